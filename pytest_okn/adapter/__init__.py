@@ -1,0 +1,1 @@
+"""The pytest side: collectors, items, outcomes and the reporting hook."""

@@ -1,0 +1,82 @@
+"""An episode: everything that cost something."""
+
+from collections.abc import Iterable
+from typing import Any
+from typing import Literal
+from typing import Self
+
+from pytest_okn.core.stored import Frozen
+from pytest_okn.core.stored import Stored
+from pytest_okn.core.table import Answer
+from pytest_okn.core.tools import ToolCall
+
+ALL_TOOLS = "all-tools"
+KgHint = Literal["tags", "none"]
+Status = Literal["finished", "timeout", "over_budget", "error"]
+
+
+class Spend(Frozen):
+    """Dollars. Unknown is None; when not ``complete``, ``usd`` is a lower bound."""
+
+    usd: float | None = None
+    complete: bool = False
+
+    @classmethod
+    def total(cls, parts: Iterable["Spend"]) -> Self:
+        parts = list(parts)
+        known = [part.usd for part in parts if part.usd is not None]
+        return cls(
+            usd=sum(known) if known or not parts else None,
+            complete=all(part.complete for part in parts),
+        )
+
+
+FREE = Spend(usd=0.0, complete=True)
+
+
+class EpisodeId(Frozen):
+    """Which question, which model, under which conditions, and which attempt."""
+
+    corpus: str
+    record: str
+    case: str | None = None
+    model: str
+    tools: str = ALL_TOOLS
+    kg_hint: KgHint = "tags"
+    attempt: int = 1
+
+    @property
+    def label(self) -> str:
+        """What stands in brackets in the item's id. Default conditions are left out."""
+        parts = (
+            self.case,
+            self.model,
+            self.tools if self.tools != ALL_TOOLS else None,
+            "hint-none" if self.kg_hint == "none" else None,
+            str(self.attempt),
+        )
+        return "-".join(filter(None, parts))
+
+    def __str__(self) -> str:
+        return f"{self.corpus}/{self.record}[{self.label}]"
+
+
+class Episode(Stored):
+    id: EpisodeId
+    status: Status
+    reason: str | None = None  # why it ended as it did, unless the agent simply finished
+    started: str  # ISO 8601, UTC
+    system: str
+    prompt: str
+    calls: list[ToolCall] = []
+    submission: Answer | None = None
+    final_message: str = ""
+    effort: str | None = None
+    resolved_model: str | None = None
+    agent_version: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    spend: Spend = Spend()
+    server_s: float = 0.0
+    wall_s: float = 0.0
+    review: dict[str, Any] | None = None  # what other models made of the reply, for prose records

@@ -1,0 +1,19 @@
+"""Sizes past which input is refused. Each is far above real use."""
+
+MIB = 1024 * 1024
+
+RECORD_BYTES = 1 * MIB  # also controls and profiles
+YAML_DEPTH = 20
+YAML_ALIASES = 10
+JSON_DEPTH = 100
+QUERY_DEPTH = 100
+ANSWER_BYTES = 32 * MIB
+TOOL_RESULT_BYTES = 8 * MIB
+ENDPOINT_REPLY_BYTES = 64 * MIB
+TURNS = 200
+TOOL_CALLS = 1000
+EPISODE_RESULT_BYTES = 64 * MIB  # all of an episode's tool results together
+
+
+def in_mib(size: int) -> str:
+    return f"{size / MIB:g} MiB"

@@ -1,0 +1,96 @@
+"""The two sides of a comparison: a query's typed rows, and an agent's plain ones."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Literal
+from typing import NamedTuple
+from typing import Self
+
+from pydantic import model_validator
+
+from pytest_okn.core.stored import Frozen
+
+XSD = "http://www.w3.org/2001/XMLSchema#"
+
+_QUOTED = re.compile(r'(".*")(?:\^\^<(.*)>|@([\w-]+))?', re.DOTALL)
+_BARE = {
+    XSD + "integer": re.compile(r"[+-]?[0-9]+"),
+    XSD + "decimal": re.compile(r"[+-]?[0-9]*\.[0-9]+"),
+    XSD + "double": re.compile(r"[+-]?[0-9]*\.?[0-9]+[eE][+-]?[0-9]+"),
+    XSD + "boolean": re.compile(r"true|false"),
+}
+
+
+class Term(NamedTuple):
+    """An RDF term, spelled as the engine gave it (rdflib's would rewrite ``01`` to ``1``)."""
+
+    kind: Literal["iri", "literal", "bnode"]
+    value: str
+    datatype: str | None = None
+    language: str | None = None
+
+
+Row = tuple[Term | None, ...]
+Cell = str | bool | int | float | None
+
+
+def format_term(term: Term | None) -> str:
+    """The term as SPARQL writes it, and ``UNDEF`` for an unbound cell."""
+    if term is None:
+        return "UNDEF"
+    if term.kind != "literal":
+        return f"<{term.value}>" if term.kind == "iri" else f"_:{term.value}"
+    if term.datatype in _BARE and _BARE[term.datatype].fullmatch(term.value):
+        return term.value
+    quoted = json.dumps(term.value, ensure_ascii=False)
+    if term.language:
+        return f"{quoted}@{term.language}"
+    return f"{quoted}^^<{term.datatype}>" if term.datatype else quoted
+
+
+def parse_term(text: str) -> Term | None:
+    """The inverse of ``format_term``."""
+    if text == "UNDEF":
+        return None
+    if text.startswith("<") and text.endswith(">"):
+        return Term("iri", text[1:-1])
+    if text.startswith("_:"):
+        return Term("bnode", text[2:])
+    if quoted := _QUOTED.fullmatch(text):
+        return Term("literal", json.loads(quoted[1]), quoted[2], quoted[3])
+    for datatype, pattern in _BARE.items():
+        if pattern.fullmatch(text):
+            return Term("literal", text, datatype)
+    raise ValueError(f"{text!r} is not a SPARQL term")
+
+
+class Answer(Frozen):
+    """A table of JSON values, as an agent hands it in."""
+
+    columns: list[str]
+    rows: list[list[Cell]]
+
+    @model_validator(mode="after")
+    def _rows_fit_the_columns(self) -> Self:
+        for number, row in enumerate(self.rows, 1):
+            if len(row) != len(self.columns):
+                raise ValueError(
+                    f"row {number} has {len(row)} cells, but there are {len(self.columns)} columns"
+                )
+        return self
+
+
+@dataclass(frozen=True)
+class Table:
+    """The result of a query."""
+
+    columns: tuple[str, ...]
+    rows: list[Row]
+
+    def as_answer(self) -> Answer:
+        """The table as a tool shows it: each term's text, without its type."""
+        return Answer.model_construct(
+            columns=list(self.columns),
+            rows=[[term.value if term else None for term in row] for row in self.rows],
+        )

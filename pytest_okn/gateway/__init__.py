@@ -1,0 +1,1 @@
+"""The agent's only door to the graphs."""

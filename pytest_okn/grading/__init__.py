@@ -1,0 +1,1 @@
+"""Graders: pure functions of a key and an answer."""

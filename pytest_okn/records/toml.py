@@ -1,0 +1,72 @@
+"""Reading a TOML file into a model, with errors that its author can act on."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated
+from typing import Any
+from typing import TypeVar
+
+from pydantic import AfterValidator
+from pydantic import ConfigDict
+from pydantic import ValidationError
+from pydantic import ValidationInfo
+from pydantic import model_validator
+
+from pytest_okn.core.errors import InputError
+from pytest_okn.core.errors import suggest
+from pytest_okn.core.files import read_text
+from pytest_okn.core.stored import Frozen
+
+
+class Section(Frozen):
+    """A TOML table. Its keys may be in any letter case; an unknown one is an error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _knows_every_key(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        folded = {}
+        for key, value in table.items():
+            name = key.strip().lower()
+            if name not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}. {suggest(key, cls.model_fields)}")
+            if name in folded:
+                raise ValueError(f"{name} is given twice; keep one")
+            folded[name] = value
+        return folded
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context["folder"] if info.context else Path()
+    resolved = (folder / path.expanduser()).resolve()
+    if not resolved.exists():
+        raise ValueError(f"{resolved} does not exist; paths are relative to this file")
+    return resolved
+
+
+ExistingPath = Annotated[Path, AfterValidator(_beside_the_file)]
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def read_toml(path: Path, model: type[SectionT]) -> SectionT:
+    try:
+        table = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}. Correct that line.") from error
+    try:
+        return model.model_validate(table, context={"folder": path.parent})
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from error
+
+
+def explain(error: ValidationError) -> str:
+    """The first thing wrong, without the value: it might be a secret put in the wrong place."""
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"]))
+    if first["type"] == "missing":
+        return f"{where} is missing. Add it."
+    message = first["msg"].removeprefix("Value error, ")
+    return f"{where}: {message}" if where else message

@@ -1,0 +1,1 @@
+"""Tables, figures and gates, computed from report.json."""

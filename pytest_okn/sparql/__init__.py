@@ -1,0 +1,1 @@
+"""One interface to SPARQL, remote or embedded."""
