@@ -1,0 +1,1 @@
+"""Rebuild the embedded federation from pinned packages; see docs/embedded-data.md."""
