@@ -1,0 +1,92 @@
+"""Finding the answer in a file, in a model's final message, or in a tool's result."""
+
+import re
+from pathlib import Path
+
+from pytest_okn.core import limits
+from pytest_okn.core.errors import InputError
+from pytest_okn.core.files import read_text
+from pytest_okn.core.table import Answer
+from pytest_okn.grading.delimited import table_of_delimited
+from pytest_okn.grading.delimited import with_decimal_points
+from pytest_okn.grading.json_tables import json_tables
+from pytest_okn.grading.json_tables import load_json
+from pytest_okn.grading.json_tables import table_of_json
+from pytest_okn.grading.markdown import markdown_tables
+from pytest_okn.grading.shape import NotATable
+from pytest_okn.grading.shape import table_of_lines
+from pytest_okn.grading.thinking import without_thinking
+
+_JSON = re.compile(r'\s*(?:\{|\[\s*[\[\]{"0-9])')
+_CUT_OFF = "!!!!>>#"  # what QLever appends to a result that failed on the way
+_ERROR_TEXT = re.compile(r"\W*(?:\w*(?:error|exception)|traceback|(?:query )?failed)\b", re.I)
+# Any text is valid CSV, so a tool's text must start with what can only be a header.
+_HEADER = re.compile(r"\?\w+(?:\t\?\w+)*(?:\n|$)|\w+(?:[,\t]\w+)+\n")
+
+
+def read_answer_file(path: Path) -> Answer:
+    """The table in a JSON, CSV, TSV or Markdown file. Raises ``InputError``."""
+    text = read_text(path, limits.ANSWER_BYTES)
+    try:
+        return _table_in_file(text, path.suffix.lower())
+    except NotATable as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _table_in_file(text: str, suffix: str) -> Answer:
+    if "\0" in text or text.lstrip().startswith(("<?xml", "<sparql", "<!", "<html")):
+        raise NotATable("this format is not read. Save it as JSON, CSV or a Markdown table.")
+    if _CUT_OFF in text:
+        raise NotATable("the endpoint cut this result off with an error. Run the query again.")
+    if suffix in (".json", ".srj") or _JSON.match(text):
+        return table_of_json(load_json(text))
+    tables = list(markdown_tables(text))
+    if len(tables) > 1:
+        lines = " and ".join(str(table.header.number) for table in tables[:2])
+        raise NotATable(f"tables start on lines {lines}. Keep only the answer.")
+    if tables:
+        body = [line for line in tables[0].body if line.filled]
+        return table_of_lines(tables[0].header, with_decimal_points(body, "|"))
+    if suffix in (".md", ".markdown") or text.lstrip().startswith(("|", "```")):
+        if answer := answer_in_message(text):
+            return answer
+        raise NotATable("there is no table. Put a line such as |---|---| under the header.")
+    return table_of_delimited(text)
+
+
+def answer_in_message(text: str) -> Answer | None:
+    """The last JSON or Markdown table outside the model's thinking.
+
+    If that one is broken there is no answer: an earlier table may be a draft.
+    """
+    text = without_thinking(text).replace("\r\n", "\n")
+    end, answer = max(json_tables(text), key=lambda found: found[0], default=(-1, None))
+    table = max(markdown_tables(text), key=lambda table: table.end, default=None)
+    if table is None or table.end < end:
+        return answer
+    try:
+        return table.leniently()
+    except NotATable:
+        return None
+
+
+def answer_in_payload(payload: object) -> Answer | None:
+    """The table in a tool's result; None if there is none, or the result holds an error."""
+    try:
+        return _table_in_text(payload) if isinstance(payload, str) else table_of_json(payload)
+    except NotATable:
+        return None
+
+
+def _table_in_text(text: str) -> Answer | None:
+    text = text.replace("\r\n", "\n").lstrip()
+    if _CUT_OFF in text:
+        return None
+    if _JSON.match(text):
+        return table_of_json(load_json(text))
+    tables = list(markdown_tables(text))
+    if _ERROR_TEXT.match(text) and not (tables and tables[0].header.number == 1):
+        return None
+    if tables:
+        return tables[0].strictly() if len(tables) == 1 else None
+    return table_of_delimited(text) if _HEADER.match(text) else None
