@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
+from itertools import pairwise
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import parse_term
@@ -67,7 +68,7 @@ def _fit(text: str, separator: str) -> tuple[int, bool]:
 
 def _lines(text: str, separator: str, most: int | None = None) -> list[Line]:
     """The rows that are not blank."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=False, strict=True)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
     lines: list[Line] = []
     number = 1
     try:
@@ -117,7 +118,7 @@ def _refuse_a_possible_title(lines: list[Line]) -> None:
     """In one column, only a blank line sets a title apart, and it may as well be a blank row."""
     gaps = [
         below.number
-        for above, below in zip(lines, lines[1:4], strict=False)
+        for above, below in pairwise(lines[:4])
         if below.number > above.number + 1 + above.cells[0].count("\n")
     ]
     evenly_spaced = len(lines) > 2 and len(gaps) == len(lines[1:4])
