@@ -1,0 +1,119 @@
+"""Time the scorer beside a plain ``Counter`` comparison: ``python benchmarks/scoring.py``."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from operator import itemgetter
+from typing import NamedTuple
+
+from pytest_okn.core.table import XSD
+from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Row
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import Term
+from pytest_okn.grading.controls import RowsGrade
+from pytest_okn.grading.controls import grade_rows
+
+ANSWERS = ("right", "rounded", "1% wrong")
+
+
+class Timing(NamedTuple):
+    scorer_s: float
+    counter_s: float
+    grade: RowsGrade
+
+    @property
+    def ratio(self) -> float:
+        return self.scorer_s / self.counter_s
+
+
+def time_large_table(rows: int, answer: str = "right", repeats: int = 5) -> Timing:
+    """An IRI, a symbol, a count and two decimals a row. ``answer`` is one of ``ANSWERS``."""
+    chance = random.Random(0)
+    key: list[Row] = [
+        (
+            Term("iri", f"http://www.ncbi.nlm.nih.gov/gene/{number}"),
+            Term("literal", f"GENE{chance.randrange(rows)}"),
+            Term("literal", str(chance.randrange(1000)), XSD + "integer"),
+            Term("literal", f"{chance.gauss(0, 2):.13g}", XSD + "decimal"),
+            Term("literal", f"{10 ** chance.uniform(-30, 0):.13g}", XSD + "double"),
+        )
+        for number in range(rows)
+    ]
+    cells = [[term.value for term in row if term] for row in key]
+    if answer == "rounded":
+        cells = [[*row[:3], *(f"{float(cell):.5g}" for cell in row[3:])] for row in cells]
+    elif answer == "1% wrong":
+        for row in cells[::100]:
+            row[2] = "-1"
+    return _time(key, cells, chance, repeats)
+
+
+def time_alike_columns(rows: int = 1000, *, right: bool = True, repeats: int = 1) -> Timing:
+    """12 columns of the same three values; the answer is the key, or another such table."""
+    chance = random.Random(0)
+
+    def table() -> list[list[str]]:
+        columns = [chance.sample(["abc"[row % 3] for row in range(rows)], rows) for _ in range(12)]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    cells = table()
+    key: list[Row] = [tuple(Term("literal", cell) for cell in row) for row in cells]
+    return _time(key, cells if right else table(), chance, repeats)
+
+
+def _time(rows: list[Row], cells: list[list[str]], chance: random.Random, repeats: int) -> Timing:
+    width = len(rows[0])
+    order = chance.sample(range(width), width)
+    chance.shuffle(cells)
+    key = Table(tuple(f"key{at}" for at in range(width)), rows)
+    # Through JSON, so that the two tables share no string, as in a real run.
+    answer = Answer.model_validate_json(
+        Answer(
+            columns=[f"answer{at}" for at in range(width)],
+            rows=[[row[at] for at in order] for row in cells],
+        ).model_dump_json()
+    )
+    in_key_order = itemgetter(*map(order.index, range(width)))
+
+    def count() -> int:
+        """It is told the pairing, and compares text only."""
+        expected = Counter(tuple([term and term.value for term in row]) for row in key.rows)
+        return (expected & Counter(map(in_key_order, answer.rows))).total()
+
+    grades: list[RowsGrade] = []
+    seconds = [
+        (_seconds(lambda: grades.append(grade_rows(key, answer, []))), _seconds(count))
+        for _ in range(repeats)
+    ]
+    scorer_s, counter_s = map(min, zip(*seconds, strict=True))
+    return Timing(scorer_s, counter_s, grades[0])
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def main() -> None:
+    for rows in (10_000, 100_000):
+        for answer in ANSWERS:
+            timing = time_large_table(rows, answer, repeats=5 if rows < 100_000 else 3)
+            print(
+                f"{rows:,} rows by 5, {answer}: {timing.scorer_s:.3f} s, "
+                f"Counter {timing.counter_s:.3f} s, ratio {timing.ratio:.1f}, "
+                f"F1 {timing.grade.f1:.2f}"
+            )
+    for right in (True, False):
+        timing = time_alike_columns(right=right)
+        print(
+            f"1,000 rows by 12 alike, {'right' if right else 'unrelated'}: "
+            f"{timing.scorer_s:.3f} s, F1 {timing.grade.f1:.2f}, "
+            f"bound hit: {timing.grade.search_bounded}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""Comparing an answer with a key, row by row."""
+
+from dataclasses import dataclass
+
+from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Cell
+from pytest_okn.core.table import Row
+from pytest_okn.core.table import Table
+from pytest_okn.grading import diagnostics
+from pytest_okn.grading.alignment import Columns
+from pytest_okn.grading.wording import counted
+from pytest_okn.grading.wording import f1_of
+
+
+@dataclass(frozen=True)
+class Comparison:
+    matched: int
+    missing: list[Row]  # key rows, as given
+    extra: list[list[Cell]]  # answer rows, as given
+    pairing: tuple[tuple[int, int], ...] = ()  # (key column, answer column), in the key's order
+    diagnostic: str | None = None  # what the columns say about a miss
+    search_bounded: bool = False  # if so, a better pairing may exist
+
+    @property
+    def f1(self) -> float:
+        return f1_of(self.matched, self.matched + len(self.missing), self.matched + len(self.extra))
+
+    @property
+    def precision(self) -> float:
+        return self.matched / (self.matched + len(self.extra)) if self.matched else self.f1
+
+    @property
+    def recall(self) -> float:
+        return self.matched / (self.matched + len(self.missing)) if self.matched else self.f1
+
+
+def compare(key: Table, answer: Answer) -> Comparison:
+    """Match the rows as multisets, under the best pairing of columns (see docs/scoring.md)."""
+    if not (key.rows and answer.rows and key.columns and answer.columns):
+        return _without_cells(key, answer)
+    columns = Columns(key, answer)
+    by_name = sorted(key.columns) == sorted(answer.columns)
+    alignment = columns.align(by_name=by_name)
+    pairing = tuple((pair.key_at, pair.answer_at) for pair in alignment.pairs)
+    if len(key.columns) != len(answer.columns):  # no search could make a row match
+        widths = diagnostics.about_widths(key, answer, alignment)
+        return Comparison(0, list(key.rows), list(answer.rows), pairing, widths)
+
+    matched = alignment.matched
+    if len(matched) == len(key.rows) == len(answer.rows):
+        return Comparison(len(matched), [], [], pairing)
+    used = set(matched.values())
+    missing = [row for row in range(len(key.rows)) if row not in matched]
+    extra = [row for row in range(len(answer.rows)) if row not in used]
+    by_value = columns.align(by_name=False) if by_name and missing and extra else alignment
+    if len(by_value.matched) > len(matched):
+        diagnostic = diagnostics.about_names(key, answer, by_value)
+    else:
+        diagnostic = diagnostics.about_values(key, answer, alignment, missing, extra)
+    return Comparison(
+        matched=len(matched),
+        missing=[key.rows[row] for row in missing],
+        extra=[answer.rows[row] for row in extra],
+        pairing=pairing,
+        diagnostic=diagnostic,
+        search_bounded=alignment.bounded,
+    )
+
+
+def _without_cells(key: Table, answer: Answer) -> Comparison:
+    no_columns = not key.columns and not answer.columns
+    matched = min(len(key.rows), len(answer.rows)) if no_columns else 0
+    missing, extra = key.rows[matched:], answer.rows[matched:]
+    widths = f"{counted(len(answer.columns), 'column')} returned, {len(key.columns)} in the key"
+    diagnostic = f"{widths}; there are no values to align" if missing or extra else None
+    return Comparison(matched, missing, extra, diagnostic=diagnostic)
