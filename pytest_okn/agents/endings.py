@@ -1,0 +1,49 @@
+"""How an episode can end short, in the same words for every agent."""
+
+from pytest_okn.core import limits
+from pytest_okn.core.errors import EpisodeError
+from pytest_okn.core.secrets import redact
+
+# The model's own doing, for ``Log.stopped``.
+TURN_LIMIT = f"the model used all of its {limits.TURNS} turns"
+FULL_CONTEXT = "the model's context window is full"
+CUT_OFF = "the model's reply was cut off by its output limit or its context window"
+REFUSAL = "the model refused"
+
+BUDGET_SPENT = "the episode's dollar budget is spent"
+_QUOTE_CHARS = 500
+_REMEDIES = {
+    400: "Check the model's id, effort and parameters.",
+    401: "Check the API key.",
+    402: "Check the account's credit.",
+    403: "Check that the API key may use this model.",
+    404: "Check the model's id and the base URL.",
+    429: "Check the account's limits, or run fewer episodes at once; then use --okn-resume.",
+}
+
+
+def remedy(status: int | None) -> str:
+    """What to do about an HTTP status from a model's API, or about no reply at all."""
+    return _REMEDIES.get(status or 0, "Check that the API is up; then use --okn-resume.")
+
+
+def may_be_billed(status: int | None) -> bool:
+    """A refusal is free, but a lost reply, or a proxy that gave up waiting, may not be."""
+    return status in (None, 502, 504, 524)
+
+
+def quote(text: str) -> str:
+    """Someone else's message, made fit to stand in one of ours."""
+    return " ".join(redact(text).split())[:_QUOTE_CHARS].rstrip(".")
+
+
+def error(message: str) -> EpisodeError:
+    return EpisodeError(redact(message))
+
+
+def still_failing(failure: str) -> EpisodeError:
+    """A deadline that the API used up is not the model's timeout."""
+    return error(
+        f"The model's API was still failing when time ran out ({failure}). "
+        "Check its status and the account's limits; then use --okn-resume."
+    )
