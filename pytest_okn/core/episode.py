@@ -46,6 +46,12 @@ class EpisodeId(Frozen):
     attempt: int = 1
 
     @property
+    def question(self) -> str:
+        """The record, and its case if it has one."""
+        name = f"{self.corpus}/{self.record}".removeprefix("./")
+        return f"{name}[{self.case}]" if self.case else name
+
+    @property
     def label(self) -> str:
         """What stands in brackets in the item's id. Default conditions are left out."""
         parts = (
@@ -58,7 +64,7 @@ class EpisodeId(Frozen):
         return "-".join(filter(None, parts))
 
     def __str__(self) -> str:
-        return f"{self.corpus}/{self.record}[{self.label}]"
+        return f"{self.corpus}/{self.record}[{self.label}]".removeprefix("./")
 
 
 class Episode(Stored):
@@ -80,3 +86,8 @@ class Episode(Stored):
     server_s: float = 0.0
     wall_s: float = 0.0
     review: dict[str, Any] | None = None  # what other models made of the reply, for prose records
+    review_spend: dict[str, Spend] = {}  # by role: extractor, judge
+
+    @property
+    def total_spend(self) -> Spend:
+        return Spend.total([self.spend, *self.review_spend.values()])

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import uuid
 from pathlib import Path
 
@@ -41,6 +42,11 @@ def read_text(path: Path, limit: int = limits.RECORD_BYTES) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def safe_name(text: str) -> str:
+    """``text`` as part of a file name. It is not unique: add a hash where that matters."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip(".-")[:120]
 
 
 def write_atomically(path: Path, text: str, *, overwrite: bool = True) -> None:

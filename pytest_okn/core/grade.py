@@ -38,3 +38,6 @@ class Grade(Frozen):
     cause: Cause | None = None
     also_matches: list[Cause] = []
     message: str = ""  # the failure, as pytest shows it
+    notes: list[str] = []  # what a reader should know, though it does not change the verdict
+    key_file: str | None = None  # from the run folder
+    key_hash: str | None = None  # changes when what counts as right does

@@ -43,7 +43,7 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path()
     resolved = (folder / path.expanduser()).resolve()
     if not resolved.exists():
-        raise ValueError(f"{resolved} does not exist; paths are relative to this file")
+        raise ValueError(f"{resolved} does not exist. Check the path.")
     return resolved
 
 

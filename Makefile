@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+MODEL ?= baseline:key baseline:A baseline:B
+REPEAT ?= 3
+
+.PHONY: run test lint tools clean
+
+run: $(VENV)/.runtime  ## The study, on the embedded ontologies. Try MODEL=opus, or ARGS="-k expand".
+	$(BIN)/pytest corpora/embedded/ontology $(MODEL:%=--okn-model %) \
+		--okn-repeat $(REPEAT) --okn-fail-under 0 --tb=no -rE $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: $(VENV)/.dev  ## The real programs that some tests drive; without them, those tests skip.
+	scripts/install-tools $(BIN)/python
+
+clean:
+	rm -rf $(VENV) .tools
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Python 3.11 or newer is needed. Name one: make PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+
+$(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $(VENV)/.runtime $@

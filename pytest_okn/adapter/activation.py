@@ -1,0 +1,125 @@
+"""From pytest's configuration to the plugins that it asks for."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+from pydantic import ValidationError
+
+from pytest_okn.adapter.benchmark import Benchmark
+from pytest_okn.adapter.controller import Controller
+from pytest_okn.adapter.usage import as_usage_error
+from pytest_okn.core.errors import InputError
+from pytest_okn.core.tools import Fault
+from pytest_okn.core.tools import ToolCall
+from pytest_okn.gateway.blame import classify
+from pytest_okn.runs.folder import RunFolder
+from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.options import Options
+from pytest_okn.runs.rescore import Rescorer
+
+_PATHS = ("data", "controls", "out", "resume", "rescore", "compare")
+_REQUIRED_PLUGINS = {"json_report": "pytest-json-report", "timeout_method": "pytest-timeout"}
+
+
+def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
+    with as_usage_error():
+        harness = _harness(config, _read_options(config, ini_keys))
+    config.add_cleanup(harness.close)
+    if config.args_source is not pytest.Config.ArgsSource.ARGS and harness.default_paths():
+        config.args = [str(path) for path in harness.default_paths()]
+
+    benchmark = Benchmark(config, harness)
+    config.pluginmanager.register(benchmark, "okn-benchmark")
+    if benchmark.is_dry_run:
+        return
+    for option, plugin in _REQUIRED_PLUGINS.items():
+        if not hasattr(config.option, option):
+            raise pytest.UsageError(f"pytest-okn needs {plugin}, which is off. Switch it on.")
+    _switch_on_json_report(config)
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Controller(config, harness, benchmark), "okn-controller")
+
+
+def _read_options(config: pytest.Config, ini_keys: Sequence[str]) -> Options:
+    ini = {name: config.getini(f"okn_{name}") for name in ini_keys}
+    given = {name: config.getoption(f"okn_{name}", None) for name in Options.model_fields}
+    if given["endpoint"] or given["data"]:  # either one replaces both
+        ini["endpoint"] = ini["data"] = None
+    ini_folder = config.inipath.parent if config.inipath else config.rootpath
+    values = _anchored(ini, ini_folder) | _anchored(given, config.invocation_params.dir)
+    if "timeout" not in values and (timeout := _pytest_timeout(config)):
+        values["timeout"] = timeout
+    try:
+        options = Options(root=config.rootpath, **values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        source = f"--okn-{name.replace('_', '-')}" if given[name] else f"okn_{name} (ini)"
+        raise InputError(f"{source}: {first['msg'].removeprefix('Value error, ')}") from error
+    _refuse_contradictions(options)
+    return options
+
+
+def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The values that are set, with paths made absolute from ``folder``."""
+
+    def anchor(path: str | list[str]) -> Any:
+        return (
+            list(map(anchor, path)) if isinstance(path, list) else folder / Path(path).expanduser()
+        )
+
+    return {
+        name: anchor(value) if name in _PATHS else value for name, value in values.items() if value
+    }
+
+
+def _pytest_timeout(config: pytest.Config) -> Any:
+    """A deadline given to pytest-timeout itself, which must not be ignored in silence."""
+    given = config.getoption("timeout", None) or os.environ.get("PYTEST_TIMEOUT")
+    with contextlib.suppress(ValueError):
+        return float(given or config.getini("timeout"))
+    return None
+
+
+def _refuse_contradictions(options: Options) -> None:
+    if options.freeze and not options.check:
+        raise InputError("--okn-freeze saves the keys that a check has run. Add --okn-check.")
+    if options.check and (options.model or options.resume or options.rescore):
+        raise InputError("--okn-check runs no episodes. Run it apart from --okn-model.")
+    if options.resume and options.rescore:
+        raise InputError("--okn-resume and --okn-rescore are two jobs. Run one, then the other.")
+    if options.resume and options.out and options.out.resolve() != options.resume:
+        raise InputError("--okn-resume goes on in the run's own folder. Leave out --okn-out.")
+    if options.resume and not options.model:
+        began = RunFolder(options.resume).read_manifest().command
+        raise InputError(f"--okn-resume needs the run's other options too. It began as: {began}")
+
+
+def _harness(config: pytest.Config, options: Options) -> Harness:
+    def classify_call(call: ToolCall) -> Fault | None:
+        custom = config.hook.pytest_okn_classify_call(call=call, config=config)
+        if custom is None:
+            return classify(call)
+        return None if custom == "fine" else Fault.model_validate(custom)
+
+    if options.rescore:
+        return Rescorer(options, options.rescore, classify_call)
+    return Harness(
+        options, lambda name: config.hook.pytest_okn_agent(model=name, config=config), classify_call
+    )
+
+
+def _switch_on_json_report(config: pytest.Config) -> None:
+    option = config.option
+    if option.json_report_summary:
+        raise pytest.UsageError("--json-report-summary would drop the episodes. Leave it out.")
+    if not option.json_report and option.json_report_file == ".report.json":
+        option.json_report_file = None  # the controller saves it, atomically, in the run folder
+        option.json_report_omit = [*option.json_report_omit, "collectors", "keywords"]
+    option.json_report = True
+    # A log record with an object in it would crash an xdist worker.
+    option.json_report_omit = [*option.json_report_omit, "log"]

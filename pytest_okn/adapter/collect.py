@@ -1,0 +1,74 @@
+"""Collecting record files."""
+
+from collections.abc import Callable
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from typing import Self
+
+import pytest
+
+from pytest_okn.core.errors import InputError
+from pytest_okn.records.controls import CONTROLS
+from pytest_okn.records.reader import corpus_of
+from pytest_okn.records.reader import is_record
+from pytest_okn.records.reader import read_records
+from pytest_okn.records.record import Record
+from pytest_okn.records.record import tier_and_arm
+
+ItemsFor = Callable[["RecordFile", list[Record]], Iterable[pytest.Item]]
+
+
+def collect_records(
+    path: Path, parent: pytest.Collector, controls: Path | None, items_for: ItemsFor
+) -> "RecordFile | None":
+    if not is_record(path) or _is_control(path, parent.session, controls):
+        return None
+    corpus = corpus_of(path, parent.config.rootpath)
+    nodeid = f"{corpus}/{path.name}".removeprefix("./")
+    return RecordFile.from_parent(parent, path=path, nodeid=nodeid, items_for=items_for)
+
+
+def _is_control(path: Path, session: pytest.Session, controls: Path | None) -> bool:
+    """Controls look like records, and `pytest .` must not pay for an episode on each."""
+    if session.isinitpath(path) or "." not in path.stem:
+        return False
+    return CONTROLS in path.parts or bool(controls and path.is_relative_to(controls))
+
+
+class RecordFile(pytest.File):
+    def __init__(self, *, items_for: ItemsFor, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._items_for = items_for
+
+    def collect(self) -> Iterable[pytest.Item]:
+        try:
+            records = read_records(self.path, corpus_of(self.path, self.config.rootpath))
+            return list(self._items_for(self, records))
+        except InputError as error:
+            # A collection error would stop every other record too.
+            return [BrokenRecord.under(self, self.path.stem, problem=str(error))]
+
+
+class RecordItem(pytest.Item):
+    @classmethod
+    def under(cls, parent: RecordFile, name: str, **kwargs: Any) -> Self:
+        # Left to build the id itself, pytest 9.2 cannot find it again for --lf.
+        return cls.from_parent(parent, name=name, nodeid=f"{parent.nodeid}::{name}", **kwargs)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+class BrokenRecord(RecordItem):
+    def __init__(self, *, problem: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._problem = problem
+        tier, arm = tier_and_arm(self.path.stem)
+        self.add_marker(pytest.mark.okn(record=self.path.stem, tier=tier, arm=arm))
+
+    def setup(self) -> None:
+        pytest.fail(self._problem, pytrace=False)
+
+    def runtest(self) -> None:
+        raise AssertionError("setup() has failed")

@@ -1,0 +1,26 @@
+"""The command that started a run, fit to print and to store."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from pytest_okn.core.secrets import redact
+
+_FOLDER_OPTIONS = ("--okn-out", "--okn-resume")
+
+
+def command_line(config: pytest.Config, resume: Path | None = None) -> str:
+    """The command without its run folder; or, with ``resume``, the one that goes on there."""
+    words = ["pytest"]
+    arguments = iter(config.invocation_params.args)
+    for argument in map(str, arguments):
+        if argument in _FOLDER_OPTIONS:
+            next(arguments, None)
+        elif argument.partition("=")[0] not in _FOLDER_OPTIONS:
+            words.append(redact(argument))
+    if resume:
+        here = config.invocation_params.dir
+        shown = resume.relative_to(here) if resume.is_relative_to(here) else resume
+        words.append(f"--okn-resume={shown}")
+    return shlex.join(words)

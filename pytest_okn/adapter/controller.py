@@ -1,0 +1,152 @@
+"""The plugin that owns the run folder: it opens the run, then reports on it and gates it."""
+
+import contextlib
+import json
+from typing import Any
+
+import pytest
+
+from pytest_okn.adapter.benchmark import Benchmark
+from pytest_okn.adapter.command import command_line
+from pytest_okn.adapter.progress import Progress
+from pytest_okn.adapter.usage import as_usage_error
+from pytest_okn.core.files import write_atomically
+from pytest_okn.core.interrupts import interrupts_deferred
+from pytest_okn.core.secrets import redact
+from pytest_okn.core.text import printable
+from pytest_okn.report.build import write_reports
+from pytest_okn.report.gates import Gate
+from pytest_okn.report.plan import describe_plan
+from pytest_okn.report.run import Run
+from pytest_okn.report.run import RunInfo
+from pytest_okn.report.run import load_run
+from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.manifest import Manifest
+from pytest_okn.runs.manifest import Plan
+from pytest_okn.runs.opening import claim_folder
+from pytest_okn.runs.opening import open_run
+from pytest_okn.runs.opening import preflight
+from pytest_okn.runs.rescore import Rescorer
+from pytest_okn.runs.sitting import describe
+
+_DECIDED_BY_TESTS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, harness: Harness, benchmark: Benchmark) -> None:
+        self._config = config
+        self._harness = harness
+        self._options = harness.options
+        self._benchmark = benchmark
+        self._workers = 0
+        self._manifest: Manifest | None = None  # None until the run has opened
+        self._earlier: Run | None = None
+        self._json_report: dict[str, Any] = {}
+        self._other_failures = 0
+        self._summary: list[str] = []
+        self._gate: Gate | None = None
+
+    @pytest.hookimpl(tryfirst=True)  # before xdist starts its workers
+    def pytest_sessionstart(self) -> None:
+        stack = contextlib.ExitStack()
+        self._config.add_cleanup(stack.close)
+        with as_usage_error():
+            if self._options.compare:
+                self._earlier = load_run(self._options.compare)
+            if not self._options.rescore:
+                preflight(self._harness)
+            self._harness.attach(claim_folder(self._options, stack))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: list[object]) -> None:
+        self._workers = len(specs)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["okn_folder"] = str(self._harness.folder.path)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        if self._manifest is None:
+            self._open(Plan.load(self._benchmark.plan_path))
+
+    @pytest.hookimpl(trylast=True)  # after "collected N items"
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._open(self._benchmark.plan(session))
+
+    def _open(self, plan: Plan) -> None:
+        if not plan.episodes:
+            return
+        with as_usage_error():
+            if isinstance(self._harness, Rescorer):
+                opening = self._harness.open(plan)
+            else:
+                opening = open_run(self._harness, plan, command_line(self._config))
+        self._manifest = opening.manifest
+        if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+            for line in describe_plan(opening, self._options):
+                terminal.write_line(printable(line))
+            if not self._options.rescore:
+                self._config.pluginmanager.register(Progress(terminal, opening), "okn-progress")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._other_failures += report.failed
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._other_failures += report.failed and "okn" not in dict(report.user_properties)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_json_modifyreport(self, json_report: dict[str, Any]) -> None:
+        self._json_report = json_report
+
+    @pytest.hookimpl(trylast=True)  # after xdist has stopped its workers
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._manifest is None:
+            if self._options.gated and session.exitstatus == pytest.ExitCode.OK:
+                self._gate = Gate(failures=["no episode was selected"], remarks=[])
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            return
+        folder = self._harness.folder
+        info = RunInfo(
+            manifest=self._manifest, workers=self._workers, stopped=self._harness.brakes.stopped
+        )
+        run = Run.from_report(self._json_report, info, folder.path)
+        if self._options.gated:
+            self._gate = Gate.of(run, self._options, self._earlier, self._other_failures)
+            info = info.model_copy(update={"gate": self._gate.lines()})
+        session.exitstatus = self._exit_status(session, run)
+        self._json_report |= {"exitcode": session.exitstatus, "okn": info.model_dump(mode="json")}
+        try:
+            with interrupts_deferred():
+                text = redact(json.dumps(self._json_report, default=str))
+                write_atomically(folder.report_path, text)
+            self._summary.append(write_reports([run.with_info(info)], folder.path))
+        except Exception as error:
+            self._summary.append(f"The report could not be finished: {describe(error)}")
+            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
+        self._summary.append(f"Run folder: {folder.path}")
+        if (run.missing or run.errors) and not self._options.rescore:
+            if info.stopped:
+                self._summary.append(f"The run stopped early: {info.stopped}")
+            self._summary.append(f"To go on: {command_line(self._config, resume=folder.path)}")
+
+    def _exit_status(self, session: pytest.Session, run: Run) -> int:
+        if session.exitstatus not in _DECIDED_BY_TESTS:
+            return session.exitstatus
+        if self._gate:
+            failed = bool(self._gate.failures)
+        else:
+            failed = bool(session.exitstatus or (self._harness.brakes.stopped and run.missing))
+        return pytest.ExitCode.TESTS_FAILED if failed else pytest.ExitCode.OK
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # below pytest's list of failures
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Any:
+        outcome = yield
+        if self._summary:
+            terminalreporter.write_sep("=", "okn")
+            terminalreporter.write_line(printable(redact("\n".join(self._summary))))
+        if self._gate:
+            failed = bool(self._gate.failures)
+            for line in self._gate.lines():
+                terminalreporter.write_line(printable(line), red=failed, green=not failed)
+        return outcome

@@ -1,0 +1,106 @@
+"""One episode as a pytest item, and its verdict as a pytest outcome."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+import pytest_timeout
+
+from pytest_okn.adapter.collect import RecordItem
+from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.errors import DeadlinePassed
+from pytest_okn.core.text import one_line
+from pytest_okn.core.text import printable
+from pytest_okn.runs.exam import Exam
+from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.harness import NotRun
+from pytest_okn.runs.result import DECLARED
+from pytest_okn.runs.result import Result
+
+
+class Miss(Exception):
+    """The agent did not get it right. Only this is ever excused by an xfail."""
+
+
+class EpisodeItem(RecordItem):
+    """The episode runs in ``setup()``, so that the run's own trouble shows as an error."""
+
+    def __init__(
+        self, *, harness: Harness, exam: Exam[Any], episode_id: EpisodeId, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.exam = exam
+        self.episode_id = episode_id
+        self._harness = harness
+        self._result: Result | None = None
+        record, model = exam.record, episode_id.model
+        facets = episode_id.model_dump() | {"tier": record.tier, "arm": record.arm}
+        self.add_marker(pytest.mark.okn(**facets, kind=record.kind))
+        self.add_marker(_NO_WHOLE_ITEM_TIMEOUT)
+        name = model.removeprefix(PREFIX)
+        self.is_planned = not model.startswith(PREFIX) or exam.baseline(name) is not None
+        if not self.is_planned:
+            self.add_marker(pytest.mark.skip(reason=f"{record.name} has no control {name}"))
+
+    def setup(self) -> None:
+        if self.config.option.setuponly:
+            return
+        try:
+            result = self._harness.result(self.exam, self.episode_id, self._alarm)
+        except NotRun as reason:
+            pytest.skip(str(reason))
+        self.user_properties.append(("okn", result.model_dump(mode="json")))
+        if result.verdict == "error":
+            pytest.fail(printable(f"error: {result.message}"), pytrace=False)
+        self._result = result
+
+    def runtest(self) -> None:
+        result, self._result = self._result, None
+        assert result
+        mode = self._harness.options.upstream
+        met = [fault for fault in result.upstream if fault.kind != DECLARED]
+        message = "\n".join([result.message or result.verdict, *result.notes])
+        message += "".join(f"\nupstream fault in {one_line(str(fault))}" for fault in met[:3])
+        if met and mode == "fail":
+            raise Miss(message)
+        if result.upstream and result.verdict in ("correct", "upstream"):
+            fault = one_line(str(result.upstream[0]))
+            is_declared = len(met) < len(result.upstream)
+            reason = f"correct despite an upstream fault: {fault}"
+            if result.verdict == "upstream":
+                reason = f"upstream fault: {fault}"
+            if result.verdict == "upstream" or is_declared or mode == "xfail-strict":
+                self.add_marker(pytest.mark.xfail(strict=True, raises=Miss, reason=reason))
+        if result.verdict != "correct":
+            raise Miss(message)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, Miss):
+            return printable(str(excinfo.value))
+        return super().repr_failure(excinfo, style)
+
+    @contextlib.contextmanager
+    def _alarm(self, seconds: float) -> Iterator[None]:
+        """pytest-timeout around the agent alone: keys, saving and grading are not timed."""
+        if threading.current_thread() is not threading.main_thread():
+            yield  # here it could only end the whole process
+            return
+        settings = pytest_timeout.Settings(
+            timeout=seconds, method="signal", func_only=True, disable_debugger_detection=True
+        )
+        try:
+            self.ihook.pytest_timeout_set_timer(item=self, settings=settings)
+            try:
+                yield
+            finally:
+                self.ihook.pytest_timeout_cancel_timer(item=self)
+        except pytest.fail.Exception as failure:
+            if "Timeout" in str(failure):
+                raise DeadlinePassed from None
+            raise RuntimeError(f"the agent called pytest.fail: {failure}") from failure
+
+
+_NO_WHOLE_ITEM_TIMEOUT = pytest.mark.timeout(0)

@@ -1,0 +1,1 @@
+"""The subcommands of pytest-okn. Each has ``add_arguments`` and ``run``."""

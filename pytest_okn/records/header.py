@@ -1,0 +1,105 @@
+"""The ``#+`` header of a ``.rq`` file.
+
+It is meant to be YAML, and in the wild often is not. So each key is read apart: a summary is
+taken as written, and a key that we do not use cannot spoil the file.
+"""
+
+import re
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from pytest_okn.core import limits
+
+_HEADER_LINE = re.compile(r"[ \t]*#\+(.*)")
+_KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(?!//)(.*)")
+_BLOCK_SCALAR = re.compile(r"[|>][+-]?[1-9]?[+-]?")
+
+
+class HeaderError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One key's value as written: the rest of its line, and the lines below."""
+
+    key: str
+    first: str
+    below: list[str]
+
+    def text(self) -> str:
+        """The value as prose, in which ``#`` and ``:`` mean nothing."""
+        if _BLOCK_SCALAR.fullmatch(self.first):
+            block = textwrap.dedent("\n".join(self.below)).strip()
+            return block if self.first[0] == "|" else _fold(block.split("\n"))
+        plain = _fold([self.first, *self.below])
+        if plain[:1] in ("'", '"') and plain[-1] == plain[0]:
+            try:
+                return str(self.data()).strip()
+            except HeaderError:
+                pass  # prose that happens to begin and end with a quotation
+        return plain
+
+    def data(self) -> Any:
+        """The value as YAML. Every scalar stays a string: the gene NO is not False."""
+        below = textwrap.dedent("\n".join(self.below))
+        source = f"value: {self.first}\n{textwrap.indent(below, ' ')}"
+        try:
+            self._check_limits(source)
+            return yaml.load(source, yaml.BaseLoader)["value"]
+        except (yaml.YAMLError, ValueError) as error:
+            if isinstance(error, HeaderError):
+                raise
+            problem = getattr(error, "problem", None) or error
+            raise HeaderError(
+                f"`#+ {self.key}:` is not valid YAML ({problem}). Quote values with a colon."
+            ) from error
+
+    def _check_limits(self, source: str) -> None:
+        depth = aliases = 0
+        for event in yaml.parse(source, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > limits.YAML_DEPTH or aliases > limits.YAML_ALIASES:
+                raise HeaderError(
+                    f"`#+ {self.key}:` is past the limit of {limits.YAML_DEPTH} levels or "
+                    f"{limits.YAML_ALIASES} aliases. Write it out plainly."
+                )
+
+
+def split_header(text: str) -> tuple[dict[str, Entry], str]:
+    """The header's entries by lower-case key, and the query without them."""
+    header, query = [], []
+    for line in text.split("\n"):
+        if match := _HEADER_LINE.fullmatch(line):
+            header.append(match[1].replace("\t", "  ").replace("\xa0", " ").rstrip())
+        else:
+            query.append(line.rstrip())
+    return _entries(header), "\n".join(query).strip()
+
+
+def _entries(lines: list[str]) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    current: Entry | None = None
+    margin = 1
+    for line in lines:
+        indent = len(line) - len(line.lstrip())
+        match = _KEY.fullmatch(line.lstrip())
+        if match and (current is None or indent <= margin):
+            margin = max(margin, indent)
+            current = Entry(match[1].lower(), match[2].strip(), [])
+            if entries.setdefault(current.key, current) is not current:
+                raise HeaderError(f"`#+ {current.key}:` is given twice. Keep one.")
+        elif current:
+            current.below.append(line)
+    return entries
+
+
+def _fold(lines: list[str]) -> str:
+    """Join lines with spaces; a blank line starts a new paragraph."""
+    paragraphs = "\n".join(line.strip() for line in lines).strip().split("\n\n")
+    return "\n".join(paragraph.strip().replace("\n", " ") for paragraph in paragraphs)

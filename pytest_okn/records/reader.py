@@ -1,0 +1,60 @@
+"""From a file to its records."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_okn.core.errors import InputError
+from pytest_okn.records.header import HeaderError
+from pytest_okn.records.record import Record
+from pytest_okn.records.record import RowsRecord
+from pytest_okn.records.rq import RqFile
+from pytest_okn.records.rq import open_rq
+
+
+def is_record(path: Path) -> bool:
+    # macOS leaves a "._" twin beside each file on some disks and in archives.
+    return path.suffix.lower() == ".rq" and not path.name.startswith(".")
+
+
+def corpus_of(path: Path, root: Path) -> str:
+    """A record's folder: relative to ``root``, or, outside it, from ``corpora`` or its name on."""
+    folder = path.parent
+    if folder.is_relative_to(root) and "site-packages" not in folder.relative_to(root).parts:
+        return folder.relative_to(root).as_posix()
+    anchor = next((each for each in (folder, *folder.parents) if each.name == "corpora"), folder)
+    return folder.relative_to(anchor.parent).as_posix()
+
+
+def read_records(path: Path, corpus: str) -> list[Record]:
+    with open_rq(path) as rq:
+        answer = (rq.text("answer") or "rows").lower()
+        if answer != "rows":
+            raise HeaderError(f"`#+ answer: {answer}` is unknown. Use rows.")
+        return [RowsRecord(**_common_fields(rq, path, corpus), query=rq.query)]
+
+
+def read_record(path: Path, values: Mapping[str, str]) -> Record:
+    """The file's one record, with ``values`` for its placeholders if it has cases."""
+    (record,) = read_records(path, corpus_of(path, Path.cwd()))
+    if values:
+        raise InputError(f"--set: {path.name} has no cases. Leave it out.")
+    return record
+
+
+def _common_fields(rq: RqFile, path: Path, corpus: str) -> dict[str, Any]:
+    xfail, waive = rq.text("xfail"), rq.data("waive") or {}
+    if xfail == "":
+        raise HeaderError("`#+ xfail:` needs a reason. Name the upstream fault.")
+    if not isinstance(waive, dict) or not all(waive.values()):
+        raise HeaderError("each waiver needs a reason. Write `#+ waive: {rule: reason}`.")
+    return {
+        "path": path,
+        "corpus": corpus,
+        "name": path.stem,
+        "summary": rq.summary("the question"),
+        "tags": rq.names("tags"),
+        "xfail": xfail,
+        "waive": waive,
+        "other": {key: entry.text() for key, entry in rq.header.items()},
+    }

@@ -1,0 +1,70 @@
+"""Gates: whether a run is red, and why."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from pytest_okn.core.text import counted
+from pytest_okn.report.run import Run
+from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import mean_score
+from pytest_okn.runs.options import Options
+from pytest_okn.runs.result import DECLARED
+
+_ROUNDING = 1e-9  # a mean that equals the threshold must not fail on its last bit
+
+
+@dataclass
+class Gate:
+    failures: list[str]
+    remarks: list[str]
+
+    @classmethod
+    def of(cls, run: Run, options: Options, earlier: Run | None, other_failures: int) -> Self:
+        gate = cls(list(_unsound(run, options.max_outage, other_failures)), [])
+        if options.fail_under is not None:
+            gate._check_threshold(run, options.fail_under)
+        return gate
+
+    def lines(self) -> list[str]:
+        return [
+            f"Gate {'failed' if self.failures else 'passed'}:",
+            *(f"  FAIL {failure}" for failure in self.failures),
+            *(f"  {remark}" for remark in self.remarks),
+        ]
+
+    def _check_threshold(self, run: Run, threshold: float) -> None:
+        for group, results in grouped(run.results, Group.of).items():
+            score = mean_score(results)
+            if score is None:
+                continue  # all errors, which fail the gate by themselves
+            if score < threshold - _ROUNDING:
+                self.failures.append(
+                    f"{group}: {score:.3f} is under --okn-fail-under {threshold:g}"
+                )
+            else:
+                self.remarks.append(f"{group}: {score:.3f} meets --okn-fail-under {threshold:g}")
+
+
+def _unsound(run: Run, max_outage: float, other_failures: int) -> Iterator[str]:
+    """Reasons not to trust the run, whatever it scored."""
+    if run.missing:
+        yield f"the run is incomplete: {len(run.results)} of {run.planned} planned episodes"
+    if run.errors:
+        yield f"{counted(run.errors, 'episode')} ended in an error"
+    if other_failures:
+        yield f"{counted(other_failures, 'other item')} failed: a broken record, or an ordinary test"
+    outages = sum(result.met_outage for result in run.results)
+    if outages > max_outage * len(run.results) + _ROUNDING:
+        yield (
+            f"{outages} of {len(run.results)} episodes met an outage, over --okn-max-outage "
+            f"{max_outage:g}"
+        )
+    mended = (
+        result.question
+        for result in run.results
+        if result.verdict == "correct" and any(each.kind == DECLARED for each in result.upstream)
+    )
+    for question in dict.fromkeys(mended):
+        yield f"{question} was answered despite its `#+ xfail:` (strict XPASS). Remove that line."

@@ -1,0 +1,53 @@
+"""What a run says before it spends anything."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from pytest_okn import data
+from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.core.episode import Spend
+from pytest_okn.core.text import counted
+from pytest_okn.records.record import tier_and_arm
+from pytest_okn.report.money import format_spend
+from pytest_okn.runs.opening import Opening
+from pytest_okn.runs.options import Options
+from pytest_okn.sparql.connect import EMBEDDED
+
+BASELINES_ARE_NOT_MODELS = (
+    "Baselines are not models: each hands in a record's key or one of its controls."
+)
+
+
+def describe_plan(opening: Opening, options: Options) -> Iterator[str]:
+    settings = opening.manifest.settings
+    yield f"okn: {_product(opening)}"
+    yield f"okn: graphs: {settings.endpoint}"
+    if settings.endpoint.startswith(EMBEDDED):
+        yield from (f"     {line}" for line in data.NOTICE.splitlines())
+    cap = f"; spend cap ${options.max_usd:g}" if options.max_usd else ""
+    yield f"okn: tools: {settings.server or 'built in'}; deadline {settings.deadline_s:g} s{cap}"
+    if any(model.startswith(PREFIX) for model in settings.models):
+        yield f"okn: {BASELINES_ARE_NOT_MODELS}"
+    if options.rescore:
+        yield f"okn: rescoring {options.rescore}; no model is called"
+    if options.resume:
+        spent = format_spend(Spend.total(opening.spent.values()))
+        yield f"okn: resuming: {len(opening.finished)} finished, {spent} spent so far"
+    for path in opening.damaged:
+        yield f"okn: {path} is damaged; its episode runs again"
+
+
+def _product(opening: Opening) -> str:
+    episodes = opening.manifest.plan.episodes
+    factors = {
+        "record": len({each.question for each in episodes}),
+        "model": len({each.model for each in episodes}),
+        "condition": len({(each.tools, each.kg_hint) for each in episodes}),
+        "attempt": len({each.attempt for each in episodes}),
+    }
+    product = " × ".join(counted(number, noun) for noun, number in factors.items())
+    sign = " =" if math.prod(factors.values()) == len(episodes) else ", of which"
+    arms = Counter(tier_and_arm(each.record)[1] for each in episodes)
+    by_arm = f" ({arms['expand']} expand, {arms['exact']} exact)" if arms.keys() - {None} else ""
+    return f"{product}{sign} {counted(len(episodes), 'episode')}{by_arm}"

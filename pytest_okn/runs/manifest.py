@@ -1,0 +1,76 @@
+"""``run.json``: what a run set out to do, and under which settings."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_okn.core.digest import digest
+from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.stored import Frozen
+from pytest_okn.core.stored import Stored
+
+
+class Settings(Frozen):
+    """All that shapes an episode, beside its record. A resumed run must match it."""
+
+    models: dict[str, dict[str, Any]]  # by name: the agent, id, effort and so on
+    toolsets: dict[str, dict[str, Any]]
+    kg_hints: list[str]
+    repeat: int
+    deadline_s: float
+    budget_server_s: float | None = None
+    budget_usd: float | None = None
+    endpoint: str
+    server: str | None = None  # None for the built-in tools
+    keys: str = "live"
+    extractor: str | None = None
+    judge: str | None = None
+
+    def differences(self, other: "Settings") -> Iterator[str]:
+        yield from _differences("", self.model_dump(), other.model_dump())
+
+
+class Plan(Stored):
+    """The selected episodes."""
+
+    questions: dict[str, dict[str, str]]  # each record's fingerprint, by EpisodeId.question
+    files: list[str]  # the records' files, from the project's root
+    episodes: list[EpisodeId]
+
+    @property
+    def corpus_hash(self) -> str:
+        return digest(self.questions)
+
+    def differences(self, other: "Plan") -> Iterator[str]:
+        for name in sorted(self.questions | other.questions):
+            before, now = self.questions.get(name), other.questions.get(name)
+            if before is None or now is None:
+                yield f"record {name} is {'new' if now else 'no longer selected'}"
+            else:
+                changed = (part for part in before if before[part] != now.get(part))
+                yield from (f"record {name}: its {part} changed" for part in changed)
+        if self.questions.keys() == other.questions.keys():
+            then, selected = set(self.episodes), set(other.episodes)
+            yield from (f"{each} is new" for each in other.episodes if each not in then)
+            yield from (f"{each} is not selected" for each in self.episodes if each not in selected)
+
+
+class Manifest(Stored):
+    run_id: str  # a rescored run keeps its source's, since the episodes are the same
+    started: str
+    command: str
+    settings: Settings
+    plan: Plan
+    graphs: dict[str, Any] = {}  # the options that led to the graphs and controls, for rescoring
+    versions: dict[str, str] = {}
+    rescored: str | None = None  # when
+
+
+def _differences(name: str, before: Any, now: Any) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        if name and before.keys() != now.keys():
+            yield f"{name}: was {', '.join(before)}; is now {', '.join(now)}"
+            return
+        for key in before:
+            yield from _differences(f"{name}.{key}".lstrip("."), before[key], now[key])
+    elif before != now:
+        yield f"{name}: was {before}; is now {now}"

@@ -1,0 +1,105 @@
+"""Grading a saved run again, with today's scorer and controls. No model is called."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.errors import EpisodeError
+from pytest_okn.core.errors import InputError
+from pytest_okn.runs.exam import Exam
+from pytest_okn.runs.folder import RunFolder
+from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.harness import NotRun
+from pytest_okn.runs.manifest import Manifest
+from pytest_okn.runs.manifest import Plan
+from pytest_okn.runs.opening import Opening
+from pytest_okn.runs.opening import now
+from pytest_okn.runs.opening import versions
+from pytest_okn.runs.options import Options
+from pytest_okn.runs.result import Classify
+from pytest_okn.runs.result import Result
+from pytest_okn.runs.sitting import Alarm
+
+
+class Rescorer(Harness):
+    """Takes its episodes from the earlier run. Keys carry over, filed under their query's hash."""
+
+    def __init__(self, options: Options, earlier: Path, classify: Classify) -> None:
+        self._earlier = RunFolder(earlier)
+        self._manifest = self._earlier.read_manifest()
+        super().__init__(_as_it_was_run(options, self._manifest), classify=classify)
+        self._ids: dict[tuple[str, str, str | None], list[EpisodeId]] = defaultdict(list)
+        for each in self._manifest.plan.episodes:
+            if each.model in self.options.model:
+                self._ids[each.corpus, each.record, each.case].append(each)
+
+    def default_paths(self) -> list[Path]:
+        paths = (self.options.root / file for file in self._manifest.plan.files)
+        return [path.resolve() for path in paths]
+
+    def episode_ids(self, exam: Exam[Any]) -> list[EpisodeId]:
+        return self._ids[exam.record.corpus, exam.record.name, exam.record.case]
+
+    def open(self, plan: Plan) -> Opening:
+        asked = self._manifest.plan.questions
+        questions = {
+            name: fingerprint | {"question": asked[name]["question"]}
+            for name, fingerprint in plan.questions.items()
+        }
+        manifest = self._manifest.model_copy(
+            update={
+                "plan": plan.model_copy(update={"questions": questions}),
+                "versions": self._manifest.versions | {"rescored with": versions()["pytest-okn"]},
+                "rescored": now(),
+            }
+        )
+        for episode_id in plan.episodes:
+            self._earlier.tries(episode_id)  # refuses a newer format
+        self.folder.copy_from(self._earlier)
+        self.folder.write_manifest(manifest)
+        self.brakes.release(0)
+        return Opening(manifest)
+
+    def result(self, exam: Exam[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
+        tries = self.folder.tries(episode_id)
+        if not tries:
+            raise NotRun(f"{self._earlier.path} has no such episode")
+        asked = self._manifest.plan.questions[episode_id.question]["question"]
+        try:
+            if tries[-1].episode is None:
+                raise InputError(f"{tries[-1].path.name} is damaged. Resume the run first.")
+            if asked != exam.record.fingerprint()["question"]:
+                raise InputError(
+                    f"the question in {exam.record.path.name} has changed, so the saved episode "
+                    "answers another one. Restore it, or run the record again."
+                )
+            exam.prepare()
+        except (EpisodeError, InputError) as error:
+            return self.failure(exam, episode_id, tries, error)
+        return self.graded(exam, episode_id, tries)
+
+
+def _as_it_was_run(options: Options, manifest: Manifest) -> Options:
+    """``options``, with the run's settings; and its graphs, unless they name others."""
+    settings, graphs = manifest.settings, manifest.graphs
+    if unknown := [name for name in options.model if name not in settings.models]:
+        raise InputError(
+            f"--okn-rescore: the run has no model {unknown[0]}. It has: "
+            f"{', '.join(settings.models)}. Leave out --okn-model for all of them."
+        )
+    update: dict[str, Any] = {
+        "model": options.model or list(settings.models),
+        "budget_server": settings.budget_server_s,
+        "budget_usd": settings.budget_usd,
+        "extractor": settings.extractor,
+        "judge": settings.judge,
+        "keys": settings.keys,
+    }
+    given = options.model_fields_set
+    if not given & {"profile", "endpoint", "data"}:
+        update["profile"], update["endpoint"] = graphs["profile"], graphs["endpoint"]
+        update["data"] = [options.root / path for path in graphs["data"]]
+    if "controls" not in given and graphs["controls"]:
+        update["controls"] = options.root / graphs["controls"]
+    return options.model_copy(update=update)

@@ -1,0 +1,113 @@
+"""The exam of a record whose answer is a table."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytest_okn.agents.baseline import KEY
+from pytest_okn.agents.baseline import QueryBaseline
+from pytest_okn.agents.protocol import Agent
+from pytest_okn.core.episode import Episode
+from pytest_okn.core.episode import KgHint
+from pytest_okn.core.errors import EpisodeError
+from pytest_okn.core.errors import InputError
+from pytest_okn.core.grade import Cause
+from pytest_okn.core.grade import Grade
+from pytest_okn.core.table import Answer
+from pytest_okn.grading.answers import answer_in_message
+from pytest_okn.grading.answers import read_answer_file
+from pytest_okn.grading.controls import Suspect
+from pytest_okn.grading.controls import grade_rows
+from pytest_okn.records.controls import find_controls
+from pytest_okn.records.reader import read_records
+from pytest_okn.records.record import RowsRecord
+from pytest_okn.runs.exam import Brief
+from pytest_okn.runs.exam import Context
+from pytest_okn.runs.exam import Exam
+from pytest_okn.sparql.keys import Key
+from pytest_okn.sparql.source import SparqlError
+
+SYSTEM = (
+    "You answer a question from knowledge graphs, with the tools you are given. Take the answer "
+    "from the data, not from memory. Nobody can reply to you, so do not ask anything back. "
+    "Finish by calling submit_answer with the whole answer as a table that has the columns "
+    "asked for, and no others."
+)
+OVER_EXPANDED = Cause(id="expand", name="expanded when told not to")
+
+
+class RowsExam(Exam[RowsRecord]):
+    uses_tools = True
+
+    def __init__(self, record: RowsRecord, context: Context) -> None:
+        super().__init__(record, context)
+        self.controls = find_controls(record, context.profile.controls)
+        self._key: Key | None = None
+        self._suspects: list[Suspect] = []
+        self._notes: list[str] = []
+
+    def prepare(self) -> None:
+        if self._key is None:
+            key = self._fetch_key()
+            self._suspects = list(self._fetch_suspects())
+            self._key = key
+
+    def brief(self, kg_hint: KgHint) -> Brief:
+        prompt = self.record.summary
+        if kg_hint == "tags" and self.record.tags:
+            prompt += f"\n\nGraphs to use: {', '.join(self.record.tags)}."
+        return Brief(SYSTEM, prompt)
+
+    def baseline(self, name: str) -> Agent | None:
+        queries = {control.id: control.query for control in self.controls}
+        query = self.record.query if name == KEY else queries.get(name)
+        return QueryBaseline(self.context.keys.as_run(self.record, query)) if query else None
+
+    def grade(self, episode: Episode) -> Grade:
+        return self._grade(episode.submission or answer_in_message(episode.final_message))
+
+    def grade_file(self, path: Path) -> Grade:
+        answer = read_answer_file(path)
+        self.prepare()
+        return self._grade(answer)
+
+    def _grade(self, answer: Answer | None) -> Grade:
+        assert self._key, "prepare() comes first"
+        provenance = {
+            "key_file": self.context.keys.saved_as(self.record),
+            "key_hash": self._key.rows_hash,
+            "notes": self._notes,
+        }
+        return grade_rows(self._key.table, answer, self._suspects).model_copy(update=provenance)
+
+    def _fetch_key(self) -> Key:
+        record, may_be_empty = self.record, "empty-key" in self.record.waive
+        try:
+            key = self.context.keys.get(record, record.path, record.query, keep_empty=may_be_empty)
+        except SparqlError as error:
+            raise EpisodeError(f"the key query of {record.path.name} failed: {error}") from error
+        if not key.rows and not may_be_empty:
+            raise EpisodeError(
+                f"the key of {record.path.name} is empty on {key.endpoint}, so an agent that "
+                "found nothing would score 1. Run --okn-check to look for stale IRIs, or add "
+                "`#+ waive: {empty-key: <reason>}`."
+            )
+        return key
+
+    def _fetch_suspects(self) -> Iterator[Suspect]:
+        """A control that fails costs a cause's name, not the grade, so the episodes go ahead."""
+        for cause, path, query in self._mistakes():
+            try:
+                yield Suspect(cause, self.context.keys.get(self.record, path, query).table)
+            except SparqlError as error:
+                self._notes.append(f"{path.name} was not tested, since its query failed: {error}")
+
+    def _mistakes(self) -> Iterator[tuple[Cause, Path, str]]:
+        for control in self.controls:
+            if not control.equivalent:
+                yield Cause(id=control.id, name=control.summary), control.path, control.query
+        if self.record.arm == "exact":
+            with contextlib.suppress(InputError):  # absent, or reported by its own item
+                for twin in read_records(self.record.path_of_arm("expand"), self.record.corpus):
+                    if isinstance(twin, RowsRecord):
+                        yield OVER_EXPANDED, twin.path, twin.query

@@ -1,0 +1,28 @@
+"""From a profile's ``[sparql]`` to the graphs that it names."""
+
+from urllib.parse import quote
+
+from pytest_okn import data
+from pytest_okn.records.profile import SparqlSpec
+from pytest_okn.sparql.lexer import scoped
+from pytest_okn.sparql.source import Source
+from pytest_okn.sparql.store import LocalStore
+
+EMBEDDED = "embedded data, not the live federation"
+
+
+def connect(spec: SparqlSpec) -> Source:
+    if spec.endpoint:
+        from pytest_okn.sparql.endpoint import Endpoint
+
+        return Endpoint(spec.endpoint, spec.timeout)
+    if spec.data:
+        return LocalStore(spec.data, ", ".join(path.name for path in spec.data), spec.timeout)
+    return LocalStore(data.federation_files(), EMBEDDED, spec.timeout)
+
+
+def as_run(query: str, tags: list[str], spec: SparqlSpec) -> str:
+    """A key or control as it is sent: scoped to its record's tags, if the profile asks for that."""
+    if not spec.scope_by_tags:
+        return query
+    return scoped(query, (f"{spec.graph_prefix}{quote(tag)}" for tag in tags))

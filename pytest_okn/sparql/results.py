@@ -1,0 +1,65 @@
+"""SPARQL JSON results, read strictly: a reply that is not a whole table is an error."""
+
+import json
+from typing import Any
+
+from pytest_okn.core.table import XSD
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import Term
+from pytest_okn.sparql.source import EndpointError
+
+_QLEVER_STREAM_ERROR = b"!!!!>>#"
+
+
+def read_results(body: bytes) -> Table:
+    try:
+        reply = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise EndpointError("bad-reply", _why_not_json(body)) from error
+    if isinstance(reply, dict) and (problem := reply.get("exception") or reply.get("error")):
+        raise EndpointError("bad-reply", f"The reply holds an error: {excerpt(str(problem))}")
+    try:
+        return _table(reply)
+    except (AttributeError, KeyError, TypeError) as error:
+        message = f"The reply is not a SPARQL result: {excerpt(body)}"
+        raise EndpointError("bad-reply", message) from error
+
+
+def excerpt(text: str | bytes, length: int = 600) -> str:
+    if isinstance(text, bytes):
+        text = text[: length * 4].decode(errors="replace")
+    text = " ".join(text.split())
+    return text if len(text) <= length else text[:length] + "..."
+
+
+def _why_not_json(body: bytes) -> str:
+    if _QLEVER_STREAM_ERROR in body:
+        reason = body.rpartition(_QLEVER_STREAM_ERROR)[2]
+        return f"The endpoint failed while sending its reply: {excerpt(reason)}"
+    if body.lstrip().startswith(b"<"):
+        return f"The reply is HTML or XML, not SPARQL JSON: {excerpt(body, 200)}"
+    return f"The reply is cut off or is not JSON. It ends: {excerpt(body[-100:])}"
+
+
+def _table(reply: Any) -> Table:
+    if isinstance(reply.get("boolean"), bool):
+        truth = Term("literal", json.dumps(reply["boolean"]), XSD + "boolean")
+        return Table(("boolean",), [(truth,)])
+    columns, bindings = reply["head"]["vars"], reply["results"]["bindings"]
+    if not isinstance(columns, list) or not isinstance(bindings, list):
+        raise TypeError("vars and bindings are lists")
+    # QLever sends null for a row with nothing bound.
+    rows = [tuple(_term((row or {}).get(name)) for name in columns) for row in bindings]
+    return Table(tuple(columns), rows)
+
+
+def _term(cell: Any) -> Term | None:
+    if cell is None:
+        return None
+    kind, value = cell["type"], cell["value"]
+    if not isinstance(value, str):
+        return Term("literal", json.dumps(value), cell.get("datatype"))  # a triple term, say
+    if kind in ("uri", "bnode"):
+        return Term("iri" if kind == "uri" else "bnode", value)
+    language = cell.get("xml:lang")
+    return Term("literal", value, None if language else cell.get("datatype"), language)
