@@ -1,7 +1,6 @@
 """What ``claude -p --output-format stream-json`` says about an episode."""
 
 import json
-import sys
 from collections.abc import Mapping
 from typing import Any
 from typing import TypeVar
@@ -25,6 +24,7 @@ _STOPS = {
     "refusal": endings.REFUSAL,
     "max_output_tokens": endings.CUT_OFF,
 }
+_ABSURD = 1e15  # as dollars, tokens or milliseconds
 _LOG_IN = "Run `claude auth login`, or check ANTHROPIC_API_KEY."
 
 
@@ -88,8 +88,8 @@ class Events:
         log.final_message = "\n".join(self._texts)
         usages = self._usages or ([usage] if (usage := _get(result, "usage", dict)) else [])
         if usages:
-            log.input_tokens = sum(_get(u, name, int) for u in usages for name in _INPUT_TOKENS)
-            log.output_tokens = sum(_get(u, "output_tokens", int) for u in usages)
+            log.input_tokens = sum(_count(u, name) for u in usages for name in _INPUT_TOKENS)
+            log.output_tokens = sum(_count(u, "output_tokens") for u in usages)
         in_flight = self._streaming or (self._sent_at is not None and self._sent_at.passed)
         cost = _amount(result, "total_cost_usd")
         log.cost_complete = cost is not None and not in_flight and not self._uncounted
@@ -173,7 +173,11 @@ def _get(parent: object, name: str, kind: type[_T]) -> _T:
 
 def _amount(event: _Event, name: str) -> float | None:
     value: Any = event.get(name)
-    return float(value) if type(value) in (int, float) and 0 <= value < sys.maxsize else None
+    return float(value) if type(value) in (int, float) and 0 <= value < _ABSURD else None
+
+
+def _count(usage: _Event, name: str) -> int:
+    return int(_amount(usage, name) or 0)
 
 
 def _complaint(result: _Event) -> str:
