@@ -1,26 +1,24 @@
+"""A benchmark run in this checkout loads this file too, so it does nothing at import."""
+
 import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck
-from hypothesis import settings
 
 from support.project import Project
 
-settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
 
-# pytester moves HOME, and with it the cache: the embedded store would be built for every test.
-os.environ.setdefault("OKN_CACHE_DIR", str(Path(__file__).parent.parent / ".tools" / "cache"))
-
-
-@pytest.fixture(autouse=True)
-def _no_real_credentials(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "CLAUDE", "OPENAI_", "PYTEST_XDIST_")):
-            monkeypatch.delenv(name)
+@pytest.fixture(autouse=True, scope="session")
+def _test_environment():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("ANTHROPIC_", "CLAUDE", "OPENAI_")):
+                patch.delenv(name)
+        # pytester moves HOME, and with it the cache: each test would build the embedded store.
+        patch.setenv("OKN_CACHE_DIR", str(Path(__file__).parent.parent / ".tools" / "cache"))
+        # Without cached bytecode, each pytest that a test starts takes seconds longer.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
 
 
 @pytest.fixture

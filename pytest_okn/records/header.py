@@ -4,6 +4,7 @@ It is meant to be YAML, and in the wild often is not. So each key is read apart:
 taken as written, and a key that we do not use cannot spoil the file.
 """
 
+import contextlib
 import re
 import textwrap
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ from pytest_okn.core import limits
 
 _HEADER_LINE = re.compile(r"[ \t]*#\+(.*)")
 _KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(?!//)(.*)")
+_QUOTED = re.compile(r"""  "(?:[^"\\]|\\.)*+"  |  '(?:[^']|'')*+'  """, re.VERBOSE)
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?[1-9]?[+-]?")
 
 
-class HeaderError(ValueError):
-    pass
+class HeaderError(Exception):
+    """The message names the remedy; the reader adds the file."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,9 @@ class Entry:
             block = textwrap.dedent("\n".join(self.below)).strip()
             return block if self.first[0] == "|" else _fold(block.split("\n"))
         plain = _fold([self.first, *self.below])
-        if plain[:1] in ("'", '"') and plain[-1] == plain[0]:
-            try:
+        if _QUOTED.fullmatch(plain):
+            with contextlib.suppress(HeaderError):  # a backslash that is no YAML escape
                 return str(self.data()).strip()
-            except HeaderError:
-                pass  # prose that happens to begin and end with a quotation
         return plain
 
     def data(self) -> Any:
@@ -50,9 +50,7 @@ class Entry:
         try:
             self._check_limits(source)
             return yaml.load(source, yaml.BaseLoader)["value"]
-        except (yaml.YAMLError, ValueError) as error:
-            if isinstance(error, HeaderError):
-                raise
+        except (yaml.YAMLError, OverflowError, ValueError) as error:
             problem = getattr(error, "problem", None) or error
             raise HeaderError(
                 f"`#+ {self.key}:` is not valid YAML ({problem}). Quote values with a colon."

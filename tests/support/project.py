@@ -62,7 +62,7 @@ class Project:
         self.pytester = pytester
         self.path = pytester.path
         self.write("kg.trig", GRAPH)
-        self.write("pytest.ini", "[pytest]\nokn_profile = zoo\n")
+        self.write("pytest.ini", "[pytest]\naddopts = -p no:hypothesispytest\nokn_profile = zoo\n")
         self.profile()
         self.record("zoo-expand_birds", EXPAND)
         self.record("zoo-exact_birds", EXACT, f"{QUESTION} Use the term exactly.")

@@ -1,0 +1,82 @@
+"""A SPARQL endpoint on loopback that answers from a small graph, or misbehaves on cue."""
+
+import contextlib
+import threading
+from dataclasses import dataclass
+from dataclasses import field
+from http.server import BaseHTTPRequestHandler
+from http.server import ThreadingHTTPServer
+from urllib.parse import parse_qs
+
+import pyoxigraph
+
+from support.project import GRAPH
+
+
+@dataclass
+class Reply:
+    status: int = 200
+    body: str = ""
+    headers: dict = field(default_factory=dict)
+    stall_s: float = 0.0  # before the first byte
+    drip_s: float = 0.0  # between bytes
+
+
+class SparqlServer:
+    """``script`` maps a query to a ``Reply``, or to None for the true answer."""
+
+    def __init__(self, script=lambda query: None, trig=GRAPH):
+        self.script = script
+        self.queries = []
+        self.requests = []
+        self.closing = threading.Event()
+        self.load(trig)
+
+    def load(self, trig):
+        self.store = pyoxigraph.Store()
+        self.store.load(trig, pyoxigraph.RdfFormat.TRIG)
+
+    def __enter__(self):
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.owner = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/sparql"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exc_info):
+        self.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, query):
+        try:
+            results = self.store.query(query, use_default_graph_as_union="FROM" not in query)
+        except SyntaxError as error:
+            return Reply(400, str(error))
+        return Reply(body=results.serialize(format=pyoxigraph.QueryResultsFormat.JSON).decode())
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        owner = self.server.owner
+        form = parse_qs(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode())
+        query = form.get("query", [""])[0]
+        owner.queries.append(query)
+        owner.requests.append((self.headers, form))
+        reply = owner.script(query) or owner.answer(query)
+        body = reply.body.encode()
+        headers = {"Content-Type": "application/sparql-results+json", "Content-Length": len(body)}
+        owner.closing.wait(reply.stall_s)
+        with contextlib.suppress(ConnectionError):
+            self.send_response(reply.status)
+            for header in (headers | reply.headers).items():
+                self.send_header(*header)
+            self.end_headers()
+            for chunk in [bytes([byte]) for byte in body] if reply.drip_s else [body]:
+                self.wfile.write(chunk)
+                owner.closing.wait(reply.drip_s)
+
+    do_GET = do_POST
+
+    def log_message(self, *args):
+        pass
