@@ -8,13 +8,15 @@ dropped as soon as its columns alone lose more than that.
 from collections.abc import Callable
 from collections.abc import Iterable
 from functools import cached_property
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
-from pytest_okn.grading.cells import Codes
 from pytest_okn.grading.cells import KeyColumn
+from pytest_okn.grading.cells import Match
+from pytest_okn.grading.cells import codes_of
 from pytest_okn.grading.cells import texts_of
 from pytest_okn.grading.matching import Link
 from pytest_okn.grading.matching import count_matches
@@ -34,13 +36,18 @@ class ColumnPair:
     def __init__(self, key_at: int, answer_at: int, key: KeyColumn, texts: list[str]) -> None:
         self.key_at, self.answer_at = key_at, answer_at
         self._key, self._texts = key, texts
-        self._read: list[Codes] = []
+        self._read: list[Match] = []
         self._misses = 0
+        self.likeness = 0  # how much of the sample matches; it only orders the search
 
-    @cached_property
-    def likeness(self) -> int:
-        sample = self._texts[:: len(self._texts) // _SAMPLE + 1]
-        return sum(map(bool, self._key.matches(sample)))
+    @property
+    def sample(self) -> list[str]:
+        return self._texts[:: len(self._texts) // _SAMPLE + 1]
+
+    def looks_to_match_more_than(self, rows: int) -> bool:
+        """Never false where ``may_match_more_than`` is true, and reads only the first cells."""
+        self._read_up_to(_SAMPLE)
+        return len(self._texts) - self._misses > rows
 
     def may_match_more_than(self, rows: int) -> bool:
         while len(self._texts) - self._misses > rows:
@@ -82,6 +89,13 @@ class Columns:
             [ColumnPair(i, j, column, texts) for j, texts in enumerate(self._texts)]
             for i, column in enumerate(self._key_columns)
         ]
+        for column, pairs in zip(self._key_columns, self._pairs, strict=True):
+            # Where IRIs come in full, their short forms need not be worked out.
+            in_full = [column.count_full_iris(pair.sample) for pair in pairs]
+            for pair, full in zip(pairs, in_full, strict=True):
+                pair.likeness = (
+                    full if any(in_full) else sum(map(bool, column.matches(pair.sample)))
+                )
 
     def align(self, *, by_name: bool) -> Alignment:
         key, answer = self._key, self._answer
@@ -97,7 +111,34 @@ class Columns:
             ]
             for pairs in choices
         ]
-        return _Search(slots, chosen, len(key.rows), len(answer.rows)).run()
+        search = partial(_Search, slots, chosen, len(key.rows), len(answer.rows))
+        found = search().run()
+        if found.bounded and len(key.columns) == len(answer.columns):
+            guided = search(self._contents()).run()
+            if len(guided.matched) > len(found.matched):
+                # A guide can mislead, so only a pairing that loses no row is surely the best.
+                most = min(len(key.rows), len(answer.rows))
+                return guided._replace(bounded=len(guided.matched) < most)
+        return found
+
+    def _contents(self) -> Link:
+        """Each row's values in any order, as one more column that needs no pairing.
+
+        It tells columns apart that look alike by themselves and in small groups.
+        """
+        width = len(self._key.columns)
+        pool = KeyColumn([term for row in self._key.rows for term in row])
+        key = (pool.codes[at : at + width] for at in range(0, len(pool.codes), width))
+        columns = (
+            [min(codes_of(match), default=0) for match in pool.matches(texts)]
+            for texts in self._texts
+        )
+        codes: dict[tuple[int, ...], int] = {}
+        return Link(
+            key=[codes.setdefault(tuple(sorted(row)), len(codes) + 1) for row in key],
+            answer=[codes.get(tuple(sorted(row))) for row in zip(*columns, strict=True)],
+            loose=False,
+        )
 
 
 def _key_column(pair: ColumnPair) -> int:
@@ -121,7 +162,9 @@ class _Search:
         chosen: Callable[[ColumnPair], int],
         key_rows: int,
         answer_rows: int,
+        *guides: Link,
     ) -> None:
+        self._guides = guides
         self._slots = [sorted(slot, key=lambda pair: -pair.likeness) for slot in slots]
         self._chosen = chosen
         self._rows = key_rows + answer_rows
@@ -138,7 +181,7 @@ class _Search:
             while len(self._matched) < self._most:
                 self._floor = max(self._most - loss - 1, len(self._matched))
                 slots = [
-                    [pair for pair in slot if pair.may_match_more_than(self._floor)]
+                    [pair for pair in slot if pair.looks_to_match_more_than(self._floor)]
                     for slot in self._slots
                 ]
                 self._extend([], sorted(slots, key=len))
@@ -164,8 +207,13 @@ class _Search:
         if not slots:
             self._consider(pairs)
             return
+        self._spend(len(slots[0]))
         taken = set(map(self._chosen, pairs))
-        free = [pair for pair in slots[0] if self._chosen(pair) not in taken]
+        free = [
+            pair
+            for pair in slots[0]
+            if self._chosen(pair) not in taken and pair.may_match_more_than(self._floor)
+        ]
         for pair in free:
             if self._floor == self._most:
                 return
@@ -187,12 +235,12 @@ class _Search:
     def _count(self, pairs: list[ColumnPair]) -> int:
         identity = frozenset(pairs)
         if identity not in self._counts:
-            self._counts[identity] = count_matches(self._paid_links(pairs))
+            self._counts[identity] = count_matches([*self._paid_links(pairs), *self._guides])
         return self._counts[identity]
 
     def _paid_links(self, pairs: list[ColumnPair]) -> list[Link]:
         links = [pair.link for pair in pairs]
-        loose = any(link.only is None for link in links)
+        loose = any(link.loose for link in links)
         self._spend(self._rows * (len(links) + _LOOSE_CELLS * loose))
         return links
 

@@ -18,6 +18,7 @@ from pytest_okn.grading.shape import table_of_lines
 from pytest_okn.grading.thinking import without_thinking
 
 _JSON = re.compile(r'\s*(?:\{|\[\s*[\[\]{"0-9])')
+_FENCED = re.compile(r"```\w*(\n.*\n)```", re.DOTALL)
 _CUT_OFF = "!!!!>>#"  # what QLever appends to a result that failed on the way
 _ERROR_TEXT = re.compile(r"\W*(?:\w*(?:error|exception)|traceback|(?:query )?failed)\b", re.I)
 # Any text is valid CSV, so a tool's text must start with what can only be a header.
@@ -34,7 +35,13 @@ def read_answer_file(path: Path) -> Answer:
 
 
 def _table_in_file(text: str, suffix: str) -> Answer:
-    if "\0" in text or text.lstrip().startswith(("<?xml", "<sparql", "<!", "<html")):
+    if "\0" in text:
+        raise NotATable("it holds a NUL byte, so it is not text. Save it as JSON or CSV.")
+    if not text.strip():
+        raise NotATable("it is empty. An answer with no rows still needs its header.")
+    if (fenced := _FENCED.fullmatch(text.strip())) and "```" not in fenced[1]:
+        text, suffix = fenced[1], ""
+    if text.lstrip().startswith(("<?xml", "<sparql", "<!", "<html")):
         raise NotATable("this format is not read. Save it as JSON, CSV or a Markdown table.")
     if _CUT_OFF in text:
         raise NotATable("the endpoint cut this result off with an error. Run the query again.")

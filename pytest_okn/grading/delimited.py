@@ -9,18 +9,20 @@ from itertools import pairwise
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import parse_term
+from pytest_okn.grading.numbers import exact_value
 from pytest_okn.grading.shape import BrokenTable
 from pytest_okn.grading.shape import Line
 from pytest_okn.grading.shape import NotATable
 from pytest_okn.grading.shape import table_of_lines
 
-_SEPARATORS = "\t,;|"
+_SEPARATORS = "\t,;"
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _SAMPLE_ROWS = 200
 _SPARQL_HEADER = re.compile(r"\?\w+(?:\t\?\w+)*")
 _A_VALUE = re.compile(r"[+-]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?|<?https?://\S+|[A-Za-z]+:[0-9]+")
 
 _NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?")
+_THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[ \xa0\u2009\u202f](?=[0-9]{3}(?![0-9]))")
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _WITH_COMMA = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+(?:[eE][+-]?[0-9]+)?")
 _WITH_POINT = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)\.[0-9]+(?:[eE][+-]?[0-9]+)?")
@@ -29,13 +31,15 @@ _GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+")
 
 def table_of_delimited(text: str) -> Answer:
     """Raises ``NotATable`` where the text can be read in more than one way."""
-    if _SPARQL_HEADER.fullmatch(text.partition("\n")[0]):
+    first_line = text.lstrip().partition("\n")[0]
+    if text.startswith("?") and _SPARQL_HEADER.fullmatch(first_line):
         with contextlib.suppress(ValueError):  # SPARQL's header over plain cells
             return _sparql_tsv(text)
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
-        separator = max(_SEPARATORS, key=lambda separator: _fit(text, separator))
+        separators = _SEPARATORS + "|" * ("|" in first_line)  # else it joins values in a cell
+        separator = max(separators, key=lambda separator: _fit(text, separator))
         if not _fit(text, separator)[0]:
             separator = ","
     header, *body = _from_the_header(_without_empty_columns(_lines(text, separator)))
@@ -43,7 +47,20 @@ def table_of_delimited(text: str) -> Answer:
         raise BrokenTable(
             f"line {header.number} holds values, not column names. Put a header above it."
         )
+    if _is_a_second_header(body):
+        raise BrokenTable(
+            f"line {body[0].number} has words where all later lines have numbers, so the header "
+            "may have two lines. Keep it to one, or write JSON."
+        )
     return table_of_lines(header, with_decimal_points(body, separator))
+
+
+def _is_a_second_header(body: list[Line]) -> bool:
+    if len(body) < 3 or any(_NUMBER.fullmatch(cell.strip()) for cell in body[0].cells):
+        return False
+    columns = zip(*(line.cells for line in body), strict=False)
+    tops = [top for top, *rest in columns if all(_NUMBER.fullmatch(c.strip()) for c in rest)]
+    return len(body[0].cells) > 1 and any(t.strip() and not exact_value(t.strip()) for t in tops)
 
 
 def _sparql_tsv(text: str) -> Answer:
@@ -104,39 +121,56 @@ def _from_the_header(lines: list[Line]) -> list[Line]:
         return lines
     start = next((at for at, line in enumerate(lines) if line.filled > 1), 0)
     header = lines[start]
-    if start and (
-        header.filled < len(header.cells) or _may_be_one_column(lines[start - 1], header)
-    ):
+    if start and _may_be_one_column(lines[start - 1], header):
         raise BrokenTable(
             f"the header may be line {lines[0].number} or line {header.number}. "
-            "Remove any title, name every column, and quote values that hold a separator."
+            "Remove any title, and quote values that hold a separator."
+        )
+    if header.filled < len(header.cells):
+        raise BrokenTable(
+            f"the header on line {header.number} leaves a column without a name. "
+            "Name or remove that column, and keep the header to one line."
         )
     return lines[start:]
 
 
 def _refuse_a_possible_title(lines: list[Line]) -> None:
     """In one column, only a blank line sets a title apart, and it may as well be a blank row."""
+    first = lines[0].cells[0].strip()
+    if first.startswith("#"):
+        raise BrokenTable(
+            f"line {lines[0].number} may be a comment or the header. Remove it, or its '#'."
+        )
     gaps = [
-        below.number
+        below
         for above, below in pairwise(lines[:4])
         if below.number > above.number + 1 + above.cells[0].count("\n")
     ]
-    evenly_spaced = len(lines) > 2 and len(gaps) == len(lines[1:4])
-    if gaps and not evenly_spaced and not lines[0].cells[0].strip().isidentifier():
+    evenly_spaced = len(gaps) == len(lines[1:4]) > 1
+    if gaps and not evenly_spaced and (gaps[0] is lines[1] or not first.isidentifier()):
         raise BrokenTable(
-            f"the header may be line {lines[0].number} or line {gaps[0]}. "
+            f"the header may be line {lines[0].number} or line {gaps[0].number}. "
             "Remove the title, or the blank line."
         )
 
 
 def _may_be_one_column(title: Line, header: Line) -> bool:
-    """``label`` above ``heart block, congenital`` is a header above a value."""
-    return len(title.cells) == 1 and header.number == title.number + 1 and header.cells[1][0] == " "
+    """``label`` above ``heart block, congenital`` may be a header above a value."""
+    if len(title.cells) > 1 or header.number > title.number + 1:
+        return False
+    return title.cells[0].strip().isidentifier() or header.cells[-1].startswith(" ")
+
+
+def _closed_up(cell: str) -> str:
+    """``1 234,5`` as ``1234,5``."""
+    return _THOUSANDS_SPACE.sub("", cell.strip())
 
 
 def with_decimal_points(body: list[Line], separator: str) -> list[Line]:
     """The rows with ``7,35`` as ``7.35``, if the columns of numbers show that this is meant."""
-    cells = [(line, at, cell.strip()) for line in body for at, cell in enumerate(line.cells)]
+    if not any("," in cell for line in body for cell in line.cells):
+        return body
+    cells = [(line, at, _closed_up(cell)) for line in body for at, cell in enumerate(line.cells)]
     textual = {at for _, at, cell in cells if cell and not _NUMBER.fullmatch(cell)}
     numbers = [(line, at, cell) for line, at, cell in cells if at not in textual]
     commas = [(line, cell) for line, _, cell in numbers if _WITH_COMMA.fullmatch(cell)]
@@ -154,7 +188,7 @@ def with_decimal_points(body: list[Line], separator: str) -> list[Line]:
         )
     body = [Line(line.number, list(line.cells)) for line in body]
     for line in body:
-        for at, cell in enumerate(map(str.strip, line.cells)):
+        for at, cell in enumerate(map(_closed_up, line.cells)):
             is_number = _WITH_COMMA.fullmatch(cell) or _GROUPED_BY_POINTS.fullmatch(cell)
             if is_number and at not in textual:
                 line.cells[at] = cell.replace(".", "").replace(",", ".")

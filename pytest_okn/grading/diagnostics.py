@@ -42,6 +42,9 @@ def about_values(
 ) -> str:
     """For tables of equal width, given the rows left over on each side."""
     pairs, matched = alignment.pairs, len(alignment.matched)
+    header = [answer.columns[pair.answer_at] for pair in pairs]
+    if any([term and term.value for term in key.rows[row]] == header for row in missing):
+        return "the column names are a row of the key: the header may be missing"
     aligned = _sharing_values(alignment)
     if len(aligned) < len(pairs):
         names = show_names(key.columns[pair.key_at] for pair in pairs if pair not in aligned)
@@ -60,7 +63,7 @@ def about_values(
             if gains.count(gain) == 1:
                 return (
                     f"{counted(gain, 'row')} wrong only in the key's {names}; "
-                    f"without that column the answer would score {_score(matched + gain, key, answer)}"
+                    f"without that column it would score {_score(matched + gain, key, answer)}"
                 )
             return f"the columns align, but their values are combined otherwise: see {names}"
     if not missing and _only_repeats(answer, alignment, extra):
@@ -78,4 +81,4 @@ def _only_repeats(answer: Answer, alignment: Alignment, extra: list[int]) -> boo
 
 
 def _score(matched: int, key: Table, answer: Answer) -> str:
-    return f"F1 {show_f1(f1_of(matched, len(key.rows), len(answer.rows)))}"
+    return show_f1(f1_of(matched, len(key.rows), len(answer.rows)))

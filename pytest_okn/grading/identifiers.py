@@ -1,8 +1,11 @@
 """Which of a column's IRIs an answer means."""
 
 import re
+from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Hashable
 from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -64,40 +67,72 @@ def _database(prefix: str) -> str:
     return BY_PREFIX.get(prefix.lower(), prefix.lower())
 
 
+def _last_digits(text: str) -> str:
+    """What all spellings of an identifier have in common, and is quick to find."""
+    text = (unquote(text) if "%" in text else text).rstrip("/#")
+    return text[len(text.rstrip("0123456789")) :]
+
+
+class _Entry(NamedTuple):
+    code: int
+    database: str | None
+
+
 class IriIndex:
     """The IRIs of one key column, each with its code."""
 
     def __init__(self, codes: Mapping[str, int]) -> None:
         self._codes = codes
+        self._short_forms: dict[str, dict[Hashable, _Entry | None]] = {}
 
-    def find(self, text: str) -> int | None:
-        if text in self._codes:
-            return self._codes[text]
+    def find_all(self, texts: Sequence[str]) -> list[int | None]:
+        in_full = zip(map(self._codes.get, texts), texts, strict=True)
+        return [self._find_short(text) if code is None else code for code, text in in_full]
+
+    def _find_short(self, text: str) -> int | None:
         if text.startswith("<") and text.endswith(">") and (text := text[1:-1]) in self._codes:
             return self._codes[text]
+        short = self._ending_in(_last_digits(text))
+        if not short:
+            return None
         meant = _of_answer(text)
-        if meant.database and (found := self._short.get((meant.database, meant.accession))):
-            return found[0]
+        if meant.database and (entry := short.get((meant.database, meant.accession))):
+            return entry.code
         for name in meant.names:
-            if name in self._short:
-                found = self._short[name]
+            if name in short:
+                entry = short[name]
                 # Two known databases would have met above, had they agreed.
-                return found[0] if found and not (found[1] and meant.database) else None
+                return entry.code if entry and not (entry.database and meant.database) else None
         return None
 
+    def _ending_in(self, digits: str) -> dict[Hashable, _Entry | None]:
+        """Taking IRIs apart is slow, so only those that could be meant are."""
+        if digits not in self._short_forms:
+            endings, iris = self._by_ending
+            alike = iris[bisect_left(endings, digits) : bisect_right(endings, digits)]
+            self._short_forms[digits] = _short_forms({iri: self._codes[iri] for iri in alike})
+        return self._short_forms[digits]
+
     @cached_property
-    def _short(self) -> dict[Hashable, tuple[int, str | None] | None]:
-        """Code and database by local name and by accession; None where IRIs share one."""
-        short: dict[Hashable, tuple[int, str | None] | None] = {}
-        accessions = []
-        for iri, code in self._codes.items():
-            names, database, accession = _of_iri(iri)
-            entry = (code, database)
-            for name in names:
-                if name and short.setdefault(name, entry) is not entry:
-                    short[name] = None
-            if database:
-                accessions.append(((database, accession), names[-1], entry))
-        for identity, name, entry in accessions:
-            short[identity] = None if identity in short or not short.get(name) else entry
-        return short
+    def _by_ending(self) -> tuple[list[str], list[str]]:
+        iris = list(self._codes)
+        endings = list(map(_last_digits, iris))
+        order = sorted(range(len(iris)), key=endings.__getitem__)
+        return [endings[at] for at in order], [iris[at] for at in order]
+
+
+def _short_forms(codes: Mapping[str, int]) -> dict[Hashable, _Entry | None]:
+    """IRIs by local name and by database and accession; None where two share one."""
+    short: dict[Hashable, _Entry | None] = {}
+    accessions = []
+    for iri, code in codes.items():
+        names, database, accession = _of_iri(iri)
+        entry = _Entry(code, database)
+        for name in names:
+            if name and short.setdefault(name, entry) is not entry:
+                short[name] = None
+        if database:
+            accessions.append(((database, accession), names[-1], entry))
+    for identity, name, entry in accessions:
+        short[identity] = None if identity in short or not short.get(name) else entry
+    return short

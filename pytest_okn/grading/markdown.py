@@ -16,6 +16,7 @@ from pytest_okn.grading.shape import check_size
 from pytest_okn.grading.shape import table_of_lines
 
 _PIPE = re.compile(r"(?<!\\)\|")
+_QUOTE_MARKS = re.compile(r"^(?:>(?:\s+|$|(?=[|>])))+")
 _RULE = re.compile(r":?-+:?")
 _MARK = re.compile(r"[`\\<&\[*_]")
 _VERBATIM = re.compile(
@@ -59,7 +60,7 @@ def markdown_tables(text: str) -> Iterator[MarkdownTable]:
     end = -1
     for number, line in enumerate(text.split("\n"), 1):
         end += len(line) + 1
-        if line := line.strip().lstrip("> "):
+        if line := _QUOTE_MARKS.sub("", line.strip()):
             lines.append((number, line, end))
 
     def starts_table(at: int) -> bool:
@@ -76,7 +77,8 @@ def markdown_tables(text: str) -> Iterator[MarkdownTable]:
         while at < len(lines):
             number, line, _ = lines[at]
             adjacent = number == lines[at - 1][0] + 1
-            if not (line.startswith("|") or (adjacent and not fenced and "|" in line)):
+            continues = "|" in line and (not fenced or len(_split(line)) == len(header.cells))
+            if not (line.startswith("|") or (adjacent and continues)):
                 break
             if starts_table(at) and not adjacent:
                 break

@@ -7,12 +7,16 @@ from collections.abc import Hashable
 from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
+from itertools import compress
 from itertools import repeat
 from operator import contains
+from typing import Any
 from typing import NamedTuple
 from typing import TypeVar
 
 from pytest_okn.grading.cells import Codes
+from pytest_okn.grading.cells import Match
+from pytest_okn.grading.cells import codes_of
 
 T = TypeVar("T", bound=Hashable)
 
@@ -21,47 +25,49 @@ class Link(NamedTuple):
     """A key column and an answer column, side by side."""
 
     key: Sequence[int]  # each key row's code
-    answer: Sequence[Codes]  # the codes that each answer row matches
-    only: Sequence[int] | None  # each answer row's one code or -1, unless some row has several
+    answer: Sequence[Any]  # each answer row's code or None; if ``loose``, its Codes
+    loose: bool  # whether some cell matches several of the key's values
 
     @classmethod
-    def of(cls, key: Sequence[int], answer: Sequence[Codes]) -> "Link":
-        if any(len(codes) > 1 for codes in answer):
-            return cls(key, answer, None)
-        return cls(key, answer, [codes[0] if codes else -1 for codes in answer])
+    def of(cls, key: Sequence[int], matches: Sequence[Match]) -> "Link":
+        types = set(map(type, matches))
+        if types <= {int, type(None)}:
+            return cls(key, matches, loose=False)
+        answer: Sequence[Any] = matches if types == {range} else list(map(codes_of, matches))
+        if max(map(len, answer)) > 1:
+            return cls(key, answer, loose=True)
+        return cls(key, [codes[0] if codes else None for codes in answer], loose=False)
 
     def cut_to(self, key_rows: Sequence[int], answer_rows: Sequence[int]) -> "Link":
-        return Link.of([self.key[at] for at in key_rows], [self.answer[at] for at in answer_rows])
+        key, answer = [self.key[at] for at in key_rows], [self.answer[at] for at in answer_rows]
+        return Link(key, answer, self.loose)
 
 
 def count_matches(links: Sequence[Link]) -> int:
     """``len(match_rows(links))``, sooner."""
-    plain = [link.only for link in links if link.only is not None]
-    if len(plain) < len(links):
+    if any(link.loose for link in links):
         return len(match_rows(links))
     key = Counter(zip(*(link.key for link in links), strict=True))
-    answer = Counter(zip(*plain, strict=True))
+    answer = Counter(zip(*(link.answer for link in links), strict=True))
     return sum(map(min, key.values(), map(answer.get, key, repeat(0))))
 
 
 def match_rows(links: Sequence[Link]) -> dict[int, int]:
     """A maximum matching: for each matched key row, its answer row."""
-    plain = [link for link in links if link.only is not None]
-    loose = [link for link in links if link.only is None]
+    plain = [link for link in links if not link.loose]
+    loose = [link for link in links if link.loose]
     key_size, answer_size = len(links[0].key), len(links[0].answer)
     key_groups = _rows([link.key for link in plain], key_size)
-    answer_groups = _rows([link.only or () for link in plain], answer_size)
+    answer_groups = _rows([link.answer for link in plain], answer_size)
 
     only_key_row = dict(zip(key_groups, range(key_size), strict=True))
     if len(only_key_row) == key_size:  # the usual case: no answer row has a choice
-        pairs = [
-            (key_row, row)
-            for row, key_row in enumerate(map(only_key_row.get, answer_groups))
-            if key_row is not None
-        ]
-        for key, answer, _ in loose:
-            pairs = [pair for pair in pairs if key[pair[0]] in answer[pair[1]]]
-        return dict(reversed(pairs))
+        key_rows = list(map(only_key_row.get, answer_groups, repeat(-1)))
+        fits = [map(contains, a, map(k.__getitem__, key_rows)) for k, a, _ in loose]
+        pairs = zip(key_rows, range(answer_size), strict=True)
+        found = dict(compress(pairs, map(all, zip(*fits, strict=True))) if loose else pairs)
+        found.pop(-1, None)
+        return found
 
     keys = _rows([link.key for link in loose], key_size)
     answers = _rows([link.answer for link in loose], answer_size)

@@ -42,7 +42,7 @@ def table_of_lines(header: Line, body: Sequence[Line]) -> Answer:
     )
 
 
-def _full_rows(header: Line, body: Sequence[Line]) -> Iterator[Sequence[Cell]]:
+def _full_rows(header: Line, body: Sequence[Line]) -> Iterator[list[Cell]]:
     for line in body:
         if len(line.cells) != len(header.cells):
             raise BrokenTable(
@@ -50,4 +50,4 @@ def _full_rows(header: Line, body: Sequence[Line]) -> Iterator[Sequence[Cell]]:
                 f"{header.number} has {len(header.cells)}. Give every row one cell for each "
                 "column, and quote or escape a separator inside a value."
             )
-        yield line.cells
+        yield list(line.cells)
