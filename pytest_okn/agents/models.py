@@ -54,13 +54,9 @@ def _claude_model(name: str, spec: ModelSpec, effort: str | None) -> Model:
     from pytest_okn.agents.claude import ClaudeAgent
 
     family = next((each for each in _DEFAULT_EFFORTS if each in spec.id), "")
-    if effort and family == "haiku":
-        # claude would drop it in silence, and the report name an effort that was never used.
-        raise InputError(
-            f"--okn-effort: {name} takes no effort. Leave it out, or set the other models' "
-            "efforts in the profile's [models]."
-        )
     _check_effort(name, effort, _CLAUDE_EFFORTS)
+    if family == "haiku":
+        effort = None  # claude would drop it, and the report name an effort that was never used
     executable = shutil.which("claude")
     if executable is None:
         raise InputError(

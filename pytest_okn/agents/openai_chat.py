@@ -1,12 +1,9 @@
 """Requests to an OpenAI-compatible endpoint: retried, metered, and ended by the deadline."""
 
-import email.utils
 import random
 import re
-import threading
 import time
 from collections.abc import Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 from typing import Self
@@ -23,6 +20,7 @@ from pytest_okn.agents.openai_replies import Meter
 from pytest_okn.core import limits
 from pytest_okn.core.deadline import Deadline
 from pytest_okn.core.errors import DeadlinePassed
+from pytest_okn.core.retry import retry_after
 from pytest_okn.core.secrets import public_url
 
 _RETRIES = 4  # for failures other than a busy API, which is retried until the deadline
@@ -79,7 +77,9 @@ class Chat:
         while not self._deadline.passed:
             self._meter.uncounted += 1
             try:
-                completion = self._within_deadline(model, messages, options)
+                completion = _parse(
+                    self._deadline.wait_for(lambda: self._post(model, messages, options))
+                )
             except TimeoutError:
                 break
             except ContextFull:
@@ -105,21 +105,6 @@ class Chat:
         if wait >= self._deadline.remaining:
             raise endings.still_failing(f"{last.what}; the next try was due in {wait:.1f} s")
         time.sleep(wait)
-
-    def _within_deadline(
-        self, model: str, messages: list[Any], options: Mapping[str, Any]
-    ) -> Completion:
-        """In a thread, since a socket's timeout starts again with each byte that trickles in."""
-        future: Future[Completion] = Future()
-
-        def request() -> None:
-            try:
-                future.set_result(_parse(self._post(model, messages, options)))
-            except Exception as error:
-                future.set_exception(error)
-
-        threading.Thread(target=request, daemon=True).start()
-        return future.result(self._deadline.remaining)
 
     def _post(self, model: str, messages: list[Any], options: Mapping[str, Any]) -> bytes:
         body = bytearray()
@@ -168,15 +153,5 @@ def _refusal(status: int, text: str, headers: Mapping[str, str]) -> Exception:
         status,
         billable=endings.may_be_billed(status),
         retry=(status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in text,
-        retry_after_s=_retry_after(headers.get("retry-after", "")),
+        retry_after_s=retry_after(headers.get("retry-after")) or 0.0,
     )
-
-
-def _retry_after(header: str) -> float:
-    """Seconds to wait. The header holds either those or a date."""
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header.strip()):
-        return float(header)
-    try:
-        return email.utils.parsedate_to_datetime(header).timestamp() - time.time()
-    except (ValueError, OverflowError):
-        return 0.0

@@ -1,5 +1,6 @@
 """HTTP's Retry-After header."""
 
+import re
 import time
 from email.utils import parsedate_to_datetime
 
@@ -8,11 +9,9 @@ def retry_after(header: str | None) -> float | None:
     """The seconds to wait, from a number or a date; None if the header says nothing usable."""
     if not header:
         return None
-    try:
-        return max(0.0, float(header))
-    except ValueError:
-        pass
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header.strip()):
+        return float(header)
     try:
         return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    except ValueError:
+    except (OverflowError, ValueError):
         return None

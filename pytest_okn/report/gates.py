@@ -54,7 +54,7 @@ def _unsound(run: Run, max_outage: float, other_failures: int) -> Iterator[str]:
     if run.errors:
         yield f"{counted(run.errors, 'episode')} ended in an error"
     if other_failures:
-        yield f"{counted(other_failures, 'other item')} failed: a broken record, or an ordinary test"
+        yield f"broken records or ordinary tests failed: {other_failures}"
     outages = sum(result.met_outage for result in run.results)
     if outages > max_outage * len(run.results) + _ROUNDING:
         yield (

@@ -1,11 +1,9 @@
 """A remote endpoint, through SPARQLWrapper, with the total deadline and retries that it lacks."""
 
 import ast
-import concurrent.futures
 import http.client
 import json
 import math
-import threading
 import time
 import urllib.error
 from typing import Any
@@ -70,19 +68,9 @@ class Endpoint:
         return self._try_until(query, deadline)
 
     def _try_until(self, query: str, deadline: Deadline) -> Table:
-        # Socket timeouts restart with every byte, so only another thread can keep a total one.
-        reply: concurrent.futures.Future[bytes] = concurrent.futures.Future()
-
-        def fetch() -> None:
-            try:
-                reply.set_result(self._fetch(query, deadline))
-            except Exception as error:
-                reply.set_exception(error)
-
         allowed_s = deadline.remaining
-        threading.Thread(target=fetch, daemon=True).start()
         try:
-            return read_results(reply.result(allowed_s))
+            return read_results(deadline.wait_for(lambda: self._fetch(query, deadline)))
         except TimeoutError:
             message = f"{self.name} gave no answer within {allowed_s:.3g} s."
             raise QueryError("timeout", message) from None
