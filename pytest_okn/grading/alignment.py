@@ -178,6 +178,8 @@ class _Search:
     def run(self) -> Alignment:
         loss, bounded = 0, False
         try:
+            if self._guides:
+                self._descend_greedily()
             while len(self._matched) < self._most:
                 self._floor = max(self._most - loss - 1, len(self._matched))
                 slots = [
@@ -202,6 +204,18 @@ class _Search:
                 key_columns.add(pair.key_at)
                 answer_columns.add(pair.answer_at)
         return guess
+
+    def _descend_greedily(self) -> None:
+        """Finds a partly right answer, whose loss the rounds would never reach."""
+        for first in self._slots[0]:
+            pairs = [first]
+            for slot in self._slots[1:]:
+                taken = set(map(self._chosen, pairs))
+                longer = [[*pairs, pair] for pair in slot if self._chosen(pair) not in taken]
+                pairs = max(longer, key=self._count)
+            self._consider(pairs)
+            if len(self._matched) == self._most:
+                return
 
     def _extend(self, pairs: list[ColumnPair], slots: list[list[ColumnPair]]) -> None:
         if not slots:

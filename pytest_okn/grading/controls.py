@@ -90,4 +90,4 @@ def _failure(key: Table, answer: Answer, result: Comparison, causes: Sequence[Ca
 
 
 def _named(cause: Cause) -> str:
-    return cause.name if cause == EXPANDED else f"matches control {cause.id} ({cause.name})"
+    return cause.name if cause.id == EXPANDED.id else f"matches control {cause.id} ({cause.name})"

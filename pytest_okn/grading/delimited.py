@@ -171,7 +171,8 @@ def with_decimal_points(body: list[Line], separator: str) -> list[Line]:
     if not any("," in cell for line in body for cell in line.cells):
         return body
     cells = [(line, at, _closed_up(cell)) for line in body for at, cell in enumerate(line.cells)]
-    textual = {at for _, at, cell in cells if cell and not _NUMBER.fullmatch(cell)}
+    tally = Counter((at, bool(_NUMBER.fullmatch(cell))) for _, at, cell in cells if cell)
+    textual = {at for at, _ in tally if tally[at, False] > tally[at, True]}
     numbers = [(line, at, cell) for line, at, cell in cells if at not in textual]
     commas = [(line, cell) for line, _, cell in numbers if _WITH_COMMA.fullmatch(cell)]
     if not commas:

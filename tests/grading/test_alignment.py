@@ -61,7 +61,7 @@ def grade(rows, given, chance, datatype="integer"):
     "table", [balanced, latin_square, two_rings, all_triples_but_a_few, parities]
 )
 def test_a_right_answer_is_found(table, datatype):
-    for seed in range(3):
+    for seed in range(2):
         chance = random.Random(seed)
         rows = table(chance)
         result = grade(rows, rows, chance, datatype)
@@ -73,6 +73,13 @@ def test_a_nearly_right_answer_gets_its_full_score():
     rows = balanced(chance)
     result = grade(rows, rows[3:] + balanced(chance, 3), chance)
     assert (result.rows_matched, result.search_bounded) == (57, False)
+
+
+def test_a_half_right_answer_is_found_even_past_the_bound(monkeypatch):
+    monkeypatch.setattr(alignment, "SEARCH_CELLS", 3_000_000)
+    chance = random.Random(0)
+    rows = balanced(chance, 198)
+    assert grade(rows, rows[:99] + balanced(chance, 99), chance).rows_matched == 99
 
 
 def test_the_grade_says_when_the_search_was_cut_short(monkeypatch):

@@ -76,6 +76,7 @@ def test_files_as_people_save_them(read, text):
         ("code\n01001\n\n01003\n", ["code"], [["01001"], ["01003"]]),
         ('n\n"1,409"\n', ["n"], [["1,409"]]),
         ("genes\nA|B\nC|D\n", ["genes"], [["A|B"], ["C|D"]]),
+        ("a;b\nx;0,5\ny;n/a\n", ["a", "b"], [["x", "0.5"], ["y", "n/a"]]),
         ("a;b\n1,2 x;0,5\n", ["a", "b"], [["1,2 x", "0.5"]]),
     ],
 )
