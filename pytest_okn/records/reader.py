@@ -11,10 +11,12 @@ from pytest_okn.records.record import RowsRecord
 from pytest_okn.records.rq import RqFile
 from pytest_okn.records.rq import open_rq
 
+_PROSE_SUFFIX = ".okn.toml"
+
 
 def is_record(path: Path) -> bool:
     # macOS leaves a "._" twin beside each file on some disks and in archives.
-    return path.suffix.lower() == ".rq" and not path.name.startswith(".")
+    return path.name.lower().endswith((".rq", _PROSE_SUFFIX)) and not path.name.startswith(".")
 
 
 def corpus_of(path: Path, root: Path) -> str:
@@ -27,6 +29,10 @@ def corpus_of(path: Path, root: Path) -> str:
 
 
 def read_records(path: Path, corpus: str) -> list[Record]:
+    if path.name.lower().endswith(_PROSE_SUFFIX):
+        from pytest_okn.records.prose import read_prose_record
+
+        return [read_prose_record(path, corpus)]
     with open_rq(path) as rq:
         answer = (rq.text("answer") or "rows").lower()
         if answer != "rows":

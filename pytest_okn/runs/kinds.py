@@ -1,6 +1,7 @@
 """Each kind of record's exam."""
 
 from typing import Any
+from typing import cast
 
 from pytest_okn.records.record import Record
 from pytest_okn.records.record import RowsRecord
@@ -10,5 +11,10 @@ from pytest_okn.runs.rows import RowsExam
 
 
 def exam_for(record: Record, context: Context) -> Exam[Any]:
+    """Imports are late, so that a run loads only what its kinds of record need."""
+    if record.kind == "prose":
+        from pytest_okn.runs.prose import ProseExam
+
+        return ProseExam(cast(Any, record), context)
     assert isinstance(record, RowsRecord)
     return RowsExam(record, context)
