@@ -1,0 +1,53 @@
+"""The short form: those sections that are meant for the terminal, without notes or figures."""
+
+import textwrap
+from collections.abc import Iterable
+
+from tabulate import tabulate
+
+from pytest_okn.core.text import one_line
+from pytest_okn.core.text import printable
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Code
+from pytest_okn.report.document import Items
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+
+_CELL_WIDTH = 80
+_LINE_LENGTH = 600
+_MOST_ROWS = 40
+
+
+def render_terminal(sections: Iterable[Section]) -> str:
+    return "\n\n".join(
+        "\n".join([f"{one_line(section.title)}:", *filter(None, map(_block, section.blocks))])
+        for section in sections
+        if section.in_terminal
+    )
+
+
+def _block(block: Block) -> str | None:
+    match block:
+        case Paragraph(text):
+            return one_line(text, _LINE_LENGTH)
+        case Items(lines):
+            return "\n".join(f"- {one_line(line, _LINE_LENGTH)}" for line in lines)
+        case Code(text):
+            return textwrap.indent(printable(text), "    ")
+        case Table():
+            return _table(block)
+        case _:
+            return None
+
+
+def _table(table: Table) -> str:
+    rows = [[one_line(cell, _CELL_WIDTH) for cell in row] for row in table.rows[:_MOST_ROWS]]
+    text = tabulate(
+        rows,
+        [one_line(name, _CELL_WIDTH) for name in table.header],
+        disable_numparse=True,
+        colalign=["right" if numeric else "left" for numeric in table.numeric] if rows else None,
+    )
+    more = len(table.rows) - len(rows)
+    return f"{text}\n... and {more} more in SUMMARY.md" if more else text
