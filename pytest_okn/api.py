@@ -1,4 +1,4 @@
-"""The names that a ``conftest.py`` may import. Every other module is private."""
+"""The names that a ``conftest.py`` or a domain may import. Every other module is private."""
 
 from pytest_okn.agents.protocol import Agent
 from pytest_okn.agents.protocol import Log
@@ -11,11 +11,20 @@ from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.tools import ToolResult
+from pytest_okn.grading.relations.domain import Citation
+from pytest_okn.grading.relations.domain import Defect
+from pytest_okn.grading.relations.domain import Domain
+from pytest_okn.grading.relations.domain import Extracted
+from pytest_okn.grading.relations.domain import Violations
 
 __all__ = [
     "Agent",
+    "Citation",
     "DeadlinePassed",
+    "Defect",
+    "Domain",
     "EpisodeError",
+    "Extracted",
     "Fault",
     "Log",
     "OverBudget",
@@ -24,4 +33,5 @@ __all__ = [
     "ToolCall",
     "ToolResult",
     "Violation",
+    "Violations",
 ]

@@ -1,0 +1,1 @@
+"""Typed relation checks over the objects that a piece of prose holds."""

@@ -1,0 +1,44 @@
+"""Importing a user's domain by its path."""
+
+import functools
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+
+from pytest_okn.core.digest import digest
+from pytest_okn.core.errors import InputError
+from pytest_okn.grading.relations.domain import Domain
+
+
+@functools.cache
+def load_domain(path: Path, source_hash: str) -> Domain:
+    """The one ``Domain`` in a Python file, or in a package's ``__init__.py``."""
+    file = path / "__init__.py" if path.is_dir() else path
+    name = f"_okn_domain_{digest(path, source_hash)}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    if not (spec and spec.loader and file.is_file()):
+        raise InputError(f"checks: {path} is not Python. Name a .py file, or a package's folder.")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+        domains = {id(each): each for each in vars(module).values() if isinstance(each, Domain)}
+        for domain in domains.values():
+            domain.objects.model_json_schema()  # fails here rather than after the writer is paid
+    except (Exception, SystemExit) as error:
+        del sys.modules[name]
+        raise InputError(f"{path} cannot be imported: {blame(error, path)}") from error
+    if len(domains) != 1:
+        raise InputError(f"{file} must define one Domain(...), and has {len(domains)}.")
+    return next(iter(domains.values()))
+
+
+def blame(error: BaseException, source: Path) -> str:
+    """An exception from a user's code, with the last line of ``source`` that it went through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [
+        f" ({Path(frame.filename).name}, line {frame.lineno})"
+        for frame in frames
+        if Path(frame.filename).is_relative_to(source)
+    ]
+    return f"{type(error).__name__}: {error}{''.join(lines[-1:])}"

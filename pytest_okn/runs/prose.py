@@ -1,0 +1,110 @@
+"""The exam of a record whose answer is prose."""
+
+import contextlib
+from pathlib import Path
+
+from pytest_okn.agents.baseline import KEY
+from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import ReplyBaseline
+from pytest_okn.agents.protocol import Agent
+from pytest_okn.core.episode import Episode
+from pytest_okn.core.episode import KgHint
+from pytest_okn.core.errors import InputError
+from pytest_okn.core.grade import Grade
+from pytest_okn.grading.relations.checker import Checker
+from pytest_okn.grading.relations.grade import grade_readings
+from pytest_okn.grading.relations.grade import no_answer
+from pytest_okn.grading.relations.objects import Unfit
+from pytest_okn.grading.thinking import without_thinking
+from pytest_okn.records.prose import ProseRecord
+from pytest_okn.records.prose import read_json_object
+from pytest_okn.runs.exam import Brief
+from pytest_okn.runs.exam import Context
+from pytest_okn.runs.exam import Exam
+from pytest_okn.runs.review.calls import Consultant
+from pytest_okn.runs.review.calls import Ledger
+from pytest_okn.runs.review.calls import NoReply
+from pytest_okn.runs.review.calls import Role
+from pytest_okn.runs.review.calls import spend_by_role
+from pytest_okn.runs.review.extractor import Extraction
+from pytest_okn.runs.review.grade import Review
+from pytest_okn.runs.review.grade import grade_review
+from pytest_okn.runs.review.judge import complete_scores
+from pytest_okn.runs.sitting import describe
+
+SYSTEM = (
+    "You write what the task asks for, from the data packet that comes with it. Nobody can reply "
+    "to you, so do not ask anything back. Reply with the finished text and nothing else."
+)
+
+
+class ProseExam(Exam[ProseRecord]):
+    def __init__(self, record: ProseRecord, context: Context) -> None:
+        super().__init__(record, context)
+        self._checker = Checker(record)
+
+    def prepare(self) -> None:
+        options = self.context.options
+        if not options.extractor and not all(name.startswith(PREFIX) for name in options.model):
+            raise InputError(
+                f"{self.record.path.name} is a prose record, and needs a model that turns prose "
+                "into typed objects. Name one with --okn-extractor."
+            )
+
+    def brief(self, kg_hint: KgHint) -> Brief:
+        return Brief(SYSTEM, self.record.assignment)
+
+    def baseline(self, name: str) -> Agent | None:
+        reference = self.record.reference
+        return ReplyBaseline(reference.prose) if reference and name == KEY else None
+
+    def review(self, episode: Episode) -> Episode:
+        """Goes on from the episode's earlier review, if any. ``review_spend`` is what is new."""
+        if not (prose := prose_of(episode)):
+            return episode
+        earlier = Review.model_validate(episode.review or {}).calls
+        reference = self.record.reference if episode.id.model.startswith(PREFIX) else None
+        ledger, trouble = Ledger(earlier), None
+        try:
+            self._consult(prose, ledger, extract=reference is None)
+        except Exception as error:
+            trouble = describe(error)
+        review = Review(given=reference.objects if reference else None, calls=ledger.calls)
+        ending = {"status": "error", "reason": trouble} if trouble else {}
+        spend = spend_by_role(ledger.calls[len(earlier) :])
+        return episode.model_copy(
+            update={"review": review.model_dump(mode="json"), "review_spend": spend, **ending}
+        )
+
+    def grade(self, episode: Episode) -> Grade:
+        prose = prose_of(episode)
+        if not prose or episode.status != "finished":
+            return no_answer("no_answer: the model wrote nothing")
+        return grade_review(self._checker, prose, Review.model_validate(episode.review or {}))
+
+    def grade_file(self, path: Path) -> Grade:
+        if path.suffix.lower() in (".md", ".txt"):
+            raise InputError(f"{path}: prose needs an extractor. Give its typed objects, as JSON.")
+        try:
+            objects = self._checker.typed(read_json_object(path))
+        except Unfit as error:
+            raise InputError(f"{path} does not fit the record's schema: {error}.") from error
+        return grade_readings([self._checker.check(objects)])
+
+    def _consult(self, prose: str, ledger: Ledger, *, extract: bool) -> None:
+        options = self.context.options
+        if extract:
+            assert options.extractor, "prepare() comes first"
+            extractor = self._consultant("extractor", options.extractor)
+            Extraction(self._checker, prose, extractor, ledger).complete()
+        if options.judge:
+            judge = self._consultant("judge", options.judge)
+            with contextlib.suppress(NoReply):  # it is in the ledger, and becomes a note
+                complete_scores(self._checker, prose, judge, ledger)
+
+    def _consultant(self, role: Role, name: str) -> Consultant:
+        return Consultant(role, self.context.model(name), self.context.options.timeout)
+
+
+def prose_of(episode: Episode) -> str:
+    return without_thinking(episode.final_message).strip()
