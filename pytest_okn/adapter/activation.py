@@ -31,6 +31,11 @@ def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
     config.add_cleanup(harness.close)
     if config.args_source is not pytest.Config.ArgsSource.ARGS and harness.default_paths():
         config.args = [str(path) for path in harness.default_paths()]
+    if harness.options.check:
+        from pytest_okn.adapter.check import Check
+
+        config.pluginmanager.register(Check(config, harness), "okn-check")
+        return
 
     benchmark = Benchmark(config, harness)
     config.pluginmanager.register(benchmark, "okn-benchmark")

@@ -1,0 +1,130 @@
+"""``--okn-check``: one item for each record file. It needs no model and makes no run folder."""
+
+import functools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_okn.adapter.collect import RecordFile
+from pytest_okn.adapter.collect import RecordItem
+from pytest_okn.adapter.collect import collect_records
+from pytest_okn.adapter.usage import as_usage_error
+from pytest_okn.checks.bench import Bench
+from pytest_okn.checks.findings import Outcome
+from pytest_okn.checks.orphans import find_orphans
+from pytest_okn.checks.record import check_file
+from pytest_okn.checks.summary import describe_keys
+from pytest_okn.checks.summary import describe_warnings
+from pytest_okn.core.secrets import redact
+from pytest_okn.core.text import counted
+from pytest_okn.core.text import printable
+from pytest_okn.records.record import Record
+from pytest_okn.runs.exam import Exam
+from pytest_okn.runs.harness import Harness
+
+_PROPERTY = "okn_check"
+
+
+class Unsound(Exception):
+    """The record breaks a rule."""
+
+
+class Check:
+    def __init__(self, config: pytest.Config, harness: Harness) -> None:
+        self._config = config
+        self._harness = harness
+        self._outcomes: dict[str, Outcome] = {}
+
+    @functools.cached_property
+    def bench(self) -> Bench:
+        return Bench(self._harness, self._scratch)
+
+    @functools.cached_property
+    def _scratch(self) -> Path:
+        """Where xdist's workers share results, so that each query runs once."""
+        if workerinput := getattr(self._config, "workerinput", None):
+            return Path(workerinput["okn_scratch"])
+        folder = tempfile.TemporaryDirectory(prefix="okn-check-", ignore_cleanup_errors=True)
+        self._config.add_cleanup(folder.cleanup)
+        return Path(folder.name)
+
+    @pytest.hookimpl(tryfirst=True)  # before xdist starts its workers
+    def pytest_sessionstart(self) -> None:
+        if self._harness.profile.sparql.data and not self._config.option.collectonly:
+            with as_usage_error():
+                self._harness.source.open()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["okn_scratch"] = str(self._scratch)
+
+    def pytest_report_header(self) -> str:
+        return printable(f"okn: checking records on {self._harness.source.name}")
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> RecordFile | None:
+        return collect_records(file_path, parent, self._harness.profile.controls, self._items_for)
+
+    def _items_for(self, file: RecordFile, records: list[Record]) -> Iterator["CheckItem"]:
+        exams = list(map(self._harness.exam, records))
+        yield CheckItem.under(file, f"{records[0].name}[check]", check=self, exams=exams)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and (payload := dict(report.user_properties).get(_PROPERTY)):
+            self._outcomes[report.nodeid] = Outcome.model_validate(payload)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # below pytest's list of failures
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Any:
+        result = yield
+        if self._outcomes:
+            self._summarise(terminalreporter)
+        return result
+
+    def _summarise(self, terminal: pytest.TerminalReporter) -> None:
+        outcomes = [outcome for _, outcome in sorted(self._outcomes.items())]
+        harness, options = self._harness, self._harness.options
+        orphans = find_orphans((Path(o.path) for o in outcomes), harness.profile, options.root)
+        warnings = describe_warnings(
+            outcomes, {options.relative(path): finding for path, finding in orphans.items()}
+        )
+        errors = sum(len(outcome.having("error")) for outcome in outcomes)
+        terminal.write_sep("=", "okn check")
+        for line in describe_keys(outcomes):
+            terminal.write_line(_shown(line))
+        for warning in warnings:
+            terminal.write_line(_shown(warning), yellow=True)
+        terminal.write_line(
+            _shown(
+                f"Checked {counted(len(outcomes), 'record')} on {harness.source.name}: "
+                f"{counted(errors, 'error')}, {counted(len(warnings), 'warning')}."
+            )
+        )
+
+
+class CheckItem(RecordItem):
+    def __init__(self, *, check: Check, exams: list[Exam[Any]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._check = check
+        self._exams = exams
+        record = exams[0].record
+        facets = {name: getattr(record, name) for name in ("corpus", "tier", "arm", "kind")}
+        self.add_marker(pytest.mark.okn(record=record.name, **facets))
+        if hasattr(self.config.option, "timeout_method"):
+            self.add_marker(pytest.mark.timeout(0))  # each query has a deadline of its own
+
+    def runtest(self) -> None:
+        outcome = check_file(self._exams, self._check.bench)
+        self.user_properties.append((_PROPERTY, outcome.model_dump(mode="json")))
+        if errors := outcome.having("error"):
+            raise Unsound("\n".join(error.describe(self.path.name) for error in errors))
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, Unsound):
+            return _shown(str(excinfo.value))
+        return super().repr_failure(excinfo, style)
+
+
+def _shown(text: str) -> str:
+    return printable(redact(text))

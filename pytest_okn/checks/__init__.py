@@ -1,0 +1,1 @@
+"""Whether a record is sound: the rules behind ``--okn-check``."""
