@@ -42,7 +42,8 @@ class Controller:
         self._manifest: Manifest | None = None  # None until the run has opened
         self._earlier: Run | None = None
         self._json_report: dict[str, Any] = {}
-        self._other_failures = 0
+        self._failures = 0
+        self._other_failures = 0  # those that are not an episode's
         self._summary: list[str] = []
         self._gate: Gate | None = None
 
@@ -94,6 +95,16 @@ class Controller:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._other_failures += report.failed and "okn" not in dict(report.user_properties)
+        self._failures += report.failed
+        # xdist would let the other workers go through all that they have queued.
+        if self._workers and self._manifest and self._failures == self._config.option.maxfail:
+            self._harness.brakes.stop("-x or --maxfail was reached")
+
+    @pytest.hookimpl(specname="pytest_sessionfinish", tryfirst=True)
+    def pytest_sessionfinish_early(self, session: pytest.Session) -> None:
+        # Workers would go on starting episodes for the seconds that xdist waits for them.
+        if self._manifest and session.exitstatus not in _DECIDED_BY_TESTS:
+            self._harness.brakes.stop("it was interrupted")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_json_modifyreport(self, json_report: dict[str, Any]) -> None:

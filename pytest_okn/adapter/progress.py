@@ -20,8 +20,8 @@ class Progress:
         self._planned = len(opening.manifest.plan.episodes)
         self._spent = dict(opening.spent)
         self._ran = 0
-        self._started = self._last_shown = time.monotonic()
-        self._has_shown = False
+        self._started = time.monotonic()
+        self._last_shown: float | None = None
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -33,14 +33,20 @@ class Progress:
             return
         self._ran += 1
         self._spent[result.id] = result.total_spend
-        now = time.monotonic()
-        is_first_paid = not self._has_shown and not result.is_baseline
-        if is_first_paid or now - self._last_shown >= _EVERY_S:
-            self._has_shown, self._last_shown = True, now
-            done = len(self._replayed) + self._ran
-            left_s = (now - self._started) / self._ran * (self._planned - done)
-            spent = format_spend(Spend.total(self._spent.values()))
-            self._terminal.write_line(
-                f"okn: {done} of {self._planned} episodes, {spent} spent, "
-                f"about {timedelta(seconds=round(left_s))} left"
-            )
+        is_first_paid = self._last_shown is None and not result.is_baseline
+        is_due = time.monotonic() - (self._last_shown or self._started) >= _EVERY_S
+        if (is_first_paid or is_due) and len(self._replayed) + self._ran < self._planned:
+            self._show()
+
+    def _show(self) -> None:
+        self._last_shown = time.monotonic()
+        done = len(self._replayed) + self._ran
+        left_s = (self._last_shown - self._started) / self._ran * (self._planned - done)
+        self._terminal.ensure_newline()
+        if self._terminal.config.get_terminal_writer().width_of_current_line:
+            self._terminal.line("")  # xdist's dots belong to no file, so the line is still open
+        self._terminal.line(
+            f"okn: {done} of {self._planned} episodes, "
+            f"{format_spend(Spend.total(self._spent.values()))} spent, "
+            f"about {timedelta(seconds=round(left_s))} left"
+        )

@@ -87,7 +87,13 @@ class Episode(Stored):
     wall_s: float = 0.0
     review: dict[str, Any] | None = None  # what other models made of the reply, for prose records
     review_spend: dict[str, Spend] = {}  # by role: extractor, judge
+    reply_reused: bool = False  # only the review is new: an earlier try paid for the reply
+
+    @property
+    def agent_spend(self) -> Spend:
+        """What this try paid for the model under test."""
+        return FREE if self.reply_reused else self.spend
 
     @property
     def total_spend(self) -> Spend:
-        return Spend.total([self.spend, *self.review_spend.values()])
+        return Spend.total([self.agent_spend, *self.review_spend.values()])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pytest_okn.core.text import counted
+from pytest_okn.report.compare import compare
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
@@ -25,14 +26,25 @@ class Gate:
         gate = cls(list(_unsound(run, options.max_outage, other_failures)), [])
         if options.fail_under is not None:
             gate._check_threshold(run, options.fail_under)
+        if earlier:
+            gate._compare(run, earlier)
         return gate
 
     def lines(self) -> list[str]:
-        return [
-            f"Gate {'failed' if self.failures else 'passed'}:",
-            *(f"  FAIL {failure}" for failure in self.failures),
-            *(f"  {remark}" for remark in self.remarks),
-        ]
+        findings = "\n".join([*(f"FAIL {failure}" for failure in self.failures), *self.remarks])
+        heading = f"Gate {'failed' if self.failures else 'passed'}:"
+        return [heading, *(f"  {line}" for line in findings.split("\n"))]
+
+    def _compare(self, run: Run, earlier: Run) -> None:
+        comparisons = compare(run, earlier)
+        if not any(each.questions for each in comparisons):
+            self.failures.append(
+                f"{earlier.folder} has no model, condition and record in common with this run"
+            )
+        for each in comparisons:
+            (self.failures if each.dropped else self.remarks).append(each.describe())
+        settings = earlier.info.manifest.settings.differences(run.info.manifest.settings)
+        self.remarks += (f"setting changed: {difference}" for difference in settings)
 
     def _check_threshold(self, run: Run, threshold: float) -> None:
         for group, results in grouped(run.results, Group.of).items():

@@ -13,6 +13,7 @@ from pytest_okn.agents.models import Model
 from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import KgHint
+from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
 from pytest_okn.records.profile import Profile
 from pytest_okn.records.record import Record
@@ -61,6 +62,13 @@ class Exam(ABC, Generic[RecordT]):
     def review(self, episode: Episode) -> Episode:
         """Add what other models make of a finished episode's reply. Trouble is its status."""
         return episode
+
+    def interrupted(self, episode: Episode) -> Episode:
+        """What to save of an episode whose review never ended."""
+        if episode.status != "finished" or self.record.kind != "prose":
+            return episode
+        unfinished = {"status": "error", "reason": "the review was interrupted", "review": {}}
+        return episode.model_copy(update={**unfinished, "review_spend": {"extractor": Spend()}})
 
     @abstractmethod
     def grade(self, episode: Episode) -> Grade:

@@ -10,6 +10,7 @@ from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.digest import digest
 from pytest_okn.core.episode import ALL_TOOLS
+from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.errors import InputError
@@ -164,16 +165,18 @@ class Harness:
 
     def _run(self, exam: Exam[Any], episode_id: EpisodeId, tries: list[Try], alarm: Alarm) -> Try:
         sitting, tools = self._seat(exam, episode_id)
-        episode = None
+        reply = _reusable_reply(tries[-1].episode) if tries else None
+        reviewed = None
         try:
-            sitting.run(tools, alarm)
-            episode = sitting.episode()
-            if episode.status == "finished":
-                episode = exam.review(episode)
+            if reply is None:
+                sitting.run(tools, alarm)
+                reply = sitting.episode()
+            reviewed = exam.review(reply) if reply.status == "finished" else reply
         finally:  # on Ctrl-C too, for what it has cost
             with interrupts_deferred():
+                episode = reviewed or exam.interrupted(reply or sitting.episode())
                 try:
-                    saved = self.folder.save(episode or sitting.episode(), len(tries) + 1)
+                    saved = self.folder.save(episode, len(tries) + 1)
                 except OSError as error:
                     raise self._cannot_save(error) from error
         return saved
@@ -199,3 +202,11 @@ class Harness:
         reason = f"cannot write to {self.folder.path}: {error.strerror or error}"
         self.brakes.stop(reason)
         return EpisodeError(f"{reason}. Make room, then resume.")
+
+
+def _reusable_reply(failed: Episode | None) -> Episode | None:
+    """If only a try's review failed, its reply is not paid for again."""
+    if failed is None or failed.review is None:
+        return None
+    unreviewed = {"status": "finished", "reason": None, "review": None, "review_spend": {}}
+    return failed.model_copy(update={**unreviewed, "reply_reused": True})

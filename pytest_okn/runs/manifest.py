@@ -68,7 +68,8 @@ class Manifest(Stored):
 def _differences(name: str, before: Any, now: Any) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         if name and before.keys() != now.keys():
-            yield f"{name}: was {', '.join(before)}; is now {', '.join(now)}"
+            was, is_now = (", ".join(each) or "nothing" for each in (before, now))
+            yield f"{name}: was {was}; is now {is_now}"
             return
         for key in before:
             yield from _differences(f"{name}.{key}".lstrip("."), before[key], now[key])

@@ -133,7 +133,7 @@ def result_of(
     options: Options,
 ) -> Result:
     episodes = [each.episode for each in tries if each.episode]
-    spend = Spend.total(each.episode.spend if each.episode else Spend() for each in tries)
+    spend = Spend.total(each.episode.agent_spend if each.episode else Spend() for each in tries)
     roles = sorted({role for episode in episodes for role in episode.review_spend})
     fields: dict[str, Any] = {
         "tier": record.tier,

@@ -1,0 +1,51 @@
+"""Planted keys reach no file and no message, even when a server or a model echoes them."""
+
+from support.claude import MADE_UP_KEY
+from support.claude import use_claude
+from support.messages_api import Failure
+from support.messages_api import MessagesAPI
+from support.messages_api import Turn
+from support.openai_api import OpenAIAPI
+from support.sparql_server import Reply
+from support.sparql_server import SparqlServer
+
+
+def everything_written(project, run):
+    files = [project.path / "junit.xml", *(project.path / "run").rglob("*")]
+    texts = [path.read_bytes().decode(errors="replace") for path in files if path.is_file()]
+    return "\n".join([*texts, *run.outlines, *run.errlines])
+
+
+def test_openai_and_endpoint_secrets(project, monkeypatch):
+    planted = "planted-api-key planted-url-password planted-url-token"
+    monkeypatch.setenv("LOCAL_KEY", "planted-api-key")
+
+    def model(request):
+        if "exactly" in request.prompt:
+            return Failure(401, f"Incorrect key: {planted}")
+        if request.turn == 0:
+            return Turn(calls=[("query", {"sparql": f"ASK {{}} # {planted}"})])
+        return Turn(f"| x |\n|---|\n| {planted} |")
+
+    echo = Reply(body=f"<html>{planted}")
+    with OpenAIAPI(model) as api, SparqlServer(lambda q: echo if "ASK" in q else None) as server:
+        project.profile(
+            f'[models.local]\nagent = "openai"\nid = "x"\nbase_url = "{api.url}"\n'
+            'api_key_env = "LOCAL_KEY"'
+        )
+        url = server.url.replace("//", "//me:planted-url-password@") + "?token=planted-url-token"
+        run = project.run(f"--okn-model local --okn-endpoint={url} --junitxml=junit.xml -rA -l")
+    run.assert_outcomes(errors=1, xfailed=1)
+    assert api.requests[0].headers["authorization"] == "Bearer planted-api-key"
+    written = everything_written(project, run)
+    assert "[redacted]" in written
+    assert "planted-" not in written
+
+
+def test_claudes_key(project, monkeypatch, tmp_path):
+    with MessagesAPI([Failure(400, f"bad key {MADE_UP_KEY}")]) as api:
+        use_claude(monkeypatch, api.url, tmp_path)
+        run = project.run("--okn-model haiku -k expand --junitxml=junit.xml")
+    written = everything_written(project, run)
+    assert "bad key" in written
+    assert MADE_UP_KEY not in written

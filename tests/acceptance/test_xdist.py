@@ -1,0 +1,104 @@
+import contextlib
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from support.processes import started
+from support.processes import survivors
+from support.processes import wait_until
+from support.sparql_server import SparqlServer
+
+RUN = "--okn-model scripted --okn-model baseline:B --okn-repeat 3"
+SOCKET_WORKER = """
+import execnet.gateway_base, execnet.script.socketserver as server, socket, sys
+server.execmodel = execnet.gateway_base.get_execmodel("main_thread_only")
+server.startserver(socket.socket(fileno=int(sys.argv[1])))
+"""
+
+
+def grades(project, folder):
+    return {
+        name: {field: value for field, value in result.items() if not field.endswith("_s")}
+        for name, result in project.results(folder).items()
+    }
+
+
+def test_the_same_report_as_a_serial_run_and_each_key_once(project):
+    project.agent('submit(task, "Ada")')
+    with SparqlServer() as server:
+        options = (f"--okn-model scripted --okn-repeat 6 --okn-endpoint={server.url}",)
+        project.run(*options, out="serial")
+        serial_queries = sorted(server.queries)
+        server.queries.clear()
+        project.run(*options, "-n 3").stdout.fnmatch_lines(["okn: 2 records * 12 episodes*"])
+    assert sorted(server.queries) == serial_queries
+    assert grades(project, "run") == grades(project, "serial")
+    assert "concurren" in (project.path / "run/SUMMARY.md").read_text()
+    assert "concurren" not in (project.path / "serial/SUMMARY.md").read_text()
+
+
+def test_the_spend_cap_is_passed_only_by_episodes_in_flight(project):
+    project.agent()
+    project.run("--okn-model scripted --okn-repeat 20 --okn-max-usd 1 -n 2")
+    assert project.agent_calls in (4, 5)
+
+
+def test_exitfirst_stops_every_worker(project):
+    project.agent(
+        """
+        time.sleep(0.2)
+        if os.environ["PYTEST_XDIST_WORKER"] == "gw0":
+            solve(task)
+        """
+    )
+    project.run("--okn-model scripted --okn-repeat 200 -n 2 -x")
+    assert project.agent_calls < 25
+
+
+def test_a_crashed_worker_costs_one_episode(project):
+    project.agent(
+        """
+        try:
+            open("crashed", "x").close()
+        except FileExistsError:
+            return solve(task)
+        os.kill(os.getpid(), signal.SIGKILL)
+        """
+    )
+    run = project.run(RUN, "-n 2 --okn-fail-under 0")
+    run.stdout.fnmatch_lines(["  FAIL the run is incomplete: 11 of 12 planned episodes"])
+    assert project.resume(RUN, "--okn-fail-under 0").ret == 0
+    assert project.agent_calls == 7
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_workers_end_with_their_controller(project, ending):
+    project.agent("time.sleep(0.2)\nsolve(task)")
+    run = "--okn-model scripted --okn-repeat 200"
+    with started(project, run, "-n 2 --okn-out=run") as process:
+        wait_until(lambda: project.agent_calls >= 4)
+        getattr(process, ending)()
+        calls = project.agent_calls
+        output, _ = process.communicate(timeout=120)
+    assert wait_until(lambda: not survivors(project))
+    assert project.agent_calls <= calls + 10, output
+    assert (project.path / "run/report.json").exists() == (ending == "terminate")
+
+
+def test_socket_workers_that_share_the_run_folder(project):
+    project.agent()
+    with contextlib.ExitStack() as stack:
+        workers = []
+        for _ in range(2):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            command = [sys.executable, "-c", SOCKET_WORKER, str(listener.fileno())]
+            worker = stack.enter_context(subprocess.Popen(command, pass_fds=[listener.fileno()]))
+            stack.callback(worker.kill)
+            workers.append(
+                f"--tx socket=127.0.0.1:{listener.getsockname()[1]}//chdir={project.path}"
+            )
+        project.run(RUN, "--dist load", *workers).assert_outcomes(passed=6, failed=6)
+    project.run(RUN, out="serial")
+    assert grades(project, "run") == grades(project, "serial")
