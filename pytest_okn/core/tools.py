@@ -9,7 +9,15 @@ from pytest_okn.core.stored import Frozen
 
 # Upstream faults which mean that nothing usable answered, as opposed to a server's wrong logic.
 OUTAGE_KINDS = frozenset(
-    {"unreachable", "server-error", "bad-reply", "rate-limited", "server-hung", "server-died"}
+    {
+        "unreachable",
+        "server-error",
+        "bad-reply",
+        "rate-limited",
+        "server-hung",
+        "server-died",
+        "server-flooded",
+    }
 )
 
 

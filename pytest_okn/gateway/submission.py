@@ -1,5 +1,6 @@
 """The ``submit_answer`` tool."""
 
+import contextlib
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,10 @@ from pytest_okn.core import limits
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolCall
+from pytest_okn.gateway.payloads import Reading
 from pytest_okn.grading.answers import answer_in_payload
+from pytest_okn.grading.delimited import table_of_delimited
+from pytest_okn.grading.shape import NotATable
 
 SUBMIT_ANSWER = Tool(
     name="submit_answer",
@@ -62,7 +66,18 @@ def _latest_table(calls: Sequence[ToolCall]) -> Answer:
     latest = next((call for call in reversed(calls) if call.tool != SUBMIT_ANSWER.name), None)
     if latest is None:
         raise BadSubmission("no tool has been called yet.")
-    answer = None if latest.result.is_error else answer_in_payload(latest.result.payload)
+    reading = Reading(latest)
+    if reading.failure or reading.failures_by_graph or reading.fields.get("batch_errors"):
+        raise BadSubmission(f"your latest call, to {latest.tool}, returned an error.")
+    answer = _raw_table(reading.fields) or answer_in_payload(latest.result.payload)
     if answer is None:
         raise BadSubmission(f"your latest call, to {latest.tool}, returned no table.")
     return answer
+
+
+def _raw_table(fields: dict[str, Any]) -> Answer | None:
+    """mcp-okn wraps the endpoint's own CSV or TSV."""
+    if fields.get("format") in ("csv", "tsv") and isinstance(text := fields.get("text"), str):
+        with contextlib.suppress(NotATable):
+            return table_of_delimited(text)
+    return None
