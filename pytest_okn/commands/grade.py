@@ -19,7 +19,10 @@ _OPTIONS = ("data", "endpoint", "profile", "controls")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("record", type=Path, metavar="RECORD")
     parser.add_argument(
-        "answer", type=Path, metavar="ANSWER_FILE", help="JSON, CSV or a Markdown table"
+        "answer",
+        type=Path,
+        metavar="ANSWER_FILE",
+        help="a table (JSON, CSV, Markdown), Turtle, or prose",
     )
     parser.add_argument("--data", action="append", metavar="FILE", help="an RDF file; repeatable")
     parser.add_argument("--endpoint", metavar="URL", help="a SPARQL endpoint")

@@ -1,8 +1,10 @@
-"""The embedded federation's files. CREDITS.md, beside them, has their sources and licences."""
+"""The embedded federation and the term lists. CREDITS.md has their sources and licences."""
 
 from pathlib import Path
 
-__all__ = ["NOTICE", "federation_files"]
+__all__ = ["AUTHORITIES", "NOTICE", "federation_files"]
+
+AUTHORITIES = Path(__file__).with_name("terms") / "authorities.toml"
 
 # HPO and Orphanet ask that these words be displayed wherever their data is used.
 NOTICE: str = (

@@ -14,6 +14,8 @@ from pydantic import model_validator
 from pytest_okn.core.episode import ALL_TOOLS
 from pytest_okn.core.errors import InputError
 from pytest_okn.core.errors import suggest
+from pytest_okn.records.authorities import AuthoritySpec
+from pytest_okn.records.authorities import Name
 from pytest_okn.records.toml import ExistingPath
 from pytest_okn.records.toml import Section
 from pytest_okn.records.toml import read_toml
@@ -106,6 +108,7 @@ class Profile(Section):
     server: ServerSpec | None = None
     toolsets: dict[str, Toolset] = {}
     models: dict[str, ModelSpec] = {}
+    authorities: dict[Name, AuthoritySpec] = {}
 
     @model_validator(mode="after")
     def _leaves_all_tools_alone(self) -> Self:

@@ -6,6 +6,8 @@ from typing import Any
 
 from pytest_okn.core.errors import InputError
 from pytest_okn.records.header import HeaderError
+from pytest_okn.records.rdf import rdf_fields
+from pytest_okn.records.rdf import rdf_records
 from pytest_okn.records.record import Record
 from pytest_okn.records.record import RowsRecord
 from pytest_okn.records.rq import RqFile
@@ -29,23 +31,29 @@ def corpus_of(path: Path, root: Path) -> str:
 
 
 def read_records(path: Path, corpus: str) -> list[Record]:
+    return _read(path, corpus, None)
+
+
+def read_record(path: Path, values: Mapping[str, str]) -> Record:
+    """The file's one record, with ``values`` for its placeholders if it has any."""
+    (record,) = _read(path, corpus_of(path, Path.cwd()), values)
+    if values and record.kind != "rdf":
+        raise InputError(f"--set: {path.name} has no cases. Leave it out.")
+    return record
+
+
+def _read(path: Path, corpus: str, values: Mapping[str, str] | None) -> list[Record]:
     if path.name.lower().endswith(_PROSE_SUFFIX):
         from pytest_okn.records.prose import read_prose_record
 
         return [read_prose_record(path, corpus)]
     with open_rq(path) as rq:
         answer = (rq.text("answer") or "rows").lower()
+        if answer == "rdf":
+            return rdf_records(rdf_fields(rq) | _common_fields(rq, path, corpus), values)
         if answer != "rows":
-            raise HeaderError(f"`#+ answer: {answer}` is unknown. Use rows.")
+            raise HeaderError(f"`#+ answer: {answer}` is unknown. Use rows or rdf.")
         return [RowsRecord(**_common_fields(rq, path, corpus), query=rq.query)]
-
-
-def read_record(path: Path, values: Mapping[str, str]) -> Record:
-    """The file's one record, with ``values`` for its placeholders if it has cases."""
-    (record,) = read_records(path, corpus_of(path, Path.cwd()))
-    if values:
-        raise InputError(f"--set: {path.name} has no cases. Leave it out.")
-    return record
 
 
 def _common_fields(rq: RqFile, path: Path, corpus: str) -> dict[str, Any]:

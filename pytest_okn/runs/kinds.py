@@ -3,6 +3,7 @@
 from typing import Any
 from typing import cast
 
+from pytest_okn.records.rdf import RdfRecord
 from pytest_okn.records.record import Record
 from pytest_okn.records.record import RowsRecord
 from pytest_okn.runs.exam import Context
@@ -16,5 +17,9 @@ def exam_for(record: Record, context: Context) -> Exam[Any]:
         from pytest_okn.runs.prose import ProseExam
 
         return ProseExam(cast(Any, record), context)
+    if isinstance(record, RdfRecord):
+        from pytest_okn.runs.oracle import RdfExam
+
+        return RdfExam(record, context)
     assert isinstance(record, RowsRecord)
     return RowsExam(record, context)

@@ -62,6 +62,11 @@ CELLXGENE = Package(
     "621276831bc021aab348f4d6119fad033282dff3126a8f2dbe8b293fbce68aca",
     "pip download --no-deps cellxgene-ontology-guide==1.11.1",
 )
+BIOLINK = Package(
+    "biolink_model-4.4.6-py3-none-any.whl",
+    "22359ced4f7f6f8a335000584bbf619d3596ff691b8b0f41aa852360b41cfc3c",
+    "pip download --no-deps biolink-model==4.4.6",
+)
 GO_DB = Package(
     "r-bioc-go.db_3.16.0-1_all.deb",
     "6cf9c43b97212811ecb7ad0d7cde12e76f984ab7494a59c02455239a9dd3243d",

@@ -1,0 +1,1 @@
+"""The closed-world oracle: whether a reply's terms exist, and mean what was asked."""

@@ -1,0 +1,155 @@
+"""Whether a reply is about the things that its case asked for."""
+
+import re
+from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import permutations
+from urllib.parse import unquote
+
+from pyoxigraph import NamedNode
+
+from pytest_okn.core.grade import Violation
+from pytest_okn.grading.oracle.formats import local_name
+from pytest_okn.grading.oracle.graph import SAME_AS
+from pytest_okn.grading.oracle.graph import TYPE
+from pytest_okn.grading.oracle.graph import Node
+from pytest_okn.grading.oracle.graph import ReplyGraph
+from pytest_okn.grading.oracle.library import Library
+from pytest_okn.grading.oracle.roles import Role
+from pytest_okn.grading.oracle.spelling import Claim
+from pytest_okn.grading.oracle.terms import name_key
+
+CHECK = "denotes"
+
+_ASIDE = re.compile(r" \([^()]*+\)$")
+
+
+def denotation_faults(
+    graph: ReplyGraph, roles: Sequence[Role], library: Library
+) -> Iterator[Violation]:
+    """Each role needs a node, and every node that the reply links in that role must name it.
+
+    So a right identifier on the side does not excuse a wrong link, nor does a right link
+    among many wrong ones.
+    """
+    taken = {role.authority for role in roles}
+    examiners = [_Examiner(role, graph, library, taken - {role.authority}) for role in roles]
+    nodes = graph.nodes()
+    candidates = [[node for node in nodes if each.could_be(node)] for each in examiners]
+    for examiner, own in zip(examiners, candidates, strict=True):
+        others = {node for each in candidates if each is not own for node in each}
+        linked = {
+            near
+            for triple in graph.triples
+            for near, far in permutations([triple.subject, triple.object])
+            if far in others and near != far
+        }
+        players = [node for node in own if node in linked] or own
+        players = [node for node in players if examiner.is_in_branch(node)] or players
+        if not players:
+            role = examiner.role
+            yield _violation(role.name, f'no node stands for "{role.value}"')
+        for node in players:
+            yield from examiner.faults(node)
+
+
+def _violation(culprit: str, message: str) -> Violation:
+    return Violation(check=CHECK, object=culprit, message=message)
+
+
+class _Examiner:
+    def __init__(
+        self, role: Role, graph: ReplyGraph, library: Library, rivals: set[str | None]
+    ) -> None:
+        self.role, self.graph, self.library = role, graph, library
+        self.rivals = rivals  # the other roles' authorities
+        self.authority = library[role.authority] if role.authority else None
+        self.type = library.spelling.claim(role.type) if role.type else None
+
+    def could_be(self, node: Node) -> bool:
+        if self._has_type(node):
+            return True
+        if self.type and self.graph.claims.get(node) == self.type:
+            return False
+        if identifiers := self._identifiers(node):
+            return any(each.authority == self.role.authority for each in identifiers)
+        return any(map(self._is_name, self._names(node)))
+
+    def is_in_branch(self, node: Node) -> bool:
+        """A gene's molecular function is not offered as its process."""
+        if not (self.authority and self.role.under) or self._has_type(node):
+            return True
+        lineages = [self.authority.lineage(each.curie) for each in self._identifiers(node)]
+        return not lineages or any(len(each) <= 1 or self.role.under in each for each in lineages)
+
+    def faults(self, node: Node) -> Iterator[Violation]:
+        asked = f'"{self.role.value}"'
+        if identifiers := self._identifiers(node):
+            for claim in identifiers:
+                if fault := self._fault_of(claim):
+                    yield _violation(claim.curie, fault)
+        elif other := next(filter(self._is_another, self.graph.labels(node)), None):
+            yield _violation(self.graph.show(node), f'is labelled "{other}", not {asked}')
+        elif not any(map(self._is_name, self._names(node))):
+            message = f"has no identifier, label or IRI that names {asked}"
+            yield _violation(self.graph.show(node), message)
+
+    def _fault_of(self, claim: Claim) -> str | None:
+        authority, asked = self.library[claim.authority], f'"{self.role.value}"'
+        if not (term := authority.get(claim.curie)):
+            return f"does not exist, so it is not {asked}"
+        if claim.authority in self.rivals:
+            return f'is "{term.label}" in {authority.release}, and so no {self.role.name}'
+        if authority.lineage(term.id).intersection(authority.named(self.role.value)):
+            return None
+        if term.obsolete and name_key(term.label.removeprefix("obsolete ")) == name_key(asked):
+            return None
+        label = term.label or (authority.get(term.replaced_by) or term).label
+        return f'is "{label}", not {asked}'
+
+    def _has_type(self, node: Node) -> bool:
+        for value in self.graph.values(node, TYPE):
+            if isinstance(value, NamedNode) and value.value == self.role.type:
+                return True
+            if self.type and (claim := self.graph.claims.get(value)):
+                lineage = self.library[claim.authority].lineage(claim.curie)
+                if self.type.curie in lineage:
+                    return True
+        return False
+
+    def _identifiers(self, node: Node) -> list[Claim]:
+        """Its IRI and what it says it is the same as; failing those, the terms it is one of."""
+
+        def claims(predicate: NamedNode) -> list[Claim]:
+            found = map(self.graph.claims.get, dict.fromkeys(self.graph.values(node, predicate)))
+            return [each for each in found if each and each.authority == self.role.authority]
+
+        own = self.graph.claims.get(node)
+        is_identifier = own and (own.authority == self.role.authority or self.library.term(own))
+        stated = ([own] if own and is_identifier else []) + claims(SAME_AS)
+        return stated or [each for each in claims(TYPE) if each != self.type]
+
+    def _names(self, node: Node) -> Iterator[str]:
+        for label in self.graph.labels(node):
+            yield from (label, _ASIDE.sub("", label))
+        if isinstance(node, NamedNode):
+            yield unquote(local_name(node.value))
+
+    def _is_name(self, name: str) -> bool:
+        """``TP53``, ``gene_TP53`` and ``TP53 gene`` all name the gene TP53."""
+        key, word = name_key(name), name_key(self.role.name)
+        names = [name, *{key.removeprefix(word), key.removesuffix(word)} - {key, ""}]
+        if name_key(self.role.value) in map(name_key, names):
+            return True
+        if not (authority := self.authority):
+            return False
+        asked = authority.named(self.role.value)
+        meant = (term for each in names for term in authority.named(each))
+        return any(authority.lineage(term).intersection(asked) for term in meant)
+
+    def _is_another(self, label: str) -> bool:
+        """Whether it is the label of a term that is neither a kind of the value nor above it."""
+        if not (authority := self.authority) or self._is_name(label):
+            return False
+        above = {up for term in authority.named(self.role.value) for up in authority.lineage(term)}
+        return bool(set(authority.labelled(label)) - above)

@@ -1,0 +1,152 @@
+"""The oracle's grade of one reply."""
+
+from collections.abc import Iterable
+from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_okn.core import limits
+from pytest_okn.core.digest import digest
+from pytest_okn.core.grade import Cause
+from pytest_okn.core.grade import Grade
+from pytest_okn.core.grade import Kind
+from pytest_okn.core.grade import Violation
+from pytest_okn.core.text import one_line
+from pytest_okn.grading.oracle.denotation import denotation_faults
+from pytest_okn.grading.oracle.fences import turtle_in
+from pytest_okn.grading.oracle.graph import ReplyGraph
+from pytest_okn.grading.oracle.library import Library
+from pytest_okn.grading.oracle.roles import Role
+from pytest_okn.grading.oracle.spelling import Claim
+from pytest_okn.grading.oracle.structure import structure_faults
+from pytest_okn.grading.oracle.turtle import Document
+from pytest_okn.grading.oracle.turtle import parse_turtle
+
+SYNTAX = Cause(id="syntax", name="broken syntax")
+FABRICATION = Cause(id="fabricated", name="fabricated term")
+STRUCTURE = Cause(id="structure", name="missing structure")
+DENOTATION = Cause(id="denotes", name="wrong denotation")
+
+MOST_LISTED = 50  # of each sort. The counts stay exact.
+
+
+class RdfGrade(Grade):
+    kind: Kind = "rdf"
+    raw: bool = False
+    parses: bool = False
+    verified: bool = False
+    denotes: bool = False
+    fabricated: list[str] = []
+    nearest: dict[str, str] = {}  # a real term for each fabricated one
+    obsolete: dict[str, str | None] = {}  # each with its replacement
+    violations: list[Violation] = []
+    terms_used: int = 0  # distinct, in the authorities' namespaces
+    terms_fabricated: int = 0
+    releases: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Oracle:
+    library: Library
+    roles: Sequence[Role]
+    query: str
+
+    def grade(self, reply: str) -> RdfGrade:
+        is_too_long = len(reply) > limits.ANSWER_BYTES
+        turtle, notes = ("", []) if is_too_long else turtle_in(reply)
+        if is_too_long:
+            document = Document(error=f"it is over {limits.in_mib(limits.ANSWER_BYTES)}")
+        elif turtle:
+            document = parse_turtle(turtle, self.library.spelling)
+        else:
+            message = "no answer: the reply is empty"
+            if notes:
+                message += " but for its thinking"
+            return RdfGrade(verdict="no_answer", score=0.0, message=message, **self._provenance())
+        return self._grade(document, notes)
+
+    def _grade(self, document: Document, notes: list[str]) -> RdfGrade:
+        graph = ReplyGraph(document, self.library)
+        used = {claim.curie: claim for claim in graph.claims.values()}
+        terms = {curie: self.library.term(claim) for curie, claim in used.items()}
+        fabricated = [used[curie] for curie, term in terms.items() if not term]
+        obsolete = {c: t.replaced_by or None for c, t in terms.items() if t and t.obsolete}
+        inventions = {each.curie: self._invention(each, graph) for each in fabricated[:MOST_LISTED]}
+        faults = {
+            SYNTAX: [_unparsed(document.error)] if document.error else [],
+            FABRICATION: [violation for violation, _ in inventions.values()],
+        }
+        if not document.error:
+            faults[STRUCTURE] = structure_faults(self.query, graph, self.library)
+            faults[DENOTATION] = list(denotation_faults(graph, self.roles, self.library))
+        causes = [cause for cause, violations in faults.items() if violations]
+        violations = [each for listed in faults.values() for each in _shortened(listed)]
+        notes = [one_line(note) for note in (*notes, *self._notes(document, graph, obsolete))]
+        lines = [f"wrong: {'; also '.join(cause.name for cause in causes)}", *map(str, violations)]
+        lines += [f"note: {note}" for note in notes]
+        return RdfGrade(
+            verdict="wrong" if causes else "correct",
+            score=0.0 if causes else 1.0,
+            cause=causes[0] if causes else None,
+            also_matches=causes[1:],
+            message="\n".join(lines) if causes else "",
+            notes=notes,
+            raw=bool(used),
+            parses=not document.error,
+            verified=causes in ([], [DENOTATION]),
+            denotes=not document.error and DENOTATION not in causes,
+            fabricated=[one_line(curie) for curie in inventions],
+            nearest={one_line(curie): nearest for curie, (_, nearest) in inventions.items()},
+            obsolete=dict(list(obsolete.items())[:MOST_LISTED]),
+            violations=violations,
+            terms_used=len(used),
+            terms_fabricated=len(fabricated),
+            **self._provenance(),
+        )
+
+    def _invention(self, claim: Claim, graph: ReplyGraph) -> tuple[Violation, str]:
+        authority = self.library[claim.authority]
+        nodes = [node for node, each in graph.claims.items() if each == claim]
+        hints = [label for node in nodes for label in graph.labels(node)]
+        hints += [role.value for role in self.roles if role.authority == claim.authority]
+        term = authority.nearest(claim.curie, hints)
+        ids = (each for each in term.same_as if each.startswith(f"{claim.prefix}:"))
+        nearest = next(ids, term.id)
+        message = f'is not in {authority.release}; the nearest term is {nearest} "{term.label}"'
+        return Violation(check=FABRICATION.id, object=claim.curie, message=message), nearest
+
+    def _notes(
+        self, document: Document, graph: ReplyGraph, obsolete: dict[str, str | None]
+    ) -> Iterator[str]:
+        if document.supplied:
+            yield f"undeclared prefixes were supplied: {', '.join(document.supplied)}"
+        strays = {claim.prefix: claim for claim in graph.claims.values() if not claim.official}
+        for prefix, claim in strays.items():
+            namespace = self.library.spelling.namespaces[prefix]
+            yield f"{claim.curie} is written outside its namespace, which is <{namespace}>"
+        for curie, replacement in list(obsolete.items())[:MOST_LISTED]:
+            yield f"{curie} is obsolete" + (f"; use {replacement}" if replacement else "")
+        for role in self.roles:
+            if role.authority and not self.library[role.authority].named(role.value):
+                release = self.library[role.authority].release
+                yield f'nothing in {release} is named "{role.value}", so no identifier denotes it'
+
+    def _provenance(self) -> dict[str, Any]:
+        authorities = {name: self.library[name] for name in sorted(self.library.specs)}
+        checksums = [each.checksum for each in authorities.values()]
+        return {
+            "releases": {name: each.release for name, each in authorities.items()},
+            "key_hash": digest(self.query, self.roles, checksums),
+        }
+
+
+def _unparsed(reason: str) -> Violation:
+    return Violation(check=SYNTAX.id, object="reply", message=f"is not Turtle: {reason}")
+
+
+def _shortened(violations: Iterable[Violation]) -> list[Violation]:
+    return [
+        Violation(**{name: one_line(text) for name, text in each})
+        for each in list(dict.fromkeys(violations))[:MOST_LISTED]
+    ]
