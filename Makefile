@@ -4,7 +4,10 @@ BIN := $(VENV)/bin
 MODEL ?= baseline:key baseline:A baseline:B
 REPEAT ?= 3
 
-.PHONY: run test lint tools clean
+# pytest rewrites its plugins' bytecode; uncached, that takes seconds at each start.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test lint tools check-install bench clean
 
 run: $(VENV)/.runtime  ## The study, on the embedded ontologies. Try MODEL=opus, or ARGS="-k expand".
 	$(BIN)/pytest corpora/embedded/ontology $(MODEL:%=--okn-model %) \
@@ -22,6 +25,12 @@ lint: $(VENV)/.dev
 tools: $(VENV)/.dev  ## The real programs that some tests drive; without them, those tests skip.
 	scripts/install-tools $(BIN)/python
 
+check-install: $(VENV)/.dev  ## From a wheel and from git, outside the checkout.
+	scripts/check-install $(BIN)/python
+
+bench: $(VENV)/.dev .tools/inspect/.installed  ## Takes about 12 minutes; ARGS=scorer runs one.
+	$(BIN)/python -m benchmarks $(ARGS)
+
 clean:
 	rm -rf $(VENV) .tools
 
@@ -37,3 +46,8 @@ $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $(VENV)/.runtime $@
+
+.tools/inspect/.installed: | $(BIN)/python
+	$(BIN)/python -m venv .tools/inspect
+	.tools/inspect/bin/pip install --quiet inspect-ai==0.3.298 mcp==2.4.1
+	@touch $@

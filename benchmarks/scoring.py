@@ -1,4 +1,4 @@
-"""Time the scorer beside a plain ``Counter`` comparison: ``python benchmarks/scoring.py``."""
+"""Time the scorer beside a plain ``Counter`` comparison."""
 
 import random
 import time
@@ -22,10 +22,6 @@ class Timing(NamedTuple):
     scorer_s: float
     counter_s: float
     grade: RowsGrade
-
-    @property
-    def ratio(self) -> float:
-        return self.scorer_s / self.counter_s
 
 
 def time_large_table(rows: int, answer: str = "right", repeats: int = 5) -> Timing:
@@ -95,25 +91,3 @@ def _seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
     return time.process_time() - start
-
-
-def main() -> None:
-    for rows in (10_000, 100_000):
-        for answer in ANSWERS:
-            timing = time_large_table(rows, answer, repeats=5 if rows < 100_000 else 3)
-            print(
-                f"{rows:,} rows by 5, {answer}: {timing.scorer_s:.3f} s, "
-                f"Counter {timing.counter_s:.3f} s, ratio {timing.ratio:.1f}, "
-                f"F1 {timing.grade.f1:.2f}"
-            )
-    for right in (True, False):
-        timing = time_alike_columns(right=right)
-        print(
-            f"1,000 rows by 12 alike, {'right' if right else 'unrelated'}: "
-            f"{timing.scorer_s:.3f} s, F1 {timing.grade.f1:.2f}, "
-            f"bound hit: {timing.grade.search_bounded}"
-        )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,12 +1,15 @@
 """The command that started a run, fit to print and to store."""
 
+import re
 import shlex
 from pathlib import Path
 
 import pytest
 
+from pytest_okn.core.secrets import REDACTED
 from pytest_okn.core.secrets import redact
 
+_LOGIN = re.compile(r"(?<=://)[^/]*(?=@)")  # however short: here it can corrupt no answer
 _FOLDER_OPTIONS = ("--okn-out", "--okn-resume")
 
 
@@ -18,7 +21,7 @@ def command_line(config: pytest.Config, resume: Path | None = None) -> str:
         if argument in _FOLDER_OPTIONS:
             next(arguments, None)
         elif argument.partition("=")[0] not in _FOLDER_OPTIONS:
-            words.append(redact(argument))
+            words.append(_LOGIN.sub(REDACTED, redact(argument)))
     if resume:
         here = config.invocation_params.dir
         shown = resume.relative_to(here) if resume.is_relative_to(here) else resume

@@ -51,6 +51,8 @@ class Controller:
     def pytest_sessionstart(self) -> None:
         stack = contextlib.ExitStack()
         self._config.add_cleanup(stack.close)
+        if self._config.getoption("dist", None) == "each":
+            raise pytest.UsageError("--dist each would pay for every episode on every worker.")
         with as_usage_error():
             if self._options.compare:
                 self._earlier = load_run(self._options.compare)

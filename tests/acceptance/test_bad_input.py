@@ -18,6 +18,7 @@ from support.project import EXACT
         ("--okn-data=pytest.ini", "*pytest.ini: unknown format*"),
         ("--okn-endpoint=example.org", "--okn-endpoint: give a URL*"),
         ("--okn-tools few", "--okn-tools: the profile has no toolset 'few'*"),
+        ("-n 2 --dist each", "--dist each would pay *"),
         ("--okn-freeze", "*Add --okn-check."),
     ],
 )

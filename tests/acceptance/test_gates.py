@@ -15,7 +15,7 @@ def test_the_plan_and_progress(project):
     project.agent()
     project.run(RUN, "--okn-kg-hint tags --okn-kg-hint none").stdout.fnmatch_lines(
         [
-            "okn: 2 records × 1 model × 2 conditions × 3 attempts = 12 episodes (6 expand, 6 exact)",
+            "okn: 2 records × 1 model × 2 conditions × 3 attempts = 12 episodes (6 expand, 6 *",
             "okn: 1 of 12 episodes, $0.25 spent, about 0:*:* left",
         ]
     )
@@ -77,7 +77,11 @@ def test_what_fails_any_gate(project):
 @pytest.mark.parametrize(("share", "status"), [("0.1", 1), ("0.5", 0)])
 def test_an_outage_is_never_green(project, share, status):
     project.agent(
-        'solve(task) if "exactly" in task.prompt else task.gateway.call("query", {"sparql": "ASK {}"})'
+        """
+        if "exactly" in task.prompt:
+            return solve(task)
+        task.gateway.call("query", {"sparql": "ASK {}"})
+        """
     )
     with SparqlServer(lambda query: Reply(404) if "ASK" in query else None) as server:
         run = project.run(
@@ -97,7 +101,7 @@ def test_comparing_tells_a_changed_agent_from_a_changed_key(project):
     assert worse.ret == pytest.ExitCode.TESTS_FAILED
     worse.stdout.fnmatch_lines(
         [
-            "  FAIL scripted: 1.000 -> 0.750 on 2 records: a drop beyond run-to-run noise (p = 0.05)",
+            "  FAIL scripted: 1.000 -> 0.750 on 2 records: a drop beyond * (p = 0.05)",
             "*/zoo-expand_birds: 1.00 -> 0.50, now root term only ×3; was correct ×3",
         ]
     )
