@@ -1,71 +1,135 @@
-"""Writing a run's reports."""
+"""Writing a report. A part that fails is named in the output, and costs no other part."""
 
-from collections import Counter
+import contextlib
+import importlib
+import importlib.util
+from collections.abc import Callable
+from collections.abc import Iterator
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from tabulate import tabulate
-
-from pytest_okn.core.episode import Spend
 from pytest_okn.core.files import write_atomically
+from pytest_okn.core.secrets import redact
 from pytest_okn.core.text import one_line
-from pytest_okn.report.money import format_spend
-from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
+from pytest_okn.report import figures
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Figure
+from pytest_okn.report.document import Items
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.markdown import render_markdown
+from pytest_okn.report.page.render import render_page
+from pytest_okn.report.questions import question_sections
 from pytest_okn.report.run import Run
-from pytest_okn.report.scores import Group
-from pytest_okn.report.scores import grouped
-from pytest_okn.report.scores import mean_score
+from pytest_okn.report.spreadsheet import render_csv
+from pytest_okn.report.study import Study
+from pytest_okn.report.summary import methods
+from pytest_okn.report.summary.budgets import budgets
+from pytest_okn.report.summary.causes import causes
+from pytest_okn.report.summary.findings import findings
+from pytest_okn.report.summary.grid import grid
+from pytest_okn.report.summary.records import graph_or_join
+from pytest_okn.report.summary.records import spread
+from pytest_okn.report.summary.results import breakdown
+from pytest_okn.report.summary.results import headline
+from pytest_okn.report.summary.results import who_expanded
+from pytest_okn.report.summary.spend import time_and_cost
+from pytest_okn.report.summary.uncertainty import uncertainty
+from pytest_okn.report.terminal import render_terminal
 from pytest_okn.runs.result import Result
+
+OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures")
+
+_MODULE_OF_KIND = {"rows": "grounding", "rdf": "oracle", "prose": "prose"}
+# These come and go with the results, and a resumed run must not keep an old one.
+_CHANGING_FIGURES = ("budget-server*", "budget-usd*", "scores*")
 
 
 def write_reports(runs: Sequence[Run], folder: Path) -> str:
-    """Write ``SUMMARY.md`` into ``folder``, and return the short form for the terminal."""
-    write_atomically(folder / "SUMMARY.md", f"# Summary\n\n{_summary(runs, 'github')}\n")
-    return _summary(runs, "simple")
+    """Write every file of the report into ``folder``, and return the short form."""
+    return Report(Study.of(runs), folder).write()
 
 
-def _summary(runs: Sequence[Run], style: str) -> str:
-    results = [result for run in runs for result in run.results]
-    planned, errors = sum(run.planned for run in runs), sum(run.errors for run in runs)
-    parts = [f"{len(results)} of {planned} planned episodes, {errors} of them errors."]
-    if any(result.is_baseline for result in results):
-        parts.append(BASELINES_ARE_NOT_MODELS)
-    groups = grouped(results, Group.of)
-    scores = [
-        [
-            group,
-            *_scores(each, None),
-            *_scores(each, "expand"),
-            *_scores(each, "exact"),
-            *_sums(each),
+class Report:
+    def __init__(self, study: Study, folder: Path) -> None:
+        self.problems: list[str] = []
+        self._study = study
+        self._folder = folder
+
+    def write(self) -> str:
+        study, label = self._study, " (partial)" if self._study.is_partial else ""
+        self._write("episodes.csv", lambda: render_csv(study))
+        self._write(
+            "QUESTIONS.md", lambda: render_markdown(f"Questions{label}", question_sections(study))
+        )
+        with self._trying("Clearing old figures"):
+            for pattern in _CHANGING_FIGURES:
+                figures.remove_figures(pattern, self._folder / "figures")
+        sections = [
+            replace(section, blocks=[self._drawn(block) for block in section.blocks])
+            for section in self._sections()
         ]
-        for group, each in groups.items()
-    ]
-    header = ["model", "correct", "F1", "expand", "F1", "exact", "F1", "errors", "cost", "server"]
-    parts.append(_table(header, scores, style))
-    causes = Counter((Group.of(each), each.cause) for each in results if each.cause)
-    if causes:
-        rows = [[group, cause.id, cause.name, n] for (group, cause), n in causes.items()]
-        parts.append(_table(["model", "control", "cause", "misses"], rows, style))
-    return "\n\n".join(parts)
+        title = f"Benchmark report{label}"
+        self._write("SUMMARY.md", lambda: render_markdown(title, sections + self._confession()))
+        self._write(
+            "index.html",
+            lambda: render_page(title, sections + self._confession(), study, self._folder),
+        )
+        return redact(render_terminal(sections + self._confession()))
+
+    def _sections(self) -> Iterator[Section]:
+        def whole(*topics: Callable[[Study], list[Section]]) -> list[partial[list[Section]]]:
+            return [partial(topic, self._study) for topic in topics]
+
+        def by_kind(
+            *topics: Callable[[str, Sequence[Result]], list[Section]],
+        ) -> list[partial[list[Section]]]:
+            kinds = self._study.by_kind.items()
+            return [partial(topic, kind, results) for kind, results in kinds for topic in topics]
+
+        for build in (
+            *whole(methods.overview, methods.methods),
+            *by_kind(headline, grid, breakdown, who_expanded, causes, particulars),
+            *whole(methods.errors, time_and_cost, findings),
+            *by_kind(budgets, graph_or_join, spread, uncertainty),
+        ):
+            with self._trying(f"The section on {build.func.__name__.replace('_', ' ')}"):
+                yield from build()
+
+    def _drawn(self, block: Block) -> Block:
+        if not isinstance(block, Figure):
+            return block
+        with self._trying(f"The figure {block.name}"):
+            figures.remove_figures(block.name, self._folder / "figures")
+            figures.save_figure(block, self._folder / "figures")
+            return block
+        return Paragraph(f"The figure {block.name} could not be drawn.")
+
+    def _write(self, name: str, render: Callable[[], str]) -> None:
+        with self._trying(name):
+            (self._folder / name).unlink(missing_ok=True)  # an old one must not pass for new
+            write_atomically(self._folder / name, redact(render()))
+
+    @contextlib.contextmanager
+    def _trying(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.problems.append(one_line(f"{what} failed: {type(error).__name__}: {error}"))
+
+    def _confession(self) -> list[Section]:
+        if not self.problems:
+            return []
+        remedy = Paragraph("No result is lost. `pytest-okn report RUN` writes the report again.")
+        return [Section("Missing from this report", [Items(self.problems), remedy], True)]
 
 
-def _scores(results: list[Result], arm: str | None) -> tuple[str, str]:
-    graded = [each for each in results if each.score is not None and arm in (None, each.arm)]
-    mean = mean_score(graded)
-    correct = sum(each.verdict == "correct" for each in graded)
-    return ("-", "-") if mean is None else (f"{correct}/{len(graded)}", f"{mean:.2f}")
-
-
-def _sums(results: list[Result]) -> tuple[int, str, str]:
-    bound = "" if all(each.time_complete for each in results) else "≥ "
-    return (
-        sum(each.verdict == "error" for each in results),
-        format_spend(Spend.total(each.spend for each in results)),
-        f"{bound}{sum(each.server_s for each in results):.1f} s",
-    )
-
-
-def _table(header: list[str], rows: Sequence[Sequence[object]], style: str) -> str:
-    cells = [[one_line(str(cell)).replace("|", "\\|") for cell in row] for row in rows]
-    return tabulate(cells, header, tablefmt=style, disable_numparse=True)
+def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
+    """The sections that only this kind of record has."""
+    name = f"{__package__}.{_MODULE_OF_KIND[kind]}"
+    if not importlib.util.find_spec(name):
+        return []
+    sections: list[Section] = importlib.import_module(name).sections(results)
+    return sections

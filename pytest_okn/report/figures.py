@@ -13,25 +13,27 @@ _MOST_PIXELS = 4000  # on a side; the SVG keeps the detail
 
 def save_figure(figure: Figure, folder: Path) -> None:
     """Write ``<name>.png`` and ``<name>.svg``. The same data always gives the same bytes."""
-    import matplotlib
     import matplotlib.figure
+    import matplotlib.style
     from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.image import imsave
 
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    with matplotlib.style.context(["default", style.RC]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         warnings.filterwarnings("ignore", "constrained_layout not applied")
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(style.RC)
         dpi = min(_DPI, _MOST_PIXELS / max(figure.inches))
         drawing = matplotlib.figure.Figure(figure.inches, dpi, layout="constrained")
-        canvas = FigureCanvasAgg(drawing)
         figure.draw(drawing)
-        canvas.draw()
         png, svg = io.BytesIO(), io.BytesIO()
-        imsave(png, canvas.buffer_rgba(), format="png", dpi=dpi, metadata={"Software": None})
+        # savefig would draw twice, once for the layout alone.
+        FigureCanvasAgg(drawing).print_png(png, metadata={"Software": None})  # type: ignore[no-untyped-call]
         drawing.set_layout_engine(None)  # laid out once is enough
         drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{figure.name}.png").write_bytes(png.getvalue())
     (folder / f"{figure.name}.svg").write_bytes(svg.getvalue())
+
+
+def remove_figures(pattern: str, folder: Path) -> None:
+    for suffix in ("png", "svg"):
+        for path in folder.glob(f"{pattern}.{suffix}"):
+            path.unlink()

@@ -20,11 +20,15 @@ _MOST_ROWS = 40
 
 
 def render_terminal(sections: Iterable[Section]) -> str:
-    return "\n\n".join(
-        "\n".join([f"{one_line(section.title)}:", *filter(None, map(_block, section.blocks))])
-        for section in sections
-        if section.in_terminal
-    )
+    return "\n\n".join(_section(section) for section in sections if section.in_terminal)
+
+
+def _section(section: Section) -> str:
+    lines = [f"{one_line(section.title)}:"]
+    for block in section.blocks:
+        if text := _block(block):
+            lines.append(f"{text}\n" if isinstance(block, Table) else text)
+    return "\n".join(lines).rstrip()
 
 
 def _block(block: Block) -> str | None:
@@ -32,7 +36,8 @@ def _block(block: Block) -> str | None:
         case Paragraph(text):
             return one_line(text, _LINE_LENGTH)
         case Items(lines):
-            return "\n".join(f"- {one_line(line, _LINE_LENGTH)}" for line in lines)
+            shown = (f"- {one_line(line, _LINE_LENGTH)}" for line in lines[:_MOST_ROWS])
+            return "\n".join(shown) + _more(len(lines))
         case Code(text):
             return textwrap.indent(printable(text), "    ")
         case Table():
@@ -49,5 +54,8 @@ def _table(table: Table) -> str:
         disable_numparse=True,
         colalign=["right" if numeric else "left" for numeric in table.numeric] if rows else None,
     )
-    more = len(table.rows) - len(rows)
-    return f"{text}\n... and {more} more in SUMMARY.md" if more else text
+    return text + _more(len(table.rows))
+
+
+def _more(rows: int) -> str:
+    return f"\n... and {rows - _MOST_ROWS} more in SUMMARY.md" if rows > _MOST_ROWS else ""

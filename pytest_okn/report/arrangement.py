@@ -1,0 +1,94 @@
+"""The order of questions, and the mark of each attempt, in every view that shows them all."""
+
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from pytest_okn.grading.controls import EXPANDED
+from pytest_okn.report import style
+from pytest_okn.runs.result import Result
+
+JOIN_SIDES = ("single", "cross")
+
+
+class Column(NamedTuple):
+    """A question. Columns sort so that those of one ``family`` are neighbours."""
+
+    family: tuple[int, str, str, str]
+    place: int
+    question: str
+    heading: str  # the family's
+    subheading: str
+
+    @classmethod
+    def of(cls, result: Result) -> "Column":
+        graph, side = graph_and_side(result.record)
+        if result.tier and result.arm:
+            graph = result.record.removesuffix(f"-{result.arm}_{result.tier}")
+            family, place = (0, result.corpus, graph, result.tier), result.arm == "exact"
+            heading, part = result.tier, str(result.arm)
+        elif side:
+            family, place = (
+                (1, str(PurePosixPath(result.corpus).parent), graph, ""),
+                side == "cross",
+            )
+            heading, part = graph, side
+        else:
+            family, place = (2, result.corpus, result.record, ""), False
+            return cls(family, place, result.question, result.record, result.case or "")
+        if result.case:  # each case has its own pair
+            family = (*family[:3], f"{family[3]}[{result.case}]")
+            heading = f"{heading} [{result.case}]"
+        return cls(family, place, result.question, heading, part)
+
+
+class Mark(NamedTuple):
+    symbol: str
+    meaning: str
+    fill: str
+    ink: str
+
+
+MARKS = {
+    "correct": Mark("✓", "correct", style.BLUE, "#ffffff"),
+    "partial": Mark("~", "wrong, with some rows right", "#f7d08a", style.INK),
+    "wrong": Mark("×", "wrong", "#ec9560", style.INK),
+    "no_answer": Mark("∅", "no answer", "#d0d0d0", style.INK),
+    "timeout": Mark("◷", "timeout", "#4d4d4d", "#ffffff"),
+    "over_budget": Mark("$", "over budget", "#4d4d4d", "#ffffff"),
+    "upstream": Mark("↑", "missed after an upstream fault", "#dfa8c7", style.INK),
+    "error": Mark("!", "error, not graded", "#f4f4f4", style.INK),
+}
+
+
+def graph_and_side(record: str) -> tuple[str, str | None]:
+    graph, _, side = record.rpartition("_")
+    return (graph, side) if graph and side in JOIN_SIDES else (record, None)
+
+
+def columns_of(results: Iterable[Result]) -> list[Column]:
+    return sorted(map(Column.of, {result.question: result for result in results}.values()))
+
+
+def look_of(result: Result) -> str:
+    """Its key in ``MARKS``."""
+    return "partial" if result.verdict == "wrong" and result.score else result.verdict
+
+
+def symbol_of(result: Result) -> str:
+    """A wrong answer with a named cause shows its control's id."""
+    if result.verdict != "wrong" or result.cause is None:
+        return MARKS[look_of(result)].symbol
+    return "+" if result.cause.id == EXPANDED.id else result.cause.id[:2]
+
+
+def cause_legend(results: Iterable[Result]) -> dict[str, str]:
+    """What each cause's symbol means. One id may name different mistakes in different tiers."""
+    names: dict[str, set[str]] = {}
+    for result in results:
+        if result.verdict == "wrong" and result.cause:
+            names.setdefault(symbol_of(result), set()).add(result.cause.name)
+    return {
+        symbol: min(seen) if len(seen) == 1 else f"its tier's control {symbol}"
+        for symbol, seen in sorted(names.items())
+    }

@@ -1,0 +1,1 @@
+"""index.html: one page that holds all it needs."""

@@ -1,0 +1,65 @@
+"""episodes.csv: one row for each episode. What is unknown is empty."""
+
+import csv
+import io
+
+from pytest_okn.core.episode import Spend
+from pytest_okn.core.text import printable
+from pytest_okn.report.scores import Group
+from pytest_okn.report.study import Entry
+from pytest_okn.report.study import Study
+
+COLUMNS = (
+    *("run", "corpus", "record", "case", "tier", "arm", "kind"),
+    *("model", "resolved_model", "effort", "condition", "tools", "kg_hint"),
+    *("budget_server_s", "budget_usd", "attempt"),
+    *("verdict", "score", "f1", "precision", "recall"),
+    *("rows_returned", "rows_expected", "rows_matched", "cause_id", "cause", "also_matches"),
+    *("diagnostic", "upstream", "expansion", "tool_calls", "tries"),
+    *("cost_usd", "cost_complete", "last_try_usd", "last_try_complete"),
+    *("review_usd", "review_complete", "server_s", "wall_s", "time_complete"),
+    *("key_hash", "episode_file", "message"),
+)
+
+
+def render_csv(study: Study) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(COLUMNS)
+    for entry in study.entries:
+        fields = _fields(entry)
+        writer.writerow([_cell(fields.get(name)) for name in COLUMNS])
+    return text.getvalue()
+
+
+def _fields(entry: Entry) -> dict[str, object]:
+    result = entry.result
+    fields: dict[str, object] = vars(result) | (result.model_extra or {})
+    fields |= {
+        "run": entry.run,
+        "condition": Group.of(result).condition,
+        "cause_id": result.cause and result.cause.id,
+        "cause": result.cause and result.cause.name,
+        "also_matches": "; ".join(cause.id for cause in result.also_matches),
+        "upstream": "; ".join(
+            f"{fault.tool or 'record'}: {fault.kind}" for fault in result.upstream
+        ),
+        "last_try_usd": result.last_try.usd,
+        "last_try_complete": result.last_try.complete,
+    }
+    if result.review_spend:
+        review = Spend.total(result.review_spend.values())
+        fields |= {"review_usd": review.usd, "review_complete": review.complete}
+    if not result.episode_file and result.verdict == "error":  # nothing was timed
+        fields |= dict.fromkeys(("server_s", "wall_s", "time_complete", "tool_calls"))
+    return fields
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # A spreadsheet would run these as formulas.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,134 @@
+"""Intervals, paired differences and pass rates. docs/reports.md has their measured coverage."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Mapping
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from pytest_okn.report.distributions import beta_quantile
+from pytest_okn.report.distributions import t_quantile
+from pytest_okn.runs.result import Result
+
+ALPHA = 0.05
+_MOST_SUMS = 4096  # beyond this many, the sign-flip test uses its normal approximation
+_GRAIN = 10**9
+
+# Each question's mean, by cluster and then by question.
+Clusters = Mapping[tuple[str, ...], Mapping[str, float]]
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+class Difference(NamedTuple):
+    mean: float
+    interval: Interval | None  # None for one cluster
+    p: float
+    questions: int
+    clusters: int
+
+    @property
+    def separates(self) -> bool:
+        return self.interval is not None and (self.interval.low > 0 or self.interval.high < 0)
+
+
+def clustered(
+    results: Iterable[Result], value: Callable[[Result], float | None] = lambda each: each.score
+) -> Clusters:
+    """A tier's arms are one cluster, and so are a record's cases. Errors are left out."""
+    values: dict[tuple[str, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        if result.score is not None and (number := value(result)) is not None:
+            name = ("tier", result.tier) if result.tier else ("record", result.record)
+            values[result.corpus, *name][result.question].append(number)
+    return {
+        cluster: {question: fmean(attempts) for question, attempts in questions.items()}
+        for cluster, questions in values.items()
+    }
+
+
+def mean_interval(clusters: Clusters) -> Interval | None:
+    """A 95% interval for the mean over questions of a score in [0, 1]; None for one cluster.
+
+    Each end is a quantile of the Bayesian bootstrap over clusters, after adding one cluster at
+    that end's extreme, so six perfect tiers do not rule out a seventh that fails. A beta
+    distribution with the bootstrap's moments stands in for sampling. For clusters that score
+    0 or 1 this is the Clopper-Pearson interval.
+    """
+    if len(clusters) < 2:
+        return None
+    means = [fmean(questions.values()) for questions in clusters.values()]
+    sizes = [len(questions) for questions in clusters.values()]
+    return Interval(_lower_end(means, sizes), 1 - _lower_end([1 - mean for mean in means], sizes))
+
+
+def _lower_end(means: Sequence[float], sizes: Sequence[int]) -> float:
+    values, weights = [*means, 0.0], [*sizes, fmean(sizes, sizes)]
+    mean = fmean(values, weights)
+    if mean < 1e-9:
+        return 0.0
+    squares = sum((w * (value - mean)) ** 2 for value, w in zip(values, weights, strict=True))
+    variance = squares / sum(weights) ** 2 * len(values) / (len(values) + 1)
+    strength = mean * (1 - mean) / variance - 1
+    return beta_quantile(ALPHA / 2, mean * strength, (1 - mean) * strength)
+
+
+def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
+    """``first`` minus ``second``, on the questions that both have; None if there are none.
+
+    The interval is Student's, on clusters, with the variance of one more cluster that differs
+    by 1, so that agreement among a few is not taken for certainty. It is stretched to include 0
+    unless the sign-flip test rejects too.
+    """
+    shared = [
+        differences
+        for cluster, questions in first.items()
+        if (other := second.get(cluster))
+        and (differences := [mean - other[q] for q, mean in questions.items() if q in other])
+    ]
+    if not shared:
+        return None
+    count, sizes = len(shared), [len(cluster) for cluster in shared]
+    totals = [math.fsum(cluster) for cluster in shared]
+    mean, p = math.fsum(totals) / sum(sizes), sign_flip_p(totals)
+    if count == 1:
+        return Difference(mean, None, p, sum(sizes), count)
+    squares = sum((total - size * mean) ** 2 for total, size in zip(totals, sizes, strict=True))
+    error = math.sqrt(squares + fmean(sizes, sizes) ** 2) / sum(sizes)
+    margin = t_quantile(1 - ALPHA / 2, count - 1) * error
+    low, high = max(-1.0, mean - margin), min(1.0, mean + margin)
+    interval = Interval(low, high) if p <= ALPHA else Interval(min(low, 0.0), max(high, 0.0))
+    return Difference(mean, interval, p, sum(sizes), count)
+
+
+def sign_flip_p(differences: Sequence[float]) -> float:
+    """The two-sided chance of a total this far from 0, were each sign a coin's toss."""
+    steps = [step for difference in differences if (step := round(difference * _GRAIN))]
+    observed = abs(sum(steps))
+    chances = {0: 1.0}
+    for step in steps:
+        if len(chances) > _MOST_SUMS:
+            return math.erfc(observed / math.sqrt(2 * sum(each**2 for each in steps)))
+        following: dict[int, float] = defaultdict(float)
+        for total, chance in chances.items():
+            following[total + step] += chance / 2
+            following[total - step] += chance / 2
+        chances = following
+    reach = observed - len(steps)  # each step may have been rounded
+    return min(1.0, sum(chance for total, chance in chances.items() if abs(total) >= reach))
+
+
+def pass_at_k(attempts: int, correct: int, k: int) -> float:
+    """The chance that at least one of ``k`` attempts is correct, estimated without bias."""
+    return 1 - math.comb(attempts - correct, k) / math.comb(attempts, k)
+
+
+def pass_all_k(attempts: int, correct: int, k: int) -> float:
+    """pass^k: the chance that all of ``k`` attempts are correct, estimated without bias."""
+    return math.comb(correct, k) / math.comb(attempts, k)

@@ -1,0 +1,1 @@
+"""The sections of SUMMARY.md, one topic to a module."""

@@ -1,0 +1,190 @@
+"""Capability under a budget: how many answers were both correct and affordable."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Sequence
+from decimal import ROUND_CEILING
+from decimal import Context
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING
+from typing import NamedTuple
+
+from pytest_okn.core.text import counted
+from pytest_okn.report import style
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Figure
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.wording import figure_name
+from pytest_okn.report.wording import graded
+from pytest_okn.report.wording import name_of
+from pytest_okn.report.wording import titled
+from pytest_okn.runs.result import Result
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+_QUANTILES = (0.2, 0.45, 0.7, 0.9)
+_MOST_LEADS = 12
+
+
+class Currency(NamedTuple):
+    name: str
+    slug: str
+    template: str
+    spent: Callable[[Result], float | None]  # None unless all of it is known
+
+    def show(self, amount: float, digits: int = 6) -> str:
+        """Rounded up, so that what is said of the amount holds at the amount shown."""
+        return self.template.format(f"{_rounded_up(amount, digits):.9f}".rstrip("0").rstrip("."))
+
+
+SERVER = Currency(
+    "server time", "server", "{} s", lambda r: r.server_s if r.time_complete else None
+)
+DOLLARS = Currency("cost", "usd", "${}", lambda r: r.last_try.usd if r.last_try.complete else None)
+
+
+class Curve(NamedTuple):
+    name: str
+    spends: list[float]  # of the correct attempts, sorted
+    attempts: int
+
+    def within(self, budget: float) -> int:
+        return bisect.bisect_right(self.spends, budget)
+
+
+def budgets(kind: str, results: Sequence[Result]) -> list[Section]:
+    groups = grouped(graded(results), Group.of)
+    if not any(result.verdict == "correct" for result in results):
+        return []
+    blocks: list[Block] = [
+        Paragraph(
+            "These budgets were drawn after the fact: an attempt counts if it was correct and "
+            "happened to spend no more. An agent that is told its budget may do better."
+        )
+    ]
+    if any(result.budget_server_s or result.budget_usd for result in results):
+        blocks.append(
+            Paragraph(
+                "A model with a budget in brackets is a condition of its own: it ran under that "
+                "live budget, which it was told and which was enforced."
+            )
+        )
+    for currency in (SERVER, DOLLARS):
+        blocks += _in_currency(kind, groups, currency)
+    return [Section(titled("Capability under a budget", kind), blocks)]
+
+
+def _in_currency(
+    kind: str, groups: dict[Group, list[Result]], currency: Currency
+) -> Iterator[Block]:
+    correct = {g: [r for r in each if r.verdict == "correct"] for g, each in groups.items()}
+    if unknown := [r for each in correct.values() for r in each if currency.spent(r) is None]:
+        yield Paragraph(
+            f"There is no table for {currency.name}: it is unknown or incomplete for "
+            f"{counted(len(unknown), 'correct episode')}, such as {unknown[0].id}, and a part "
+            "would pass for the whole."
+        )
+        return
+    curves = [
+        Curve(name_of(group), sorted(currency.spent(r) or 0.0 for r in correct[group]), len(each))
+        for group, each in groups.items()
+    ]
+    spends = sorted(spend for curve in curves for spend in curve.spends if spend > 0)
+    if not spends:
+        yield Paragraph(f"There is no table for {currency.name}: no correct attempt had any.")
+        return
+    limits = _four_budgets(spends)
+    rows = [
+        [curve.name, *(f"{curve.within(limit)}/{curve.attempts}" for limit in (*limits, math.inf))]
+        for curve in curves
+    ]
+    yield Paragraph(f"Correct attempts within a budget of {currency.name} for each:")
+    yield Table(["model", *(f"≤ {currency.show(limit)}" for limit in limits), "no limit"], rows)
+    yield Figure(
+        figure_name(f"budget-{currency.slug}", kind),
+        f"Attempts that were correct within each budget of {currency.name}. A line steps up at "
+        "each correct attempt.",
+        partial(_draw, curves, currency),
+        (7.0, max(3.0, 0.18 * len(curves) + 0.5)),
+    )
+    if len(curves) > 1:
+        yield from _lead_table(leads(curves), currency)
+
+
+def leads(curves: Sequence[Curve]) -> list[tuple[float, list[str]]]:
+    """Each budget at which the lead changes, and who has the highest share correct from there."""
+    changes: list[tuple[float, list[str]]] = []
+    for budget in sorted({spend for curve in curves for spend in curve.spends}):
+        shares = [Fraction(curve.within(budget), curve.attempts) for curve in curves]
+        best = max(shares)
+        ahead = [curve.name for curve, share in zip(curves, shares, strict=True) if share == best]
+        if not changes or changes[-1][1] != ahead:
+            changes.append((budget, ahead))
+    return changes
+
+
+def _lead_table(changes: Sequence[tuple[float, list[str]]], currency: Currency) -> Iterator[Block]:
+    shown = changes[-_MOST_LEADS:]
+    digits = next(
+        (n for n in range(3, 7) if len({currency.show(at, n) for at, _ in shown}) == len(shown)), 7
+    )
+    rows = [
+        [currency.show(budget, digits), ", ".join(names) + " (tied)" * (len(names) > 1)]
+        for budget, names in shown
+    ]
+    yield Table(["from a budget of", "in the lead"], rows)
+    if len(changes) > len(shown):
+        yield Note(
+            f"Below that, the lead changes {counted(len(changes) - len(shown), 'more time')}."
+        )
+
+
+def _four_budgets(spends: Sequence[float]) -> list[float]:
+    """The roundest four that spread over what correct attempts spent."""
+    marks = [spends[int(quantile * len(spends))] for quantile in _QUANTILES]
+    choices = [sorted({_rounded_up(mark, digits) for mark in marks}) for digits in (1, 2, 3)]
+    limits = max(choices, key=len)
+    while len(limits) < len(_QUANTILES):
+        limits.insert(0, limits[0] / 2)
+    return limits
+
+
+def _rounded_up(amount: float, digits: int) -> float:
+    return float(Context(digits, ROUND_CEILING).create_decimal(f"{amount:.12g}"))
+
+
+def _draw(curves: Sequence[Curve], currency: Currency, figure: "matplotlib.figure.Figure") -> None:
+    spends = [spend for curve in curves for spend in curve.spends if spend > 0]
+    left, right = min(spends) / 1.5, max(spends) * 1.5
+    axes = figure.subplots()
+    lines = []
+    for number, curve in enumerate(curves):
+        xs = [left, *(max(spend, left) for spend in curve.spends), right]
+        ys = [100 * n / curve.attempts for n in (*range(len(xs) - 1), len(curve.spends))]
+        look = style.series(number)._asdict()
+        lines += axes.step(xs, ys, where="post", markevery=[-1], clip_on=False, **look)
+    axes.set(xscale="log", xlim=(left, right), ylim=(0, 100), ylabel="attempts correct (%)")
+    axes.set_xlabel(f"budget of {currency.name} for each attempt (log scale)")
+    ticks = _ticks(left, right)
+    axes.set_xticks(ticks, [currency.show(tick) for tick in ticks])
+    axes.minorticks_off()
+    axes.grid()
+    names = [f"{style.label(c.name, 40)}: {len(c.spends)}/{c.attempts}" for c in curves]
+    figure.legend(lines, names, loc="outside right upper", handlelength=3)
+
+
+def _ticks(left: float, right: float) -> list[float]:
+    powers = range(math.floor(math.log10(left)), math.ceil(math.log10(right)) + 1)
+    steps = (1, 2, 5) if right / left < 500 else (1,)
+    ticks = (step * 10.0**power for power, step in itertools.product(powers, steps))
+    return [tick for tick in ticks if left <= tick <= right]

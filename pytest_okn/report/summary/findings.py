@@ -1,0 +1,74 @@
+"""What the episodes found out about the server."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pytest_okn.core.text import one_line
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Code
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.study import Study
+from pytest_okn.report.wording import NOTHING
+from pytest_okn.report.wording import count_correct
+from pytest_okn.runs.result import Result
+from pytest_okn.runs.result import UpstreamFault
+
+_TITLE = "Findings about the server"
+_MOST_EXAMPLES = 3
+_LONGEST_CALL = 20_000
+
+
+class _Sighting(NamedTuple):
+    fault: UpstreamFault
+    result: Result
+
+
+def findings(study: Study) -> list[Section]:
+    seen = defaultdict(list)
+    for result in study.results:
+        for fault in result.upstream:
+            seen[fault.tool or NOTHING, fault.kind].append(_Sighting(fault, result))
+    if not seen:
+        calls = sum(result.tool_calls for result in study.results)
+        none = Paragraph(f"No upstream fault was seen. Tool calls made: {calls:,}.")
+        return [Section(_TITLE, [none])] if calls else []
+    rows = []
+    examples: list[Block] = []
+    for (tool, kind), sightings in sorted(seen.items(), key=lambda item: -len(item[1])):
+        episodes = list({id(each.result): each.result for each in sightings}.values())
+        calls = sum(each.fault.tool is not None for each in sightings)
+        rows.append([tool, kind, *map(str, (calls, len(episodes), count_correct(episodes)))])
+        examples += _examples(sightings)
+    table = Table(["tool", "fault", "calls", "episodes", "still correct"], rows)
+    return [
+        Section(_TITLE, [table], in_terminal=True),
+        Section("Reproducing the faults", examples),
+    ]
+
+
+def _examples(sightings: Sequence[_Sighting]) -> Iterator[Block]:
+    """The shortest call for each of a few distinct messages."""
+    shortest: dict[str, _Sighting] = {}
+    for sighting in sorted(sightings, key=lambda each: len(str(each.fault.arguments))):
+        shortest.setdefault(sighting.fault.message, sighting)
+    for fault, result in list(shortest.values())[:_MOST_EXAMPLES]:
+        message = one_line(fault.message, 600)
+        if fault.tool is None:
+            yield Paragraph(f"Declared by {result.question}: {message}")
+            continue
+        yield Paragraph(f"{fault.tool}, {fault.kind}, in {result.id}: {message}")
+        call = {"name": fault.tool, "arguments": fault.arguments}
+        text = json.dumps(call, indent=2, ensure_ascii=False)
+        yield Code(text[:_LONGEST_CALL])
+        if len(text) > _LONGEST_CALL:
+            yield Note(f"The call is cut short here; {result.episode_file} has all of it.")
+    if len(shortest) > _MOST_EXAMPLES:
+        yield Note(
+            f"report.json has {len(shortest) - _MOST_EXAMPLES} more of this fault's messages."
+        )

@@ -1,0 +1,145 @@
+"""What was run, and all that a reader must know before reading a score."""
+
+from collections import Counter
+from collections.abc import Iterable
+from collections.abc import Iterator
+
+from pytest_okn import data
+from pytest_okn.core.secrets import redact
+from pytest_okn.core.text import counted
+from pytest_okn.core.text import one_line
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Code
+from pytest_okn.report.document import Items
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
+from pytest_okn.report.run import RunInfo
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.study import Study
+from pytest_okn.report.wording import NOTHING
+from pytest_okn.report.wording import capped
+from pytest_okn.sparql.connect import EMBEDDED
+
+
+def overview(study: Study) -> list[Section]:
+    errors = sum(result.verdict == "error" for result in study.results)
+    count = f"{len(study.results)} of {study.planned} planned episodes"
+    lines = [
+        f"{'Partial: ' if study.is_partial else ''}{count}: "
+        f"{len(study.results) - errors} graded, {counted(errors, 'error')}."
+    ]
+    for number, run in enumerate(study.runs, 1):
+        name = f"Run {number}" if len(study.runs) > 1 else "The run"
+        if run.info.stopped:
+            lines.append(f"{name} was stopped: {redact(run.info.stopped)}")
+        if run.info.manifest.rescored:
+            lines.append(f"{name} was rescored: its saved episodes were graded again.")
+    if any(result.is_baseline for result in study.results):
+        lines.append(BASELINES_ARE_NOT_MODELS)
+    blocks: list[Block] = [Paragraph(line) for line in lines]
+    notes = dict.fromkeys(note for result in study.results for note in result.notes)
+    if remarks := [*study.remarks, *_changed_models(study), *notes]:
+        blocks.append(Items(remarks))
+    endpoints = [run.info.manifest.settings.endpoint for run in study.runs]
+    blocks.append(Paragraph(f"Graphs: {_distinct(endpoints, '; ')}."))
+    if any(endpoint.startswith(EMBEDDED) for endpoint in endpoints):
+        blocks.extend(map(Paragraph, data.NOTICE.splitlines()))
+    return [Section("Overview", blocks, in_terminal=True)]
+
+
+def methods(study: Study) -> list[Section]:
+    runs = [_settings(run.info) for run in study.runs]
+    if len(runs) == 1:
+        header = ["setting", "value"]
+    else:
+        header = [
+            "setting",
+            *(f"run {n}: {r.folder.resolve().name}" for n, r in enumerate(study.runs, 1)),
+        ]
+    rows = [
+        [name, *(run[name] or NOTHING for run in runs)]
+        for name in runs[0]
+        if any(run[name] for run in runs)
+    ]
+    blocks: list[Block] = [_models(study)] if study.results else []
+    blocks.append(Table(header, rows))
+    for number, run in enumerate(study.runs, 1):
+        if run.info.gate:
+            of_run = f" of run {number}" if len(runs) > 1 else ""
+            blocks += [Note(f"The gate{of_run}:"), Code(redact("\n".join(run.info.gate)))]
+    return [Section("Methods", blocks)]
+
+
+def errors(study: Study) -> list[Section]:
+    failed = (result for result in study.results if result.verdict == "error")
+    counts = Counter((result.model, one_line(result.message)) for result in failed)
+    if not counts:
+        return []
+    rows = [[model, str(n), message] for (model, message), n in counts.most_common()]
+    note = Note("An error is the run's own trouble. It has no grade, and is in no denominator.")
+    table = Table(["model", "episodes", "error"], rows)
+    return [Section("Errors", [note, *capped(table, "episodes.csv")], in_terminal=True)]
+
+
+def _models(study: Study) -> Table:
+    rows = []
+    for name, results in grouped(study.results, lambda result: result.model).items():
+        baseline = results[0].is_baseline
+        rows.append(
+            [
+                name,
+                "no model"
+                if baseline
+                else _distinct(r.resolved_model for r in results) or "unknown",
+                NOTHING if baseline else _distinct(r.effort for r in results) or "default",
+                _distinct(result.agent_version for result in results) or NOTHING,
+                str(len(results)),
+            ]
+        )
+    header = ["model", "resolved as", "effort", "agent version", "episodes"]
+    return Table(header, rows).without_empty_columns()
+
+
+def _changed_models(study: Study) -> Iterator[str]:
+    for name, results in grouped(study.results, lambda result: result.model).items():
+        if len(seen := {result.resolved_model for result in results} - {None}) > 1:
+            listed = ", ".join(sorted(map(str, seen)))
+            yield f"{name} resolved to several models within a run, which are pooled: {listed}."
+
+
+def _settings(info: RunInfo) -> dict[str, str | None]:
+    manifest, settings = info.manifest, info.manifest.settings
+    corpora = _distinct(episode.corpus for episode in manifest.plan.episodes)
+    budgets = [
+        settings.budget_server_s and f"{settings.budget_server_s:g} s of server time",
+        settings.budget_usd and f"${settings.budget_usd:g}",
+    ]
+    return {
+        "started": manifest.started,
+        "rescored": manifest.rescored,
+        "corpus": f"{corpora} ({counted(len(manifest.plan.questions), 'question')})",
+        "corpus hash": manifest.plan.corpus_hash,
+        "attempts": str(settings.repeat),
+        "toolsets": "; ".join(_toolset(name, spec) for name, spec in settings.toolsets.items()),
+        "graph hint": ", ".join(settings.kg_hints),
+        "deadline": f"{settings.deadline_s:g} s",
+        "live budget": _distinct(budget or None for budget in budgets),
+        "endpoint": settings.endpoint,
+        "tools": settings.server or "built in",
+        "keys": settings.keys,
+        "extractor": settings.extractor,
+        "judge": settings.judge,
+        "versions": ", ".join(f"{name} {number}" for name, number in manifest.versions.items()),
+    }
+
+
+def _toolset(name: str, spec: dict[str, object]) -> str:
+    details = ", ".join(f"{part} {value}" for part, value in spec.items() if value)
+    return f"{name} ({details})" if details else name
+
+
+def _distinct(values: Iterable[str | None], separator: str = ", ") -> str:
+    return separator.join(dict.fromkeys(filter(None, values)))

@@ -1,0 +1,87 @@
+"""Where the time went, and what it cost."""
+
+from collections.abc import Iterator
+from collections.abc import Sequence
+
+from pytest_okn.core.episode import FREE
+from pytest_okn.core.episode import Spend
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.money import format_spend
+from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.study import Study
+from pytest_okn.report.wording import NOTHING
+from pytest_okn.report.wording import count_correct
+from pytest_okn.report.wording import graded
+from pytest_okn.report.wording import show_seconds
+from pytest_okn.runs.result import Result
+
+_HEADER = ("model", "wall time", "in server", "in model", "cost", "per attempt", "per correct")
+
+
+def time_and_cost(study: Study) -> list[Section]:
+    groups = grouped((r for results in study.by_kind.values() for r in results), Group.of)
+    if not groups:
+        return []
+    rows = [[str(group), *_times(each), *_costs(each)] for group, each in groups.items()]
+    blocks: list[Block] = [Table(_HEADER, rows), *_review(groups)]
+    if any("≥" in cell for row in rows for cell in row[1:]):
+        blocks.append(
+            Paragraph("≥ marks a sum with an unknown part, such as an episode that was killed.")
+        )
+    if (workers := max(run.info.workers for run in study.runs)) > 1:
+        blocks.append(
+            Paragraph(
+                f"Times were taken with {workers} workers at once, which compete for the server."
+            )
+        )
+    blocks.append(
+        Note(
+            "Times are totals over graded attempts; model time is wall time less server time. Cost "
+            "includes errors and failed tries, and is divided by graded attempts or correct ones."
+        )
+    )
+    return [Section("Time and cost", blocks, in_terminal=True)]
+
+
+def _times(results: Sequence[Result]) -> list[str]:
+    if not (timed := graded(results)):
+        return [NOTHING] * 3
+    complete = all(result.time_complete for result in timed)
+    totals = (
+        sum(result.wall_s for result in timed),
+        sum(result.server_s for result in timed),
+        sum(max(0.0, result.wall_s - result.server_s) for result in timed),
+    )
+    return [show_seconds(total, complete) for total in totals]
+
+
+def _costs(results: Sequence[Result]) -> list[str]:
+    total = Spend.total(result.spend for result in results)
+
+    def divided(count: int) -> str:
+        if not count:
+            return NOTHING
+        return format_spend(Spend(usd=total.usd and total.usd / count, complete=total.complete))
+
+    return [format_spend(total), divided(len(graded(results))), divided(count_correct(results))]
+
+
+def _review(groups: dict[Group, list[Result]]) -> Iterator[Block]:
+    reviewed = {g: each for g, each in groups.items() if any(r.review_spend for r in each)}
+    roles = sorted({role for each in reviewed.values() for r in each for role in r.review_spend})
+    if roles:
+        rows = [
+            [str(group), *(_spent_on(role, results) for role in roles)]
+            for group, results in reviewed.items()
+        ]
+        yield Paragraph("Spent on reviewing the replies, and not in the costs above:")
+        yield Table(["model", *roles], rows)
+
+
+def _spent_on(role: str, results: Sequence[Result]) -> str:
+    return format_spend(Spend.total(result.review_spend.get(role, FREE) for result in results))
