@@ -16,6 +16,7 @@ from pytest_okn.core.grade import Grade
 from pytest_okn.core.table import Answer
 from pytest_okn.grading.answers import answer_in_message
 from pytest_okn.grading.answers import read_answer_file
+from pytest_okn.grading.controls import EXPANDED
 from pytest_okn.grading.controls import Suspect
 from pytest_okn.grading.controls import grade_rows
 from pytest_okn.records.controls import find_controls
@@ -24,6 +25,9 @@ from pytest_okn.records.record import RowsRecord
 from pytest_okn.runs.exam import Brief
 from pytest_okn.runs.exam import Context
 from pytest_okn.runs.exam import Exam
+from pytest_okn.sparql.frozen import FREEZE
+from pytest_okn.sparql.frozen import NotFrozen
+from pytest_okn.sparql.graph_names import graphs_named
 from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.source import SparqlError
 
@@ -33,7 +37,6 @@ SYSTEM = (
     "Finish by calling submit_answer with the whole answer as a table that has the columns "
     "asked for, and no others."
 )
-OVER_EXPANDED = Cause(id="expand", name="expanded when told not to")
 
 
 class RowsExam(Exam[RowsRecord]):
@@ -49,6 +52,7 @@ class RowsExam(Exam[RowsRecord]):
     def prepare(self) -> None:
         if self._key is None:
             key = self._fetch_key()
+            self._notes = list(self.context.keys.notes(self.record, key, self.context.options))
             self._suspects = list(self._fetch_suspects())
             self._key = key
 
@@ -64,28 +68,43 @@ class RowsExam(Exam[RowsRecord]):
         return QueryBaseline(self.context.keys.as_run(self.record, query)) if query else None
 
     def grade(self, episode: Episode) -> Grade:
-        return self._grade(episode.submission or answer_in_message(episode.final_message))
+        answer = episode.submission or answer_in_message(episode.final_message)
+        return self._grade(answer, *self._hint_notes(episode.id.kg_hint))
 
     def grade_file(self, path: Path) -> Grade:
         answer = read_answer_file(path)
         self.prepare()
         return self._grade(answer)
 
-    def _grade(self, answer: Answer | None) -> Grade:
+    def _grade(self, answer: Answer | None, *notes: str) -> Grade:
         assert self._key, "prepare() comes first"
         provenance = {
             "key_file": self.context.keys.saved_as(self.record),
             "key_hash": self._key.rows_hash,
-            "notes": self._notes,
+            "notes": [*self._notes, *notes],
         }
         return grade_rows(self._key.table, answer, self._suspects).model_copy(update=provenance)
+
+    def _hint_notes(self, kg_hint: KgHint) -> Iterator[str]:
+        record = self.record
+        if kg_hint == "none" and (named := graphs_named(record.summary, record.tags)):
+            yield (
+                f"the question of {record.path.name} itself names {', '.join(named)}, "
+                "so --okn-kg-hint none does not withhold that"
+            )
+
+    def _get(self, path: Path, query: str, *, keep_empty: bool = True) -> Key:
+        options = self.context.options
+        return self.context.keys.get(self.record, path, query, options, keep_empty=keep_empty)
 
     def _fetch_key(self) -> Key:
         record, may_be_empty = self.record, "empty-key" in self.record.waive
         try:
-            key = self.context.keys.get(record, record.path, record.query, keep_empty=may_be_empty)
+            key = self._get(record.path, record.query, keep_empty=may_be_empty)
         except SparqlError as error:
             raise EpisodeError(f"the key query of {record.path.name} failed: {error}") from error
+        except NotFrozen as error:
+            raise EpisodeError(f"{error}. Run {FREEZE}, or use --okn-keys live.") from error
         if not key.rows and not may_be_empty:
             raise EpisodeError(
                 f"the key of {record.path.name} is empty on {key.endpoint}, so an agent that "
@@ -98,9 +117,11 @@ class RowsExam(Exam[RowsRecord]):
         """A control that fails costs a cause's name, not the grade, so the episodes go ahead."""
         for cause, path, query in self._mistakes():
             try:
-                yield Suspect(cause, self.context.keys.get(self.record, path, query).table)
+                yield Suspect(cause, self._get(path, query).table)
             except SparqlError as error:
                 self._notes.append(f"{path.name} was not tested, since its query failed: {error}")
+            except NotFrozen as error:
+                self._notes.append(f"{path.name} was not tested: {error}. Run {FREEZE}.")
 
     def _mistakes(self) -> Iterator[tuple[Cause, Path, str]]:
         for control in self.controls:
@@ -110,4 +131,4 @@ class RowsExam(Exam[RowsRecord]):
             with contextlib.suppress(InputError):  # absent, or reported by its own item
                 for twin in read_records(self.record.path_of_arm("expand"), self.record.corpus):
                     if isinstance(twin, RowsRecord):
-                        yield OVER_EXPANDED, twin.path, twin.query
+                        yield EXPANDED, twin.path, twin.query
