@@ -14,7 +14,7 @@ import yaml
 
 from pytest_okn.core import limits
 
-_HEADER_LINE = re.compile(r"[ \t]*#\+(.*)")
+_HEADER_LINE = re.compile(r"[ \t]*#\+(?!\+)(.*)")  # a ruler of plus signs is a plain comment
 _KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(?!//)(.*)")
 _QUOTED = re.compile(r"""  "(?:[^"\\]|\\.)*+"  |  '(?:[^']|'')*+'  """, re.VERBOSE)
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?[1-9]?[+-]?")
@@ -71,20 +71,27 @@ class Entry:
 
 def split_header(text: str) -> tuple[dict[str, Entry], str]:
     """The header's entries by lower-case key, and the query without them."""
-    header, query = [], []
+    header: list[str | None] = []
+    query = []
     for line in text.split("\n"):
         if match := _HEADER_LINE.fullmatch(line):
             header.append(match[1].replace("\t", "  ").replace("\xa0", " ").rstrip())
         else:
             query.append(line.rstrip())
+            if line.strip() and not line.lstrip().startswith("#"):
+                header.append(None)
     return _entries(header), "\n".join(query).strip()
 
 
-def _entries(lines: list[str]) -> dict[str, Entry]:
+def _entries(lines: list[str | None]) -> dict[str, Entry]:
+    """None stands for a line of the query, after which ``#+ 1`` continues no entry."""
     entries: dict[str, Entry] = {}
     current: Entry | None = None
     margin = 1
     for line in lines:
+        if line is None:
+            current = None
+            continue
         indent = len(line) - len(line.lstrip())
         match = _KEY.fullmatch(line.lstrip())
         if match and (current is None or indent <= margin):

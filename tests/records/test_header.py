@@ -46,6 +46,10 @@ def read(tmp_path):
         ("#+ summary: See\n#+ http://example.org/", "See http://example.org/"),
         ("#+ summary: >-\n#+   One #1\n#+   two\n#+\n#+   Three", "One #1 two\nThree"),
         ("#+ summary: |\n#+   One\n#+     two", "One\n  two"),
+        ("#++++++\n#+ summary: Between rulers.\n#++++++", "Between rulers."),
+        ("#+ summary: Before the query.\nPREFIX : <x:>\n#+ 1 is added", "Before the query."),
+        ("#+ summary: One\n# a comment\n\n#+   two", "One two"),
+        ("PREFIX : <x:>\n#+ summary: Below a prefix.", "Below a prefix."),
         ("#+ transform: {{{\n#+ summary: After a broken key.", "After a broken key."),
     ],
 )
