@@ -66,6 +66,8 @@ def _read_options(config: pytest.Config, ini_keys: Sequence[str]) -> Options:
         source = f"--okn-{name.replace('_', '-')}" if given[name] else f"okn_{name} (ini)"
         raise InputError(f"{source}: {first['msg'].removeprefix('Value error, ')}") from error
     _refuse_contradictions(options)
+    if options.check:  # it calls no model, whichever ones the ini file names
+        return options.model_copy(update={"extractor": None, "judge": None})
     return options
 
 

@@ -75,7 +75,7 @@ class Freezer:
         where = "" if old.endpoint == table.live.endpoint else f" from {old.endpoint}"
         remedy = f"If the new rows are right, run {FREEZE}."
         if self._is_freezing:
-            remedy = f"Review {table.frozen.name} before you commit it."
+            remedy = f"Review any change to {table.frozen.name} before you commit it."
         return Finding(
             rule="drift",
             problem=f"{what} has changed since it was frozen{where} on {old.date}: {drift}",

@@ -142,9 +142,10 @@ def _spellings(number: int) -> Iterator[str]:
     yield f"{number:,}".replace(",", "[, ]?")
     units, tens = _UNITS.split(), _TENS.split()
     if number < 20:
-        yield units[number]
+        yield f"(?<!ty-){units[number]}"
     elif number < 100:
-        yield tens[number // 10 - 2] + (f"[ -]{units[number % 10]}" if number % 10 else "")
+        last = f"[ -]{units[number % 10]}" if number % 10 else f"(?!-(?:{'|'.join(units)}))"
+        yield tens[number // 10 - 2] + last
     if number in _ROUND:
         yield _ROUND[number]
     if number == 1:

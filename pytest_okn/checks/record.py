@@ -105,9 +105,11 @@ def _check_waivers(record: Record) -> Iterator[Finding]:
 
 
 def _key_failed(error: SparqlError) -> Finding:
-    remedy = "Correct the query. If it asks for too much, put the most selective pattern first."
+    remedy = "Correct the query."
     if isinstance(error, EndpointError):
         remedy = "The query may be sound: check again when the endpoint answers."
+    elif error.fault.kind in ("timeout", "too-heavy"):
+        remedy = "Put the most selective pattern first, or raise `timeout` under [sparql]."
     return Finding(
         rule="key-fails", problem=f"the key failed: {one_line(str(error), 600)}", remedy=remedy
     )

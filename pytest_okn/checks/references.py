@@ -54,5 +54,8 @@ def _why_it_fails(exam: Exam[Any]) -> list[str]:
         prompt=brief.prompt,
         final_message=baseline.reply,
     )
+    episode = exam.review(episode)
+    if episode.status != "finished":
+        return [episode.reason or episode.status]
     grade = exam.grade(episode)
     return [] if grade.verdict == "correct" else (grade.message or grade.verdict).splitlines()
