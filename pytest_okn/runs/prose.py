@@ -16,6 +16,7 @@ from pytest_okn.grading.relations.grade import grade_readings
 from pytest_okn.grading.relations.grade import no_answer
 from pytest_okn.grading.relations.objects import Unfit
 from pytest_okn.grading.thinking import without_thinking
+from pytest_okn.records.prose import JsonObject
 from pytest_okn.records.prose import ProseRecord
 from pytest_okn.records.prose import read_json_object
 from pytest_okn.runs.exam import Brief
@@ -42,6 +43,7 @@ class ProseExam(Exam[ProseRecord]):
     def __init__(self, record: ProseRecord, context: Context) -> None:
         super().__init__(record, context)
         self._checker = Checker(record)
+        self._ledger: Ledger | None = None  # of the review under way, for Ctrl-C to find
 
     def prepare(self) -> None:
         options = self.context.options
@@ -60,21 +62,19 @@ class ProseExam(Exam[ProseRecord]):
 
     def review(self, episode: Episode) -> Episode:
         """Goes on from the episode's earlier review, if any. ``review_spend`` is what is new."""
-        if not (prose := prose_of(episode)):
-            return episode
-        earlier = Review.model_validate(episode.review or {}).calls
-        reference = self.record.reference if episode.id.model.startswith(PREFIX) else None
-        ledger, trouble = Ledger(earlier), None
+        self._ledger = ledger = Ledger(Review.model_validate(episode.review or {}).calls)
         try:
-            self._consult(prose, ledger, extract=reference is None)
+            if prose := prose_of(episode):
+                self._consult(prose, ledger, extract=self._given(episode) is None)
         except Exception as error:
-            trouble = describe(error)
-        review = Review(given=reference.objects if reference else None, calls=ledger.calls)
-        ending = {"status": "error", "reason": trouble} if trouble else {}
-        spend = spend_by_role(ledger.calls[len(earlier) :])
-        return episode.model_copy(
-            update={"review": review.model_dump(mode="json"), "review_spend": spend, **ending}
-        )
+            return self._reviewed(episode, ledger, describe(error))
+        return self._reviewed(episode, ledger, None)
+
+    def interrupted(self, episode: Episode) -> Episode:
+        if episode.status != "finished":
+            return episode
+        ledger = self._ledger or Ledger(Review.model_validate(episode.review or {}).calls)
+        return self._reviewed(episode, ledger, "the review was interrupted")
 
     def grade(self, episode: Episode) -> Grade:
         prose = prose_of(episode)
@@ -91,12 +91,23 @@ class ProseExam(Exam[ProseRecord]):
             raise InputError(f"{path} does not fit the record's schema: {error}.") from error
         return grade_readings([self._checker.check(objects)])
 
+    def _given(self, episode: Episode) -> JsonObject | None:
+        reference = self.record.reference
+        return reference.objects if reference and episode.id.model.startswith(PREFIX) else None
+
+    def _reviewed(self, episode: Episode, ledger: Ledger, trouble: str | None) -> Episode:
+        self._ledger = None
+        review = Review(given=self._given(episode), calls=ledger.calls).model_dump(mode="json")
+        update = {"review": review, "review_spend": spend_by_role(ledger.new_calls)}
+        ending = {"status": "error", "reason": trouble} if trouble else {}
+        return episode.model_copy(update={**update, **ending})
+
     def _consult(self, prose: str, ledger: Ledger, *, extract: bool) -> None:
         options = self.context.options
         if extract:
             assert options.extractor, "prepare() comes first"
             extractor = self._consultant("extractor", options.extractor)
-            Extraction(self._checker, prose, extractor, ledger).complete()
+            Extraction(self._checker, prose, ledger).complete(extractor)
         if options.judge:
             judge = self._consultant("judge", options.judge)
             with contextlib.suppress(NoReply):  # it is in the ledger, and becomes a note

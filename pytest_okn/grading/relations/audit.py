@@ -63,8 +63,8 @@ def _strike(value: Any, words: str) -> Any:
                 raise Unfit(f"the {name} {getattr(value, name)!r} is not in the text")
         return value.model_copy(update=fields)
     if isinstance(value, dict):
-        kept = {key: inner for key, inner in value.items() if not _is_back_filled(inner, words)}
-        return {key: _strike(inner, words) for key, inner in kept.items()}
+        kept = (item for item in value.items() if not any(_is_back_filled(x, words) for x in item))
+        return {key: _strike(inner, words) for key, inner in kept}
     if type(value) in COLLECTIONS:
         return type(value)(_strike(x, words) for x in value if not _is_back_filled(x, words))
     return None if _is_back_filled(value, words) else value

@@ -49,18 +49,24 @@ class Checker:
     def __init__(self, record: ProseRecord) -> None:
         self.record = record
         self.domain = load_domain(record.checks, record.checks_hash)
-        self.packet: Any = record.packet
         try:
-            if self.domain.packet:
-                self.packet = validate(self.domain.packet, record.packet)
+            self.packet()
         except Unfit as error:
             raise InputError(f"{record.path}: the packet does not fit: {error}.") from error
         try:
             if record.reference:
-                objects = self.typed(record.reference.objects)
-                _refuse(audit(objects, record.reference.prose))
+                _refuse(audit(self.reference_objects(), record.reference.prose))
         except Unfit as error:
             raise InputError(f"{record.path}: reference.objects: {error}. Correct it.") from error
+
+    def packet(self) -> Any:
+        """A fresh copy each time, so that no check can change what the next one sees."""
+        model, data = self.domain.packet, self.record.packet
+        return validate(model, data) if model else copy.deepcopy(data)
+
+    def reference_objects(self) -> BaseModel:
+        assert self.record.reference
+        return self.typed(self.record.reference.objects)
 
     def typed(self, data: JsonObject) -> BaseModel:
         return typed_objects(self.domain.objects, data)
@@ -80,7 +86,7 @@ class Checker:
         violations: list[Violation] = []
         for check in self.domain.checks:
             try:
-                violations += _run(check, copy.deepcopy(objects), copy.deepcopy(self.packet))
+                violations += _run(check, copy.deepcopy(objects), self.packet())
             except (Exception, SystemExit) as error:
                 raise EpisodeError(
                     f"the check {check.__name__} raised {blame(error, self.record.checks)}. "

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from pydantic import ConfigDict
 from pydantic import Field
 from pydantic import GetCoreSchemaHandler
+from pydantic import RootModel
 from pydantic_core import CoreSchema
 from pydantic_core import core_schema
 
@@ -84,6 +85,8 @@ class Domain:
         for model in (self.objects, self.packet or self.objects):
             if not (isinstance(model, type) and issubclass(model, BaseModel)):
                 raise TypeError(f"{model!r} is not a pydantic model. Subclass BaseModel")
+        if issubclass(self.objects, RootModel):
+            raise TypeError("objects needs named fields. Subclass BaseModel, not RootModel")
         if not isinstance(self.checks, Sequence) or not self.checks:
             raise ValueError("with no checks every answer would pass. Give a list of them")
         for check in self.checks:

@@ -5,10 +5,15 @@ import importlib.util
 import sys
 import traceback
 from pathlib import Path
+from typing import Any
+from typing import get_args
+
+from pydantic import BaseModel
 
 from pytest_okn.core.digest import digest
 from pytest_okn.core.errors import InputError
 from pytest_okn.grading.relations.domain import Domain
+from pytest_okn.grading.relations.domain import Extracted
 
 
 @functools.cache
@@ -30,7 +35,27 @@ def load_domain(path: Path, source_hash: str) -> Domain:
         raise InputError(f"{path} cannot be imported: {blame(error, path)}") from error
     if len(domains) != 1:
         raise InputError(f"{file} must define one Domain(...), and has {len(domains)}.")
-    return next(iter(domains.values()))
+    (domain,) = domains.values()
+    if not _holds_extracted(domain.objects, set()):
+        raise InputError(
+            f"{file}: {domain.objects.__name__} holds no Extracted object, so nothing could be "
+            "held to the prose. Derive the objects that checks name from Extracted."
+        )
+    return domain
+
+
+def _holds_extracted(annotation: Any, seen: set[Any]) -> bool:
+    inner = list(get_args(annotation))
+    if not inner and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        if issubclass(annotation, Extracted):
+            return True
+        if annotation not in seen:
+            seen.add(annotation)
+            inner = [field.annotation for field in annotation.model_fields.values()]
+    elif hasattr(annotation, "__value__") and annotation not in seen:  # a `type` alias
+        seen.add(annotation)
+        inner.append(annotation.__value__)
+    return any(_holds_extracted(each, seen) for each in inner)
 
 
 def blame(error: BaseException, source: Path) -> str:

@@ -50,8 +50,10 @@ def find(value: Any, kind: type[T]) -> Iterator[T]:
     """Each instance of ``kind`` in ``value``, however deep."""
     if isinstance(value, kind):
         yield value
-    if isinstance(value, BaseModel | dict):
-        value = list(dict(value).values())
+    if isinstance(value, BaseModel):
+        value = [inner for _, inner in value]
+    elif isinstance(value, dict):
+        value = list(value.items())
     if isinstance(value, COLLECTIONS):
         for item in value:
             yield from find(item, kind)

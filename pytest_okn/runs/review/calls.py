@@ -46,12 +46,14 @@ class Ledger:
 
     def __init__(self, calls: list[Call]) -> None:
         self.calls = list(calls)
+        self.new_calls: list[Call] = []
 
     def authorise(self) -> None:
         """Runs before each call, and may raise to prevent it."""
 
     def add(self, call: Call) -> None:
         self.calls.append(call)
+        self.new_calls.append(call)
 
     def replies(self, role: Role) -> list[Call]:
         return [call for call in self.calls if call.role == role and not call.failure]

@@ -37,36 +37,36 @@ Reply with one JSON object that fits this schema, and nothing else:
 class Extraction:
     checker: Checker
     prose: str
-    extractor: Consultant
     ledger: Ledger
 
-    def complete(self) -> None:
-        """Make the extractions still missing: two, and a third if only one of those passes."""
-        while len(self._accepted) < EXTRACTIONS:
-            self._extract()
-        if self._needs_a_tie_break():
-            self._extract()
+    @property
+    def is_complete(self) -> bool:
+        """There are two extractions, and a third if only one of those passes."""
+        if len(self._accepted) != EXTRACTIONS:
+            return len(self._accepted) > EXTRACTIONS
+        objects = (self.checker.verified(data, self.prose) for data in self._accepted)
+        try:
+            return not is_tied([self.checker.check(each) for each in objects])
+        except (EpisodeError, Unfit):  # a broken domain is the grade's to report
+            return True
+
+    def complete(self, extractor: Consultant) -> None:
+        while not self.is_complete:
+            self._extract(extractor)
 
     @property
     def _accepted(self) -> list[dict[str, Any]]:
         return [call.objects for call in self.ledger.calls if call.objects is not None]
 
-    def _needs_a_tie_break(self) -> bool:
-        objects = (self.checker.verified(data, self.prose) for data in self._accepted)
-        try:
-            return is_tied([self.checker.check(each) for each in objects])
-        except EpisodeError:  # a broken check is the grade's to report; the extractions are good
-            return False
-
-    def _extract(self) -> None:
+    def _extract(self, extractor: Consultant) -> None:
         before = len(self._accepted)
         while True:
-            self.extractor.ask(self._brief(), self.ledger, self._read)
+            extractor.ask(self._brief(), self.ledger, self._read)
             if len(self._accepted) > before:
                 return
             if not self._refused():
                 raise EpisodeError(
-                    f"the extractor {self.extractor.model.name} gave no usable extraction in "
+                    f"the extractor {extractor.model.name} gave no usable extraction in "
                     f"{TRIES} tries: {self.ledger.calls[-1].problem}. Resume to try again."
                 )
 

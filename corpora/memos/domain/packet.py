@@ -1,0 +1,49 @@
+"""The data packet as the checks see it, hidden fields included."""
+
+import re
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Instrument(BaseModel):
+    ticker: str
+    name: str
+    closes: list[float]
+
+
+class Holding(BaseModel):
+    instrument: str
+    side: Literal["long", "short"]
+    shares: int
+
+
+class NewsItem(BaseModel):
+    id: str
+    polarity: Literal["positive", "negative", "neutral"]
+    scope: list[str]  # the tickers that it bears on
+
+
+class Packet(BaseModel):
+    instruments: list[Instrument]
+    position: Holding
+    news: list[NewsItem]
+
+    def item(self, cited: str) -> NewsItem | None:
+        return next((each for each in self.news if each.id.casefold() == cited.casefold()), None)
+
+    def ticker(self, mention: str | None) -> str | None:
+        """The instrument that a memo means by its ticker, or by the first word of its name."""
+        words = re.findall(r"\w+", (mention or "").casefold())
+        for each in self.instruments:
+            if each.ticker.casefold() in words or each.name.casefold().split()[0] in words:
+                return each.ticker
+        return None
+
+    def same(self, one: str, other: str) -> bool:
+        return (self.ticker(one) or one) == (self.ticker(other) or other)
+
+    def supports(self, cited: str, instrument: str, direction: str) -> bool:
+        item = self.item(cited)
+        polarity = "positive" if direction == "bullish" else "negative"
+        return bool(item and item.polarity == polarity and self.ticker(instrument) in item.scope)
