@@ -1,0 +1,64 @@
+import re
+import shlex
+
+from pytest_okn import cli
+from support.memos import MEMOS
+from support.memos import Models
+from support.memos import copy_memos
+from support.memos import priced_models
+from support.openai_api import OpenAIAPI
+
+GUIDE = (MEMOS.parents[1] / "docs" / "relations-guide.md").read_text()
+
+
+def test_run_calibrate_and_rescore(project, capsys):
+    memos, models = copy_memos(project.path), Models()
+    with OpenAIAPI(models) as api:
+        project.profile(priced_models(api))
+        run = project.run(
+            "memos",
+            "--okn-model writer --okn-model sloppy --okn-extractor extractor --okn-judge judge",
+        )
+        run.assert_outcomes(passed=2, failed=2)
+        run.stdout.fnmatch_lines(["*FAIL thesis_has_evidence [[]th1[]] cites nothing"])
+        assert models.calls == {"writer": 2, "sloppy": 2, "extractor": 8, "judge": 12}
+        for request in api.requests:
+            assert not re.search("polarity|scope|negative|positive", request.text)
+            assert ("<packet>" in request.prompt) == (request.body["model"] != "extractor")
+            assert request.tools == []
+
+        with (memos / "domain/defects.py").open("a") as file:
+            file.write("DEFECTS = DEFECTS[:1]\n")
+        capsys.readouterr()
+        options = "--profile zoo --extractor extractor --editor editor --from-run run"
+        assert cli.main(f"calibrate memos {options} --per-writer 1".split()) == 0
+        out = re.sub(" +", " ", capsys.readouterr().out)
+    assert "direction_flip trade_direction_agrees 4/4 4/4" in out
+    assert "False alarms: 0/3" in out  # the sloppy writer's memo was never known to be good
+    assert "writer 2 0.00 1 2 7.00 2\nsloppy 2 5.00 2 2 8.00 1" in out
+    assert "r = +1.00 (n = 4)" in out
+
+    checks = memos / "domain/checks.py"
+    checks.write_text(checks.read_text().replace('"cites nothing"', "thesis.oops"))
+    project.run("--okn-rescore=run", out="again")
+    results = project.results("again")
+    assert sorted(each["verdict"] for each in results.values()) == ["correct"] * 2 + ["error"] * 2
+    assert "the check thesis_has_evidence raised" in results["bearish-long[sloppy-1]"]["message"]
+
+
+def test_the_guide(project):
+    for name, text in re.findall(r"^`(triage/\S+)`:\n\n```\w+\n(.*?)```", GUIDE, re.M | re.S):
+        project.write(name, text)
+    assert len((project.path / "triage/triage.py").read_text().splitlines()) <= 40
+    (session,) = re.findall(r"```console\n\$ (.*?)```", GUIDE, re.S)
+    for step in session.split("$ "):
+        command, *expected = step.splitlines()
+        program, *arguments = shlex.split(command)
+        if program == "pytest":
+            result = project.run(*arguments)
+        else:
+            result = project.pytester.runpython_c(
+                f"from pytest_okn.cli import main; raise SystemExit(main({arguments}))"
+            )
+        assert result.ret == 0
+        assert [line for line in expected if line not in result.stdout.str()] == []
