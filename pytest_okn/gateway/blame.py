@@ -84,17 +84,21 @@ def _explain(failure: Failure, call: ToolCall) -> Fault:
         kind = "too-heavy"
     if kind in (None, "bad-reply") and form_of(failure.query or "") not in ("SELECT", "ASK", None):
         kind = "refused"  # these servers only read tables
-    if kind in (None, "bad-query") and failure.query is not None:
-        is_valid = _parses(failure.query)
-        if is_valid and failure.rewritten and _parses(failure.rewritten) is False:
-            if _names_variables(call.sent.get("bind_expansion_to")):
-                return _fault(
-                    "rewriter", "The query is valid, and the server's rewrite of it is not."
-                )
-            kind = "bad-argument"
-        elif is_valid is False:
-            kind = "bad-query"
+    if kind in (None, "bad-query"):
+        kind = _kind_by_parsing(failure, call) or kind
+    if kind == "rewriter":
+        message = f"The server's rewrite broke a valid query. {message}"
     return _fault(kind or ("server-error" if _CRASHED.match(message) else "unexplained"), message)
+
+
+def _kind_by_parsing(failure: Failure, call: ToolCall) -> str | None:
+    is_valid = None if failure.query is None else _parses(failure.query)
+    if is_valid and failure.rewritten and _parses(failure.rewritten) is False:
+        # The server pastes these names into the query as they are.
+        return (
+            "rewriter" if _names_variables(call.sent.get("bind_expansion_to")) else "bad-argument"
+        )
+    return "bad-query" if is_valid is False else None
 
 
 def _kind_by_wording(message: str) -> str | None:

@@ -13,7 +13,7 @@ from pytest_okn.core.secrets import remember
 from pytest_okn.records.profile import ServerSpec
 
 _INHERITED = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER")
-_SECRET_NAME = re.compile("key|token|secret|passw|auth|credential", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(?:key|token|secret|passw(?:or)?d|auth|credential)s?(?![a-z])", re.I)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -64,7 +64,6 @@ def _public_word(previous: str, word: str) -> str:
     value = word.removeprefix(option)
     names_it = option or (previous if previous.startswith("-") and "=" not in previous else "")
     if _SECRET_NAME.search(names_it) and not value.startswith("-"):
-        remember(value)
         return option + REDACTED
     if re.match(r"https?://[^\[\]]+$", value):
         return option + public_url(value)

@@ -293,11 +293,14 @@ def test_headers_come_from_the_environment(backends_for, monkeypatch):
 def test_a_stdio_server_inherits_only_what_is_named(backends_for, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-model-key")
     monkeypatch.setenv("UNRELATED", "1")
-    monkeypatch.setenv("TOY_GRAPH", "http://example.org/zoo")
-    with episode(backends_for(env=["TOY_GRAPH"])) as gateway:
+    monkeypatch.setenv("TOY_KEYSPACE", "http://example.org/zoo")
+    with episode(backends_for(env=["TOY_KEYSPACE"])) as gateway:
         env = act(gateway, "whoami").payload["env"]
     assert not {"ANTHROPIC_API_KEY", "UNRELATED"} & env.keys()
-    assert (redact(env["TOY_GRAPH"]), env["PATH"]) == ("http://example.org/zoo", os.environ["PATH"])
+    assert (redact(env["TOY_KEYSPACE"]), env["PATH"]) == (
+        "http://example.org/zoo",
+        os.environ["PATH"],
+    )
 
 
 @pytest.mark.parametrize(
