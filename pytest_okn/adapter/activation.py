@@ -97,6 +97,8 @@ def _refuse_contradictions(options: Options) -> None:
         raise InputError("--okn-freeze saves the keys that a check has run. Add --okn-check.")
     if options.check and (options.model or options.resume or options.rescore):
         raise InputError("--okn-check runs no episodes. Run it apart from --okn-model.")
+    if options.check and options.out:
+        raise InputError("--okn-check makes no run folder. Leave out --okn-out.")
     if options.resume and options.rescore:
         raise InputError("--okn-resume and --okn-rescore are two jobs. Run one, then the other.")
     if options.resume and options.out and options.out.resolve() != options.resume:

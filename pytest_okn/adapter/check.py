@@ -21,6 +21,7 @@ from pytest_okn.checks.summary import describe_warnings
 from pytest_okn.core.secrets import redact
 from pytest_okn.core.text import counted
 from pytest_okn.core.text import printable
+from pytest_okn.records.reader import is_record
 from pytest_okn.records.record import Record
 from pytest_okn.runs.exam import Exam
 from pytest_okn.runs.harness import Harness
@@ -37,6 +38,7 @@ class Check:
         self._config = config
         self._harness = harness
         self._outcomes: dict[str, Outcome] = {}
+        self._unchecked = 0
 
     @functools.cached_property
     def bench(self) -> Bench:
@@ -74,6 +76,8 @@ class Check:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call" and (payload := dict(report.user_properties).get(_PROPERTY)):
             self._outcomes[report.nodeid] = Outcome.model_validate(payload)
+        elif report.failed and is_record(Path(report.fspath)):
+            self._unchecked += 1
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # below pytest's list of failures
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Any:
@@ -95,12 +99,13 @@ class Check:
             terminal.write_line(_shown(line))
         for warning in warnings:
             terminal.write_line(_shown(warning), yellow=True)
-        terminal.write_line(
-            _shown(
-                f"Checked {counted(len(outcomes), 'record')} on {harness.source.name}: "
-                f"{counted(errors, 'error')}, {counted(len(warnings), 'warning')}."
-            )
+        total = (
+            f"Checked {counted(len(outcomes), 'record')} on {harness.source.name}: "
+            f"{counted(errors, 'error')}, {counted(len(warnings), 'warning')}."
         )
+        if self._unchecked:
+            total += f" {self._unchecked} more could not be checked."
+        terminal.write_line(_shown(total))
 
 
 class CheckItem(RecordItem):

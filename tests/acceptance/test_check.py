@@ -35,7 +35,7 @@ def test_errors_fail_their_item_and_warnings_do_not(project):
             "*.?? s     3 rows  corpora/zoo/zoo-expand_birds.rq",
             "corpora/zoo/blank.rq: warning [[]blank-nodes] *",
             "controls/zoo/brids.C.rq: warning [[]orphan-control] *",
-            "Checked 4 records on kg.trig *: 1 error, 2 warnings.",
+            "Checked 4 records on kg.trig *: 1 error, 2 warnings. 1 more could not be checked.",
         ]
     )
     assert "Traceback" not in result.stdout.str()
@@ -72,11 +72,23 @@ def test_data_that_cannot_be_read_is_a_usage_error(project):
     result.stderr.fnmatch_lines(["*kg.trig: not valid*"])
 
 
+def test_a_run_folder_is_refused(project):
+    project.run("--okn-check").stderr.fnmatch_lines(["*Leave out --okn-out*"])
+
+
 def test_a_server_that_will_not_start_is_a_warning(project):
     project.profile('[server]\ncommand = ["false"]')
     result = check(project)
     result.assert_outcomes(passed=2)
     result.stdout.fnmatch_lines(["*zoo-expand_birds.rq: warning [[]leak-unchecked]*"])
+
+
+def test_no_judge_is_called(project):
+    project.agent()
+    memo = str(ROOT / "corpora" / "memos" / "bearish-long.okn.toml")
+    result = check(project, "-c pytest.ini -p conftest -o okn_judge=scripted", memo)
+    result.assert_outcomes(passed=1)
+    assert project.agent_calls == 0
 
 
 def test_runs_after_the_graph_has_drifted(project):

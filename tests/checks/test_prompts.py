@@ -1,8 +1,10 @@
 import contextlib
+import json
 from types import SimpleNamespace
 
 import pytest
 
+from pytest_okn.checks.leaks import check_leaks
 from pytest_okn.checks.record import check_file
 from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.tools import Tool
@@ -10,6 +12,7 @@ from pytest_okn.gateway.backends import Backends
 from pytest_okn.sparql.graph_names import graphs_named
 from support.project import EXACT
 from support.project import EXPAND
+from support.proto_okn import server_command
 from support.sparql_server import Reply
 
 
@@ -131,3 +134,18 @@ def test_without_labels_the_tiers_name_is_still_looked_for(check, tools):
     tools.instructions = "Try birds."
     check.server.script = lambda query: Reply(400, "no") if "prefLabel" in query else None
     assert check.rules("zoo-expand_birds") == ["leak-unchecked", "tool-leak"]
+
+
+def test_the_real_servers_example_term_is_found(check):
+    command = json.dumps(server_command(check.server.url, "zoo"))
+    check.project.profile(f"[server]\ncommand = {command}", f'endpoint = "{check.server.url}"')
+    term = "<http://purl.obolibrary.org/obo/MONDO_0005578>"
+    check.ask(f"SELECT ?a {{ ?a :has {term} }}", name="zoo-expand_sore-knees")
+    with check.bench() as bench:
+        leaky, sound = (
+            list(check_leaks(check.exams(name, bench)[0].record, bench))
+            for name in ("zoo-expand_sore-knees", "zoo-expand_birds")
+        )
+    assert [finding.rule for finding in leaky] == ["tool-leak"]
+    assert "the tool get_descendants: 'MONDO_0005578'" in leaky[0].details
+    assert sound == []

@@ -1,0 +1,58 @@
+"""Records whose answer is not a table."""
+
+import json
+import shutil
+
+from pytest_okn.checks.record import check_file
+from pytest_okn.core.errors import EpisodeError
+from pytest_okn.records.bundled import BUNDLE
+from pytest_okn.records.reader import read_records
+
+ORACLE = """\
+#+ summary: Record that the human gene {gene} is a gene, in Turtle with the Biolink Model.
+#+ answer: rdf
+#+ authorities: [biolink, genes]
+#+ reference: |
+#+   @prefix biolink: <https://w3id.org/biolink/vocab/> .
+#+   {gene.iri} a biolink:CLASS ; biolink:symbol "{gene}" .
+#+ cases:
+#+   - {gene: BLM}
+#+   - {gene: WRN}
+SELECT ?gene { ?gene a <https://w3id.org/biolink/vocab/Disease> }
+"""
+
+
+def findings(check, path, change=lambda exam: None):
+    with check.bench(check=True) as bench:
+        exams = list(map(bench.harness.exam, read_records(path, "corpus")))
+        for exam in exams:
+            change(exam)
+        return check_file(exams, bench).findings
+
+
+def test_each_cases_reference_is_graded(check):
+    assert findings(check, check.project.write("a.rq", ORACLE.replace("CLASS", "Gene"))) == []
+    first, second = findings(check, check.project.write("a.rq", ORACLE.replace("CLASS", "Gnee")))
+    assert (first.rule, second.rule) == ("bad-reference", "bad-reference")
+    assert "BLM" in first.problem
+    assert "Gnee" in " ".join(first.details)
+
+
+def test_an_exam_that_cannot_be_prepared(check):
+    def prepare():
+        raise EpisodeError("the term list is gone")
+
+    path = check.project.write("a.rq", ORACLE.replace("CLASS", "Gene"))
+    finding, _ = findings(check, path, lambda exam: setattr(exam, "prepare", prepare))
+    assert finding.rule == "key-fails"
+    assert "the term list is gone" in finding.problem
+
+
+def test_a_prose_reference_is_graded_by_its_own_objects(check):
+    memos = shutil.copytree(BUNDLE / "corpora" / "memos", check.project.path / "memos")
+    assert findings(check, memos / "bearish-long.okn.toml") == []
+    objects = json.loads((memos / "bearish-long.objects.json").read_text())
+    objects["trades"][0]["side"] = "buy"
+    (memos / "bearish-long.objects.json").write_text(json.dumps(objects))
+    (finding,) = findings(check, memos / "bearish-long.okn.toml")
+    assert finding.rule == "bad-reference"
