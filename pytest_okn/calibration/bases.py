@@ -97,7 +97,7 @@ def cleanest(checkers: Sequence[Checker], run: Run, per_writer: int) -> Iterator
             best = min(results, key=lambda each: (_violations(each), taken[each.record]))
             results.remove(best)
             taken[best.record] += 1
-            name = _file_name(f"{best.record}.{best.label}".replace(":", "-"))
+            name = _file_name(f"{best.record}.{best.label}")
             prose = prose_of(Episode.load(run.folder / str(best.episode_file)))
             yield Base(name, by_name[best.record], prose, known_good=best.verdict == "correct")
 

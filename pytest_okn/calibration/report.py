@@ -70,7 +70,7 @@ def write_report(found: Calibration, report: Sequence[Section], folder: Path) ->
 def _source(found: Calibration) -> str:
     if found.is_offline:
         return "Offline: seeded into the typed objects, with no extractor and no judge"
-    return ", ".join(f"{role} {name}" for role, name in found.models.items())
+    return ", ".join(f"{role}: {name}" for role, name in found.models.items())
 
 
 def _overview(found: Calibration) -> Iterator[Block]:

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from math import sqrt
 from statistics import fmean
 
-from pytest_okn.core.episode import FREE
-from pytest_okn.core.episode import Spend
 from pytest_okn.core.text import counted
 from pytest_okn.grading.relations.grade import ProseGrade
 from pytest_okn.report.document import Block
@@ -18,7 +16,6 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
-from pytest_okn.report.money import format_spend
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.runs.result import Result
@@ -136,26 +133,18 @@ def _checked(results: Sequence[Result]) -> list[tuple[Result, ProseGrade]]:
 
 
 def _checks(results: Sequence[Result]) -> Iterator[Block]:
-    writers, fired = [], []
+    rows = []
     for group, each in grouped(results, Group.of).items():
         grades = [grade for _, grade in _checked(each)]
-        graded = [result for result in each if result.score is not None]
-        passed = sum(result.verdict == "correct" for result in graded)
-        costs = [_cost(each, "extractor"), _cost(each, "judge")]
-        unchecked = [str(len(graded) - len(grades)), str(len(each) - len(graded))]
-        writers.append([_writer(group), share(passed, len(graded)), *unchecked, *costs])
         counts = Counter(name for grade in grades for name in sorted(grade.failed_checks))
-        fired += [[_writer(group), name, share(n, len(grades))] for name, n in counts.most_common()]
-    yield Table(["writer", "passed", "no answer", "errors", "extractor", "judge"], writers)
-    if fired:
-        yield Table(["writer", "check", "fired on"], fired)
-    yield Note("A text passes if no check fires. Extractor and judge costs are not the writer's.")
-
-
-def _cost(results: Sequence[Result], role: str) -> str:
-    if not any(role in each.review_spend for each in results):
-        return "-"
-    return format_spend(Spend.total(each.review_spend.get(role, FREE) for each in results))
+        rows += [[_writer(group), name, share(n, len(grades))] for name, n in counts.most_common()]
+    if rows:
+        yield Table(["writer", "check", "fired on"], rows)
+    elif checked := _checked(results):
+        yield Paragraph(f"No check fired, in {counted(len(checked), 'checked text')}.")
+    else:
+        yield Paragraph("No text was checked.")
+    yield Note("Errors, and replies with nothing to check, are not counted here.")
 
 
 def _writer(group: Group) -> str:

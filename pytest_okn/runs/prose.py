@@ -49,8 +49,8 @@ class ProseExam(Exam[ProseRecord]):
         options = self.context.options
         if not options.extractor and not all(name.startswith(PREFIX) for name in options.model):
             raise InputError(
-                f"{self.record.path.name} is a prose record, and needs a model that turns prose "
-                "into typed objects. Name one with --okn-extractor."
+                "prose records need --okn-extractor. Name the model that is to turn their prose "
+                "into typed objects."
             )
 
     def brief(self, kg_hint: KgHint) -> Brief:

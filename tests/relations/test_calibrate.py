@@ -173,7 +173,7 @@ class TestSittings:
         before, api.requests = api.requests, []
         packet = json.loads((file := memos / "bearish-long.packet.json").read_text())
         for item in packet["news"]:
-            item.update(polarity="positive", scope=["CANARY"])
+            item.update(polarity="positive", scope=[])
         file.write_text(json.dumps(packet))
         assert "False alarms: 1/1" in calibrate(f"{ONE} {MODELS}2 --judge judge")[1]
         assert [each.text for each in api.requests] == [each.text for each in before]

@@ -190,8 +190,7 @@ def test_without_an_extractor_only_the_baseline_runs(sit, models):
 def test_the_report_ranks_the_writers_both_ways(sit):
     report = sections([sit(model, judge="judge") for model in ("sloppy", "writer", "baseline:key")])
     checks, _, judge = (section.blocks for section in report)
-    assert checks[0].rows[0] == ["sloppy", "0/1", "0", "0", "$0.02", "$0.03"]
-    assert ["sloppy", "thesis_has_evidence", "1/1"] in checks[1].rows
+    assert ["sloppy", "thesis_has_evidence", "1/1"] in checks[0].rows
     assert "noise floor is 1.00" in judge[0].text
     assert judge[1].rows == [
         ["writer", "1", "0.00", "1", "1", "7.00", "2"],

@@ -63,6 +63,7 @@ def test_the_fingerprint_names_what_changed(memos, file, old, new, parts):
         (RECORD, '"domain"', '"domain/packet.py"', "must define one Domain"),
         (PACKET, '"as_of"', "as_of", "packet.json: not valid JSON"),
         (PACKET, '"neutral"', '"dull"', "packet does not fit: news.1.polarity"),
+        (PACKET, '["OSMQ"]', '["OSMO"]', "'OSMO' is not the ticker"),
         (OBJECTS, "We are bearish", "We are gloomy", r"reference.objects: \[th1\] the quote"),
         (OBJECTS, '"N4"', '"N2"', r"\[c5\] the citation 'N2' is not in the text"),
         (OBJECTS, '"r2"', '"r1"', "more than one object has the id 'r1'"),

@@ -2,8 +2,10 @@
 
 import re
 from typing import Literal
+from typing import Self
 
 from pydantic import BaseModel
+from pydantic import model_validator
 
 
 class Instrument(BaseModel):
@@ -28,6 +30,14 @@ class Packet(BaseModel):
     instruments: list[Instrument]
     position: Holding
     news: list[NewsItem]
+
+    @model_validator(mode="after")
+    def _tickers_resolve(self) -> Self:
+        # A slip here would otherwise be graded as every writer's miss.
+        named = {self.position.instrument, *(each for item in self.news for each in item.scope)}
+        if unknown := sorted(named - {each.ticker for each in self.instruments}):
+            raise ValueError(f"{unknown[0]!r} is not the ticker of one of its instruments")
+        return self
 
     def item(self, cited: str) -> NewsItem | None:
         return next((each for each in self.news if each.id.casefold() == cited.casefold()), None)
