@@ -7,16 +7,17 @@ from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from pytest_okn.core.text import one_line
 from pytest_okn.report import style
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
+from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
+from pytest_okn.report.wording import show_score
 from pytest_okn.runs.result import Result
 
 if TYPE_CHECKING:
@@ -61,11 +62,6 @@ def _share(results: Sequence[Result], measure: str) -> float | None:
     return fmean(fmean(map(earned, each)) for each in questions) if questions else None
 
 
-def _shown(share: float | None) -> str:
-    """Never rounded up to a perfect score."""
-    return _UNKNOWN if share is None else f"{share if share == 1 else min(share, 0.99):.2f}"
-
-
 def _by_model(groups: Groups) -> Table:
     rows = []
     for name, results in groups.items():
@@ -75,9 +71,9 @@ def _by_model(groups: Groups) -> Table:
         rows.append(
             [
                 name,
-                *(_shown(_share(results, measure)) for measure in _MEASURES),
-                _shown(mean_score(results)),
-                _shown(1 - fabricated / used if used else None),
+                *(show_score(_share(results, measure)) for measure in _MEASURES),
+                show_score(mean_score(results)),
+                show_score(1 - fabricated / used if used else None),
                 str(fabricated) if errors < len(results) else _UNKNOWN,
                 str(len(results) - errors),
                 str(errors),
@@ -95,7 +91,7 @@ def _by_family(groups: Groups, measure: str) -> Table:
     for name, results in groups.items():
         by_family = grouped(results, lambda result: (result.corpus, result.record))
         parts = [results, *(by_family.get(family, []) for family in families)]
-        rows.append([name, *(_shown(_share(part, measure)) for part in parts)])
+        rows.append([name, *(show_score(_share(part, measure)) for part in parts)])
     return Table(["model", "overall", *names], rows)
 
 
@@ -134,10 +130,10 @@ def _contrast(groups: Groups, results: Sequence[Result]) -> list[Block]:
         legend += f" Authorities: {'; '.join(sorted(releases))}. A newer term may be real."
     graded = {name: each for name, each in groups.items() if mean_score(each) is not None}
     if not graded:
-        return [Paragraph(legend)]
+        return [Note(legend)]
     caption = "The share of questions with a reply that is raw, verified, and denoting."
     inches = (7.0, 0.9 + 0.55 * len(graded))
-    return [Figure("oracle", caption, partial(_draw, graded), inches), Paragraph(legend)]
+    return [Figure("oracle", caption, partial(_draw, graded), inches), Note(legend)]
 
 
 def _draw(groups: Groups, figure: "matplotlib.figure.Figure") -> None:
@@ -150,8 +146,8 @@ def _draw(groups: Groups, figure: "matplotlib.figure.Figure") -> None:
         bars = axes.barh(
             rows, shares, height, label=measure, color=colour, hatch=hatch, edgecolor="white"
         )
-        axes.bar_label(bars, list(map(_shown, shares)), padding=3, fontsize=7)
-    axes.set_yticks(range(len(groups)), [one_line(name, 40) for name in groups], parse_math=False)
+        axes.bar_label(bars, list(map(show_score, shares)), padding=3, fontsize=7)
+    axes.set_yticks(range(len(groups)), list(map(style.label, groups)))
     axes.set(xlim=(0, 1.07), ylim=(len(groups) - 0.5, -0.5), xlabel="share of questions")
     axes.grid(axis="x")
     figure.legend(loc="outside upper right", ncols=len(_MEASURES))

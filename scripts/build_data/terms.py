@@ -16,6 +16,8 @@ from pytest_okn.grading.oracle.formats import read_linkml
 from pytest_okn.grading.oracle.formats import read_obo
 from pytest_okn.grading.oracle.formats import secondary_terms
 from pytest_okn.grading.oracle.terms import Term
+from pytest_okn.grading.oracle.terms import pack
+from pytest_okn.grading.oracle.terms import unpack
 
 from .annotations import HGNC_FILE
 from .annotations import NCBI_FILE
@@ -41,7 +43,7 @@ def biolink(folder: Path) -> Iterator[Term]:
     for term in terms:
         yield term._replace(
             id=f"biolink:{term.id}",
-            parents=[f"biolink:{parent}" for parent in term.parents],
+            parents=pack(f"biolink:{parent}" for parent in unpack(term.parents)),
             replaced_by=term.replaced_by and f"biolink:{term.replaced_by}",
         )
 
@@ -54,19 +56,18 @@ def indra_terms(folder: Path, ontology: str) -> Iterator[Term]:
         return [prefix + each.removeprefix(prefix) for each in ids]
 
     for entry in json.loads(INDRA.read(folder, f"indra/resources/{ontology}.json")):
-        parents = curies(entry.get("relations", {}).get("is_a", ()))
-        term = Term(curies([entry["id"]])[0], entry["name"], entry.get("synonyms", ()), parents)
+        parents = pack(curies(entry.get("relations", {}).get("is_a", ())))
+        term = Term(
+            curies([entry["id"]])[0], entry["name"], pack(entry.get("synonyms", ())), parents
+        )
         yield from secondary_terms(term, curies(entry.get("alt_ids", ())))
         yield term
 
 
 def go(folder: Path) -> Iterable[Term]:
-    """The 2022 release, brought up to indra's later one for each term that both have.
-
-    The 2022 synonyms do not say whether they are exact, so only indra's are kept.
-    """
+    """The 2022 release, brought up to indra's later one for each term that both have."""
     terms = {
-        curie: Term(curie, term.label, (), sorted(term.parents), term.obsolete)
+        curie: Term(curie, term.label, pack(term.synonyms), pack(term.parents), term.obsolete)
         for curie, term in read_go(folder).items()
     }
     query = "SELECT secondary, go_id FROM go_synonym JOIN go_term USING (_id) WHERE like_go_id"
@@ -74,10 +75,9 @@ def go(folder: Path) -> Iterable[Term]:
         for secondary, primary in db.execute(query):
             terms.setdefault(secondary, Term(secondary, obsolete=True, replaced_by=primary))
     for term in indra_terms(folder, "go"):
-        earlier = terms.get(term.id, term).label
-        if earlier != term.label and not earlier.startswith("obsolete "):
-            term = term._replace(synonyms=[*term.synonyms, earlier])
-        terms[term.id] = term
+        earlier = terms.get(term.id, term)
+        names = [term.synonyms, earlier.synonyms, earlier.label.removeprefix("obsolete ")]
+        terms[term.id] = term._replace(synonyms=pack(names))
     return terms.values()
 
 
@@ -85,7 +85,9 @@ def mondo(folder: Path) -> Iterator[Term]:
     for curie, entry in json.loads(CELLXGENE.read(folder, MONDO_FILE)).items():
         parents = [parent for parent, steps in entry["ancestors"].items() if steps == 1]
         synonyms, replacement = entry.get("synonyms", ()), entry.get("replaced_by", "")
-        yield Term(curie, entry["label"], synonyms, parents, entry["deprecated"], replacement)
+        yield Term(
+            curie, entry["label"], pack(synonyms), pack(parents), entry["deprecated"], replacement
+        )
 
 
 def hpo(folder: Path) -> list[Term]:
@@ -106,7 +108,7 @@ def genes(folder: Path) -> Iterator[Term]:
         ncbi = [f"NCBIGene:{each}" for each in split_cell(row["NCBI Gene ID(supplied by NCBI)"])]
         covered.update(ncbi)
         others = [name, *split_cell(row["Previous symbols"]), *split_cell(row["Alias symbols"])]
-        yield Term(curie, symbol, others, same_as=ncbi)
+        yield Term(curie, symbol, pack(others), same_as=pack(ncbi))
     with closing(ORG_HS_EG_DB.database(folder, NCBI_FILE)) as db:
         for gene, symbol in db.execute(
             "SELECT gene_id, symbol FROM genes JOIN gene_info USING (_id)"
@@ -127,16 +129,16 @@ def write_terms(path: Path, terms: Iterable[Term]) -> int:
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerow(Term._fields)
     for curie, term in sorted(by_id.items()):
-        synonyms = {each for each in term.synonyms if each != term.label and "|" not in each}
+        synonyms = set(unpack(term.synonyms)) - {term.label, ""}
         writer.writerow(
             [
                 curie,
                 term.label,
-                "|".join(sorted(synonyms)),
-                "|".join(sorted(term.parents)),
+                pack(sorted(synonyms)),
+                pack(sorted(unpack(term.parents))),
                 "true" if term.obsolete else "",
                 term.replaced_by,
-                "|".join(term.same_as),
+                term.same_as,
             ]
         )
     with (

@@ -35,6 +35,8 @@ def turtle_in(reply: str) -> Extract:
     answer = without_thinking(reply)
     notes = ["its thinking was left out"] if answer != reply else []
     answer = answer.replace("\r\n", "\n").lstrip("\ufeff").strip()
+    if "```" not in answer and "~~~" not in answer:
+        return Extract(answer, notes)
     blocks = [block for block in _blocks(answer) if block.text.strip()]
     chosen = (
         [block for block in blocks if block.is_turtle]

@@ -7,9 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from collections.abc import Sequence
-from itertools import islice
-from itertools import repeat
-from itertools import zip_longest
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from typing import NamedTuple
@@ -18,9 +16,10 @@ import yaml
 
 from pytest_okn.core.files import encoding_of
 from pytest_okn.grading.oracle.terms import Term
+from pytest_okn.grading.oracle.terms import pack
 
-_OBO_TEXT = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
-_OBO_TRAILER = re.compile(r"\s+(?:!\s.*|\{\w+=.*\})$")
+_OBO_TEXT = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_OBO_TRAILER = re.compile(r"(?: +\{\w+=.*\})?(?: +!.*)?$")
 _TRUE = ("true", "yes", "1")
 _TSV_HEADINGS = {  # beside our own, those of BioPortal's exports
     "id": ("id", "class_id", "iri", "curie", "identifier"),
@@ -33,7 +32,7 @@ _TSV_HEADINGS = {  # beside our own, those of BioPortal's exports
 }
 _RDF_FIELDS = {  # by the predicate's local name
     "label": ("label", "prefLabel"),
-    "synonyms": ("hasExactSynonym", "altLabel"),
+    "synonyms": ("altLabel", *(f"has{s}Synonym" for s in ("Exact", "Narrow", "Broad", "Related"))),
     "parents": ("subClassOf", "subPropertyOf", "broader"),
     "obsolete": ("deprecated",),
     "replaced_by": ("IAO_0100001", "replacedBy", "isReplacedBy"),
@@ -59,7 +58,7 @@ def text_of(path: Path) -> str:
 
 
 def read_obo(text: str) -> Listing:
-    """Only exact synonyms count as names. A secondary id is an obsolete term."""
+    """A secondary id is an obsolete term."""
     header, *stanzas = re.split(r"^\[\w+\][ \t]*$", text, flags=re.MULTILINE)
     terms = []
     for tags in map(_obo_tags, stanzas):
@@ -69,8 +68,8 @@ def read_obo(text: str) -> Listing:
         term = Term(
             id=tags["id"][0],
             label=_unescaped(_first(tags["name"])),
-            synonyms=[_unescaped(each[1]) for each in synonyms if each[2] == "EXACT"],
-            parents=tags["is_a"],
+            synonyms=pack(_unescaped(each[1]) for each in synonyms),
+            parents=pack(tags["is_a"]),
             obsolete=_first(tags["is_obsolete"]) == "true",
             replaced_by=_first(tags["replaced_by"]),
         )
@@ -121,8 +120,8 @@ def read_rdf(path: Path) -> Listing:
         term = Term(
             id=iri,
             label=_first(labels),
-            synonyms=labels[1:] + fields["synonyms"],
-            parents=fields["parents"],
+            synonyms=pack(labels[1:] + fields["synonyms"]),
+            parents=pack(fields["parents"]),
             obsolete=_first(fields["obsolete"]).lower() in _TRUE,
             replaced_by=min(fields["replaced_by"], default=""),
         )
@@ -157,15 +156,15 @@ def _linkml_terms(schema: dict[str, Any]) -> Iterator[Term]:
             yield Term(
                 id=spelt(name),
                 label=name,
-                synonyms=element.get("aliases") or (),
-                parents=[spelt(parent) for parent in parents if parent],
+                synonyms=pack(element.get("aliases") or ()),
+                parents=pack(spelt(parent) for parent in parents if parent),
                 obsolete=(element.get("deprecated") or "false").lower() != "false",
                 replaced_by=spelt(replacement.rpartition(":")[2]),
             )
             for attribute in element.get("attributes") or ():
                 yield Term(_snake_case(attribute), attribute)
             for value in element.get("permissible_values") or ():
-                yield Term(f"{spelt(name)}#{value}", value, parents=[spelt(name)])
+                yield Term(f"{spelt(name)}#{value}", value, parents=spelt(name))
 
 
 def _camel_case(name: str) -> str:
@@ -189,24 +188,10 @@ def read_tsv(text: str, columns: Sequence[str] = ()) -> Listing:
             "it has no id and label columns. Add a header, or name the columns in the profile, "
             'as in columns = ["id", "label"]'
         )
-    table = list(zip_longest(*rows, fillvalue=""))  # by column, which is much quicker
-    if not table:
-        return Listing([])
-    ids, labels, synonyms, parents, obsolete, replacements, same_as = (
-        map(str.strip, table[place]) if 0 <= place < len(table) else repeat("") for place in places
-    )
-    terms = map(
-        Term,
-        ids,
-        labels,
-        map(_several, synonyms),
-        map(_several, parents),
-        (cell.lower() in _TRUE for cell in obsolete),
-        (cell.partition("|")[0] for cell in replacements),
-        map(_several, same_as),
-    )
-    return Listing(list(islice(terms, len(table[0]))))
-
-
-def _several(cell: str) -> tuple[str, ...]:
-    return tuple(cell.split("|")) if cell else ()
+    cells, padding = itemgetter(*places), [""] * len(names)  # for short rows, and the place -1
+    terms = []
+    for row in rows:
+        curie, label, synonyms, parents, flag, replacement, same_as = cells(row + padding)
+        obsolete = flag.strip().lower() in _TRUE
+        terms.append(Term(curie, label, synonyms, parents, obsolete, replacement, same_as))
+    return Listing(terms)

@@ -20,6 +20,7 @@ from pytest_okn.grading.oracle.library import Library
 from pytest_okn.grading.oracle.roles import Role
 from pytest_okn.grading.oracle.spelling import Claim
 from pytest_okn.grading.oracle.structure import structure_faults
+from pytest_okn.grading.oracle.terms import unpack
 from pytest_okn.grading.oracle.turtle import Document
 from pytest_okn.grading.oracle.turtle import parse_turtle
 
@@ -84,7 +85,6 @@ class Oracle:
         violations = [each for listed in faults.values() for each in _shortened(listed)]
         notes = [one_line(note) for note in (*notes, *self._notes(document, graph, obsolete))]
         lines = [f"wrong: {'; also '.join(cause.name for cause in causes)}", *map(str, violations)]
-        lines += [f"note: {note}" for note in notes]
         return RdfGrade(
             verdict="wrong" if causes else "correct",
             score=0.0 if causes else 1.0,
@@ -111,7 +111,7 @@ class Oracle:
         hints = [label for node in nodes for label in graph.labels(node)]
         hints += [role.value for role in self.roles if role.authority == claim.authority]
         term = authority.nearest(claim.curie, hints)
-        ids = (each for each in term.same_as if each.startswith(f"{claim.prefix}:"))
+        ids = (each for each in unpack(term.same_as) if each.startswith(f"{claim.prefix}:"))
         nearest = next(ids, term.id)
         message = f'is not in {authority.release}; the nearest term is {nearest} "{term.label}"'
         return Violation(check=FABRICATION.id, object=claim.curie, message=message), nearest

@@ -84,7 +84,7 @@ class ReplyGraph:
             value = self._respelt(value)
         elif isinstance(value, Literal):
             self._named(value.datatype)
-            if local_name(predicate.value) in _IDENTIFIERS | _TYPES | _PARTS:
+            if predicate != TYPE and local_name(predicate.value) in _IDENTIFIERS | _TYPES | _PARTS:
                 value = self._in_string(value)
         return Triple(subject, predicate, value)
 

@@ -18,6 +18,8 @@ from pytest_okn.grading.oracle.spelling import Claim
 from pytest_okn.grading.oracle.spelling import Spelling
 from pytest_okn.grading.oracle.terms import Authority
 from pytest_okn.grading.oracle.terms import Term
+from pytest_okn.grading.oracle.terms import pack
+from pytest_okn.grading.oracle.terms import unpack
 from pytest_okn.records.authorities import AuthoritySpec
 from pytest_okn.records.authorities import Format
 from pytest_okn.records.authorities import known_authorities
@@ -79,12 +81,24 @@ def ontologies(own: Mapping[str, AuthoritySpec]) -> Library:
     return Library({name: spec for name, spec in known_authorities(own).items() if spec.ontology})
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would search the growing list for cycles again and again, for nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _load(name: str, spec: AuthoritySpec) -> Authority:
     key = spec.model_dump_json()
     if key not in _loaded:
         try:
-            with _collector_paused():
-                listing = _read(spec)
+            listing = _read(spec)
             checksum = hashlib.sha256(spec.file.read_bytes()).hexdigest()
         except _UNREADABLE as error:
             raise InputError(f"{spec.file}: not readable as authority {name}: {error}.") from error
@@ -99,18 +113,6 @@ def _load(name: str, spec: AuthoritySpec) -> Authority:
         release = spec.release or listing.release or f"(SHA-256 {checksum[:8]})"
         _loaded[key] = Authority(terms, f"{spec.title} {release}", checksum)
     return _loaded[key]
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """It would search the growing list for cycles again and again, and double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _read(spec: AuthoritySpec) -> formats.Listing:
@@ -145,7 +147,8 @@ def _as_curies(terms: list[Term], name: str, spec: AuthoritySpec) -> Iterator[Te
         if identifier := curie(term.id):
             yield term._replace(
                 id=identifier,
-                parents=tuple(map(curie, term.parents)),
-                replaced_by=curie(term.replaced_by),
-                same_as=tuple(filter(None, map(curie, term.same_as))),
+                label=term.label.strip(),
+                parents=pack(map(curie, unpack(term.parents))),
+                replaced_by=curie(term.replaced_by.partition("|")[0]),
+                same_as=pack(filter(None, map(curie, unpack(term.same_as)))),
             )

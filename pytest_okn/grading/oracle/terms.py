@@ -7,7 +7,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 from collections.abc import Iterable
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,13 +16,23 @@ _NEIGHBOURS = 10
 
 
 class Term(NamedTuple):
+    """Its lists stay packed until used: few ever are, and splitting all would double a load."""
+
     id: str  # a CURIE, as are the others
     label: str = ""
-    synonyms: Sequence[str] = ()
-    parents: Sequence[str] = ()
+    synonyms: str = ""
+    parents: str = ""
     obsolete: bool = False
     replaced_by: str = ""
-    same_as: Sequence[str] = ()  # its ids under the authority's other prefixes
+    same_as: str = ""  # its ids under the authority's other prefixes
+
+
+def pack(values: Iterable[str]) -> str:
+    return "|".join(values)
+
+
+def unpack(packed: str) -> list[str]:
+    return packed.split("|") if packed else []
 
 
 def name_key(name: str) -> str:
@@ -36,8 +45,14 @@ class Authority:
         self.release = release  # with its title, as in "MONDO 2026-05-05"
         self.checksum = checksum
         self.terms = {term.id: term for term in terms}
-        self._by_id = {alias: term for term in self.terms.values() for alias in term.same_as}
+        self._by_id = {
+            alias: term
+            for term in self.terms.values()
+            if term.same_as
+            for alias in unpack(term.same_as)
+        }
         self._by_id |= self.terms
+        self._lookalikes: dict[str, Term] = {}
 
     def get(self, curie: str) -> Term | None:
         return self._by_id.get(curie)
@@ -49,7 +64,7 @@ class Authority:
         while waiting:
             if (term := self.get(waiting.pop())) and term.id not in found:
                 found.add(term.id)
-                waiting += [*term.parents, term.replaced_by]
+                waiting += [*unpack(term.parents), term.replaced_by]
         return found
 
     def labelled(self, name: str) -> list[str]:
@@ -76,12 +91,17 @@ class Authority:
         for name in hints if local.isdecimal() else (local, *hints):
             if meant := self.named(name):
                 return self.terms[meant[0]]
-        ids = self._sorted_ids
+        if curie not in self._lookalikes:
+            self._lookalikes[curie] = self._lookalike(curie)
+        return self._lookalikes[curie]
+
+    def _lookalike(self, curie: str) -> Term:
+        ids, local = self._sorted_ids, curie.partition(":")[2]
         if len(ids) > _COMPARED_IN_FULL:
             at = bisect_left(ids, curie)
             ids = ids[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
         by_local = {each.partition(":")[2].lower(): each for each in ids}
-        for cutoff in (0.7, 0):  # a high cutoff spares most of the comparisons
+        for cutoff in (0.75, 0.5, 0):  # a high cutoff spares most of the comparisons
             if close := difflib.get_close_matches(local[:80].lower(), by_local, 1, cutoff):
                 break
         return self._by_id[by_local[close[0]]]
@@ -103,7 +123,7 @@ class Authority:
     def _by_other_name(self) -> dict[str, list[str]]:
         def keys(term: Term) -> Iterable[str]:
             former = [term.label.removeprefix("obsolete ")] if term.obsolete else []
-            return set(map(name_key, [*term.synonyms, *former]))
+            return set(map(name_key, [*unpack(term.synonyms), *former]))
 
         return self._index(keys)
 
