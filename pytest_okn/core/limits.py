@@ -7,6 +7,7 @@ YAML_DEPTH = 20
 YAML_ALIASES = 10
 JSON_DEPTH = 100
 ANSWER_BYTES = 32 * MIB
+ANSWER_LINES = 1_000_000  # of Markdown or CSV, where a short line takes far more memory than bytes
 TOOL_RESULT_BYTES = 8 * MIB
 ENDPOINT_REPLY_BYTES = 64 * MIB
 STORE_BYTES = 4096 * MIB

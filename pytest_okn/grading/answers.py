@@ -47,6 +47,8 @@ def _table_in_file(text: str, suffix: str) -> Answer:
         raise NotATable("the endpoint cut this result off with an error. Run the query again.")
     if suffix in (".json", ".srj") or _JSON.match(text):
         return table_of_json(load_json(text))
+    if problem := excess(text):
+        raise NotATable(f"it is {problem}. Shorten it.")
     tables = list(markdown_tables(text))
     if len(tables) > 1:
         lines = " and ".join(str(table.header.number) for table in tables[:2])
@@ -66,6 +68,8 @@ def answer_in_message(text: str) -> Answer | None:
 
     If that one is broken there is no answer: an earlier table may be a draft.
     """
+    if excess(text):
+        return None
     text = without_thinking(text).replace("\r\n", "\n")
     end, answer = max(json_tables(text), key=lambda found: found[0], default=(-1, None))
     table = max(markdown_tables(text), key=lambda table: table.end, default=None)
@@ -75,6 +79,15 @@ def answer_in_message(text: str) -> Answer | None:
         return table.leniently()
     except NotATable:
         return None
+
+
+def excess(text: str) -> str | None:
+    """The limit that a message or a table's text is past, if any."""
+    if len(text) > limits.ANSWER_BYTES:
+        return f"over the limit of {limits.in_mib(limits.ANSWER_BYTES)}"
+    if text.count("\n") > limits.ANSWER_LINES:
+        return f"over the limit of {limits.ANSWER_LINES:,} lines"
+    return None
 
 
 def answer_in_payload(payload: object) -> Answer | None:
@@ -91,6 +104,8 @@ def _table_in_text(text: str) -> Answer | None:
         return None
     if _JSON.match(text):
         return table_of_json(load_json(text))
+    if excess(text):
+        return None
     tables = list(markdown_tables(text))
     if _ERROR_TEXT.match(text) and not (tables and tables[0].header.number == 1):
         return None

@@ -8,9 +8,10 @@ from pytest_okn.core.grade import Grade
 from pytest_okn.core.grade import Kind
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
+from pytest_okn.core.text import counted
+from pytest_okn.grading.grounding import Grounding
 from pytest_okn.grading.rows import Comparison
 from pytest_okn.grading.rows import compare
-from pytest_okn.grading.wording import counted
 from pytest_okn.grading.wording import show_f1
 from pytest_okn.grading.wording import show_rows
 
@@ -32,6 +33,7 @@ class RowsGrade(Grade):
     diagnostic: str | None = None
     search_bounded: bool = False
     controls_tested: list[Cause] = []  # the mistakes that this grade could have named
+    grounding: Grounding | None = None  # for an answer given in an episode
 
 
 def grade_rows(key: Table, answer: Answer | None, suspects: Sequence[Suspect]) -> RowsGrade:

@@ -2,10 +2,10 @@
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
+from pytest_okn.core.text import counted
 from pytest_okn.grading.alignment import Alignment
 from pytest_okn.grading.alignment import ColumnPair
 from pytest_okn.grading.matching import count_matches
-from pytest_okn.grading.wording import counted
 from pytest_okn.grading.wording import f1_of
 from pytest_okn.grading.wording import show_f1
 from pytest_okn.grading.wording import show_names

@@ -6,9 +6,9 @@ from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Cell
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Table
+from pytest_okn.core.text import counted
 from pytest_okn.grading import diagnostics
 from pytest_okn.grading.alignment import Columns
-from pytest_okn.grading.wording import counted
 from pytest_okn.grading.wording import f1_of
 
 

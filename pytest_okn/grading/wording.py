@@ -20,10 +20,6 @@ def show_f1(f1: float) -> str:
     return f"{f1 if f1 == 1 else min(f1, 0.99):.2f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
-
-
 def show_cell(cell: Cell) -> str:
     """Short, and safe on a terminal. The middle goes: the end of an IRI says the most."""
     (text,) = texts_of([cell])

@@ -13,7 +13,6 @@ from pytest_okn.agents.models import Model
 from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import KgHint
-from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
 from pytest_okn.records.profile import Profile
 from pytest_okn.records.record import Record
@@ -65,10 +64,7 @@ class Exam(ABC, Generic[RecordT]):
 
     def interrupted(self, episode: Episode) -> Episode:
         """What to save of an episode whose review never ended."""
-        if episode.status != "finished" or self.record.kind != "prose":
-            return episode
-        unfinished = {"status": "error", "reason": "the review was interrupted", "review": {}}
-        return episode.model_copy(update={**unfinished, "review_spend": {"extractor": Spend()}})
+        return episode
 
     @abstractmethod
     def grade(self, episode: Episode) -> Grade:

@@ -208,5 +208,6 @@ def _reusable_reply(failed: Episode | None) -> Episode | None:
     """If only a try's review failed, its reply is not paid for again."""
     if failed is None or failed.review is None:
         return None
-    unreviewed = {"status": "finished", "reason": None, "review": None, "review_spend": {}}
-    return failed.model_copy(update={**unreviewed, "reply_reused": True})
+    return failed.model_copy(
+        update={"status": "finished", "reason": None, "review_spend": {}, "reply_reused": True}
+    )

@@ -43,9 +43,12 @@ def preflight(harness: Harness) -> None:
     harness.cast.check()
     if harness.profile.sparql.data:
         harness.source.open()
+    has_models = not all(name.startswith(PREFIX) for name in harness.options.model)
+    if has_models:  # baselines never use the server
+        harness.backends.check()
     for toolset in harness.options.tools:
         harness.profile.toolset(toolset)
-        if toolset != ALL_TOOLS and not all(m.startswith(PREFIX) for m in harness.options.model):
+        if has_models and toolset != ALL_TOOLS:
             # A server that will not start is each episode's error.
             with contextlib.suppress(EpisodeError), harness.backends.under_test(toolset):
                 pass

@@ -88,6 +88,10 @@ def _as_it_was_run(options: Options, manifest: Manifest) -> Options:
             f"--okn-rescore: the run has no model {unknown[0]}. It has: "
             f"{', '.join(settings.models)}. Leave out --okn-model for all of them."
         )
+    if "keys" in options.model_fields_set and options.keys != settings.keys:
+        raise InputError(
+            f"--okn-rescore keeps the run's {settings.keys} keys. Leave out --okn-keys."
+        )
     update: dict[str, Any] = {
         "model": options.model or list(settings.models),
         "budget_server": settings.budget_server_s,

@@ -26,6 +26,7 @@ from pytest_okn.runs.folder import Try
 from pytest_okn.runs.options import Options
 
 DECLARED = "declared"  # the kind of fault that a record's `#+ xfail:` stands for
+_LONGEST_ARGUMENTS = 50_000
 
 Classify = Callable[[ToolCall], Fault | None]
 
@@ -35,7 +36,7 @@ class UpstreamFault(Frozen):
     kind: str
     message: str
     call: int | None = None  # its place in the episode's calls, from 0
-    arguments: dict[str, Any] | None = None  # as sent
+    arguments: dict[str, Any] | None = None  # as sent; only the episode file has very long ones
 
     def __str__(self) -> str:
         return f"{self.tool}: {self.kind}: {self.message}" if self.tool else self.message
@@ -93,7 +94,11 @@ class Result(Grade, EpisodeId, Stored):
 def upstream_faults(record: Record, episode: Episode, classify: Classify) -> list[UpstreamFault]:
     faults = [
         UpstreamFault(
-            tool=call.tool, kind=fault.kind, message=fault.message, call=number, arguments=call.sent
+            tool=call.tool,
+            kind=fault.kind,
+            message=redact(fault.message),
+            call=number,
+            arguments=call.sent if len(repr(call.sent)) <= _LONGEST_ARGUMENTS else None,
         )
         for number, call in enumerate(episode.calls)
         if (fault := classify(call)) and fault.party == "upstream"

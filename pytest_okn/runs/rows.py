@@ -15,10 +15,12 @@ from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.table import Answer
 from pytest_okn.grading.answers import answer_in_message
+from pytest_okn.grading.answers import excess
 from pytest_okn.grading.answers import read_answer_file
 from pytest_okn.grading.controls import EXPANDED
 from pytest_okn.grading.controls import Suspect
 from pytest_okn.grading.controls import grade_rows
+from pytest_okn.grading.grounding import ground
 from pytest_okn.records.controls import find_controls
 from pytest_okn.records.reader import read_records
 from pytest_okn.records.record import RowsRecord
@@ -69,7 +71,16 @@ class RowsExam(Exam[RowsRecord]):
 
     def grade(self, episode: Episode) -> Grade:
         answer = episode.submission or answer_in_message(episode.final_message)
-        return self._grade(answer, *self._hint_notes(episode.id.kg_hint))
+        notes = list(self._hint_notes(episode.id.kg_hint))
+        if answer is None:
+            if problem := excess(episode.final_message):
+                notes.append(f"a final message {problem} was not read")
+            return self._grade(None, *notes)
+        try:
+            grounding = ground(answer, episode.calls, self.context.profile.authorities)
+        except InputError as error:  # a profile's authority; it has no say in the grade
+            return self._grade(answer, *notes, f"terms were not looked up: {error}")
+        return self._grade(answer, *notes).model_copy(update={"grounding": grounding})
 
     def grade_file(self, path: Path) -> Grade:
         answer = read_answer_file(path)

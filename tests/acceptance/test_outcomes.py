@@ -85,6 +85,13 @@ def test_each_way_to_end(project):
     ]
 
 
+def test_an_answer_from_memory_scores_the_same_and_shows(project):
+    project.agent('task.gateway.call("query", {"sparql": EXACT})\nsubmit(task, "Ada", "Bo", "Cy")')
+    project.run(ONE).assert_outcomes(passed=1)
+    assert project.result()["grounding"]["unseen_listed"] == ["Bo", "Cy"]
+    assert "Bo, Cy" in (project.path / "run/SUMMARY.md").read_text()
+
+
 def test_expanding_when_told_not_to(project):
     project.agent('submit(task, "Ada", "Bo", "Cy")')
     project.run("--okn-model scripted -k exact").assert_outcomes(failed=1)

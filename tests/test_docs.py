@@ -1,0 +1,79 @@
+"""The docs stay in step with the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from pytest_okn import api
+from pytest_okn import plugin
+from pytest_okn.core import limits
+from pytest_okn.runs.options import Options
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def test_the_option_reference():
+    def default(name):
+        value = Options.model_fields[name].default
+        value = value[0] if value and isinstance(value, list) else value
+        return f"`{value}`" if value else ""
+
+    expected = [
+        (
+            f"`--okn-{option.name.replace('_', '-')} {option.metavar}`",
+            f"`okn_{option.name}`" if option.has_ini_key else "",
+            default(option.name),
+            option.repeats,
+        )
+        for option in plugin.OPTIONS
+    ] + [(f"`--okn-{name}`", "", "", False) for name in plugin.FLAGS]
+    rows = [line.split("|") for line in page("options.md").splitlines() if line[:9] == "| `--okn-"]
+    assert [(*map(str.strip, row[1:4]), "Repeatable" in row[4]) for row in rows] == expected
+    assert {option.name for option in plugin.OPTIONS} | {*plugin.FLAGS, "root"} == set(
+        Options.model_fields
+    )
+
+
+def test_every_option_that_a_page_names_exists():
+    known = {f"--okn-{name.replace('_', '-')}" for name in Options.model_fields}
+    named = {name for path in PAGES for name in re.findall(r"--okn-[a-z-]+", path.read_text())}
+    assert named <= known
+
+
+def test_the_limits_page():
+    text = page("limits.md")
+    for name, value in vars(limits).items():
+        if name.isupper() and name != "MIB":
+            shown = limits.in_mib(value) if name.endswith("_BYTES") else f"{value:,}"
+            assert re.search(rf"\b{shown}\b", text), name
+
+
+def test_every_public_name_is_documented():
+    assert [name for name in api.__all__ if name not in page("extending.md")] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
+        linked = path.parent / target if target else path
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
+
+
+def test_the_agent_example_runs(project):
+    project.write("conftest.py", re.search(r"```python\n(.*?)```", page("extending.md"), re.S)[1])
+    project.run("--okn-model first-graph -k expand").assert_outcomes(failed=1)
+    assert project.episode(project.result())["submission"]["rows"] == [["http://example.org/terms"]]
