@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import importlib.util
 from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Sequence
@@ -72,11 +71,11 @@ class Report:
             for section in self._sections()
         ]
         title = f"Benchmark report{label}"
-        self._write("SUMMARY.md", lambda: render_markdown(title, sections + self._confession()))
         self._write(
             "index.html",
             lambda: render_page(title, sections + self._confession(), study, self._folder),
         )
+        self._write("SUMMARY.md", lambda: render_markdown(title, sections + self._confession()))
         return redact(render_terminal(sections + self._confession()))
 
     def _sections(self) -> Iterator[Section]:
@@ -127,9 +126,7 @@ class Report:
 
 
 def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
-    """The sections that only this kind of record has."""
-    name = f"{__package__}.{_MODULE_OF_KIND[kind]}"
-    if not importlib.util.find_spec(name):
-        return []
-    sections: list[Section] = importlib.import_module(name).sections(results)
+    """The sections that only this kind of record has. Their imports are paid for only here."""
+    module = importlib.import_module(f"{__package__}.{_MODULE_OF_KIND[kind]}")
+    sections: list[Section] = module.sections(results)
     return sections

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_NUMBER = re.compile(r"[≥≤]? ?[-+−$]?\d[\d.,/]*( s|%)?|-|unknown|")
+_NUMBER = re.compile(r"[≥≤]? ?[-+−$]?\d[\d.,/]*( s|%| to [-+]?[\d.]+| \(\d+ of \d+\))?|-|unknown|")
 
 
 @dataclass(frozen=True)

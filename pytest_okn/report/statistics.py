@@ -82,9 +82,9 @@ def _lower_end(means: Sequence[float], sizes: Sequence[int]) -> float:
 def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
     """``first`` minus ``second``, on the questions that both have; None if there are none.
 
-    The interval is Student's, on clusters, with the variance of one more cluster that differs
-    by 1, so that agreement among a few is not taken for certainty. It is stretched to include 0
-    unless the sign-flip test rejects too.
+    The interval is Student's, on clusters, with the variance of one more cluster that is 1 away,
+    so that agreement among a few is not taken for certainty. The sign-flip test settles the end
+    that faces 0. If it rejects, that end's extra cluster is a tie; if not, the end reaches 0.
     """
     shared = [
         differences
@@ -99,11 +99,16 @@ def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
     mean, p = math.fsum(totals) / sum(sizes), sign_flip_p(totals)
     if count == 1:
         return Difference(mean, None, p, sum(sizes), count)
-    squares = sum((total - size * mean) ** 2 for total, size in zip(totals, sizes, strict=True))
-    error = math.sqrt(squares + fmean(sizes, sizes) ** 2) / sum(sizes)
-    margin = t_quantile(1 - ALPHA / 2, count - 1) * error
-    low, high = max(-1.0, mean - margin), min(1.0, mean + margin)
-    interval = Interval(low, high) if p <= ALPHA else Interval(min(low, 0.0), max(high, 0.0))
+    squares = sum((total - n * mean) ** 2 for total, n in zip(totals, sizes, strict=True))
+
+    def margin(extra: float) -> float:
+        error = math.sqrt(squares + (extra * fmean(sizes, sizes)) ** 2) / sum(sizes)
+        return t_quantile(1 - ALPHA / 2, count - 1) * error
+
+    size = abs(mean)
+    near = size - margin(size) if p <= ALPHA else min(0.0, size - margin(1))
+    near, far = max(-1.0, near), min(1.0, size + margin(1))
+    interval = Interval(near, far) if mean >= 0 else Interval(-far, -near)
     return Difference(mean, interval, p, sum(sizes), count)
 
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterator
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from pytest_okn.report.wording import name_of
 from pytest_okn.runs.result import Result
 
 _HERE = Path(__file__).parent
+_LARGEST_SVG = 150_000  # bytes; a browser draws one with thousands of squares slowly
 
 
 class _Square(NamedTuple):
@@ -42,10 +44,6 @@ class _Grid(NamedTuple):
 def render_page(title: str, sections: Sequence[Section], study: Study, folder: Path) -> str:
     import jinja2
 
-    def embedded(name: str) -> str | None:
-        path = folder / "figures" / f"{name}.svg"
-        return base64.b64encode(path.read_bytes()).decode() if path.exists() else None
-
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
@@ -62,7 +60,7 @@ def render_page(title: str, sections: Sequence[Section], study: Study, folder: P
         sections=sections,
         # The episodes follow the first table of results.
         episodes_after=next((s for s in sections if s.title.startswith("Results")), None),
-        embedded=embedded,
+        embedded=partial(_embedded, folder / "figures"),
         grids=list(_grids(study, models, causes)),
         models=models,
         verdicts=sorted({result.verdict for result in results}),
@@ -74,6 +72,15 @@ def render_page(title: str, sections: Sequence[Section], study: Study, folder: P
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _embedded(folder: Path, name: str) -> str | None:
+    path, media = folder / f"{name}.svg", "svg+xml"
+    if not path.exists():
+        return None
+    if path.stat().st_size > _LARGEST_SVG:
+        path, media = folder / f"{name}.png", "png"
+    return f"data:image/{media};base64,{base64.b64encode(path.read_bytes()).decode()}"
 
 
 def _grids(study: Study, models: Sequence[str], causes: Sequence[str]) -> Iterator[_Grid]:

@@ -33,24 +33,28 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 _QUANTILES = (0.2, 0.45, 0.7, 0.9)
-_MOST_LEADS = 12
+_MOST_LEADS = 24
 
 
 class Currency(NamedTuple):
     name: str
     slug: str
     template: str
+    decimals: int  # at least
     spent: Callable[[Result], float | None]  # None unless all of it is known
 
     def show(self, amount: float, digits: int = 6) -> str:
         """Rounded up, so that what is said of the amount holds at the amount shown."""
-        return self.template.format(f"{_rounded_up(amount, digits):.9f}".rstrip("0").rstrip("."))
+        whole, _, fraction = f"{_rounded_up(amount, digits):.9f}".rstrip("0").partition(".")
+        return self.template.format(f"{whole}.{fraction.ljust(self.decimals, '0')}".rstrip("."))
 
 
 SERVER = Currency(
-    "server time", "server", "{} s", lambda r: r.server_s if r.time_complete else None
+    "server time", "server", "{} s", 0, lambda r: r.server_s if r.time_complete else None
 )
-DOLLARS = Currency("cost", "usd", "${}", lambda r: r.last_try.usd if r.last_try.complete else None)
+DOLLARS = Currency(
+    "dollars", "usd", "${}", 2, lambda r: r.last_try.usd if r.last_try.complete else None
+)
 
 
 class Curve(NamedTuple):
@@ -90,7 +94,7 @@ def _in_currency(
     correct = {g: [r for r in each if r.verdict == "correct"] for g, each in groups.items()}
     if unknown := [r for each in correct.values() for r in each if currency.spent(r) is None]:
         yield Paragraph(
-            f"There is no table for {currency.name}: it is unknown or incomplete for "
+            f"There is no table for {currency.name}: the spend is unknown or incomplete for "
             f"{counted(len(unknown), 'correct episode')}, such as {unknown[0].id}, and a part "
             "would pass for the whole."
         )
@@ -101,14 +105,14 @@ def _in_currency(
     ]
     spends = sorted(spend for curve in curves for spend in curve.spends if spend > 0)
     if not spends:
-        yield Paragraph(f"There is no table for {currency.name}: no correct attempt had any.")
+        yield Paragraph(f"There is no table for {currency.name}: no correct attempt spent any.")
         return
     limits = _four_budgets(spends)
     rows = [
         [curve.name, *(f"{curve.within(limit)}/{curve.attempts}" for limit in (*limits, math.inf))]
         for curve in curves
     ]
-    yield Paragraph(f"Correct attempts within a budget of {currency.name} for each:")
+    yield Paragraph(f"Correct attempts within a budget of {currency.name} per attempt:")
     yield Table(["model", *(f"≤ {currency.show(limit)}" for limit in limits), "no limit"], rows)
     yield Figure(
         figure_name(f"budget-{currency.slug}", kind),
@@ -174,7 +178,7 @@ def _draw(curves: Sequence[Curve], currency: Currency, figure: "matplotlib.figur
         look = style.series(number)._asdict()
         lines += axes.step(xs, ys, where="post", markevery=[-1], clip_on=False, **look)
     axes.set(xscale="log", xlim=(left, right), ylim=(0, 100), ylabel="attempts correct (%)")
-    axes.set_xlabel(f"budget of {currency.name} for each attempt (log scale)")
+    axes.set_xlabel(f"budget of {currency.name} per attempt (log scale)")
     ticks = _ticks(left, right)
     axes.set_xticks(ticks, [currency.show(tick) for tick in ticks])
     axes.minorticks_off()

@@ -29,16 +29,16 @@ def causes(kind: str, results: Sequence[Result]) -> list[Section]:
     sections = []
     if misses:
         count = Paragraph(f"{len(named)} of {len(misses)} misses have a named cause.")
-        blocks: list[Block] = [count, _by_model(named)] if named else [count]
+        blocks: list[Block] = [count, _by_model(results)] if named else [count]
         sections.append(Section("Causes", blocks, in_terminal=True))
     details = [*_by_record(named), *_never_matched(results), *_unnamed(misses)]
     return [*sections, Section("Misses in detail", details)] if details else sections
 
 
-def _by_model(named: Sequence[Result]) -> Table:
+def _by_model(results: Sequence[Result]) -> Table:
     rows = []
-    for group, results in grouped(named, Group.of).items():
-        counts = Counter((each.cause.id, each.cause.name) for each in results if each.cause)
+    for group, attempts in grouped(results, Group.of).items():
+        counts = Counter((each.cause.id, each.cause.name) for each in attempts if each.cause)
         rows += [[name_of(group), *cause, str(n)] for cause, n in sorted(counts.items())]
     return Table(["model", "control", "cause", "misses"], rows)
 
@@ -79,7 +79,7 @@ def _never_matched(results: Sequence[Result]) -> Iterator[Block]:
             rows.append([*control, ", ".join(names + more), str(len(answers)), str(wrong)])
     if rows:
         yield Paragraph("Controls that were tested and never matched:")
-        header = ["control", "mistake", "where", "answers", "of them wrong"]
+        header = ["control", "mistake", "never matched in", "answers", "of them wrong"]
         yield from capped(Table(header, rows), "controls_tested in report.json")
         yield Note("An equivalence control reproduces the key, so it is never a cause.")
 

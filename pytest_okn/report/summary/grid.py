@@ -206,15 +206,20 @@ def _draw_squares(
     mark = MARKS.get(look, MARKS["error"])  # a cause's symbol goes on either colour of miss
     xs, ys = zip(*centres, strict=True)
     edge = style.GREY if mark is MARKS["error"] else "none"
-    axes.plot(xs, ys, "s", ms=size * 0.9, mfc=mark.fill, mec=edge, mew=0.4, snap=False)
+    axes.plot(
+        xs, ys, "s", ms=size * 0.9, mfc=mark.fill, mec=edge, mew=0.4, snap=False, clip_on=False
+    )
     text = style.label(symbol).replace("$", r"\$") or "?"
-    glyph = TextPath((0, 0), text, size=size * (0.72 if len(symbol) == 1 else 0.5))
+    scale = 0.5 if len(symbol) > 1 else 0.9 if symbol in "✓×~↑" else 0.72  # those glyphs are small
+    glyph = TextPath((0, 0), text, size=size * scale)
     box = glyph.get_extents()
     centred = glyph.transformed(
         Affine2D().translate(-box.x0 - box.width / 2, -box.y0 - box.height / 2)
     )
     extent = max(box.width, box.height)
-    axes.plot(xs, ys, ls="", marker=centred, ms=extent, color=mark.ink, mew=0.2, snap=False)
+    axes.plot(
+        xs, ys, ls="", marker=centred, ms=extent, color=mark.ink, mew=0.2, snap=False, clip_on=False
+    )
 
 
 def _title(column: Column) -> str:

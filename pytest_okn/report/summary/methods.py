@@ -93,7 +93,7 @@ def _models(study: Study) -> Table:
                 name,
                 "no model"
                 if baseline
-                else _distinct(r.resolved_model for r in results) or "unknown",
+                else _distinct(r.resolved_model for r in results) or "not reported",
                 NOTHING if baseline else _distinct(r.effort for r in results) or "default",
                 _distinct(result.agent_version for result in results) or NOTHING,
                 str(len(results)),

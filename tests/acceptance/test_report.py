@@ -1,0 +1,93 @@
+import csv
+import re
+import shutil
+
+import pytest
+
+from pytest_okn.cli import main
+from pytest_okn.report import figures
+from pytest_okn.report.build import OUTPUTS
+
+BASELINES = "--okn-model baseline:key --okn-model baseline:B --okn-repeat 2"
+
+
+def files_of(folder):
+    paths = [folder / name for name in OUTPUTS] + list(folder.glob("figures/*"))
+    return {path.name: path.read_bytes() for path in paths if path.is_file()}
+
+
+def rows_of(folder):
+    with (folder / "episodes.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_hook_and_the_command_write_the_same_report(project, capsys):
+    # Not project.run, which may leave the figures out to save time.
+    ran = project.pytester.runpytest_subprocess(*BASELINES.split(), "--okn-out=run")
+    folder = project.path / "run"
+    by_hook = files_of(folder)
+    assert {"SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "grid.png"} < by_hook.keys()
+    shutil.rmtree(folder / "figures")
+    for name in by_hook.keys() & OUTPUTS:
+        (folder / name).unlink()
+
+    capsys.readouterr()
+    assert main(["report", "run"]) == 0
+    assert files_of(folder) == by_hook
+    short = capsys.readouterr().out.partition("\n\nReport: ")[0]
+    assert re.search(r"baseline:B +B +keyword matching +4", short)
+    assert short in ran.stdout.str()
+    assert not any(str(project.path).encode() in content for content in by_hook.values())
+
+
+def test_xdist_changes_only_the_times(project):
+    project.run(BASELINES, out="serial")
+    project.run(BASELINES, "-n 2", out="parallel")
+
+    def timeless(name):
+        folder = project.path / name
+        parts = (folder / "SUMMARY.md").read_text().split("\n## ")
+        kept = [part for part in parts if not part.startswith(("Time and cost", "Capability"))]
+        rows = [row | {"server_s": None, "wall_s": None} for row in rows_of(folder)]
+        summary = re.sub(r"\| started .*", "", "".join(kept))
+        return summary, rows, (folder / "QUESTIONS.md").read_text()
+
+    assert timeless("serial") == timeless("parallel")
+    assert "with 2 workers" in (project.path / "parallel/SUMMARY.md").read_text()
+    assert "workers" not in (project.path / "serial/SUMMARY.md").read_text()
+
+
+def test_a_run_its_rescoring_and_another_run_merge(project, capsys, monkeypatch):
+    monkeypatch.setattr(figures, "save_figure", lambda figure, folder: None)
+    project.agent()
+    project.run("--okn-model scripted", out="first")
+    project.run("--okn-rescore=first", out="rescored")
+    project.run("--okn-model scripted", out="second")
+    capsys.readouterr()
+
+    assert main(["report", "rescored", "first", "second", "--out", "paper"]) == 0
+    pytest.LineMatcher(capsys.readouterr().out.splitlines()).fnmatch_lines(
+        [
+            "4 of 4 planned episodes: 4 graded, 0 errors.",
+            "Run 1 was rescored*",
+            "- 2 repeated episodes counted once*",
+            "scripted * 4/4 *",
+            "scripted * $1.00 * $0.25 * $0.25",
+        ]
+    )
+    runs_and_attempts = [(row["run"], row["attempt"]) for row in rows_of(project.path / "paper")]
+    assert runs_and_attempts == [("1", "1")] * 2 + [("3", "2")] * 2
+
+
+def test_a_failure_in_drawing_loses_nothing_else(project):
+    project.agent(
+        more="""
+        def pytest_sessionstart():
+            from pytest_okn.report import figures
+            figures.save_figure = lambda figure, folder: 1 / 0
+        """
+    )
+    ran = project.run("--okn-model scripted")
+    ran.stdout.fnmatch_lines(["Results:", "*The figure grid failed: ZeroDivisionError*"])
+    assert ran.ret == pytest.ExitCode.OK
+    assert len(project.results()) == len(rows_of(project.path / "run")) == 2

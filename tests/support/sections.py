@@ -1,0 +1,14 @@
+"""Reading a report's sections in a test."""
+
+from pytest_okn.report.document import Table
+from pytest_okn.report.markdown import render_markdown
+
+
+def tables(sections):
+    """The rows of each table."""
+    blocks = (block for section in sections for block in section.blocks)
+    return [[list(row) for row in block.rows] for block in blocks if isinstance(block, Table)]
+
+
+def text(sections):
+    return render_markdown("", sections).replace("\\", "")
