@@ -17,6 +17,7 @@ from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
+from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import show_score
 from pytest_okn.runs.result import Result
 
@@ -28,7 +29,6 @@ Groups = Mapping[str, Sequence[Result]]
 _MEASURES = ("raw", "verified", "denotes")
 _FORFEITED = ("timeout", "over_budget")
 _MOST_TERMS = 15
-_UNKNOWN = "–"
 
 
 def sections(results: Sequence[Result]) -> list[Section]:
@@ -74,7 +74,7 @@ def _by_model(groups: Groups) -> Table:
                 *(show_score(_share(results, measure)) for measure in _MEASURES),
                 show_score(mean_score(results)),
                 show_score(1 - fabricated / used if used else None),
-                str(fabricated) if errors < len(results) else _UNKNOWN,
+                str(fabricated) if errors < len(results) else NOTHING,
                 str(len(results) - errors),
                 str(errors),
             ]
@@ -110,7 +110,7 @@ def _most_fabricated(groups: Groups) -> Block:
         [
             term,
             str(counts[term].total()),
-            nearest.get(term, _UNKNOWN),
+            nearest.get(term, NOTHING),
             ", ".join(f"{name} ({count})" for name, count in counts[term].most_common()),
         ]
         for term in commonest

@@ -164,6 +164,7 @@ def test_real_edam(own_exam):
         ("a.tsv", PATHWAYS.encode(), "name the columns"),
         ("a.tsv", b'id\tlabel\n1\t"open\n2\tx\n', "not readable"),
         ("a.tsv", b"id\tlabel\n1\t\xe9\n", "not readable"),
+        ("a.tsv", b"id\tlabel\n1 bird\n", "label column is empty"),
         ("a.yaml", b"classes: [a]", "not readable"),
         ("a.yaml", b"imports: [missing]", "missing.yaml"),
         ("a.ttl", b"<a> <b>", "not valid Turtle"),

@@ -194,4 +194,6 @@ def read_tsv(text: str, columns: Sequence[str] = ()) -> Listing:
         curie, label, synonyms, parents, flag, replacement, same_as = cells(row + padding)
         obsolete = flag.strip().lower() in _TRUE
         terms.append(Term(curie, label, synonyms, parents, obsolete, replacement, same_as))
+    if terms and not any(term.label for term in terms):
+        raise ValueError("its label column is empty. Check that tabs separate the columns")
     return Listing(terms)
