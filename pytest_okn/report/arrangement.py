@@ -1,5 +1,6 @@
 """The order of questions, and the mark of each attempt, in every view that shows them all."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -19,6 +20,7 @@ class Column(NamedTuple):
     question: str
     heading: str  # the family's
     subheading: str
+    is_case: bool = False  # then the subheading alone tells it from its neighbours
 
     @classmethod
     def of(cls, result: Result) -> "Column":
@@ -35,7 +37,8 @@ class Column(NamedTuple):
             heading, part = graph, side
         else:
             family, place = (2, result.corpus, result.record, ""), False
-            return cls(family, place, result.question, result.record, result.case or "")
+            case = result.case or ""
+            return cls(family, place, result.question, result.record, case, bool(case))
         if result.case:  # each case has its own pair
             family = (*family[:3], f"{family[3]}[{result.case}]")
             heading = f"{heading} [{result.case}]"
@@ -51,8 +54,9 @@ class Mark(NamedTuple):
 
 MARKS = {
     "correct": Mark("✓", "correct", style.BLUE, "#ffffff"),
-    "partial": Mark("~", "wrong, with some rows right", "#f7d08a", style.INK),
-    "wrong": Mark("×", "wrong", "#ec9560", style.INK),
+    "partial": Mark("~", "wrong, with some rows right", "#f8c98c", style.INK),
+    "wrong": Mark("×", "wrong", "#e8874a", style.INK),
+    "cause": Mark("", "wrong, with a named cause", "#f6ef9c", style.INK),
     "no_answer": Mark("∅", "no answer", "#d0d0d0", style.INK),
     "timeout": Mark("◷", "timeout", "#4d4d4d", "#ffffff"),
     "over_budget": Mark("$", "over budget", "#4d4d4d", "#ffffff"),
@@ -72,7 +76,9 @@ def columns_of(results: Iterable[Result]) -> list[Column]:
 
 def look_of(result: Result) -> str:
     """Its key in ``MARKS``."""
-    return "partial" if result.verdict == "wrong" and result.score else result.verdict
+    if result.verdict != "wrong":
+        return result.verdict
+    return "cause" if result.cause else "partial" if result.score else "wrong"
 
 
 def symbol_of(result: Result) -> str:
@@ -82,13 +88,15 @@ def symbol_of(result: Result) -> str:
     return "+" if result.cause.id == EXPANDED.id else result.cause.id[:2]
 
 
-def cause_legend(results: Iterable[Result]) -> dict[str, str]:
-    """What each cause's symbol means. One id may name different mistakes in different tiers."""
-    names: dict[str, set[str]] = {}
+def legend_of(results: Iterable[Result]) -> list[tuple[str, Mark]]:
+    """The looks and marks in use. One id may name different mistakes in different tiers."""
+    looks, causes = set(), defaultdict(set)
     for result in results:
-        if result.verdict == "wrong" and result.cause:
-            names.setdefault(symbol_of(result), set()).add(result.cause.name)
-    return {
-        symbol: min(seen) if len(seen) == 1 else f"its tier's control {symbol}"
-        for symbol, seen in sorted(names.items())
-    }
+        looks.add(look := look_of(result))
+        if look == "cause" and result.cause:
+            causes[symbol_of(result)].add(result.cause.name)
+    legend = [(look, mark) for look, mark in MARKS.items() if look in looks and mark.symbol]
+    for symbol, names in sorted(causes.items()):
+        meaning = min(names) if len(names) == 1 else f"matches the question's control {symbol}"
+        legend.append(("cause", MARKS["cause"]._replace(symbol=symbol, meaning=meaning)))
+    return legend

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import itertools
 from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Sequence
@@ -37,13 +38,14 @@ from pytest_okn.report.summary.results import who_expanded
 from pytest_okn.report.summary.spend import time_and_cost
 from pytest_okn.report.summary.uncertainty import uncertainty
 from pytest_okn.report.terminal import render_terminal
+from pytest_okn.report.wording import figure_name
 from pytest_okn.runs.result import Result
 
 OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures")
 
 _MODULE_OF_KIND = {"rows": "grounding", "rdf": "oracle", "prose": "prose"}
 # These come and go with the results, and a resumed run must not keep an old one.
-_CHANGING_FIGURES = ("budget-server*", "budget-usd*", "scores*")
+_CHANGING_FIGURES = ("grid", "budget-server", "budget-usd", "scores")
 
 
 def write_reports(runs: Sequence[Run], folder: Path) -> str:
@@ -64,8 +66,8 @@ class Report:
             "QUESTIONS.md", lambda: render_markdown(f"Questions{label}", question_sections(study))
         )
         with self._trying("Clearing old figures"):
-            for pattern in _CHANGING_FIGURES:
-                figures.remove_figures(pattern, self._folder / "figures")
+            for name, kind in itertools.product(_CHANGING_FIGURES, _MODULE_OF_KIND):
+                figures.remove_figure(figure_name(name, kind), self._folder / "figures")
         sections = [
             replace(section, blocks=[self._drawn(block) for block in section.blocks])
             for section in self._sections()
@@ -101,7 +103,7 @@ class Report:
         if not isinstance(block, Figure):
             return block
         with self._trying(f"The figure {block.name}"):
-            figures.remove_figures(block.name, self._folder / "figures")
+            figures.remove_figure(block.name, self._folder / "figures")
             figures.save_figure(block, self._folder / "figures")
             return block
         return Paragraph(f"The figure {block.name} could not be drawn.")

@@ -3,6 +3,7 @@
 import io
 import warnings
 from pathlib import Path
+from typing import Any
 
 from pytest_okn.report import style
 from pytest_okn.report.document import Figure
@@ -24,8 +25,8 @@ def save_figure(figure: Figure, folder: Path) -> None:
         drawing = matplotlib.figure.Figure(figure.inches, dpi, layout="constrained")
         figure.draw(drawing)
         png, svg = io.BytesIO(), io.BytesIO()
-        # savefig would draw twice, once for the layout alone.
-        FigureCanvasAgg(drawing).print_png(png, metadata={"Software": None})  # type: ignore[no-untyped-call]
+        canvas: Any = FigureCanvasAgg(drawing)  # savefig would draw twice, once just to lay out
+        canvas.print_png(png, metadata={"Software": None}, pil_kwargs={"compress_level": 4})
         drawing.set_layout_engine(None)  # laid out once is enough
         drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     folder.mkdir(parents=True, exist_ok=True)
@@ -33,7 +34,6 @@ def save_figure(figure: Figure, folder: Path) -> None:
     (folder / f"{figure.name}.svg").write_bytes(svg.getvalue())
 
 
-def remove_figures(pattern: str, folder: Path) -> None:
+def remove_figure(name: str, folder: Path) -> None:
     for suffix in ("png", "svg"):
-        for path in folder.glob(f"{pattern}.{suffix}"):
-            path.unlink()
+        (folder / f"{name}.{suffix}").unlink(missing_ok=True)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from pytest_okn.core.text import counted
 from pytest_okn.core.text import one_line
-from pytest_okn.report.arrangement import MARKS
 from pytest_okn.report.arrangement import columns_of
-from pytest_okn.report.arrangement import look_of
+from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.arrangement import symbol_of
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items
@@ -29,9 +28,8 @@ from pytest_okn.runs.result import Result
 
 def question_sections(study: Study) -> Iterator[Section]:
     (opening,) = overview(study)
-    looks = {look_of(result) for result in study.results}
-    marks = [f"{mark.symbol} {mark.meaning}" for look, mark in MARKS.items() if look in looks]
-    legend = Paragraph(f"Attempts: {'; '.join(marks)}. Any other mark is a named cause.")
+    marks = [f"{mark.symbol} {mark.meaning}" for _, mark in legend_of(study.results)]
+    legend = Paragraph(f"Attempts: {'; '.join(marks)}.")
     yield Section(opening.title, [*opening.blocks, *[legend] * bool(marks)])
     for kind, results in study.by_kind.items():
         questions = grouped(results, lambda result: result.question)

@@ -33,6 +33,7 @@ RC: dict[str, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.4,
     "lines.markersize": 4.5,
+    "svg.fonttype": "none",  # text stays text, to be searched and edited
     "svg.hashsalt": "pytest-okn",
     "text.color": INK,
     "text.hinting": "no_hinting",

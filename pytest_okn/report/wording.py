@@ -53,9 +53,11 @@ def show_interval(interval: Interval | None, sign: str = "") -> str:
     """Rounded outwards, so that it never looks narrower than it is."""
     if interval is None:
         return NOTHING
-    low = math.floor(round(interval.low * 100, 6)) / 100
-    high = math.ceil(round(interval.high * 100, 6)) / 100
-    return " to ".join(f"{end:{sign}.2f}" if end else "0.00" for end in (low, high))
+    barely_clears_zero = sign and (0 < interval.low < 0.01 or -0.01 < interval.high < 0)
+    digits = 4 if barely_clears_zero else 2
+    low = math.floor(round(interval.low * 10**digits, 6)) / 10**digits
+    high = math.ceil(round(interval.high * 10**digits, 6)) / 10**digits
+    return " to ".join(f"{end:{sign}.{digits}f}" if end else "0.00" for end in (low, high))
 
 
 def show_seconds(seconds: float, complete: bool = True) -> str:

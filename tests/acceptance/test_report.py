@@ -1,14 +1,21 @@
 import csv
 import re
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
-from pytest_okn.cli import main
-from pytest_okn.report import figures
 from pytest_okn.report.build import OUTPUTS
 
 BASELINES = "--okn-model baseline:key --okn-model baseline:B --okn-repeat 2"
+
+
+def report(project, *arguments):
+    """In a subprocess: pytester unloads a test's imports, and numpy cannot be loaded twice."""
+    ran = project.pytester.run(Path(sys.executable).with_name("pytest-okn"), "report", *arguments)
+    assert ran.ret == 0
+    return ran.stdout
 
 
 def files_of(folder):
@@ -21,7 +28,7 @@ def rows_of(folder):
         return list(csv.DictReader(file))
 
 
-def test_the_hook_and_the_command_write_the_same_report(project, capsys):
+def test_the_hook_and_the_command_write_the_same_report(project):
     # Not project.run, which may leave the figures out to save time.
     ran = project.pytester.runpytest_subprocess(*BASELINES.split(), "--okn-out=run")
     folder = project.path / "run"
@@ -31,10 +38,8 @@ def test_the_hook_and_the_command_write_the_same_report(project, capsys):
     for name in by_hook.keys() & OUTPUTS:
         (folder / name).unlink()
 
-    capsys.readouterr()
-    assert main(["report", "run"]) == 0
+    short = report(project, "run").str().partition("\n\nReport: ")[0]
     assert files_of(folder) == by_hook
-    short = capsys.readouterr().out.partition("\n\nReport: ")[0]
     assert re.search(r"baseline:B +B +keyword matching +4", short)
     assert short in ran.stdout.str()
     assert not any(str(project.path).encode() in content for content in by_hook.values())
@@ -57,16 +62,13 @@ def test_xdist_changes_only_the_times(project):
     assert "workers" not in (project.path / "serial/SUMMARY.md").read_text()
 
 
-def test_a_run_its_rescoring_and_another_run_merge(project, capsys, monkeypatch):
-    monkeypatch.setattr(figures, "save_figure", lambda figure, folder: None)
+def test_a_run_its_rescoring_and_another_run_merge(project):
     project.agent()
     project.run("--okn-model scripted", out="first")
     project.run("--okn-rescore=first", out="rescored")
     project.run("--okn-model scripted", out="second")
-    capsys.readouterr()
 
-    assert main(["report", "rescored", "first", "second", "--out", "paper"]) == 0
-    pytest.LineMatcher(capsys.readouterr().out.splitlines()).fnmatch_lines(
+    report(project, "rescored", "first", "second", "--out", "paper").fnmatch_lines(
         [
             "4 of 4 planned episodes: 4 graded, 0 errors.",
             "Run 1 was rescored*",

@@ -175,3 +175,11 @@ def test_another_kind_shows_its_final_message_and_grade(visit, small_run):
     shown = view(visit(small_run.folder), 0)
     assert ("FAIL term-exists" in shown, "That is all." in shown) == (True, True)
     assert "Answer against key" not in shown
+
+
+def test_short_calls_leave_their_room_to_a_long_query(visit, small_run, monkeypatch):
+    monkeypatch.setattr(transcripts, "_PAGE_CHARACTERS", 1)
+    query = "?a ?b ?c . " * 50
+    change_episode(small_run, 0, calls=[call({"q": q}, "") for q in ("a", "b", query, "c")])
+    write_reports([small_run], small_run.folder)
+    assert query.strip() in view(visit(small_run.folder), 0)

@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 
 from pytest_okn.report.distributions import t_quantile
+from pytest_okn.report.statistics import Interval
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.statistics import paired_difference
@@ -104,6 +105,10 @@ def test_one_cluster_has_no_interval():
 
 def test_an_interval_never_prints_as_a_point():
     assert show_interval(mean_interval(clusters(*[1] * 2000))) == "0.99 to 1.00"
+
+
+def test_a_difference_that_clears_zero_never_prints_as_touching_it():
+    assert show_interval(Interval(0.004, 0.5), "+") == "+0.0040 to +0.5000"
 
 
 def test_arms_and_cases_are_clustered_and_errors_are_left_out():

@@ -1,13 +1,13 @@
-// Text from records, models and servers enters the page as text nodes only.
+// Text from records, models and servers enters the page as text nodes only. Keep this file ASCII.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
 const squares = [...document.querySelectorAll(".grid button")];
 const PARTS = {
-  missing: ["−", "in the key, not in the answer"],
+  missing: ["\u2212", "in the key, not in the answer"],
   extra: ["+", "in the answer, not in the key"],
   match: ["=", "in both"],
-  given: ["·", "in the answer"],
+  given: ["\u00b7", "in the answer"],
 };
 let data = null; // parsed on the first click, so that the page opens quickly
 let current = null;

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from pytest_okn.core.text import printable
 from pytest_okn.report.arrangement import MARKS
-from pytest_okn.report.arrangement import cause_legend
 from pytest_okn.report.arrangement import columns_of
+from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.arrangement import look_of
 from pytest_okn.report.arrangement import symbol_of
 from pytest_okn.report.document import Section
@@ -22,6 +22,7 @@ from pytest_okn.report.wording import name_of
 from pytest_okn.runs.result import Result
 
 _HERE = Path(__file__).parent
+_DATA = "<!-- episodes -->"
 _LARGEST_SVG = 150_000  # bytes; a browser draws one with thousands of squares slowly
 
 
@@ -54,8 +55,7 @@ def render_page(title: str, sections: Sequence[Section], study: Study, folder: P
     results = study.results
     models = list(dict.fromkeys(result.model for result in results))
     causes = sorted({cause for result in results if (cause := _cause(result))})
-    looks = {look_of(result) for result in results}
-    return environment.from_string(template).render(
+    page = environment.from_string(template).render(
         title=title,
         sections=sections,
         # The episodes follow the first table of results.
@@ -65,13 +65,15 @@ def render_page(title: str, sections: Sequence[Section], study: Study, folder: P
         models=models,
         verdicts=sorted({result.verdict for result in results}),
         causes=causes,
-        marks={look: mark for look, mark in MARKS.items() if look in looks},
-        cause_symbols=cause_legend(results),
-        data=Transcripts(study.entries, folder).as_json(),
+        marks=MARKS,
+        legend=legend_of(results),
         css=css,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+    # One wide character would double the memory that the whole page takes.
+    before, after = page.encode("ascii", "xmlcharrefreplace").decode().split(_DATA)
+    return "".join([before, *Transcripts(study.entries, folder).json_pieces(), after])
 
 
 def _embedded(folder: Path, name: str) -> str | None:

@@ -30,25 +30,27 @@ from pytest_okn.sparql.keys import Key
 
 View = dict[str, Any]
 
-_PAGE_CHARACTERS = 16_000_000  # shared out among the episodes
+_PAGE_CHARACTERS = 12_000_000  # shared out among the episodes
 _MOST_COLUMNS = 12
 _LONGEST_CELL = 160
+_LONGEST_REPLY = 2000
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Caps(NamedTuple):
     """How much of one episode the page holds."""
 
-    characters: int  # for all its calls together
+    arguments: int  # characters, for all its calls together
+    replies: int
+    message: int
     calls: int
     rows: int  # for each part of a diff
-    message: int
 
     @classmethod
     def for_page_of(cls, episodes: int) -> Self:
-        share = max(1500, min(80_000, _PAGE_CHARACTERS // max(episodes, 1)))
-        return cls(
-            share // 2, max(4, share // 400), max(3, min(50, share // 800)), max(400, share // 5)
-        )
+        share = max(1200, min(80_000, _PAGE_CHARACTERS // max(episodes, 1)))
+        rows = max(3, min(50, share // 600))
+        return cls(share // 2, share // 5, max(400, share // 6), max(4, share // 400), rows)
 
 
 class Transcripts:
@@ -71,8 +73,13 @@ class Transcripts:
         for number, entry in order:
             self._views[number] = _json(self._view(entry))
 
-    def as_json(self) -> str:
-        return f'{{"texts":{_json(list(self._texts))},"episodes":[{",".join(self._views)}]}}'
+    def json_pieces(self) -> Iterator[str]:
+        """In pieces, since the whole may be large, and the page joins them only once."""
+        for opening, items in (('{"texts":[', self._texts), ('],"episodes":[', self._views)):
+            yield opening
+            for number, item in enumerate(items):
+                yield from (",", item) if number else (item,)
+        yield "]}"
 
     def _view(self, entry: Entry) -> View:
         result = entry.result
@@ -116,15 +123,18 @@ class Transcripts:
             range(len(calls)), key=lambda n: (n not in faults, min(n, len(calls) - 1 - n))
         )
         shown = sorted(ranked[: self._caps.calls])
-        room = max(300, min(6000, self._caps.characters // max(len(shown), 1)))
-        for number in shown:
+        asked = [_arguments(calls[number]) for number in shown]
+        replies = [calls[number].result.text for number in shown]
+        asked_room = _fair_length(asked, self._caps.arguments)
+        reply_room = min(_LONGEST_REPLY, _fair_length(replies, self._caps.replies))
+        for number, arguments, reply in zip(shown, asked, replies, strict=True):
             call = calls[number]
             view: View = {
                 "number": number + 1,
                 "tool": printable(call.tool[:_LONGEST_CELL]),
                 "time": f"{show_seconds(call.duration_s)}, at {show_seconds(call.started_s)}",
-                "arguments": self._text(_arguments(call), room * 2 // 3),
-                "result": self._text(call.result.text, room // 3),
+                "arguments": self._text(arguments, asked_room),
+                "result": self._text(reply, reply_room),
             }
             if fault := faults.get(number):
                 view["fault"] = printable(f"upstream fault: {fault.kind}")
@@ -192,7 +202,17 @@ class Transcripts:
             text = (
                 f"{text[:length]}\n[… {len(text) - length:,} more characters in the episode file]"
             )
-        return self._texts.setdefault(printable(text.replace("\r\n", "\n")), len(self._texts))
+        encoded = _json(printable(text.replace("\r\n", "\n")))
+        return self._texts.setdefault(encoded, len(self._texts))
+
+
+def _fair_length(texts: Sequence[str], room: int) -> int:
+    """Where to cut texts so that together they fit. Short ones leave their room to long ones."""
+    for done, length in enumerate(sorted(map(len, texts))):
+        if length > (even := room // (len(texts) - done)):
+            return even
+        room -= length
+    return max([1, *map(len, texts)])
 
 
 def _facts(result: Result) -> Iterator[str]:
@@ -240,4 +260,4 @@ def _inside(folder: Path, name: str) -> Path:
 
 def _json(value: object) -> str:
     """JSON that cannot end the script element that holds it."""
-    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+    return _encode(value).replace("</", "<\\/").replace("<!", "\\u003c!")

@@ -68,8 +68,9 @@ class Curve(NamedTuple):
 
 def budgets(kind: str, results: Sequence[Result]) -> list[Section]:
     groups = grouped(graded(results), Group.of)
-    if not any(result.verdict == "correct" for result in results):
-        return []
+    correct = (result for result in results if result.verdict == "correct")
+    if all(SERVER.spent(result) == DOLLARS.spent(result) == 0 for result in correct):
+        return []  # no budget would change anything
     blocks: list[Block] = [
         Paragraph(
             "These budgets were drawn after the fact: an attempt counts if it was correct and "
@@ -178,7 +179,7 @@ def _draw(curves: Sequence[Curve], currency: Currency, figure: "matplotlib.figur
         look = style.series(number)._asdict()
         lines += axes.step(xs, ys, where="post", markevery=[-1], clip_on=False, **look)
     axes.set(xscale="log", xlim=(left, right), ylim=(0, 100), ylabel="attempts correct (%)")
-    axes.set_xlabel(f"budget of {currency.name} per attempt (log scale)")
+    axes.set_xlabel(f"{currency.name} allowed per attempt (log scale)")
     ticks = _ticks(left, right)
     axes.set_xticks(ticks, [currency.show(tick) for tick in ticks])
     axes.minorticks_off()
@@ -189,6 +190,6 @@ def _draw(curves: Sequence[Curve], currency: Currency, figure: "matplotlib.figur
 
 def _ticks(left: float, right: float) -> list[float]:
     powers = range(math.floor(math.log10(left)), math.ceil(math.log10(right)) + 1)
-    steps = (1, 2, 5) if right / left < 500 else (1,)
+    steps = (1, 1.5, 2, 3, 5, 7) if right / left < 10 else (1, 2, 5) if right / left < 500 else (1,)
     ticks = (step * 10.0**power for power, step in itertools.product(powers, steps))
     return [tick for tick in ticks if left <= tick <= right]

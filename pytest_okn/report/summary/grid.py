@@ -12,8 +12,8 @@ from typing import NamedTuple
 from pytest_okn.report import style
 from pytest_okn.report.arrangement import MARKS
 from pytest_okn.report.arrangement import Column
-from pytest_okn.report.arrangement import cause_legend
 from pytest_okn.report.arrangement import columns_of
+from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.arrangement import look_of
 from pytest_okn.report.arrangement import symbol_of
 from pytest_okn.report.document import Figure
@@ -37,7 +37,9 @@ _LETTER = 0.58 * _FONT  # its usual width
 _GAP = 3.0  # between questions, and twice that between families
 _MOST_ROOMY = 48  # questions under level labels
 _MOST_LABELLED = 160
-_MOST_LEGEND_CAUSES = 12
+_LONGEST_LEGEND = 20
+
+Band = list[tuple[float, list[Column]]]  # pairs of questions, each with its left edge
 
 
 class _Text(NamedTuple):
@@ -90,20 +92,23 @@ class _Layout:
         self.width = max(self._right + _MARGIN, 300.0)
         self.height = self._place_legend(results, y + _GAP) + _MARGIN
 
-    def _bands(self, columns: Sequence[Column]) -> Iterator[list[tuple[float, list[Column]]]]:
-        """Pairs of questions, each with its left edge. A pair is never split."""
-        band: list[tuple[float, list[Column]]] = []
+    def _bands(self, columns: Sequence[Column]) -> Iterator[Band]:
+        """A family is split only if it needs more than a band, and a pair never."""
+        band: Band = []
         x = 0.0
         for _, members in groupby(columns, lambda column: column.family):
             family = list(members)
-            for start in range(0, len(family), 2):
-                pair = family[start : start + 2]
-                width = (2 if self._roomy else len(pair)) * (self._column + self._gap) - self._gap
-                if band and x + width > _WIDTH + 0.01:
+            pairs = [family[start : start + 2] for start in range(0, len(family), 2)]
+            widths = [
+                (2 if self._roomy else len(pair)) * (self._column + self._gap) for pair in pairs
+            ]
+            for number, (pair, width) in enumerate(zip(pairs, widths, strict=True)):
+                needed = sum(widths) if number == 0 else width
+                if band and x + needed - self._gap > _WIDTH + 0.01:
                     yield band
                     band, x = [], 0.0
                 band.append((self._left + x, pair))
-                x += width + self._gap
+                x += width
             x += _GAP
         yield band
 
@@ -114,20 +119,13 @@ class _Layout:
     def _centre(self, left: float, place: float) -> float:
         return left + place * (self._column + self._gap) + self._column / 2
 
-    def _place_headings(self, band: Sequence[tuple[float, list[Column]]], top: float) -> float:
+    def _place_headings(self, band: Band, top: float) -> float:
         if not self._labelled:
             ends = (style.label(_title(c)) for c in (band[0][1][0], band[-1][1][-1]))
             self._texts.append(_Text(self._left, top + 4, "  to  ".join(ends)))
             return top + 11
         if not self._roomy:
-            titles = [
-                (self._centre(left, place), style.label(_title(column), 36))
-                for left, pair in band
-                for place, column in enumerate(pair)
-            ]
-            bottom = top + _LETTER * max(len(title) for _, title in titles)
-            self._texts += [_Text(x, bottom, title, turned=True) for x, title in titles]
-            return bottom + _GAP
+            return self._place_turned_headings(band, top)
         headings = [textwrap.wrap(style.label(pair[0].heading), 17) for _, pair in band]
         bottom = top + 9 * max(map(len, headings))
         for (left, pair), lines in zip(band, headings, strict=True):
@@ -139,9 +137,23 @@ class _Layout:
                 self._texts.append(_Text(x, bottom + 5, text, "center", "#5c5c5c"))
         return bottom + (12 if any(pair[0].subheading for _, pair in band) else _GAP)
 
-    def _place_rows(
-        self, band: Sequence[tuple[float, list[Column]]], y: float, totals: bool
-    ) -> float:
+    def _place_turned_headings(self, band: Band, top: float) -> float:
+        """Cases stand under their record's name."""
+        placed = [(self._centre(x, n), column) for x, pair in band for n, column in enumerate(pair)]
+        cases = [(x, column) for x, column in placed if column.is_case]
+        for _, members in groupby(cases, lambda each: each[1].family):
+            (x, column), *others = members
+            room = max(3, int((len(others) + 1) * self._column / _LETTER))
+            self._texts.append(
+                _Text(x - self._column / 2, top + 8, style.label(column.heading, room))
+            )
+        titles = [style.label(c.subheading if c.is_case else _title(c), 36) for _, c in placed]
+        bottom = top + 14 * bool(cases) + 1.05 * _LETTER * max(map(len, titles))
+        for (x, _), title in zip(placed, titles, strict=True):
+            self._texts.append(_Text(x, bottom, title, turned=True))
+        return bottom + _GAP
+
+    def _place_rows(self, band: Band, y: float, totals: bool) -> float:
         right = band[-1][0] + len(band[-1][1]) * (self._column + self._gap) + _GAP
         for group, results in self._groups.items():
             lines = 0
@@ -165,12 +177,9 @@ class _Layout:
         return y
 
     def _place_legend(self, results: Sequence[Result], y: float) -> float:
-        looks = {look_of(result) for result in results}
-        entries = [(look, m.symbol, m.meaning) for look, m in MARKS.items() if look in looks]
-        causes = list(cause_legend(results).items())[:_MOST_LEGEND_CAUSES]
-        entries += [("cause", symbol, style.label(name, 56)) for symbol, name in causes]
         x = start = min(self._left, 60.0)
-        for look, symbol, meaning in entries:
+        for look, mark in legend_of(results)[:_LONGEST_LEGEND]:
+            symbol, meaning = mark.symbol, style.label(mark.meaning, 56)
             width = 22 + 0.92 * _LETTER * len(meaning)
             if x > start and x + width > self.width:
                 x, y = start, y + 13
@@ -203,9 +212,9 @@ def _draw_squares(
     from matplotlib.textpath import TextPath
     from matplotlib.transforms import Affine2D
 
-    mark = MARKS.get(look, MARKS["error"])  # a cause's symbol goes on either colour of miss
+    mark = MARKS[look]
     xs, ys = zip(*centres, strict=True)
-    edge = style.GREY if mark is MARKS["error"] else "none"
+    edge = style.GREY if look == "error" else "none"
     axes.plot(
         xs, ys, "s", ms=size * 0.9, mfc=mark.fill, mec=edge, mew=0.4, snap=False, clip_on=False
     )
