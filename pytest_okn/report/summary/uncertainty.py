@@ -92,7 +92,8 @@ def _differences(kind: str, scores: Mapping[Group, Clusters]) -> Iterator[Sectio
             difference = paired_difference(scores[first], scores[second])
         rows.append([name_of(first), name_of(second), *_cells(difference)])
     if rows:
-        header = ["first", "second", "difference", "95% interval", "p", "clusters", "the data"]
+        gap = f"{score_name(kind).removeprefix('mean ')} difference"
+        header = ["first", "second", gap, "95% interval", "p", "clusters", "the data"]
         note = Note(
             f"The first's {score_name(kind)} less the second's, on the questions that both "
             "answered. p is from a two-sided sign-flip test on clusters, and is not corrected for "
