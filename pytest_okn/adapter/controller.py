@@ -139,8 +139,6 @@ class Controller:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
         self._summary.append(f"Run folder: {folder.path}")
         if (run.missing or run.errors) and not self._options.rescore:
-            if info.stopped:
-                self._summary.append(f"The run stopped early: {info.stopped}")
             self._summary.append(f"To go on: {command_line(self._config, resume=folder.path)}")
 
     def _exit_status(self, session: pytest.Session, run: Run) -> int:

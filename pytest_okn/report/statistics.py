@@ -41,11 +41,11 @@ class Difference(NamedTuple):
 def clustered(
     results: Iterable[Result], value: Callable[[Result], float | None] = lambda each: each.score
 ) -> Clusters:
-    """A tier's arms are one cluster, and so are a record's cases. Errors are left out."""
+    """A tier's arms are one cluster; any other question is its own. Errors are left out."""
     values: dict[tuple[str, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         if result.score is not None and (number := value(result)) is not None:
-            name = ("tier", result.tier) if result.tier else ("record", result.record)
+            name = ("tier", result.tier) if result.tier else ("question", result.question)
             values[result.corpus, *name][result.question].append(number)
     return {
         cluster: {question: fmean(attempts) for question, attempts in questions.items()}

@@ -29,8 +29,7 @@ def rows_of(folder):
 
 
 def test_the_hook_and_the_command_write_the_same_report(project):
-    # Not project.run, which may leave the figures out to save time.
-    ran = project.pytester.runpytest_subprocess(*BASELINES.split(), "--okn-out=run")
+    ran = project.run(BASELINES, "-p no:no_figures")
     folder = project.path / "run"
     by_hook = files_of(folder)
     assert {"SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "grid.png"} < by_hook.keys()

@@ -111,7 +111,7 @@ def test_a_difference_that_clears_zero_never_prints_as_touching_it():
     assert show_interval(Interval(0.004, 0.5), "+") == "+0.0040 to +0.5000"
 
 
-def test_arms_and_cases_are_clustered_and_errors_are_left_out():
+def test_arms_are_clustered_cases_are_not_and_errors_are_left_out():
     results = [
         result("kg-expand_a"),
         result("kg-expand_a", "wrong", attempt=2),
@@ -120,7 +120,7 @@ def test_arms_and_cases_are_clustered_and_errors_are_left_out():
         result("solo", "wrong", case="y"),
         result("lost", "error"),
     ]
-    assert [list(each.values()) for each in clustered(results).values()] == [[0.5, 1], [1, 0]]
+    assert [list(each.values()) for each in clustered(results).values()] == [[0.5, 1], [1], [0]]
 
 
 @pytest.mark.parametrize(("tiers", "p", "separates"), [(5, 1 / 16, False), (6, 1 / 32, True)])

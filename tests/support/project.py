@@ -29,6 +29,20 @@ EXACT = _QUERY.format("VALUES ?kind { :bird }")  # Ada
 KEYWORD = _QUERY.format('?kind rdfs:label ?label FILTER(CONTAINS(?label, "bird"))')  # Ada, Cy, Di
 QUESTION = "Name the birds."
 
+_INI = """\
+[pytest]
+addopts = -p no:hypothesispytest -p no_figures
+pythonpath = .
+okn_profile = zoo
+"""
+# Drawing takes most of a small run's time. `-p no:no_figures` brings it back.
+_NO_FIGURES = """\
+def pytest_configure(config):
+    if config.pluginmanager.has_plugin("okn-controller"):
+        from pytest_okn.report import figures
+
+        figures.save_figure = lambda figure, folder: None
+"""
 _CONFTEST = """\
 import os, pathlib, signal, time
 from pytest_okn.api import *
@@ -62,7 +76,8 @@ class Project:
         self.pytester = pytester
         self.path = pytester.path
         self.write("kg.trig", GRAPH)
-        self.write("pytest.ini", "[pytest]\naddopts = -p no:hypothesispytest\nokn_profile = zoo\n")
+        self.write("pytest.ini", _INI)
+        self.write("no_figures.py", _NO_FIGURES)
         self.profile()
         self.record("zoo-expand_birds", EXPAND)
         self.record("zoo-exact_birds", EXACT, f"{QUESTION} Use the term exactly.")

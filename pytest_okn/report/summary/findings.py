@@ -1,6 +1,7 @@
 """What the episodes found out about the server."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from collections.abc import Sequence
@@ -55,7 +56,7 @@ def findings(study: Study) -> list[Section]:
 def _examples(sightings: Sequence[_Sighting]) -> Iterator[Block]:
     """The shortest call for each of a few distinct messages."""
     shortest: dict[str, _Sighting] = {}
-    for sighting in sorted(sightings, key=lambda each: len(str(each.fault.arguments))):
+    for sighting in sorted(sightings, key=_length_of_call):
         shortest.setdefault(sighting.fault.message, sighting)
     for fault, result in list(shortest.values())[:_MOST_EXAMPLES]:
         message = one_line(fault.message, 600)
@@ -63,6 +64,9 @@ def _examples(sightings: Sequence[_Sighting]) -> Iterator[Block]:
             yield Paragraph(f"Declared by {result.question}: {message}")
             continue
         yield Paragraph(f"{fault.tool}, {fault.kind}, in {result.id}: {message}")
+        if fault.arguments is None:
+            yield Note(f"The call is too long to show; {result.episode_file} has it.")
+            continue
         call = {"name": fault.tool, "arguments": fault.arguments}
         text = json.dumps(call, indent=2, ensure_ascii=False)
         yield Code(text[:_LONGEST_CALL])
@@ -72,3 +76,8 @@ def _examples(sightings: Sequence[_Sighting]) -> Iterator[Block]:
         yield Note(
             f"report.json has {len(shortest) - _MOST_EXAMPLES} more of this fault's messages."
         )
+
+
+def _length_of_call(sighting: _Sighting) -> float:
+    arguments = sighting.fault.arguments
+    return math.inf if arguments is None else len(str(arguments))

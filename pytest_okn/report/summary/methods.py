@@ -40,7 +40,8 @@ def overview(study: Study) -> list[Section]:
     if any(result.is_baseline for result in study.results):
         lines.append(BASELINES_ARE_NOT_MODELS)
     blocks: list[Block] = [Paragraph(line) for line in lines]
-    notes = dict.fromkeys(note for result in study.results for note in result.notes)
+    # Other kinds' notes are about one reply each, and stay with its episode.
+    notes = dict.fromkeys(note for result in study.by_kind.get("rows", []) for note in result.notes)
     if remarks := [*study.remarks, *_changed_models(study), *notes]:
         blocks.append(Items(remarks))
     endpoints = [run.info.manifest.settings.endpoint for run in study.runs]
@@ -64,13 +65,14 @@ def methods(study: Study) -> list[Section]:
         for name in runs[0]
         if any(run[name] for run in runs)
     ]
-    blocks: list[Block] = [_models(study)] if study.results else []
-    blocks.append(Table(header, rows))
+    blocks: list[Block] = [Table(header, rows)]
     for number, run in enumerate(study.runs, 1):
         if run.info.gate:
             of_run = f" of run {number}" if len(runs) > 1 else ""
             blocks += [Note(f"The gate{of_run}:"), Code(redact("\n".join(run.info.gate)))]
-    return [Section("Methods", blocks)]
+    has_models = not all(result.is_baseline for result in study.results)
+    models = [Section("Models", [_models(study)], in_terminal=has_models)] if study.results else []
+    return [*models, Section("Methods", blocks)]
 
 
 def errors(study: Study) -> list[Section]:

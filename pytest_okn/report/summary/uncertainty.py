@@ -68,8 +68,9 @@ def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
     blocks: list[Block] = [
         Table(header + ["share correct", "95% interval"] * (kind == "rows"), rows),
         Note(
-            "A cluster is a tier, or a record that has none. An interval says what other questions "
-            "like these might score, so it narrows with more clusters, hardly with more attempts."
+            "A cluster is a tier, or a question that has none. An interval says what other "
+            "questions like these might score, so it narrows with more clusters, hardly with more "
+            "attempts."
         ),
     ]
     if len(groups) > 1 and any(estimate.interval for estimate in estimates.values()):
