@@ -18,6 +18,8 @@ def _test_environment():
         patch.setenv("OKN_CACHE_DIR", str(Path(__file__).parent.parent / ".tools" / "cache"))
         # Without cached bytecode, each pytest that a test starts takes seconds longer.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        # pytester would unload what a test imported, and numpy and httpx cannot be loaded twice.
+        patch.setattr("_pytest.pytester.SysModulesSnapshot.restore", lambda snapshot: None)
         yield
 
 

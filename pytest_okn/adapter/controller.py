@@ -99,7 +99,8 @@ class Controller:
         self._other_failures += report.failed and "okn" not in dict(report.user_properties)
         self._failures += report.failed
         # xdist would let the other workers go through all that they have queued.
-        if self._workers and self._manifest and self._failures == self._config.option.maxfail:
+        maxfail = self._config.option.maxfail
+        if self._workers and self._manifest and maxfail and self._failures >= maxfail:
             self._harness.brakes.stop("-x or --maxfail was reached")
 
     @pytest.hookimpl(specname="pytest_sessionfinish", tryfirst=True)

@@ -12,7 +12,6 @@ BASELINES = "--okn-model baseline:key --okn-model baseline:B --okn-repeat 2"
 
 
 def report(project, *arguments):
-    """In a subprocess: pytester unloads a test's imports, and numpy cannot be loaded twice."""
     ran = project.pytester.run(Path(sys.executable).with_name("pytest-okn"), "report", *arguments)
     assert ran.ret == 0
     return ran.stdout

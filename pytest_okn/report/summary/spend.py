@@ -36,7 +36,7 @@ def time_and_cost(study: Study) -> list[Section]:
     if (workers := max(run.info.workers for run in study.runs)) > 1:
         blocks.append(
             Paragraph(
-                f"Times were taken with {workers} workers at once, which compete for the server."
+                f"Times were taken under concurrency: {workers} workers competed for the server."
             )
         )
     blocks.append(
