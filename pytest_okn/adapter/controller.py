@@ -1,7 +1,6 @@
 """The plugin that owns the run folder: it opens the run, then reports on it and gates it."""
 
 import contextlib
-import json
 from typing import Any
 
 import pytest
@@ -10,7 +9,6 @@ from pytest_okn.adapter.benchmark import Benchmark
 from pytest_okn.adapter.command import command_line
 from pytest_okn.adapter.progress import Progress
 from pytest_okn.adapter.usage import as_usage_error
-from pytest_okn.core.files import write_atomically
 from pytest_okn.core.interrupts import interrupts_deferred
 from pytest_okn.core.secrets import redact
 from pytest_okn.core.text import printable
@@ -20,6 +18,7 @@ from pytest_okn.report.plan import describe_plan
 from pytest_okn.report.run import Run
 from pytest_okn.report.run import RunInfo
 from pytest_okn.report.run import load_run
+from pytest_okn.report.run import save_report
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
@@ -132,8 +131,7 @@ class Controller:
         self._json_report |= {"exitcode": session.exitstatus, "okn": info.model_dump(mode="json")}
         try:
             with interrupts_deferred():
-                text = redact(json.dumps(self._json_report, default=str))
-                write_atomically(folder.report_path, text)
+                save_report(self._json_report, folder.report_path)
             self._summary.append(write_reports([run.with_info(info)], folder.path))
         except Exception as error:
             self._summary.append(f"The report could not be finished: {describe(error)}")

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import Spend
 from pytest_okn.report.money import format_spend
 from pytest_okn.runs.opening import Opening
@@ -18,7 +19,8 @@ class Progress:
         self._terminal = terminal
         self._replayed = opening.finished
         self._planned = len(opening.manifest.plan.episodes)
-        self._spent = dict(opening.spent)
+        self._spent_earlier = dict(opening.spent)
+        self._spent = FREE  # on the episodes run now, with their earlier tries
         self._ran = 0
         self._started = time.monotonic()
         self._last_shown: float | None = None
@@ -32,7 +34,8 @@ class Progress:
         if result.id in self._replayed:
             return
         self._ran += 1
-        self._spent[result.id] = result.total_spend
+        self._spent_earlier.pop(result.id, None)
+        self._spent = Spend.total([self._spent, result.total_spend])
         is_first_paid = self._last_shown is None and not result.is_baseline
         is_due = time.monotonic() - (self._last_shown or self._started) >= _EVERY_S
         if (is_first_paid or is_due) and len(self._replayed) + self._ran < self._planned:
@@ -47,6 +50,6 @@ class Progress:
             self._terminal.line("")  # xdist's dots belong to no file, so the line is still open
         self._terminal.line(
             f"okn: {done} of {self._planned} episodes, "
-            f"{format_spend(Spend.total(self._spent.values()))} spent, "
+            f"{format_spend(Spend.total([self._spent, *self._spent_earlier.values()]))} spent, "
             f"about {timedelta(seconds=round(left_s))} left"
         )

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from pytest_okn.core import limits
@@ -49,13 +50,13 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip(".-")[:120]
 
 
-def write_atomically(path: Path, text: str, *, overwrite: bool = True) -> None:
+def write_atomically(path: Path, text: str | Iterable[str], *, overwrite: bool = True) -> None:
     """Write ``path`` whole or not at all, even if the process or the machine dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            file.write(text)
+            file.writelines([text] if isinstance(text, str) else text)
             file.flush()
             os.fsync(file.fileno())
         if not overwrite and path.exists():

@@ -22,6 +22,11 @@ class Frozen(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+    def slimmed(self) -> Self:
+        """Forget which fields were given. For a value kept by the thousand, that is half of it."""
+        self.model_fields_set.clear()
+        return self
+
 
 class Stored(Frozen):
     format: int = FORMAT

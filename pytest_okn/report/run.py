@@ -1,17 +1,24 @@
 """A run, as ``report.json`` holds it."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 from typing import Self
 
+from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.errors import InputError
+from pytest_okn.core.files import write_atomically
+from pytest_okn.core.secrets import redact
 from pytest_okn.core.stored import Stored
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.result import Result
+
+_identity = attrgetter(*EpisodeId.model_fields)
 
 
 class RunInfo(Stored):
@@ -32,14 +39,15 @@ class Run:
     @classmethod
     def from_report(cls, report: dict[str, Any], info: RunInfo, folder: Path) -> Self:
         # An interrupted test is in the report too, as "passed", but it has no result.
+        path = RunFolder(folder).report_path
         results = (
-            Result.from_stored(entry["okn"], RunFolder(folder).report_path)
+            Result.from_stored(entry["okn"], path).slimmed()
             for test in report.get("tests", [])
             for entry in test.get("user_properties", [])
             if "okn" in entry
         )
-        by_id = {result.id: result for result in results}
-        planned = info.manifest.plan.episodes
+        by_id = {_identity(result): result for result in results}
+        planned = map(_identity, info.manifest.plan.episodes)
         return cls(folder, info, [by_id[each] for each in planned if each in by_id])
 
     def with_info(self, info: RunInfo) -> Self:
@@ -56,6 +64,19 @@ class Run:
     @property
     def errors(self) -> int:
         return sum(result.verdict == "error" for result in self.results)
+
+
+def save_report(report: dict[str, Any], path: Path) -> None:
+    """With a line for each test, so that a large report is never in memory as text."""
+
+    def lines() -> Iterator[str]:
+        head = {name: value for name, value in report.items() if name != "tests"}
+        yield f'{json.dumps(head, default=str)[:-1]}, "tests": ['
+        for number, test in enumerate(report.get("tests", [])):
+            yield f"{',' if number else ''}\n{json.dumps(test, default=str)}"
+        yield "\n]}\n"
+
+    write_atomically(path, map(redact, lines()))
 
 
 def load_run(path: Path) -> Run:

@@ -96,7 +96,7 @@ class Harness:
                 tools=tools,
                 kg_hint=hint,
                 attempt=attempt + 1,
-            )
+            ).slimmed()
             for model, tools, hint, attempt in itertools.product(
                 options.model, toolsets, hints, range(options.repeat)
             )

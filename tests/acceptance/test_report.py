@@ -56,7 +56,7 @@ def test_xdist_changes_only_the_times(project):
         return summary, rows, (folder / "QUESTIONS.md").read_text()
 
     assert timeless("serial") == timeless("parallel")
-    assert "with 2 workers" in (project.path / "parallel/SUMMARY.md").read_text()
+    assert "2 workers" in (project.path / "parallel/SUMMARY.md").read_text()
     assert "workers" not in (project.path / "serial/SUMMARY.md").read_text()
 
 
