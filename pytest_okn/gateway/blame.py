@@ -12,6 +12,8 @@ from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.payloads import Failure
 from pytest_okn.gateway.payloads import Reading
+from pytest_okn.sparql.complaints import MALFORMED
+from pytest_okn.sparql.complaints import TOO_HEAVY
 from pytest_okn.sparql.lexer import form_of
 from pytest_okn.sparql.lexer import keywords
 from pytest_okn.sparql.syntax import Undecided
@@ -28,10 +30,9 @@ _SIGNS = {
     "unknown-graph": r"Unknown (?:graph|KG|shortname)",
     "unknown-tool": r"Unknown tool",
     "bad-argument": r"validation errors? for \w*Arguments|Input validation error|MCP error -32602",
-    "bad-query": rf"QueryBadFormed|{_HTTP}(?:400|422)|(?:syntax|parse) ?error|Invalid SPARQL",
+    "bad-query": rf"QueryBadFormed|{_HTTP}(?:400|422)|(?:syntax|parse) ?error|{MALFORMED.pattern}",
     "too-large": rf"URITooLong|{_HTTP}41[34]",
-    "too-heavy": r"Operation timed out|request timed out after|Tried to allocate|memory limit"
-    r"|Read-only file system",
+    "too-heavy": rf"request timed out after|{TOO_HEAVY.pattern}",
     "rate-limited": rf"{_HTTP}429|Too Many Requests",
     "server-error": rf"EndPointInternalError|{_HTTP}5\d\d|Bad Gateway|Service Unavailable",
     "unreachable": rf"urlopen error|EndPointNotFound|Unauthorized:|{_HTTP}40[134]|ECONN[A-Z]+"

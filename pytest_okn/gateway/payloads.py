@@ -6,10 +6,10 @@ from typing import Any
 from typing import NamedTuple
 
 from pytest_okn.core.tools import ToolCall
+from pytest_okn.sparql.complaints import CUT_OFF
 
 _QUERY_ARGUMENTS = ("sparql", "query_string", "query", "sparql_query")
 _ERROR_TEXT = re.compile(r"\s*(?:error\b[^\n,\t|]{0,80}:|query failed\b)", re.IGNORECASE)
-_CUT_OFF = "!!!!>>#"  # what QLever appends to a result that failed on the way
 
 
 class Failure(NamedTuple):
@@ -43,7 +43,7 @@ class Reading:
         if isinstance(self._payload, str) and _ERROR_TEXT.match(self._payload):
             return Failure(self._payload, self.query)
         text = self._payload if isinstance(self._payload, str) else self.fields.get("text")
-        if isinstance(text, str) and f"\n{_CUT_OFF}" in text.replace("\n ", "\n"):
+        if isinstance(text, str) and f"\n{CUT_OFF}" in text.replace("\n ", "\n"):
             return Failure("The endpoint's reply is cut off.", self.query)
         return None
 

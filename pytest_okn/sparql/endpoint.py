@@ -20,6 +20,8 @@ from pytest_okn.core.deadline import Deadline
 from pytest_okn.core.retry import retry_after
 from pytest_okn.core.secrets import public_url
 from pytest_okn.core.table import Table
+from pytest_okn.sparql.complaints import MALFORMED
+from pytest_okn.sparql.complaints import TOO_HEAVY
 from pytest_okn.sparql.readonly import require_table_query
 from pytest_okn.sparql.results import excerpt
 from pytest_okn.sparql.results import read_results
@@ -30,8 +32,6 @@ from pytest_okn.sparql.source import SparqlError
 DEFAULT_TIMEOUT_S = 300.0
 BACKOFF_S = (0.25, 1.0)  # before the second and the third try
 _LONGEST_RETRY_AFTER_S = 60.0
-# QLever reports a query that asks for too much with statuses that otherwise mean an outage.
-_TOO_HEAVY = ("Operation timed out", "Tried to allocate", "Read-only file system")
 _PARTIAL_RESULT_HEADERS = ("X-SQL-State", "X-SPARQL-MaxRows")  # Virtuoso's
 
 
@@ -113,9 +113,9 @@ class Endpoint:
     def _refusal(self, error: urllib.error.HTTPError, body: str) -> SparqlError:
         status, reason = error.code, _reason(body)
         message = f"{self.name} answered HTTP {status}: {excerpt(reason)}"
-        if any(sign in reason for sign in _TOO_HEAVY):
+        if TOO_HEAVY.search(reason):
             return QueryError("too-heavy", message)
-        if status in (400, 413, 414, 422):
+        if status in (400, 413, 414, 422) or MALFORMED.search(reason):
             return QueryError("bad-query", message)
         if status != 429 and status < 500:
             return EndpointError("unreachable", message)

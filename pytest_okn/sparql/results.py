@@ -6,9 +6,8 @@ from typing import Any
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.sparql.complaints import CUT_OFF
 from pytest_okn.sparql.source import EndpointError
-
-_QLEVER_STREAM_ERROR = b"!!!!>>#"
 
 
 def read_results(body: bytes) -> Table:
@@ -33,8 +32,8 @@ def excerpt(text: str | bytes, length: int = 600) -> str:
 
 
 def _why_not_json(body: bytes) -> str:
-    if _QLEVER_STREAM_ERROR in body:
-        reason = body.rpartition(_QLEVER_STREAM_ERROR)[2]
+    _, is_cut_off, reason = body.rpartition(CUT_OFF.encode())
+    if is_cut_off:
         return f"The endpoint failed while sending its reply: {excerpt(reason)}"
     if body.lstrip().startswith(b"<"):
         return f"The reply is HTML or XML, not SPARQL JSON: {excerpt(body, 200)}"

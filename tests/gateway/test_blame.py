@@ -109,6 +109,9 @@ def test_a_rejected_query(query, rewritten, more, expected):
         # any server
         ("Server error '500 Internal Server Error' for url 'x'", "upstream server-error"),
         ("Error executing tool q: 2 validation errors for qArguments", "agent bad-argument"),
+        ("HTTP 503: Query timed out", "agent too-heavy"),
+        ("HTTP 500: Virtuoso S1T00 Error SR171: Transaction timed out", "agent too-heavy"),
+        ("HTTP 500: Virtuoso 37000 Error SP031: SPARQL compiler", "agent bad-query"),
         ("No term has the id 503.", "agent unexplained"),
     ],
     ids=lambda value: value[:60],

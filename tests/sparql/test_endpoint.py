@@ -64,6 +64,12 @@ def test_ask_and_qlevers_null_row():
         (qlever(400, "Invalid SPARQL query"), "agent", "bad-query", 1),
         (qlever(429, "Operation timed out."), "agent", "too-heavy", 1),
         (qlever(500, "Tried to allocate 9 GB"), "agent", "too-heavy", 1),
+        (Reply(500, "Virtuoso S1T00 Error SR171: Transaction timed out"), "agent", "too-heavy", 1),
+        (Reply(500, "java.util.concurrent.TimeoutException"), "agent", "too-heavy", 1),
+        (Reply(503, "Query timed out"), "agent", "too-heavy", 1),
+        (Reply(503, "Query evaluation took too long"), "agent", "too-heavy", 1),
+        (Reply(500, "Virtuoso 37000 Error SP031: SPARQL compiler"), "agent", "bad-query", 1),
+        (Reply(504, "upstream request timeout"), "upstream", "server-error", 3),
         (Reply(body=EMPTY, headers={"X-SQL-State": "S1TAT"}), "agent", "too-heavy", 1),
     ],
 )
