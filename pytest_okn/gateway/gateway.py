@@ -19,6 +19,8 @@ from pytest_okn.gateway.submission import BadSubmission
 from pytest_okn.gateway.submission import read_submission
 from pytest_okn.records.profile import Toolset
 
+_CLOSING_S = 2.0
+
 
 class Gateway:
     """Agents use ``instructions``, ``tools`` and ``call``; the rest is the run's."""
@@ -113,9 +115,6 @@ class Gateway:
             return ToolResult.mistake("bad-argument", f"Not submitted: {error}")
         rows, columns = len(self.submission.rows), ", ".join(self.submission.columns)
         return ToolResult.of(f"Submitted {rows} rows with the columns: {columns}.")
-
-
-_CLOSING_S = 2.0
 
 
 def _ration_spent(ration: str, kind: str = "limit") -> ToolResult:

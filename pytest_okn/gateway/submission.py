@@ -5,15 +5,15 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import ValidationError
-
 from pytest_okn.core import limits
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.payloads import Reading
 from pytest_okn.grading.answers import answer_in_payload
-from pytest_okn.grading.delimited import table_of_delimited
+from pytest_okn.grading.delimited import table_of_export
+from pytest_okn.grading.json_tables import table_of_rows
+from pytest_okn.grading.json_tables import unquoted
 from pytest_okn.grading.shape import NotATable
 
 SUBMIT_ANSWER = Tool(
@@ -38,6 +38,7 @@ SUBMIT_ANSWER = Tool(
         },
     },
 )
+_USAGE = "Give columns as a list of names and rows as lists of plain values, or last_result=true."
 
 
 class BadSubmission(Exception):
@@ -45,21 +46,23 @@ class BadSubmission(Exception):
 
 
 def read_submission(arguments: dict[str, Any], calls: Sequence[ToolCall]) -> Answer:
-    if arguments.get("last_result") in (True, "true"):
-        if arguments.get("rows"):
-            raise BadSubmission("give either rows or last_result=true, not both.")
-        return _latest_table(calls)
     if len(json.dumps(arguments)) > limits.ANSWER_BYTES:
         raise BadSubmission(f"the answer is over {limits.in_mib(limits.ANSWER_BYTES)}.")
-    try:
-        return Answer.model_validate(arguments)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"][:3])) or "rows"
+    columns, rows = unquoted(arguments.get("columns")), unquoted(arguments.get("rows"))
+    if str(arguments.get("last_result")).lower() not in ("true", "1"):
+        try:
+            return table_of_rows(columns or None, rows)
+        except NotATable as error:
+            raise BadSubmission(f"{error} {_USAGE}") from error
+    if rows:
+        raise BadSubmission("give either rows or last_result=true, not both.")
+    answer = _latest_table(calls)
+    if isinstance(columns, list) and len(columns) not in (0, len(answer.columns)):
         raise BadSubmission(
-            f"{where}: {first['msg']}. Give columns as a list of names and rows as lists of "
-            "plain values, or last_result=true."
-        ) from error
+            f"last_result=true hands in every column ({', '.join(answer.columns)}), and cannot "
+            "choose among them. Query for just the columns you want, or give columns and rows."
+        )
+    return answer
 
 
 def _latest_table(calls: Sequence[ToolCall]) -> Answer:
@@ -69,6 +72,11 @@ def _latest_table(calls: Sequence[ToolCall]) -> Answer:
     reading = Reading(latest)
     if reading.failure or reading.failures_by_graph or reading.fields.get("batch_errors"):
         raise BadSubmission(f"your latest call, to {latest.tool}, returned an error.")
+    if reading.fields.get("truncated"):
+        raise BadSubmission(
+            f"your latest call, to {latest.tool}, returned only part of its table. "
+            "Get the whole of it, or give columns and rows."
+        )
     answer = _raw_table(reading.fields) or answer_in_payload(latest.result.payload)
     if answer is None:
         raise BadSubmission(f"your latest call, to {latest.tool}, returned no table.")
@@ -79,5 +87,5 @@ def _raw_table(fields: dict[str, Any]) -> Answer | None:
     """mcp-okn wraps the endpoint's own CSV or TSV."""
     if fields.get("format") in ("csv", "tsv") and isinstance(text := fields.get("text"), str):
         with contextlib.suppress(NotATable):
-            return table_of_delimited(text)
+            return table_of_export(text)
     return None

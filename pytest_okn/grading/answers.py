@@ -8,6 +8,7 @@ from pytest_okn.core.errors import InputError
 from pytest_okn.core.files import read_text
 from pytest_okn.core.table import Answer
 from pytest_okn.grading.delimited import table_of_delimited
+from pytest_okn.grading.delimited import table_of_export
 from pytest_okn.grading.delimited import with_decimal_points
 from pytest_okn.grading.json_tables import json_tables
 from pytest_okn.grading.json_tables import load_json
@@ -16,10 +17,10 @@ from pytest_okn.grading.markdown import markdown_tables
 from pytest_okn.grading.shape import NotATable
 from pytest_okn.grading.shape import table_of_lines
 from pytest_okn.grading.thinking import without_thinking
+from pytest_okn.sparql.complaints import CUT_OFF
 
 _JSON = re.compile(r'\s*(?:\{|\[\s*[\[\]{"0-9])')
 _FENCED = re.compile(r"```\w*(\n.*\n)```", re.DOTALL)
-_CUT_OFF = "!!!!>>#"  # what QLever appends to a result that failed on the way
 _ERROR_TEXT = re.compile(r"\W*(?:\w*(?:error|exception)|traceback|(?:query )?failed)\b", re.I)
 # Any text is valid CSV, so a tool's text must start with what can only be a header.
 _HEADER = re.compile(r"\?\w+(?:\t\?\w+)*(?:\n|$)|\w+(?:[,\t]\w+)+\n")
@@ -43,7 +44,7 @@ def _table_in_file(text: str, suffix: str) -> Answer:
         text, suffix = fenced[1], ""
     if text.lstrip().startswith(("<?xml", "<sparql", "<!", "<html")):
         raise NotATable("this format is not read. Save it as JSON, CSV or a Markdown table.")
-    if _CUT_OFF in text:
+    if CUT_OFF in text:
         raise NotATable("the endpoint cut this result off with an error. Run the query again.")
     if suffix in (".json", ".srj") or _JSON.match(text):
         return table_of_json(load_json(text))
@@ -100,7 +101,7 @@ def answer_in_payload(payload: object) -> Answer | None:
 
 def _table_in_text(text: str) -> Answer | None:
     text = text.replace("\r\n", "\n").lstrip()
-    if _CUT_OFF in text:
+    if CUT_OFF in text:
         return None
     if _JSON.match(text):
         return table_of_json(load_json(text))
@@ -111,4 +112,4 @@ def _table_in_text(text: str) -> Answer | None:
         return None
     if tables:
         return tables[0].strictly() if len(tables) == 1 else None
-    return table_of_delimited(text) if _HEADER.match(text) else None
+    return table_of_export(text) if _HEADER.match(text) else None

@@ -1,15 +1,17 @@
 """CSV and TSV, as programs write them and as spreadsheets save them."""
 
-import contextlib
 import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 from itertools import pairwise
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import parse_term
 from pytest_okn.grading.numbers import exact_value
+from pytest_okn.grading.numbers import with_plain_sign
 from pytest_okn.grading.shape import BrokenTable
 from pytest_okn.grading.shape import Line
 from pytest_okn.grading.shape import NotATable
@@ -20,6 +22,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _SAMPLE_ROWS = 200
 _SPARQL_HEADER = re.compile(r"\?\w+(?:\t\?\w+)*")
 _A_VALUE = re.compile(r"[+-]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?|<?https?://\S+|[A-Za-z]+:[0-9]+")
+_NO_VALUE = re.compile(r"\W*|#?n[/.]?[ad]\.?|none|null|undef|unknown|missing", re.IGNORECASE)
 
 _NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?")
 _THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[ \xa0\u2009\u202f](?=[0-9]{3}(?![0-9]))")
@@ -29,12 +32,25 @@ _WITH_POINT = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)\.[0-9]+(?:[e
 _GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+")
 
 
+def table_of_export(text: str) -> Answer:
+    """A program's CSV or TSV: the first line is the header, and every cell is as it stands."""
+    text = text.replace("\r\n", "\n")
+    if answer := _sparql_tsv(text):
+        return answer
+    lines = list(_all_lines(text, "\t" if "\t" in text.partition("\n")[0] else ","))
+    if not lines or not lines[0].filled:
+        raise NotATable("it has no header.")
+    header, *body = lines
+    if len(header.cells) == 1:  # then an empty line is an unbound cell
+        return table_of_lines(header, [Line(line.number, line.cells or [""]) for line in body])
+    return table_of_lines(header, [line for line in body if line.cells])
+
+
 def table_of_delimited(text: str) -> Answer:
-    """Raises ``NotATable`` where the text can be read in more than one way."""
+    """A person's file. Raises ``NotATable`` where it can be read in more than one way."""
     first_line = text.lstrip().partition("\n")[0]
-    if text.startswith("?") and _SPARQL_HEADER.fullmatch(first_line):
-        with contextlib.suppress(ValueError):  # SPARQL's header over plain cells
-            return _sparql_tsv(text)
+    if answer := _sparql_tsv(text):
+        return answer
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
@@ -60,16 +76,24 @@ def _is_a_second_header(body: list[Line]) -> bool:
         return False
     columns = zip(*(line.cells for line in body), strict=False)
     tops = [top for top, *rest in columns if all(_NUMBER.fullmatch(c.strip()) for c in rest)]
-    return len(body[0].cells) > 1 and any(t.strip() and not exact_value(t.strip()) for t in tops)
+    words = [top for top in map(str.strip, tops) if top and exact_value(top) is None]
+    if body[0].filled > len(words):  # beside a row's own values, "n/a" is a gap and no unit
+        words = [word for word in words if not _NO_VALUE.fullmatch(word)]
+    return len(body[0].cells) > 1 and bool(words)
 
 
-def _sparql_tsv(text: str) -> Answer:
+def _sparql_tsv(text: str) -> Answer | None:
+    if not _SPARQL_HEADER.fullmatch(text.partition("\n")[0]):
+        return None
     header, *rows = (line.split("\t") for line in text.removesuffix("\n").split("\n"))
-    body = [
-        Line(number, [term.value if cell and (term := parse_term(cell)) else "" for cell in row])
-        for number, row in enumerate(rows, 2)
-        if row != [""] or len(header) == 1
-    ]
+    try:
+        body = [
+            Line(number, [term.value if c and (term := parse_term(c)) else "" for c in row])
+            for number, row in enumerate(rows, 2)
+            if row != [""] or len(header) == 1
+        ]
+    except ValueError:  # SPARQL's header over plain cells
+        return None
     return table_of_lines(Line(1, [name[1:] for name in header]), body)
 
 
@@ -85,21 +109,21 @@ def _fit(text: str, separator: str) -> tuple[int, bool]:
 
 def _lines(text: str, separator: str, most: int | None = None) -> list[Line]:
     """The rows that are not blank."""
+    filled = (line for line in _all_lines(text, separator) if any(map(str.strip, line.cells)))
+    return list(islice(filled, most))
+
+
+def _all_lines(text: str, separator: str) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
-    lines: list[Line] = []
     number = 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
-                lines.append(Line(number, cells))
-            if len(lines) == most:
-                break
+            yield Line(number, cells)
             number = reader.line_num + 1
     except csv.Error as error:
         raise BrokenTable(
             f"line {number} is not valid CSV ({error}). Check its quotes, or write JSON."
         ) from error
-    return lines
 
 
 def _without_empty_columns(lines: list[Line]) -> list[Line]:
@@ -162,8 +186,8 @@ def _may_be_one_column(title: Line, header: Line) -> bool:
 
 
 def _closed_up(cell: str) -> str:
-    """``1 234,5`` as ``1234,5``."""
-    return _THOUSANDS_SPACE.sub("", cell.strip())
+    """``(1 234,5)`` as ``-1234,5``."""
+    return with_plain_sign(_THOUSANDS_SPACE.sub("", cell.strip()))
 
 
 def with_decimal_points(body: list[Line], separator: str) -> list[Line]:

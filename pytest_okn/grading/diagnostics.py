@@ -1,6 +1,10 @@
 """What the columns say about a miss."""
 
+import re
+from collections.abc import Iterable
+
 from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Cell
 from pytest_okn.core.table import Table
 from pytest_okn.core.text import counted
 from pytest_okn.grading.alignment import Alignment
@@ -11,6 +15,7 @@ from pytest_okn.grading.wording import show_f1
 from pytest_okn.grading.wording import show_names
 
 _MOST_COLUMNS_TRIED = 50
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum)(?::.*)?")
 
 
 def about_widths(key: Table, answer: Answer, alignment: Alignment) -> str:
@@ -45,6 +50,8 @@ def about_values(
     header = [answer.columns[pair.answer_at] for pair in pairs]
     if any([term and term.value for term in key.rows[row]] == header for row in missing):
         return "the column names are a row of the key: the header may be missing"
+    if matched and (layout := _about_layout(key, answer, extra)):
+        return layout
     aligned = _sharing_values(alignment)
     if len(aligned) < len(pairs):
         names = show_names(key.columns[pair.key_at] for pair in pairs if pair not in aligned)
@@ -69,6 +76,21 @@ def about_values(
     if not missing and _only_repeats(answer, alignment, extra):
         return "the columns align; every unexpected row repeats a right one"
     return "the columns align; the difference is in the rows"
+
+
+def _about_layout(key: Table, answer: Answer, extra: list[int]) -> str | None:
+    """A reader cannot tell these rows from data, but here the key is known not to have them."""
+    if not extra:
+        return None
+    if extra[0] == 0 and _words(answer.rows[0]) == _words(key.columns):
+        return "the first row holds the key's column names: a title may stand above the header"
+    if extra[-1] == len(answer.rows) - 1 and any(map(_TOTAL.fullmatch, _words(answer.rows[-1]))):
+        return "the last row is a total, which the key does not have"
+    return None
+
+
+def _words(cells: Iterable[Cell]) -> list[str]:
+    return sorted(str(cell).strip().lower() for cell in cells)
 
 
 def _sharing_values(alignment: Alignment) -> list[ColumnPair]:

@@ -1,5 +1,6 @@
 """Tables written as JSON."""
 
+import contextlib
 import json
 import math
 import re
@@ -19,6 +20,7 @@ _START = re.compile(r'\{\s*"|\[\s*\{|^\[\][ \t]*$', re.MULTILINE)
 _TOKEN = re.compile(
     r'([\[{])|([\]}])|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|[\s,:0-9.eE+-]+|true|false|null|NaN|Infinity'
 )
+_BRACKETED = re.compile(r"\s*[\[{].*[\]}]\s*", re.DOTALL)
 _TABLE_START = re.compile(r'\[\s*\{\s*"|\{\s*"(?:columns|rows|head)"')
 
 
@@ -51,21 +53,23 @@ def table_of_json(value: object) -> Answer:
     if isinstance(value, list) and all(isinstance(row, dict) for row in value):
         if len(value) == 1 and value[0].keys() <= {*_ERROR_FIELDS, "message", "status"}:
             _refuse_errors(value[0])
-        return _table(None, value)
+        return table_of_rows(None, value)
     if not isinstance(value, dict):
         raise NotATable(f"the JSON is not a table. {_FORMS}")
     fields = {str(name).lower(): field for name, field in value.items()}
     _refuse_errors(fields)
     head, results = fields.get("head"), fields.get("results")
     if isinstance(results, dict) and "bindings" in results:
-        return _table(head.get("vars") if isinstance(head, dict) else None, results["bindings"])
+        return table_of_rows(
+            head.get("vars") if isinstance(head, dict) else None, results["bindings"]
+        )
     if isinstance(fields.get("boolean"), bool):
-        return _table(["boolean"], [[fields["boolean"]]])
+        return table_of_rows(["boolean"], [[fields["boolean"]]])
     columns = fields.get("columns", fields.get("vars"))
     rows = fields.get("rows", fields.get("data"))
     if columns is None or rows is None:
         raise NotATable(f"the JSON is not a table. {_FORMS}")
-    return _table(columns, rows)
+    return table_of_rows(columns, rows)
 
 
 def _refuse_errors(fields: dict[str, Any]) -> None:
@@ -73,13 +77,22 @@ def _refuse_errors(fields: dict[str, Any]) -> None:
         raise NotATable("the JSON reports an error, so it is no result. Run the query again.")
 
 
-def _table(columns: object, rows: object) -> Answer:
+def unquoted(value: object) -> object:
+    """Models often send a list or an object as a string of JSON."""
+    if isinstance(value, str) and _BRACKETED.fullmatch(value):
+        with contextlib.suppress(NotATable):
+            return load_json(value)
+    return value
+
+
+def table_of_rows(columns: object, rows: object) -> Answer:
+    """Rows are lists or objects, or bare values under one column. Raises ``BrokenTable``."""
     if not isinstance(rows, list):
-        raise BrokenTable(f"the rows are not a list. {_FORMS}")
+        raise BrokenTable("the rows are not a list. Write them as [[...], ...].")
     if columns is None:
         columns = list({name: None for row in rows if isinstance(row, dict) for name in row})
     if not isinstance(columns, list) or not all(isinstance(name, str) for name in columns):
-        raise BrokenTable(f"the columns are not a list of names. {_FORMS}")
+        raise BrokenTable('the columns are not a list of names. Write them as ["name", ...].')
     check_size(len(rows), len(columns))
     names = set(columns)
     table = []
@@ -88,6 +101,8 @@ def _table(columns: object, rows: object) -> Answer:
             row = {}
         if isinstance(row, dict) and row.keys() <= names:
             row = [row.get(name) for name in columns]
+        elif not isinstance(row, dict | list) and not _BRACKETED.fullmatch(str(row)):
+            row = [row]
         if not isinstance(row, list) or len(row) != len(columns):
             raise BrokenTable(
                 f"row {number} does not fit the {len(columns)} column(s). "
@@ -133,14 +148,21 @@ def _end_of_json(text: str, position: int) -> int:
     return position
 
 
-def _tables_within(value: object) -> Iterator[Answer | None]:
+def _tables_within(value: object, room: int = limits.JSON_DEPTH) -> Iterator[Answer | None]:
     """Models wrap a table in ``{"answer": ...}``, or in the tool call they meant to make."""
     try:
         yield table_of_json(value)
     except BrokenTable:
         yield None
     except NotATable:
-        if isinstance(value, dict) and not any(map(value.get, _ERROR_FIELDS)):
-            for field in value.values():
-                if field and isinstance(field, dict | list):
-                    yield from _tables_within(field)
+        if room and isinstance(value, dict) and not any(map(value.get, _ERROR_FIELDS)):
+            for field in _wrapped(value):
+                yield from _tables_within(field, room - 1)
+
+
+def _wrapped(wrapper: dict[str, Any]) -> list[object]:
+    """Where a table may be. One that stands beside an ``answer`` is not the answer."""
+    for name in ("answer", "arguments"):
+        if isinstance(named := unquoted(wrapper.get(name)), dict | list):
+            return [named]
+    return [field for field in wrapper.values() if field and isinstance(field, dict | list)]

@@ -18,6 +18,7 @@ from pytest_okn.grading.shape import table_of_lines
 _PIPE = re.compile(r"(?<!\\)\|")
 _QUOTE_MARKS = re.compile(r"^(?:>(?:\s+|$|(?=[|>])))+")
 _RULE = re.compile(r":?-+:?")
+_DIVIDER = re.compile(r":?-{3,}:?")  # a shorter dash may be a value
 _MARK = re.compile(r"[`\\<&\[*_]")
 _VERBATIM = re.compile(
     r"``(?P<wide_code>[^`]+)``|`(?P<code>[^`]+)`"
@@ -82,7 +83,8 @@ def markdown_tables(text: str) -> Iterator[MarkdownTable]:
                 break
             if starts_table(at) and not adjacent:
                 break
-            body.append(Line(number, _values(line)))
+            if not ("---" in line and all(map(_DIVIDER.fullmatch, _split(line)))):
+                body.append(Line(number, _values(line)))
             at += 1
         yield MarkdownTable(header, body, lines[at - 1][2])
 

@@ -1,7 +1,8 @@
-"""``last_result=true`` on what servers return."""
+"""What models send to ``submit_answer``, and ``last_result=true`` on what servers return."""
 
 import pytest
 
+from pytest_okn.core.table import Answer
 from pytest_okn.gateway.submission import BadSubmission
 from pytest_okn.gateway.submission import read_submission
 from support.calls import call
@@ -37,6 +38,62 @@ def test_a_table_is_handed_in(payload):
 def test_an_error_is_never_a_table(payload):
     with pytest.raises(BadSubmission, match="returned an error"):
         read_submission(LAST, [call(TABLE), call(payload)])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"columns": ["g"], "rows": [["a"], ["b"]], "last_result": False},
+        {"columns": '["g"]', "rows": '[["a"], ["b"]]', "last_result": "False"},
+        {"columns": ["g"], "rows": ["a", "b"]},
+        {"columns": ["g"], "rows": [{"g": "a"}, {"g": "b"}]},
+        {"rows": [{"g": "a"}, {"g": "b"}]},
+        {"last_result": "True", "columns": [], "rows": "[]"},
+        {"last_result": True, "columns": ["gene"]},
+    ],
+)
+def test_a_submission_with_one_reading_is_taken(arguments):
+    assert read_submission(arguments, [call(TABLE)]) == Answer(columns=["g"], rows=[["a"], ["b"]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ({}, "rows are not a list"),
+        ({"columns": ["g"], "rows": "a, b"}, "rows are not a list"),
+        ({"rows": [["a"]]}, "row 1 does not fit"),
+        ({"columns": ["g", "n"], "rows": ["a", 1]}, "row 1 does not fit"),
+        ({"columns": ["g"], "rows": ['["a"]']}, "row 1 does not fit"),
+        ({"columns": ["g"], "rows": [{"n": 1}]}, "row 1 does not fit"),
+        (LAST | {"rows": [["a", 1]]}, "not both"),
+        (LAST | {"columns": ["g"]}, r"every column \(g, n\)"),
+    ],
+)
+def test_a_doubtful_submission_is_sent_back(arguments, reason):
+    with pytest.raises(BadSubmission, match=reason):
+        read_submission(arguments, [call({"columns": ["g", "n"], "data": [["a", 1]]})])
+
+
+def test_a_truncated_result_is_sent_back():
+    with pytest.raises(BadSubmission, match="only part of its table"):
+        read_submission(LAST, [call(TABLE | {"truncated": True})])
+
+
+def test_nan_survives_saving():
+    answer = read_submission({"columns": ["x"], "rows": [[float("nan")]]}, [])
+    assert Answer.model_validate_json(answer.model_dump_json()).rows == [["NaN"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("g\r\n\r\na;b\r\nc;d\r\n", [[""], ["a;b"], ["c;d"]]),
+        ('g,ids\na,"1,2"\n,\n', [["a", "1,2"], ["", ""]]),
+        ("g,n\na,many\nb,1\nc,2\n", [["a", "many"], ["b", "1"], ["c", "2"]]),
+    ],
+)
+def test_an_endpoints_csv_is_taken_as_it_stands(text, rows):
+    assert read_submission(LAST, [call({"format": "csv", "text": text})]).rows == rows
 
 
 def test_captured_payloads():

@@ -47,6 +47,7 @@ def test_worked_example(case):
         ("2000.0", [1999], [1998.99]),
         ("-2.5", ["−2.5", "-\uff12.\uff15", -2.501], [2.5]),
         ("0.0", [0, "-0.0", "0e9"], [1e-300, "1e-400", "", False]),
+        ("-1409", ["(1,409)", "(1409.0)", "1409-", "\u22121409"], ["(-1409)", "1409", "(1409"]),
         ("1.5e-7", ["1.5 × 10^-7", "1.5×10⁻⁷", "0.00000015"], [0, "1.5e-8"]),
         ("1.0e-400", ["1.0002e-400"], ["2e-400", 0, "-1e-400"]),
         ("1.0e-9999", ["10e-10000"], [0, "1e999999999999999999999"]),
@@ -193,6 +194,16 @@ def test_empty_tables(key_rows, answer_rows, f1):
             "the columns align; every unexpected row repeats a right one",
         ),
         ("A1", [["B", 2]], "the column names are a row of the key: the header may be missing"),
+        (
+            "xy",
+            [["g", "n"], ["A", 1], ["B", 2]],
+            "the first row holds the key's column names: a title may stand above the header",
+        ),
+        (
+            "xy",
+            [["A", 1], ["B", 2], ["Total", 3]],
+            "the last row is a total, which the key does not have",
+        ),
         ("xy", [["A", 1]], "the columns align; the difference is in the rows"),
     ],
 )
