@@ -106,7 +106,11 @@ class GetDescendants(Call):
             ?uri rdfs:subClassOf+ <{iri}> FILTER(?uri != <{iri}>)
             OPTIONAL {{ ?uri rdfs:label ?name }}
         }} GROUP BY ?uri ORDER BY ?uri"""
-        return _capped(select, query, self.max_results)
+        below = _capped(select, query, self.max_results)
+        used = f"SELECT ?p {{ {{ <{iri}> ?p ?o }} UNION {{ ?s ?p <{iri}> }} }} LIMIT 1"
+        if not below["rows"] and not select(used).rows:  # or a misspelt term would pass for a leaf
+            raise QueryError("bad-argument", f"<{iri}> is not in the data. Try lookup_uri.")
+        return below
 
 
 class Query(Call):

@@ -46,6 +46,10 @@ def test_the_tools(gateway):
     assert [call.duration_s > 0 for call in gateway.calls] == [True] * 4
 
 
+def test_a_leaf_has_no_descendants(gateway):
+    assert gateway.call("get_descendants", {"uri": "http://example.org/owl"}).payload["rows"] == []
+
+
 @pytest.mark.parametrize("label", ['")) } #', "\\", "a\nb", "\\u0022)) }"])
 def test_a_label_stays_text(gateway, label):
     assert gateway.call("lookup_uri", {"label": label}).payload["rows"] == []
@@ -59,6 +63,8 @@ def test_a_label_stays_text(gateway, label):
         ("query", {"sparql": "DROP ALL"}, "refused"),
         ("get_schema", {"graph": "zo"}, "unknown-graph"),
         ("get_descendants", {"uri": "a:b> } #"}, "bad-argument"),
+        ("get_descendants", {"uri": "ex:bird"}, "bad-argument"),
+        ("get_descendants", {"uri": "https://example.org/bird"}, "bad-argument"),
         ("Bash", {}, "unknown-tool"),
         ("submit_answer", {"last_result": True}, "bad-argument"),
         ("submit_answer", {"columns": ["a"], "rows": [[1, 2]]}, "bad-argument"),
