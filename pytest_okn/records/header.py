@@ -17,7 +17,8 @@ from pytest_okn.core import limits
 _HEADER_LINE = re.compile(r"[ \t]*#\+(?!\+)(.*)")  # a ruler of plus signs is a plain comment
 _KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(?!//)(.*)")
 _QUOTED = re.compile(r"""  "(?:[^"\\]|\\.)*+"  |  '(?:[^']|'')*+'  """, re.VERBOSE)
-_BLOCK_SCALAR = re.compile(r"[|>][+-]?[1-9]?[+-]?")
+_BLOCK_SCALAR = re.compile(r"[|>][+-]?[1-9]?[+-]?(?:\s+#.*)?")
+_OUR_KEYS = frozenset({"summary", "tags", "xfail", "waive", "equivalent"})
 
 
 class HeaderError(Exception):
@@ -56,6 +57,14 @@ class Entry:
                 f"`#+ {self.key}:` is not valid YAML ({problem}). Quote values with a colon."
             ) from error
 
+    def nests(self, indent: int) -> bool:
+        """Whether a further line, so indented, is plainly inside a block or a collection."""
+        if self.first.startswith(("{", "[")):
+            return True
+        if self.first and not _BLOCK_SCALAR.fullmatch(self.first):
+            return False
+        return indent >= next((_indent(line) for line in self.below if line), 0)
+
     def _check_limits(self, source: str) -> None:
         depth = aliases = 0
         for event in yaml.parse(source, yaml.BaseLoader):
@@ -92,7 +101,7 @@ def _entries(lines: list[str | None]) -> dict[str, Entry]:
         if line is None:
             current = None
             continue
-        indent = len(line) - len(line.lstrip())
+        indent = _indent(line)
         match = _KEY.fullmatch(line.lstrip())
         if match and (current is None or indent <= margin):
             margin = max(margin, indent)
@@ -100,8 +109,17 @@ def _entries(lines: list[str | None]) -> dict[str, Entry]:
             if entries.setdefault(current.key, current) is not current:
                 raise HeaderError(f"`#+ {current.key}:` is given twice. Keep one.")
         elif current:
+            if match and match[1].lower() in _OUR_KEYS and not current.nests(indent):
+                raise HeaderError(
+                    f"`{match[1]}:` is indented, which makes it part of `#+ {current.key}:`. "
+                    "Line the keys up, or reword that line."
+                )
             current.below.append(line)
     return entries
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _fold(lines: list[str]) -> str:

@@ -46,6 +46,9 @@ def read(tmp_path):
         ("#+ summary: See\n#+ http://example.org/", "See http://example.org/"),
         ("#+ summary: >-\n#+   One #1\n#+   two\n#+\n#+   Three", "One #1 two\nThree"),
         ("#+ summary: |\n#+   One\n#+     two", "One\n  two"),
+        ("#+ summary: > # folded\n#+   One", "One"),
+        ("#+ summary: >\n#+   Count the\n#+   tags: all", "Count the tags: all"),
+        ("#+ transform:\n#+   summary: ?x\n#+ summary: Ours.", "Ours."),
         ("#++++++\n#+ summary: Between rulers.\n#++++++", "Between rulers."),
         ("#+ summary: Before the query.\nPREFIX : <x:>\n#+ 1 is added", "Before the query."),
         ("#+ summary: One\n# a comment\n\n#+   two", "One two"),
@@ -83,6 +86,9 @@ def test_unknown_keys_are_kept_and_do_not_change_the_fingerprint(read):
         ("#+ summary: Q\n# nothing\n", "no query"),
         (f"#+ summary: Q\n#+ summary: R\n{QUERY}", "given twice"),
         (f"#+ summary: Q\n#+ tags: [a\n{QUERY}", "tags:` is not valid YAML"),
+        (f"#+ summary: Q\n#+  tags:\n#+   - kg\n{QUERY}", "`tags:` is indented"),
+        (f"#+ summary: >\n#+   Q\n#+\tTags: [kg]\n{QUERY}", "`Tags:` is indented"),
+        (f"#+ summary: Q\n#+ endpoint: x\n#+   xfail: R\n{QUERY}", "`xfail:` is indented"),
         (f"#+ summary: Q\n#+ waive: empty-key\n{QUERY}", "needs a reason"),
         (f"#+ summary: Q\n#+ waive: {{empty-key: }}\n{QUERY}", "needs a reason"),
         (f"#+ summary: Q\n#+ xfail:\n{QUERY}", "needs a reason"),
@@ -91,7 +97,7 @@ def test_unknown_keys_are_kept_and_do_not_change_the_fingerprint(read):
         (f"#+ summary: Sjögren\n{QUERY}".encode("cp1252"), "line 1 is not UTF-8"),
         (f"#+ summary: {'x' * 2**20}\n{QUERY}", "limit of 1 MiB"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_broken_record_is_named_with_the_remedy(read, content, message):
     with pytest.raises(InputError, match=rf"a\.rq: .*{message}"):
