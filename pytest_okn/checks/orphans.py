@@ -8,8 +8,8 @@ from pathlib import Path
 from pytest_okn.checks.findings import Finding
 from pytest_okn.core.errors import InputError
 from pytest_okn.core.errors import suggest
-from pytest_okn.records.controls import CONTROLS
 from pytest_okn.records.controls import find_controls
+from pytest_okn.records.controls import nearest_controls
 from pytest_okn.records.profile import Profile
 from pytest_okn.records.reader import is_record
 from pytest_okn.records.record import Record
@@ -18,7 +18,7 @@ from pytest_okn.records.record import Record
 def find_orphans(checked: Iterable[Path], profile: Profile, project: Path) -> dict[Path, Finding]:
     """The orphans beside the controls of the ``checked`` record files."""
     corpora = sorted({path.parent for path in checked})
-    roots = set(filter(None, (profile.controls or _nearest(corpus) for corpus in corpora)))
+    roots = set(filter(None, (profile.controls or nearest_controls(each) for each in corpora)))
     unclaimed = {path for root in roots for path in _rq_files(root) if _is_control(path)}
     owners: set[str] = set()
     # A control's record may not be among the checked, so look further while any is left.
@@ -30,10 +30,6 @@ def find_orphans(checked: Iterable[Path], profile: Profile, project: Path) -> di
                 owners.add(record.tier or record.name)
                 unclaimed -= _claimed(record, profile.controls, unclaimed)
     return {path: _finding(path, owners) for path in sorted(unclaimed)}
-
-
-def _nearest(corpus: Path) -> Path | None:
-    return next(filter(Path.is_dir, (each / CONTROLS for each in (corpus, *corpus.parents))), None)
 
 
 def _rq_files(top: Path) -> Iterator[Path]:

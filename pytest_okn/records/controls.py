@@ -45,11 +45,14 @@ def find_controls(record: Record, root: Path | None = None) -> list[Control]:
     return []
 
 
+def nearest_controls(corpus: Path) -> Path | None:
+    folders = (folder / CONTROLS for folder in (corpus, *corpus.parents))
+    return next(filter(Path.is_dir, folders), None)
+
+
 def _mirrors(corpus: Path, root: Path | None) -> Iterator[Path]:
     """Folders under ``root`` that mirror the end of the corpus's path, the fullest mirror first."""
-    nearest = (folder / CONTROLS for folder in (corpus, *corpus.parents))
-    root = root or next(filter(Path.is_dir, nearest), None)
-    if root:
+    if root := root or nearest_controls(corpus):
         mirrors = (root.joinpath(*corpus.parts[n:]) for n in range(1, len(corpus.parts) + 1))
         yield from filter(Path.is_dir, mirrors)
 
