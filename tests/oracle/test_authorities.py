@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_okn.core.errors import InputError
+from pytest_okn.grading.oracle.formats import read_rdf
 from pytest_okn.grading.oracle.library import ontologies
 
 INSTALLED = Path(__file__).parents[2] / ".tools" / "authorities"
@@ -210,3 +211,9 @@ assert len(library._loaded) == 1
 assert not {"rdflib", "pyoxigraph"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_an_owl_file_may_name_its_release_by_iri_alone(tmp_path):
+    owl = "<urn:zoo> <http://www.w3.org/2002/07/owl#versionIRI> <urn:zoo:2020-08-26> ."
+    (path := tmp_path / "zoo.ttl").write_text(owl)
+    assert read_rdf(path).release == "urn:zoo:2020-08-26"

@@ -50,6 +50,15 @@ def reified(subject="{g}", predicate="biolink:causes", target="{d}", prefix="bio
         (reified(predicate='"biolink:causes"'), []),
         (reified(more="; biolink:negated false "), []),
         ("<< {g} biolink:causes {d} >> rdfs:comment 'RDF 1.2' .", []),
+        ("{g} biolink:related_to {d} .", []),
+        ("{d} biolink:disease_has_basis_in {g} .", []),
+        (reified(more="; biolink:primary_knowledge_source infores:omim "), []),
+        ("{g} biolink:causes {d} . " + reified(more="; biolink:negated true "), ["structure"]),
+        ("{g} biolink:causes {d} {{| biolink:negated true |}} .", ["structure"]),
+        (reified(more="; ex:negated true "), ["structure"]),
+        ("{g} biolink:treats {d} .", ["structure"]),
+        ("{g} biolink:in_taxon {d} .", ["structure"]),
+        ("{g} biolink:author {d} .", ["structure"]),
         ("", ["structure"]),
         ("{g} ex:causes {d} .", ["structure"]),
         ("{g} biolink:name {d} .", ["structure"]),
@@ -80,7 +89,9 @@ def test_associations(grade, link, expected):
         "<https://bioregistry.io/hgnc:11998>",
         "<https://www.genenames.org/data/gene-symbol-report/#!/hgnc_id/HGNC:11998>",
         "<http://identifiers.org/hgnc.symbol/TP53>",
+        "ex:NCBIGene_7157",
         "ex:TP53",
+        "ex:human_TP53_gene",
         "ex:gene_TP53",
         "<tp53>",
     ],
@@ -236,6 +247,11 @@ def test_a_secondary_id_is_obsolete_and_still_denotes(grade_go):
         ("_:d", f"_:d a {LFS} .", True),
         ("_:d", f'_:d biolink:id "{ALZHEIMER}" ; rdfs:label "Li-Fraumeni syndrome" .', False),
         (ALZHEIMER, f"{ALZHEIMER} owl:sameAs {LFS} .", False),
+        ("ex:d", f"{LFS} owl:sameAs ex:d .", True),
+        ("ex:SBLA_syndrome", f"{ALZHEIMER} owl:sameAs ex:SBLA_syndrome .", False),
+        ("ex:SBLA_syndrome", f"ex:SBLA_syndrome owl:equivalentClass {ALZHEIMER} .", False),
+        ("ex:SBLA_syndrome", f"ex:SBLA_syndrome biolink:iri {ALZHEIMER} .", False),
+        ("_:d", '_:d rdfs:label "Li-Fraumeni syndrome (LFS)", "Bloom syndrome (BS)" .', False),
         ("ex:MONDO_0004975", 'ex:MONDO_0004975 rdfs:label "Li-Fraumeni syndrome" .', False),
         ("HP:0001250", 'HP:0001250 rdfs:label "Li-Fraumeni syndrome" .', False),
         (ALZHEIMER, f"{LFS} a biolink:Disease .", False),  # right, but not the one linked
@@ -276,6 +292,8 @@ def test_other_values(exam, asked, given, denotes):
         (APOPTOSIS, f"{TP53} biolink:participates_in GO:0006281 .", ["denotes"]),
         ("GO:0005634", "", ["denotes"]),
         ("GO:0005634", f"{TP53} rdfs:seeAlso {APOPTOSIS} .", ["structure"]),
+        ("_:p", f"_:p a GO:0003677 . {TP53} rdfs:seeAlso {APOPTOSIS} .", ["structure"]),
+        ("ex:p", f"ex:p owl:equivalentClass {APOPTOSIS} .", []),
         ("GO:0042981", "", ["denotes"]),  # its regulation
         ("_:p", f'_:p biolink:id "{APOPTOSIS}" .', []),
         ("_:p", "_:p a GO:0008150 ; rdfs:label 'apoptotic process' .", ["denotes"]),
@@ -286,11 +304,34 @@ def test_processes(grade_go, process, more, expected):
     assert causes(grade_go(annotated(process, more))) == expected
 
 
+@pytest.mark.parametrize("predicate", ["lacks_part", "has_gene_product", "treats"])
+def test_a_real_predicate_must_suit_a_process(grade_go, predicate):
+    assert causes(grade_go(annotated().replace("participates_in", predicate))) == ["structure"]
+
+
+@pytest.mark.parametrize(
+    ("gene", "labels"), [("ex:NCBIGene_672", '"TP53"'), ("ex:g", '"TP53 gene", "BRCA1 gene"')]
+)
+def test_the_right_label_excuses_no_other_gene(grade, gene, labels):
+    assert causes(grade(linked(gene, more=f"{gene} rdfs:label {labels} ."))) == ["denotes"]
+
+
 def test_both_hops_start_at_one_gene(exam):
     multihop = exam("multihop", gene="TP53", disease="Li-Fraumeni syndrome", process="apoptosis")
     hop = "{} a biolink:Gene ; RO:0002331 GO:0006915 ."
     assert causes(multihop.grade_reply(linked(more=hop.format(TP53)))) == []
     assert causes(multihop.grade_reply(linked(more=hop.format(BRCA1)))) == ["structure", "denotes"]
+    alias = f"{TP53} owl:sameAs HGNC:11998 . HGNC:11998 RO:0002331 GO:0006915 ."
+    assert causes(multihop.grade_reply(linked(more=alias))) == []
+
+
+def test_a_reply_that_runs_on_is_a_miss_and_no_error(exam):
+    multihop = exam("multihop", gene="TP53", disease="Li-Fraumeni syndrome", process="apoptosis")
+    hops = (
+        linked(disease=f"MONDO:000{n}", more=f"{TP53} biolink:involved_in GO:000{n} .")
+        for n in range(5000, 5300)
+    )
+    assert causes(multihop.grade_reply("\n".join(hops))) == ["fabricated", "structure", "denotes"]
 
 
 RIGHT, WRONG = linked(), linked(disease="MONDO:9999999")
@@ -308,6 +349,8 @@ RIGHT, WRONG = linked(), linked(disease="MONDO:9999999")
         (f"```turtle\n{HEAD}```\n```turtle\n{RIGHT[len(HEAD) :]}```", "2 code fences"),
         (f"```turtle\n{RIGHT}```\n```sparql\nASK {{ ?s ?p ?o . }}\n```", "outside the code"),
         (f"```\n{RIGHT}```\n```\nTP53 --> LFS\n```", "outside the code fence"),
+        (f"```turtle\n{WRONG}```\nWait, that id is off:\n```turtle\n{RIGHT}```", "a draft"),
+        (f"```ttl\n{RIGHT}```\nCorrection, add:\n```ttl\nex:a ex:b ex:c .\n```", "2 code fences"),
         (f"<think>```turtle\n{WRONG}```</think>{RIGHT}", "thinking"),
         (f"{WRONG}</think>\n```turtle\n{RIGHT}```", "thinking"),
         (f'\ufeff{RIGHT}{LFS} rdfs:comment "a ``` b" .', "undeclared prefixes"),
@@ -321,6 +364,10 @@ def test_what_is_tolerated_is_noted(grade, reply, note):
 
 def test_every_turtle_fence_counts(grade):
     assert grade(f"```turtle\n{WRONG}```\nOr:\n```turtle\n{RIGHT}```").cause.id == "fabricated"
+
+
+def test_a_right_draft_does_not_excuse_its_wrong_correction(grade):
+    assert not grade(f"```turtle\n{RIGHT}```\nCorrected:\n```turtle\n{WRONG}```").score
 
 
 @pytest.mark.parametrize("reply", ["", " \n", "```turtle\n```", f"<think>{RIGHT}"])

@@ -130,15 +130,19 @@ class _Examiner:
         return stated or [each for each in claims(TYPE) if each != self.type]
 
     def _names(self, node: Node) -> Iterator[str]:
-        for label in self.graph.labels(node):
-            yield from (label, _ASIDE.sub("", label))
+        yield from self.graph.labels(node)
         if isinstance(node, NamedNode):
             yield unquote(local_name(node.value))
 
+    def _readings(self, name: str) -> set[str]:
+        """``gene_TP53``, ``human TP53 gene`` and ``TP53 (p53)`` may all be read as ``TP53``."""
+        word, plain = name_key(self.role.name), _ASIDE.sub("", name)
+        key = name_key(plain)
+        bare = key.removeprefix("human")
+        return {name, plain} | {bare, bare.removeprefix(word), bare.removesuffix(word)} - {key, ""}
+
     def _is_name(self, name: str) -> bool:
-        """``TP53``, ``gene_TP53`` and ``TP53 gene`` all name the gene TP53."""
-        key, word = name_key(name), name_key(self.role.name)
-        names = [name, *{key.removeprefix(word), key.removesuffix(word)} - {key, ""}]
+        names = self._readings(name)
         if name_key(self.role.value) in map(name_key, names):
             return True
         if not (authority := self.authority):
@@ -152,4 +156,4 @@ class _Examiner:
         if not (authority := self.authority) or self._is_name(label):
             return False
         above = {up for term in authority.named(self.role.value) for up in authority.lineage(term)}
-        return bool(set(authority.labelled(label)) - above)
+        return any(set(authority.labelled(each)) - above for each in self._readings(label))

@@ -15,6 +15,11 @@ _OPENING = re.compile(
 )
 _CLOSING = re.compile(rf"^[ \t]*+({_MARK})|({_MARK})[ \t]*+$", re.MULTILINE)
 _STATEMENT_END = re.compile(r"\.[ \t]*+$", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^[ \t]*+@?prefix[ \t]", re.MULTILINE | re.IGNORECASE)
+_RETRACTION = re.compile(
+    r"\b(?:wait|oops|mistake|corrected|correction|revised|final (?:answer|version))\b",
+    re.IGNORECASE,
+)
 _MOST_FENCES = 1000
 
 
@@ -28,10 +33,16 @@ class _Block(NamedTuple):
     is_turtle: bool  # by its own account
     is_closed: bool
     span: int  # with its fences
+    lead: str = ""  # the text since the fence before
+
+    @property
+    def starts_over(self) -> bool:
+        """It is announced as a correction, and is a whole document rather than a patch."""
+        return bool(_RETRACTION.search(self.lead) and _DIRECTIVE.search(self.text))
 
 
 def turtle_in(reply: str) -> Extract:
-    """Every fence marked as Turtle; else the other fences; else the whole reply."""
+    """The fences marked as Turtle; else the other fences; else the whole reply."""
     answer = without_thinking(reply)
     notes = ["its thinking was left out"] if answer != reply else []
     answer = answer.replace("\r\n", "\n").lstrip("\ufeff").strip()
@@ -45,6 +56,9 @@ def turtle_in(reply: str) -> Extract:
     )
     if not chosen:
         return Extract(_CLOSING.sub("", _OPENING.sub("", answer)).strip(), notes)
+    if drafts := max((at for at, block in enumerate(chosen) if block.starts_over), default=0):
+        notes.append("a draft before its correction was left out")
+        chosen = chosen[drafts:]
     if len(answer) - sum(block.span for block in chosen) > 2 * (len(chosen) - 1):
         notes.append("text outside the code fence was ignored")
     if len(chosen) > 1:
@@ -62,9 +76,9 @@ def _blocks(text: str) -> Iterator[_Block]:
         mark = opening["mark"] or opening["other_mark"]
         marks = _CLOSING.finditer(text, opening.end())
         closing = next((each for each in marks if (each[1] or each[2])[0] == mark[0]), None)
+        lead = text[position : opening.start()]
         end, position = closing.span() if closing else (len(text), len(text))
         is_turtle = bool(opening["turtle"] or opening["late_turtle"])
-        yield _Block(
-            text[opening.end() : end], is_turtle, bool(closing), position - opening.start()
-        )
+        span = position - opening.start()
+        yield _Block(text[opening.end() : end], is_turtle, bool(closing), span, lead)
     yield _Block(text[position:], is_turtle=True, is_closed=True, span=0)  # never dropped unread

@@ -38,6 +38,7 @@ _RDF_FIELDS = {  # by the predicate's local name
     "replaced_by": ("IAO_0100001", "replacedBy", "isReplacedBy"),
     "secondary": ("hasAlternativeId",),
     "release": ("versionInfo",),
+    "version_iri": ("versionIRI",),
 }
 
 
@@ -126,8 +127,11 @@ def read_rdf(path: Path) -> Listing:
             replaced_by=min(fields["replaced_by"], default=""),
         )
         terms += [term, *secondary_terms(term, fields["secondary"])]
-    releases = [release for fields in described.values() for release in fields["release"]]
-    return Listing(terms, max(releases, default=None))
+    stated, iris = (
+        [value for fields in described.values() for value in fields[field]]
+        for field in ("release", "version_iri")
+    )
+    return Listing(terms, max(stated or iris, default=None))
 
 
 def read_linkml(path: Path) -> Listing:

@@ -24,8 +24,8 @@ SAME_AS = NamedNode(f"{WELL_KNOWN['owl']}sameAs")
 
 # Predicates, by local name.
 _LABELS = {"label", "prefLabel", "name", "full_name", "symbol", "title"}
-_IDENTIFIERS = {"id", "identifier", "notation", "xref", "hasDbXref"}
-_IDENTIFIERS |= {"sameAs", "same_as", "exactMatch", "exact_match"}
+_EQUIVALENCES = {"sameAs", "same_as", "exactMatch", "exact_match", "equivalentClass"}
+_IDENTIFIERS = {"id", "iri", "identifier", "notation", "xref", "hasDbXref", *_EQUIVALENCES}
 _TYPES = {"type", "category"}
 _PARTS = {"subject", "predicate", "object"}
 
@@ -47,8 +47,10 @@ class ReplyGraph:
                     self.claims[Literal(iri)] = claim
         for triple in document.triples:
             self._add(self._respelt(triple))
+        denied = set(self._denied())
         for triple in list(self._implied()):
             self._add(triple)
+        self.triples = [triple for triple in self.triples if triple not in denied]
 
     def nodes(self) -> list[Node]:
         ends = (end for triple in self.triples for end in (triple.subject, triple.object))
@@ -120,16 +122,30 @@ class ReplyGraph:
     def _implied(self) -> Iterator[Triple]:
         for subject, pairs in self._about.items():
             assert isinstance(subject, NamedNode | BlankNode)
-            said: dict[str, list[Node]] = defaultdict(list)
             for predicate, value in pairs:
                 name = local_name(predicate.value)
                 if name in _IDENTIFIERS and value in self.claims:
                     yield Triple(subject, SAME_AS, value)
-                if self._is_real(predicate):
-                    said[name].append(value)
+                is_mutual = name in _EQUIVALENCES and subject in self.claims
+                if is_mutual and isinstance(value, NamedNode | BlankNode):
+                    yield Triple(value, SAME_AS, subject)
+            said = self._said(subject)
             yield from (Triple(subject, TYPE, value) for value in said["category"] + said["type"])
-            if not any(map(_is_true, said["negated"])):
-                yield from _reified(said)
+            yield from _reified(said)
+
+    def _denied(self) -> Iterator[Triple]:
+        """What is negated does not hold, even where the reply also states it directly."""
+        for subject, pairs in self._about.items():
+            if any(local_name(key.value) == "negated" and _is_true(value) for key, value in pairs):
+                yield from _reified(self._said(subject))
+
+    def _said(self, subject: Node) -> dict[str, list[Node]]:
+        """Its values for real predicates, by their local names."""
+        said = defaultdict(list)
+        for predicate, value in self._about[subject]:
+            if self._is_real(predicate):
+                said[local_name(predicate.value)].append(value)
+        return said
 
     def _is_real(self, predicate: NamedNode) -> bool:
         claim = self.claims.get(predicate)

@@ -14,7 +14,7 @@ _PREFIXED = (
     re.compile(r"(?:purl\.obolibrary\.org/obo/|identifiers\.org/|obo:)([A-Za-z]+)[_:](.+)"),
     re.compile(r"([A-Za-z][\w.-]*):(?!//)(.+)"),
 )
-_LAST_SEGMENT = re.compile(r"(?:^|[/#=])([A-Za-z]+)[_:]([0-9]{4,})$")
+_LAST_SEGMENT = re.compile(r"(?:^|[/#=])([A-Za-z]+)[_:]([0-9]{4,}|[1-9][0-9]+)$")
 # Sites that give each term a page, whose address ends in its CURIE.
 _BROWSERS = re.compile(
     r"(?:[\w-]+\.)*(?:identifiers\.org|obolibrary\.org|ebi\.ac\.uk|geneontology\.org"

@@ -20,6 +20,7 @@ WELL_KNOWN = {
     "dct": "http://purl.org/dc/terms/",
     "dcterms": "http://purl.org/dc/terms/",
     "foaf": "http://xmlns.com/foaf/0.1/",
+    "infores": "https://w3id.org/information-resource-registry/",
     "obo": OBO,
     "oboinowl": "http://www.geneontology.org/formats/oboInOwl#",
     "owl": "http://www.w3.org/2002/07/owl#",
@@ -28,6 +29,7 @@ WELL_KNOWN = {
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "ro": f"{OBO}RO_",
     "schema": "http://schema.org/",
+    "sio": "http://semanticscience.org/resource/SIO_",
     "skos": "http://www.w3.org/2004/02/skos/core#",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
 }
