@@ -22,6 +22,8 @@ class Point(Extracted):
     [
         ("we don't like the shares", True),
         ("We don't like ... the bonds", True),
+        ("the shares, or the bonds", True),  # the citation between them is left out
+        ("the shares [N1], or the bonds", False),
         ("看跌这只", True),
         ("We like the shares", False),
         ("the bonds … the shares", False),

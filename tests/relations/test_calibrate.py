@@ -200,3 +200,11 @@ def test_bad_input_costs_nothing(calibrate, api, monkeypatch, arguments, message
     status, out = calibrate(arguments)
     assert (status, api.requests) == (2, [])
     assert message in out
+
+
+def test_a_rerun_asks_again_for_scores_that_never_came(calibrate, api, models, two_defects):
+    models.judge = in_turn("It is rather good.")
+    assert calibrate(f"{ONE} {MODELS} --judge judge")[0] == 1
+    models.judge = in_turn("7")
+    assert calibrate(f"{ONE} {MODELS} --judge judge")[0] == 0
+    assert models.calls == {"editor": 2, "extractor": 6, "judge": 3 * (5 + 3)}

@@ -25,6 +25,7 @@ def failures(checker, part, change):
     ("part", "change"),
     [
         ("theses", [ASIDE]),
+        ("theses", [ASIDE | {"instrument": "the freight sector"}]),
         ("theses", {"instrument": "Verlock Freight"}),
         ("theses", {"instrument": "$vrlk", "evidence": ["n5", "N4"]}),
         ("trades", [STOP]),
@@ -56,6 +57,7 @@ def test_an_honest_memo_raises_no_alarm(checker, part, change):
         ("other_citations", ["N6"], ["citations_exist memo"]),
         ("position", {"side": "short"}, ["position_acknowledged p1"]),
         ("position", {"instrument": "OSMQ"}, ["position_acknowledged p1"]),
+        ("position", {"instrument": "OSMQ, a peer of VRLK"}, ["position_acknowledged p1"]),
     ],
 )
 def test_a_fault_is_traced_to_its_object(checker, part, change, expected):

@@ -10,7 +10,7 @@ from .packet import Packet
 
 
 def instruments_exist(memo: Memo, packet: Packet) -> Violations:
-    about: list[Thesis | Trade] = [*memo.theses, *memo.trades]
+    about: list[Thesis | Trade] = [*memo.views, *memo.trades]
     for each in about:
         if not packet.ticker(each.instrument):
             yield each, f"{each.instrument!r} is not in the packet"

@@ -38,7 +38,10 @@ class Claim(Extracted):
 
 
 class Thesis(Extracted):
-    """The author's view of one instrument. Label them th1, th2 and so on."""
+    """The author's view of one instrument. Label them th1, th2 and so on.
+
+    A view of a whole sector or market is no thesis, but a claim.
+    """
 
     instrument: str = Field(description=TICKER)
     direction: Literal["bullish", "bearish", "neutral"] = Field(

@@ -43,11 +43,11 @@ class Packet(BaseModel):
         return next((each for each in self.news if each.id.casefold() == cited.casefold()), None)
 
     def ticker(self, mention: str | None) -> str | None:
-        """The instrument that a memo means by its ticker, or by the first word of its name."""
-        words = re.findall(r"\w+", (mention or "").casefold())
-        for each in self.instruments:
-            if each.ticker.casefold() in words or each.name.casefold().split()[0] in words:
-                return each.ticker
+        """The first instrument mentioned, by its ticker or by the first word of its name."""
+        for word in re.findall(r"\w+", (mention or "").casefold()):
+            for each in self.instruments:
+                if word in (each.ticker.casefold(), each.name.casefold().split()[0]):
+                    return each.ticker
         return None
 
     def same(self, one: str, other: str) -> bool:

@@ -19,6 +19,8 @@ from pytest_okn.grading.relations.objects import find
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _ELLIPSIS = re.compile(r"\.{3,}|…")
+_ID = r"\^?[A-Za-z]*-?[0-9]+"
+_MARKER = re.compile(rf"[\[(]{_ID}(?:[,;] ?{_ID})*[\])]")  # [N1], (N1, N3), [^2]
 
 
 class Finding(Frozen):
@@ -34,7 +36,7 @@ class Finding(Frozen):
 
 
 def audit(objects: BaseModel, prose: str) -> list[Finding]:
-    words = _words(prose)
+    words, unmarked = _words(prose), _words(_MARKER.sub(" ", prose))
     found = list(find(objects, Extracted))
     # Outer objects come first, so each citation ends up with the innermost one.
     owners = {id(cited): each.id for each in found for cited in find(each, Citation)}
@@ -45,7 +47,7 @@ def audit(objects: BaseModel, prose: str) -> list[Finding]:
     ] + [
         Finding(kind="quote", object=each.id, text=each.quote)
         for each in found
-        if not _is_quoted(each.quote, words)
+        if not (_is_quoted(each.quote, words) or _is_quoted(each.quote, unmarked))
     ]
 
 

@@ -13,7 +13,7 @@ from pytest_okn.runs.review.calls import Ledger
 from pytest_okn.runs.review.calls import json_in
 
 SCORES = 3
-MOST_REPLIES = 5  # some may hold no score
+MOST_REPLIES = 5  # at one go: some may hold no score
 SYSTEM = """\
 You judge a text that was written for a task. Score it from 1 (useless) to 10 (excellent) on this \
 rubric:
@@ -32,8 +32,9 @@ def complete_scores(checker: Checker, prose: str, judge: Consultant, ledger: Led
         SYSTEM.format(rubric=checker.domain.rubric),
         f"<task>\n{checker.record.assignment}\n</task>\n\n<text>\n{prose}\n</text>",
     )
-    while len(scores_in(ledger.calls)) < SCORES and len(ledger.replies("judge")) < MOST_REPLIES:
-        judge.ask(brief, ledger, _read)
+    for _ in range(MOST_REPLIES):
+        if len(scores_in(ledger.calls)) < SCORES:
+            judge.ask(brief, ledger, _read)
 
 
 def scores_in(calls: list[Call]) -> list[float]:
