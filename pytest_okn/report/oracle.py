@@ -18,6 +18,7 @@ from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import NOTHING
+from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import show_score
 from pytest_okn.runs.result import Result
 
@@ -36,7 +37,7 @@ def sections(results: Sequence[Result]) -> list[Section]:
     rdf = [result for result in results if result.kind == "rdf"]
     if not rdf:
         return []
-    groups = {_name(group): each for group, each in grouped(rdf, Group.of).items()}
+    groups = {name_of(group): each for group, each in grouped(rdf, Group.of).items()}
     groups = dict(sorted(groups.items(), key=lambda item: (-(mean_score(item[1]) or 0), item[0])))
     return [
         Section("Oracle: by model", [_by_model(groups)], in_terminal=True),
@@ -45,10 +46,6 @@ def sections(results: Sequence[Result]) -> list[Section]:
         Section("Oracle: denotes, by family", [_by_family(groups, "denotes")]),
         Section("Oracle: most often fabricated", [_most_fabricated(groups)]),
     ]
-
-
-def _name(group: Group) -> str:
-    return f"{group.model} ({group.condition})" if group.condition else group.model
 
 
 def _share(results: Sequence[Result], measure: str) -> float | None:

@@ -18,6 +18,7 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
+from pytest_okn.report.wording import name_of
 from pytest_okn.runs.result import Result
 
 _MOST_FINDINGS = 20
@@ -96,7 +97,7 @@ def writer_blocks(results: Sequence[Result]) -> list[Block]:
     """The writers as the checks rank them and as the judge does. A baseline is no writer."""
     written = [each for each in results if each.kind == "prose" and not each.is_baseline]
     writers = {
-        _writer(group): [grade for _, grade in checked]
+        name_of(group): [grade for _, grade in checked]
         for group, each in grouped(written, Group.of).items()
         if (checked := _checked(each))
     }
@@ -137,7 +138,7 @@ def _checks(results: Sequence[Result]) -> Iterator[Block]:
     for group, each in grouped(results, Group.of).items():
         grades = [grade for _, grade in _checked(each)]
         counts = Counter(name for grade in grades for name in sorted(grade.failed_checks))
-        rows += [[_writer(group), name, share(n, len(grades))] for name, n in counts.most_common()]
+        rows += [[name_of(group), name, share(n, len(grades))] for name, n in counts.most_common()]
     if rows:
         yield Table(["writer", "check", "fired on"], rows)
     elif checked := _checked(results):
@@ -145,10 +146,6 @@ def _checks(results: Sequence[Result]) -> Iterator[Block]:
     else:
         yield Paragraph("No text was checked.")
     yield Note("Errors, and replies with nothing to check, are not counted here.")
-
-
-def _writer(group: Group) -> str:
-    return f"{group.model} ({group.condition})" if group.condition else group.model
 
 
 def _rank(name: str, merits: Mapping[str, float]) -> str:
