@@ -47,11 +47,13 @@ def in_process() -> Iterator[Row]:
 
 
 def stdio() -> Iterator[Row]:
-    ours, peer = in_turns(
+    ours, peer, serial_peer = in_turns(
         lambda: workloads.okn(108, server=True).seconds,
         lambda: workloads.inspect(INSPECT, 108, server=True).seconds,
+        lambda: workloads.inspect(INSPECT, 108, server=True, at_once=1).seconds,
     )
     yield Row.of("108 episodes, a fresh stdio server each", ours, "Inspect AI", peer, 1 / 2)
+    yield Row.of("The same, serial on both sides", ours, "Inspect AI", serial_peer, 1 / 2)
 
 
 def scale() -> Iterator[Row]:

@@ -63,10 +63,10 @@ def okn(episodes: int, *options: str, server: bool = False, latency_s: float = 0
         return Measure(seconds, int((folder / "peak").read_text()) / 1e6)
 
 
-def inspect(python: str, samples: int, *, server: bool = False) -> Measure:
+def inspect(python: str, samples: int, *, server: bool = False, at_once: int = 0) -> Measure:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        command = [python, str(PEERS / "inspect_task.py"), str(samples)]
+        command = [python, str(PEERS / "inspect_task.py"), str(samples), str(at_once)]
         seconds = timed(command + (_server(folder) if server else []), folder)
         assert not server or len((folder / "starts").read_text()) == samples
         return Measure(seconds)

@@ -46,6 +46,7 @@ jobs:
           NIGHTLY_PROFILE: federation
           NIGHTLY_MODELS: ${{ vars.NIGHTLY_MODELS || 'sonnet' }}
           NIGHTLY_MAX_USD: ${{ vars.NIGHTLY_MAX_USD || '100' }}
+          NIGHTLY_FAIL_UNDER: ${{ vars.NIGHTLY_FAIL_UNDER || '0' }}
 
       - name: Keep the last good night
         if: ${{ always() && hashFiles('reports/last-good/report.json') != '' }}

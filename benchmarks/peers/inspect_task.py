@@ -1,4 +1,4 @@
-"""The peer: ``inspect_task.py SAMPLES [SERVER COMMAND...]``, in Inspect AI's own environment."""
+"""The peer: ``inspect_task.py SAMPLES AT_ONCE [SERVER...]``, in Inspect AI's own environment."""
 
 import sys
 from typing import Any
@@ -14,7 +14,7 @@ from inspect_ai.tool import ToolDef
 from inspect_ai.tool import mcp_connection
 from inspect_ai.tool import mcp_server_stdio
 
-SERVER = sys.argv[2:]
+SERVER = sys.argv[3:]
 
 
 async def submit_answer(columns: list[str], rows: list[list[str]]) -> str:
@@ -59,7 +59,8 @@ if __name__ == "__main__":
     samples = [Sample(input="Name the bird.", target="Ada") for _ in range(int(sys.argv[1]))]
     task = inspect_ai.Task(dataset=samples, solver=solver(with_tools)(), scorer=includes())
     mock = get_model("mockllm/model", custom_outputs=model)
-    (log,) = inspect_ai.eval(task, model=mock, display="none")
+    at_once = int(sys.argv[2]) or None  # 0 leaves it to Inspect
+    (log,) = inspect_ai.eval(task, model=mock, display="none", max_samples=at_once)
     assert log.results, log.error
     assert log.results.completed_samples == len(samples)
     assert log.results.scores[0].metrics["accuracy"].value == 1

@@ -1,7 +1,5 @@
 """From pytest's configuration to the plugins that it asks for."""
 
-import contextlib
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -28,9 +26,9 @@ _REQUIRED_PLUGINS = {"json_report": "pytest-json-report", "timeout_method": "pyt
 def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
     with as_usage_error():
         harness = _harness(config, _read_options(config, ini_keys))
-    config.add_cleanup(harness.close)
-    if config.args_source is not pytest.Config.ArgsSource.ARGS and harness.default_paths():
-        config.args = [str(path) for path in harness.default_paths()]
+        config.add_cleanup(harness.close)
+        if config.args_source is not pytest.Config.ArgsSource.ARGS:
+            config.args = [str(path) for path in harness.default_paths()] or config.args
     if harness.options.check:
         from pytest_okn.adapter.check import Check
 
@@ -54,16 +52,21 @@ def _read_options(config: pytest.Config, ini_keys: Sequence[str]) -> Options:
     given = {name: config.getoption(f"okn_{name}", None) for name in Options.model_fields}
     if given["endpoint"] or given["data"]:  # either one replaces both
         ini["endpoint"] = ini["data"] = None
+    if given["rescore"]:  # the run's own come before the project's defaults
+        ini |= dict.fromkeys(("profile", "endpoint", "data", "controls", "keys"))
+    if empty := [name for name, value in given.items() if value in ("", [""])]:
+        # Most likely an unset variable, and it would drop a cap, a gate or a resume.
+        raise InputError(f"{_flag(empty[0])} is empty. Give it a value, or leave it out.")
+    # A deadline given to pytest-timeout must not be ignored. Its ini key is for ordinary tests.
+    given["timeout"] = given["timeout"] or config.getoption("timeout", None)
     ini_folder = config.inipath.parent if config.inipath else config.rootpath
     values = _anchored(ini, ini_folder) | _anchored(given, config.invocation_params.dir)
-    if "timeout" not in values and (timeout := _pytest_timeout(config)):
-        values["timeout"] = timeout
     try:
         options = Options(root=config.rootpath, **values)
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
-        source = f"--okn-{name.replace('_', '-')}" if given[name] else f"okn_{name} (ini)"
+        source = _flag(name) if given[name] else f"okn_{name} (ini)"
         raise InputError(f"{source}: {first['msg'].removeprefix('Value error, ')}") from error
     _refuse_contradictions(options)
     if options.check:  # it calls no model, whichever ones the ini file names
@@ -84,12 +87,8 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     }
 
 
-def _pytest_timeout(config: pytest.Config) -> Any:
-    """A deadline given to pytest-timeout itself, which must not be ignored in silence."""
-    given = config.getoption("timeout", None) or os.environ.get("PYTEST_TIMEOUT")
-    with contextlib.suppress(ValueError):
-        return float(given or config.getini("timeout"))
-    return None
+def _flag(name: str) -> str:
+    return f"--okn-{name.replace('_', '-')}"
 
 
 def _refuse_contradictions(options: Options) -> None:
@@ -99,6 +98,8 @@ def _refuse_contradictions(options: Options) -> None:
         raise InputError("--okn-check runs no episodes. Run it apart from --okn-model.")
     if options.check and options.out:
         raise InputError("--okn-check makes no run folder. Leave out --okn-out.")
+    if options.resume and not options.resume.is_dir():
+        raise InputError(f"--okn-resume: {options.resume} is a file. Name the run's folder.")
     if options.resume and options.rescore:
         raise InputError("--okn-resume and --okn-rescore are two jobs. Run one, then the other.")
     if options.resume and options.out and options.out.resolve() != options.resume:

@@ -1,16 +1,16 @@
 """The command that started a run, fit to print and to store."""
 
-import re
 import shlex
 from pathlib import Path
 
 import pytest
 
-from pytest_okn.core.secrets import REDACTED
+from pytest_okn.core.secrets import mask_urls
 from pytest_okn.core.secrets import redact
 
-_LOGIN = re.compile(r"(?<=://)[^/]*(?=@)")  # however short: here it can corrupt no answer
 _FOLDER_OPTIONS = ("--okn-out", "--okn-resume")
+# A resume would replay the first miss, and stop there again.
+_STEPWISE = ("--sw", "--stepwise", "--sw-skip", "--stepwise-skip")
 
 
 def command_line(config: pytest.Config, resume: Path | None = None) -> str:
@@ -21,8 +21,11 @@ def command_line(config: pytest.Config, resume: Path | None = None) -> str:
         if argument in _FOLDER_OPTIONS:
             next(arguments, None)
         elif argument.partition("=")[0] not in _FOLDER_OPTIONS:
-            words.append(_LOGIN.sub(REDACTED, redact(argument)))
+            words.append(redact(mask_urls(argument)))
     if resume:
+        words = [word for word in words if word not in _STEPWISE]
+        if config.option.maxfail:
+            words.append("--maxfail=0")
         here = config.invocation_params.dir
         shown = resume.relative_to(here) if resume.is_relative_to(here) else resume
         words.append(f"--okn-resume={shown}")

@@ -1,6 +1,7 @@
 """The plugin that owns the run folder: it opens the run, then reports on it and gates it."""
 
 import contextlib
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -8,7 +9,9 @@ import pytest
 from pytest_okn.adapter.benchmark import Benchmark
 from pytest_okn.adapter.command import command_line
 from pytest_okn.adapter.progress import Progress
+from pytest_okn.adapter.tally import Tally
 from pytest_okn.adapter.usage import as_usage_error
+from pytest_okn.core.episode import Spend
 from pytest_okn.core.interrupts import interrupts_deferred
 from pytest_okn.core.secrets import redact
 from pytest_okn.core.text import printable
@@ -26,7 +29,6 @@ from pytest_okn.runs.opening import claim_folder
 from pytest_okn.runs.opening import open_run
 from pytest_okn.runs.opening import preflight
 from pytest_okn.runs.rescore import Rescorer
-from pytest_okn.runs.sitting import describe
 
 _DECIDED_BY_TESTS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 
@@ -41,8 +43,8 @@ class Controller:
         self._manifest: Manifest | None = None  # None until the run has opened
         self._earlier: Run | None = None
         self._json_report: dict[str, Any] = {}
-        self._failures = 0
-        self._other_failures = 0  # those that are not an episode's
+        self._tally = Tally()
+        config.pluginmanager.register(self._tally, "okn-tally")
         self._summary: list[str] = []
         self._gate: Gate | None = None
 
@@ -91,15 +93,10 @@ class Controller:
             if not self._options.rescore:
                 self._config.pluginmanager.register(Progress(terminal, opening), "okn-progress")
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self._other_failures += report.failed
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._other_failures += report.failed and "okn" not in dict(report.user_properties)
-        self._failures += report.failed
+    def pytest_runtest_logreport(self) -> None:
         # xdist would let the other workers go through all that they have queued.
         maxfail = self._config.option.maxfail
-        if self._workers and self._manifest and maxfail and self._failures >= maxfail:
+        if self._workers and self._manifest and maxfail and self._tally.failures >= maxfail:
             self._harness.brakes.stop("-x or --maxfail was reached")
 
     @pytest.hookimpl(specname="pytest_sessionfinish", tryfirst=True)
@@ -120,25 +117,39 @@ class Controller:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
             return
         folder = self._harness.folder
-        info = RunInfo(
-            manifest=self._manifest, workers=self._workers, stopped=self._harness.brakes.stopped
-        )
-        run = Run.from_report(self._json_report, info, folder.path)
+        run = self._run_so_far(self._manifest)
         if self._options.gated:
-            self._gate = Gate.of(run, self._options, self._earlier, self._other_failures)
-            info = info.model_copy(update={"gate": self._gate.lines()})
+            objections = list(self._tally.objections(session))
+            self._gate = Gate.of(run, self._options, self._earlier, objections)
+            run = run.with_info(gate=self._gate.lines())
         session.exitstatus = self._exit_status(session, run)
-        self._json_report |= {"exitcode": session.exitstatus, "okn": info.model_dump(mode="json")}
         try:
-            with interrupts_deferred():
-                save_report(self._json_report, folder.report_path)
-            self._summary.append(write_reports([run.with_info(info)], folder.path))
-        except Exception as error:
-            self._summary.append(f"The report could not be finished: {describe(error)}")
-            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
-        self._summary.append(f"Run folder: {folder.path}")
+            self._save(run, session.exitstatus)
+            self._summary.append(write_reports([run], folder.path))
+        except (KeyboardInterrupt, OSError) as error:
+            self._summary.append(
+                f"The report could not be finished: {str(error) or 'interrupted'}. "
+                "The saved episodes are safe, and resuming writes it again."
+            )
+            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERRUPTED
+        self._summary.append(f"\nRun folder: {folder.path}")
         if (run.missing or run.errors) and not self._options.rescore:
             self._summary.append(f"To go on: {command_line(self._config, resume=folder.path)}")
+
+    def _run_so_far(self, manifest: Manifest) -> Run:
+        folder, stopped = self._harness.folder, self._harness.brakes.stopped
+        info = RunInfo(manifest=manifest, workers=self._workers, stopped=stopped)
+        run = Run.from_report(self._json_report, info, folder.path)
+        unreported = [each.spend for missing in run.missing for each in folder.tries(missing)]
+        return run.with_info(unreported=Spend.total(unreported)) if unreported else run
+
+    def _save(self, run: Run, status: int) -> None:
+        report = self._json_report | {"exitcode": status, "okn": run.info.model_dump(mode="json")}
+        with interrupts_deferred():
+            save_report(report, self._harness.folder.report_path)
+            # The user's own copy was written before the gate, and with nothing redacted.
+            if (own := self._config.option.json_report_file) and Path(own).is_file():
+                save_report(report, Path(own))
 
     def _exit_status(self, session: pytest.Session, run: Run) -> int:
         if session.exitstatus not in _DECIDED_BY_TESTS:

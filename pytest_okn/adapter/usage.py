@@ -15,3 +15,5 @@ def as_usage_error() -> Iterator[None]:
         yield
     except InputError as error:
         raise pytest.UsageError(redact(str(error))) from None
+    except OSError as error:
+        raise pytest.UsageError(f"{error}. Check the disk's space and permissions.") from None

@@ -1,17 +1,15 @@
 """What ``claude -p --output-format stream-json`` says about an episode."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 from typing import TypeVar
-
-from pydantic_core import from_json
 
 from pytest_okn.agents import endings
 from pytest_okn.agents.protocol import Log
 from pytest_okn.core.deadline import Deadline
 from pytest_okn.core.errors import DeadlinePassed
 from pytest_okn.core.errors import OverBudget
+from pytest_okn.core.text import read_json
 
 _T = TypeVar("_T", str, int, list[Any], dict[str, Any])
 _Event = Mapping[str, Any]
@@ -52,9 +50,9 @@ class Events:
 
     def feed(self, line: bytes) -> None:
         try:
-            event = from_json(line)
+            event = read_json(line)
         except ValueError:
-            event = _with_lone_surrogates(line)
+            return
         match event:
             case {"type": "system", "subtype": "init"}:
                 self._init = event
@@ -183,12 +181,3 @@ def _count(usage: _Event, name: str) -> int:
 def _complaint(result: _Event) -> str:
     text = _get(result, "result", str) or "; ".join(map(str, _get(result, "errors", list)))
     return endings.quote(text)
-
-
-def _with_lone_surrogates(line: bytes) -> Any:
-    """JavaScript writes half an emoji as an escape, which strict parsers refuse."""
-    try:
-        text = json.dumps(json.loads(line), ensure_ascii=False)
-        return from_json(text.encode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None

@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 
 import openai
 import openai.resources.chat  # else imported on first use, in the first episode's time
-from pydantic import ValidationError
 
 from pytest_okn.agents import endings
 from pytest_okn.agents.openai_replies import Completion
@@ -22,6 +21,7 @@ from pytest_okn.core.deadline import Deadline
 from pytest_okn.core.errors import DeadlinePassed
 from pytest_okn.core.retry import retry_after
 from pytest_okn.core.secrets import public_url
+from pytest_okn.core.text import read_json
 
 _RETRIES = 4  # for failures other than a busy API, which is retried until the deadline
 _BUSY = (429, 503, 529)
@@ -139,8 +139,8 @@ class Chat:
 
 def _parse(body: bytes) -> Completion:
     try:
-        return Completion.model_validate_json(body)
-    except ValidationError:
+        return Completion.model_validate(read_json(body))
+    except ValueError:
         said = endings.quote(body.decode(errors="replace"))
         raise _Failure(f"the reply is not a chat completion: {said}") from None
 

@@ -2,8 +2,10 @@
 
 import json
 import os
-from urllib.parse import parse_qsl
+import re
 from urllib.parse import quote
+from urllib.parse import unquote
+from urllib.parse import unquote_plus
 from urllib.parse import urlsplit
 
 from pytest_okn.core.errors import InputError
@@ -19,7 +21,12 @@ MODEL_KEY_VARIABLES = (
 REDACTED = "[redacted]"
 # Local servers take placeholders such as "EMPTY"; hiding those would corrupt answers.
 _SHORTEST_SECRET = 8
-_SECRET_PARAMETERS = ("key", "token", "secret", "password", "auth", "sig")
+_LOGIN = re.compile(r"(?<=://)[^/?#]*(?=@)")
+_SECRET_PARAMETER = re.compile(
+    r"(?<=[?&])([\w.-]*(?:key|token|secret|passw(?:or)?d|auth(?:orization)?|sig(?:nature)?"
+    r"|credentials?))=([^&#]*)&?",
+    re.IGNORECASE,
+)
 
 _remembered: set[str] = set()
 
@@ -40,14 +47,28 @@ def read_secret(variable: str, needed_by: str) -> str:
 def public_url(url: str) -> str:
     """``url`` without the credentials in it, which are remembered as secrets."""
     parts = urlsplit(url)
-    remember(parts.password or parts.username or "")
-    public = []
-    for name, value in parse_qsl(parts.query, keep_blank_values=True):
-        if any(word in name.lower() for word in _SECRET_PARAMETERS):
-            remember(value)
-        else:
-            public.append(f"{name}={value}")
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="&".join(public)).geturl()
+    parameters = (value for _, value in _SECRET_PARAMETER.findall(url))
+    for written in (parts.password or parts.username or "", *parameters):
+        _remembered.update({written, unquote(written), unquote_plus(written)})
+    public = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    return _SECRET_PARAMETER.sub("", public).rstrip("?&")
+
+
+def mask_urls(text: str) -> str:
+    """``text`` with the credentials of its URLs hidden by their place, however short they are."""
+    text = _LOGIN.sub(REDACTED, text)
+    return _SECRET_PARAMETER.sub(
+        lambda found: found[0].replace(f"={found[2]}", f"={REDACTED}"), text
+    )
+
+
+def refuse_secrets_in(text: str, what: str) -> None:
+    """Where redaction would change a name or an answer, stop before anything is spent."""
+    if redact(text) != text:
+        raise InputError(
+            f"{what} holds the value of a key, token or password, which is hidden in all that a "
+            "run saves. Change that secret, or use a placeholder of under eight characters."
+        )
 
 
 def redact(text: str) -> str:

@@ -58,8 +58,8 @@ def _read(path: Path, corpus: str, values: Mapping[str, str] | None) -> list[Rec
 
 def _common_fields(rq: RqFile, path: Path, corpus: str) -> dict[str, Any]:
     xfail, waive = rq.text("xfail"), rq.data("waive") or {}
-    if xfail == "":
-        raise HeaderError("`#+ xfail:` needs a reason. Name the upstream fault.")
+    if xfail is not None and xfail.lower() in ("", "true", "false", "yes", "no"):
+        raise HeaderError("`#+ xfail:` needs a reason. Name the upstream fault, or remove it.")
     if not isinstance(waive, dict) or not all(waive.values()):
         raise HeaderError("each waiver needs a reason. Write `#+ waive: {rule: reason}`.")
     return {

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import NamedTuple
 
 from pytest_okn.core.text import counted
 from pytest_okn.core.text import one_line
@@ -23,6 +24,7 @@ class Question:
     name: str
     before: list[Result]
     now: list[Result]
+    is_reworded: bool
 
     @property
     def scores(self) -> tuple[list[float], list[float]]:
@@ -34,19 +36,37 @@ class Question:
         return fmean(now) - fmean(before)
 
     @property
-    def moved_goalpost(self) -> str | None:
-        """What changed about the question itself, if anything: then the agent is not compared."""
-        if self.before[0].question_text != self.now[0].question_text:
-            return "the question changed"
-        if self.before[0].key_hash != self.now[0].key_hash:
-            return "the answer key changed"
-        return None
+    def has_new_key(self) -> bool:
+        return self.before[0].key_hash != self.now[0].key_hash
 
     def describe(self) -> str:
         before, now = map(fmean, self.scores)
-        why = f"{self.moved_goalpost}, so it is not compared" if self.moved_goalpost else None
-        why = why or f"now {_causes(self.now)}; was {_causes(self.before)}"
+        why = f"now {_causes(self.now)}; was {_causes(self.before)}"
+        if self.is_reworded:
+            why = "the question changed, so it is not compared"
+        elif self.has_new_key:
+            why = f"the answer key changed; {why}"
         return f"{self.name}: {before:.2f} -> {now:.2f}, {why}"
+
+
+class Finding(NamedTuple):
+    p_value: float
+    text: str
+
+    @classmethod
+    def on(cls, questions: list[Question], which: str = "") -> "Finding":
+        from pytest_okn.report.permutation import chance_of_drop
+
+        p_value = chance_of_drop([each.scores for each in questions])
+        before, now = (fmean(fmean(each.scores[run]) for each in questions) for run in (0, 1))
+        verdict = "a drop beyond run-to-run noise" if _is_rare(p_value) else "no drop beyond noise"
+        records = counted(len(questions), "record")
+        text = f"{before:.3f} -> {now:.3f} on {records}{which}: {verdict} (p = {p_value:.2g})"
+        return cls(p_value, text)
+
+
+def _is_rare(p_value: float) -> bool:
+    return p_value <= SIGNIFICANCE + _ROUNDING
 
 
 @dataclass(frozen=True)
@@ -55,33 +75,31 @@ class Comparison:
     questions: list[Question]
 
     @property
-    def paired(self) -> list[Question]:
-        return [each for each in self.questions if not each.moved_goalpost]
+    def same_question(self) -> list[Question]:
+        return [each for each in self.questions if not each.is_reworded]
 
     @cached_property
-    def p_value(self) -> float:
-        from pytest_okn.report.permutation import chance_of_drop
-
-        return chance_of_drop([each.scores for each in self.paired])
+    def findings(self) -> list[Finding]:
+        """Records with new keys are tested apart: a drop there may be the data's doing."""
+        same_key = [each for each in self.same_question if not each.has_new_key]
+        new_key = [each for each in self.same_question if each.has_new_key]
+        parts = ((same_key, ""), (new_key, " whose answer key changed"))
+        return [Finding.on(questions, which) for questions, which in parts if questions]
 
     @property
     def dropped(self) -> bool:
-        return self.p_value <= SIGNIFICANCE + _ROUNDING
+        return any(_is_rare(finding.p_value) for finding in self.findings)
 
     def describe(self) -> str:
+        texts = [each.text for each in sorted(self.findings)]
+        headline, *more = texts or ["nothing to compare with the earlier run"]
         changed = [
-            each for each in self.questions if each.moved_goalpost or abs(each.change) > 1e-9
+            each
+            for each in self.questions
+            if each.is_reworded or each.has_new_key or abs(each.change) > _ROUNDING
         ]
         lines = [each.describe() for each in sorted(changed, key=lambda each: each.change)]
-        return "\n  ".join([f"{self.group}: {self._headline()}", *self._agent_changes(), *lines])
-
-    def _headline(self) -> str:
-        if not self.paired:
-            return "nothing to compare with the earlier run"
-        before, now = (fmean(fmean(each.scores[run]) for each in self.paired) for run in (0, 1))
-        finding = "a drop beyond run-to-run noise" if self.dropped else "no drop beyond noise"
-        records = counted(len(self.paired), "record")
-        return f"{before:.3f} -> {now:.3f} on {records}: {finding} (p = {self.p_value:.2g})"
+        return "\n  ".join([f"{self.group}: {headline}", *more, *self._agent_changes(), *lines])
 
     def _agent_changes(self) -> list[str]:
         lines = []
@@ -96,17 +114,29 @@ class Comparison:
 
 def compare(run: Run, earlier: Run) -> list[Comparison]:
     before, now = _graded(earlier), _graded(run)
+
+    def is_reworded(name: str) -> bool:
+        was, is_now = (each.info.manifest.plan.questions[name] for each in (earlier, run))
+        return was["question"] != is_now["question"]
+
     return [
         Comparison(
             group,
             [
-                Question(name, before[group][name], attempts)
+                Question(name, before[group][name], attempts, is_reworded(name))
                 for name, attempts in questions.items()
                 if name in before.get(group, {})
             ],
         )
         for group, questions in now.items()
     ]
+
+
+def gone(run: Run, earlier: Run) -> list[str]:
+    """The models, conditions and questions that only the earlier run has."""
+    groups = set(map(Group.of, earlier.results)) - set(map(Group.of, run.results))
+    questions = earlier.info.manifest.plan.questions.keys() - run.info.manifest.plan.questions
+    return [*sorted(map(str, groups)), *sorted(questions)]
 
 
 def _graded(run: Run) -> dict[Group, dict[str, list[Result]]]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from pytest_okn.core.text import counted
+from pytest_okn.core.text import one_line
 from pytest_okn.report.compare import compare
+from pytest_okn.report.compare import gone
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
@@ -22,8 +24,8 @@ class Gate:
     remarks: list[str]
 
     @classmethod
-    def of(cls, run: Run, options: Options, earlier: Run | None, other_failures: int) -> Self:
-        gate = cls(list(_unsound(run, options.max_outage, other_failures)), [])
+    def of(cls, run: Run, options: Options, earlier: Run | None, objections: list[str]) -> Self:
+        gate = cls([*_unsound(run, options.max_outage), *objections], [])
         if options.fail_under is not None:
             gate._check_threshold(run, options.fail_under)
         if earlier:
@@ -37,12 +39,14 @@ class Gate:
 
     def _compare(self, run: Run, earlier: Run) -> None:
         comparisons = compare(run, earlier)
-        if not any(each.questions for each in comparisons):
+        if not any(each.same_question for each in comparisons):
             self.failures.append(
                 f"{earlier.folder} has no model, condition and record in common with this run"
             )
         for each in comparisons:
             (self.failures if each.dropped else self.remarks).append(each.describe())
+        if unmatched := gone(run, earlier):
+            self.remarks.append(f"in the earlier run only: {one_line(', '.join(unmatched))}")
         settings = earlier.info.manifest.settings.differences(run.info.manifest.settings)
         self.remarks += (f"setting changed: {difference}" for difference in settings)
 
@@ -59,14 +63,12 @@ class Gate:
                 self.remarks.append(f"{group}: {score:.3f} meets --okn-fail-under {threshold:g}")
 
 
-def _unsound(run: Run, max_outage: float, other_failures: int) -> Iterator[str]:
+def _unsound(run: Run, max_outage: float) -> Iterator[str]:
     """Reasons not to trust the run, whatever it scored."""
     if run.missing:
         yield f"the run is incomplete: {len(run.results)} of {run.planned} planned episodes"
     if run.errors:
         yield f"{counted(run.errors, 'episode')} ended in an error"
-    if other_failures:
-        yield f"broken records or ordinary tests failed: {other_failures}"
     outages = sum(result.met_outage for result in run.results)
     if outages > max_outage * len(run.results) + _ROUNDING:
         yield (

@@ -34,8 +34,7 @@ def describe_plan(opening: Opening, options: Options) -> Iterator[str]:
     if options.resume:
         spent = format_spend(Spend.total(opening.spent.values()))
         yield f"okn: resuming: {len(opening.finished)} finished, {spent} spent so far"
-    for path in opening.damaged:
-        yield f"okn: {path} is damaged; its episode runs again"
+    yield from (f"okn: {remark}" for remark in opening.remarks)
 
 
 def _product(opening: Opening) -> str:

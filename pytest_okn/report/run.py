@@ -10,6 +10,7 @@ from typing import Any
 from typing import Self
 
 from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.episode import Spend
 from pytest_okn.core.errors import InputError
 from pytest_okn.core.files import write_atomically
 from pytest_okn.core.secrets import redact
@@ -27,6 +28,7 @@ class RunInfo(Stored):
     manifest: Manifest
     workers: int = 0  # xdist's; 0 for a serial run
     stopped: str | None = None  # why the run stopped early
+    unreported: Spend | None = None  # saved tries of episodes that have no result here
     gate: list[str] = []
 
 
@@ -50,16 +52,19 @@ class Run:
         planned = map(_identity, info.manifest.plan.episodes)
         return cls(folder, info, [by_id[each] for each in planned if each in by_id])
 
-    def with_info(self, info: RunInfo) -> Self:
-        return replace(self, info=info)
+    def with_info(self, **fields: object) -> Self:
+        return replace(self, info=self.info.model_copy(update=fields))
 
     @property
     def planned(self) -> int:
         return len(self.info.manifest.plan.episodes)
 
     @property
-    def missing(self) -> int:
-        return self.planned - len(self.results)
+    def missing(self) -> list[EpisodeId]:
+        reported = set(map(_identity, self.results))
+        return [
+            each for each in self.info.manifest.plan.episodes if _identity(each) not in reported
+        ]
 
     @property
     def errors(self) -> int:

@@ -13,6 +13,7 @@ from typing import Self
 from typing import get_args
 
 from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.errors import InputError
 from pytest_okn.core.grade import Kind
 from pytest_okn.core.text import counted
 from pytest_okn.report.run import Run
@@ -85,10 +86,21 @@ def _each_once(runs: Sequence[Run], plans: dict[str, dict[EpisodeId, None]]) -> 
                 Entry(result, result, run.folder, number),
                 (run.info.manifest.run_id, result.id),
             )
+            if key in newest:
+                _refuse_if_run_apart(newest[key], entry)
             if key not in newest or age(entry) >= age(newest[key]):
                 newest[key] = entry
     planned = ((run_id, episode) for run_id, plan in plans.items() for episode in plan)
     return [newest[key] for key in planned if key in newest]
+
+
+def _refuse_if_run_apart(first: Entry, second: Entry) -> None:
+    a, b = first.result, second.result
+    if a.tries and a.tries == b.tries and (a.wall_s, a.server_s) != (b.wall_s, b.server_s):
+        raise InputError(
+            f"{first.folder} and {second.folder} are copies of one run that were resumed apart: "
+            f"each has its own {a.id}. Report on one of them."
+        )
 
 
 def _different_settings(runs: Sequence[Run]) -> Iterator[str]:

@@ -19,6 +19,7 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.core.errors import InputError
 from pytest_okn.core.files import safe_name
 from pytest_okn.core.files import write_atomically
+from pytest_okn.core.limits import MIB
 from pytest_okn.core.locks import is_held
 from pytest_okn.core.locks import locked
 from pytest_okn.core.secrets import redact
@@ -94,6 +95,12 @@ class RunFolder:
     @property
     def is_claimed(self) -> bool:
         return is_held(self.scratch / "run")
+
+    def check_for_room(self) -> None:
+        """Raise ``OSError`` now, rather than after an episode has been paid for."""
+        probe = self.scratch / "probe"
+        write_atomically(probe, "." * (MIB // 4))
+        probe.unlink()
 
     def read_manifest(self) -> Manifest:
         if not self.manifest_path.exists():

@@ -63,6 +63,7 @@ class Manifest(Stored):
     graphs: dict[str, Any] = {}  # the options that led to the graphs and controls, for rescoring
     versions: dict[str, str] = {}
     rescored: str | None = None  # when
+    rescored_on: str | None = None  # the graphs of the rescoring, if they were not the run's
 
 
 def _differences(name: str, before: Any, now: Any) -> Iterator[str]:

@@ -17,6 +17,7 @@ from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.errors import InputError
+from pytest_okn.core.secrets import refuse_secrets_in
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Manifest
@@ -35,7 +36,7 @@ class Opening:
     manifest: Manifest
     finished: set[EpisodeId] = field(default_factory=set)
     spent: dict[EpisodeId, Spend] = field(default_factory=dict)
-    damaged: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 def preflight(harness: Harness) -> None:
@@ -60,7 +61,8 @@ def claim_folder(options: Options, stack: contextlib.ExitStack) -> RunFolder:
         folder = RunFolder(path) if path else RunFolder.new_under(options.root / "reports")
         stack.enter_context(folder.claimed())
     except OSError as error:
-        raise InputError(f"cannot make the run folder: {error}. Choose with --okn-out=") from error
+        remedy = "Copy it somewhere writable" if options.resume else "Choose one with --okn-out="
+        raise InputError(f"cannot write to the run folder: {error}. {remedy}") from error
     if not options.resume and not folder.is_empty:
         raise InputError(
             f"--okn-out: {folder.path} is not empty, and a run is never overwritten. Choose "
@@ -71,6 +73,9 @@ def claim_folder(options: Options, stack: contextlib.ExitStack) -> RunFolder:
 
 def open_run(harness: Harness, plan: Plan, command: str) -> Opening:
     folder, settings = harness.folder, _settings(harness)
+    refuse_secrets_in(settings.model_dump_json(), "a model's, toolset's or endpoint's name")
+    refuse_secrets_in("\n".join(plan.questions), "a record's name")
+    folder.check_for_room()
     if folder.is_empty:  # new, or killed before it began
         manifest = Manifest(
             run_id=uuid.uuid4().hex[:12],
@@ -115,7 +120,7 @@ def _resume(folder: RunFolder, settings: Settings, plan: Plan) -> Opening:
             if tries[-1].is_final:
                 opening.finished.add(episode_id)
             elif tries[-1].episode is None:
-                opening.damaged.append(str(tries[-1].path))
+                opening.remarks.append(f"{tries[-1].path} is damaged; its episode runs again")
     return opening
 
 

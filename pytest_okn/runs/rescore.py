@@ -1,5 +1,6 @@
 """Grading a saved run again, with today's scorer and controls. No model is called."""
 
+import contextlib
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.errors import InputError
+from pytest_okn.records.reader import corpus_of
+from pytest_okn.records.reader import read_records
 from pytest_okn.runs.exam import Exam
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
@@ -36,7 +39,12 @@ class Rescorer(Harness):
 
     def default_paths(self) -> list[Path]:
         paths = (self.options.root / file for file in self._manifest.plan.files)
-        return [path.resolve() for path in paths]
+        if existing := [path.resolve() for path in paths if path.exists()]:
+            return existing
+        raise InputError(
+            f"--okn-rescore: none of the run's records is under {self.options.root}. "
+            "Run this in the project that made it."
+        )
 
     def episode_ids(self, exam: Exam[Any]) -> list[EpisodeId]:
         return self._ids[exam.record.corpus, exam.record.name, exam.record.case]
@@ -47,11 +55,17 @@ class Rescorer(Harness):
             name: fingerprint | {"question": asked[name]["question"]}
             for name, fingerprint in plan.questions.items()
         }
+        # A record that is gone or broken leaves the run partial, not smaller.
+        lost = self._lost_episodes()
+        questions |= {each.question: asked[each.question] for each in lost}
+        update = {"questions": questions, "episodes": [*plan.episodes, *lost]}
+        graphs = self.source.name
         manifest = self._manifest.model_copy(
             update={
-                "plan": plan.model_copy(update={"questions": questions}),
+                "plan": plan.model_copy(update=update),
                 "versions": self._manifest.versions | {"rescored with": versions()["pytest-okn"]},
                 "rescored": now(),
+                "rescored_on": graphs if graphs != self._manifest.settings.endpoint else None,
             }
         )
         for episode_id in plan.episodes:
@@ -59,7 +73,17 @@ class Rescorer(Harness):
         self.folder.copy_from(self._earlier)
         self.folder.write_manifest(manifest)
         self.brakes.release(0)
-        return Opening(manifest)
+        names = dict.fromkeys(each.question for each in lost)
+        return Opening(manifest, remarks=[f"{name} is gone or cannot be read" for name in names])
+
+    def _lost_episodes(self) -> list[EpisodeId]:
+        readable = set()
+        for path in self.default_paths():
+            with contextlib.suppress(InputError):
+                for record in read_records(path, corpus_of(path, self.options.root)):
+                    self.exam(record)
+                    readable.add((record.corpus, record.name, record.case))
+        return [each for name, ids in self._ids.items() if name not in readable for each in ids]
 
     def result(self, exam: Exam[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
         tries = self.folder.tries(episode_id)

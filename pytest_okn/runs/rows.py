@@ -13,6 +13,8 @@ from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.errors import InputError
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Grade
+from pytest_okn.core.secrets import refuse_secrets_in
+from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.table import Answer
 from pytest_okn.grading.answers import answer_in_message
 from pytest_okn.grading.answers import excess
@@ -114,6 +116,8 @@ class RowsExam(Exam[RowsRecord]):
             key = self._get(record.path, record.query, keep_empty=may_be_empty)
         except SparqlError as error:
             raise EpisodeError(f"the key query of {record.path.name} failed: {error}") from error
+        except DamagedFile as error:
+            raise EpisodeError(f"{error}. Restore it, or delete it to fetch it again.") from error
         except NotFrozen as error:
             raise EpisodeError(f"{error}. Run {FREEZE}, or use --okn-keys live.") from error
         if not key.rows and not may_be_empty:
@@ -122,6 +126,7 @@ class RowsExam(Exam[RowsRecord]):
                 "found nothing would score 1. Run --okn-check to look for stale IRIs, or add "
                 "`#+ waive: {empty-key: <reason>}`."
             )
+        refuse_secrets_in("\n".join(map("\t".join, key.rows)), f"the key of {record.path.name}")
         return key
 
     def _fetch_suspects(self) -> Iterator[Suspect]:
@@ -131,6 +136,8 @@ class RowsExam(Exam[RowsRecord]):
                 yield Suspect(cause, self._get(path, query).table)
             except SparqlError as error:
                 self._notes.append(f"{path.name} was not tested, since its query failed: {error}")
+            except DamagedFile as error:
+                self._notes.append(f"{path.name} was not tested: {error}. Delete it.")
             except NotFrozen as error:
                 self._notes.append(f"{path.name} was not tested: {error}. Run {FREEZE}.")
 

@@ -1,6 +1,8 @@
 """Running one episode, and ending up with a record of it whatever happens."""
 
 import contextlib
+import dataclasses
+import math
 import time
 import traceback
 from collections.abc import Callable
@@ -8,6 +10,7 @@ from dataclasses import dataclass
 from dataclasses import field
 from datetime import UTC
 from datetime import datetime
+from typing import Any
 
 from pytest_okn.agents.models import Model
 from pytest_okn.agents.protocol import Log
@@ -70,7 +73,7 @@ class Sitting:
             prompt=self.brief.prompt,
             calls=list(gateway.calls) if gateway else [],
             submission=gateway.submission if gateway else None,
-            final_message=log.final_message or "",
+            final_message=log.final_message,
             effort=self.model.effort,
             resolved_model=log.resolved_model,
             agent_version=log.agent_version,
@@ -99,6 +102,8 @@ class Sitting:
             self.status, self.reason = self._ending(task, alarm)
         finally:
             self._wall_s = time.monotonic() - started
+            if fields := _drop_invalid_fields(self._log):
+                self.status, self.reason = "error", f"the agent's log has an invalid {fields[0]}"
             if self._gateway:
                 self._gateway.close()
         if self._gateway and self._gateway.crash:
@@ -116,7 +121,9 @@ class Sitting:
             return "timeout", f"the agent had not finished after {self.options.timeout:g} s"
         except OverBudget:
             return "over_budget", f"the agent spent its budget of ${task.budget_usd or 0:g}"
-        except Exception as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # SystemExit too: some agents' libraries end with it
             return "error", describe(error)
         return "finished", self._log.stopped
 
@@ -135,7 +142,21 @@ class Sitting:
         return "\n\n".join(parts)
 
 
-def describe(error: Exception) -> str:
+def _drop_invalid_fields(log: Log) -> list[str]:
+    """Reset what could not be saved or summed, so that the rest of the episode can be."""
+    invalid = []
+    for each in dataclasses.fields(log):
+        value = getattr(log, each.name)
+        allowed: Any = int | float | None if each.name == "cost_usd" else each.type
+        is_amount = isinstance(value, int | float)
+        if not isinstance(value, allowed) or (is_amount and not 0 <= value < math.inf):
+            setattr(log, each.name, each.default)
+            if value is not None:  # an API's way to say that there is none
+                invalid.append(each.name)
+    return invalid
+
+
+def describe(error: BaseException) -> str:
     """Expected trouble by its message; anything else is a bug, and gets its traceback."""
     if isinstance(error, EpisodeError | InputError):
         return str(error)

@@ -19,6 +19,8 @@ from support.project import EXACT
         ("--okn-endpoint=example.org", "--okn-endpoint: give a URL*"),
         ("--okn-tools few", "--okn-tools: the profile has no toolset 'few'*"),
         ("-n 2 --dist each", "--dist each would pay *"),
+        ("--okn-max-usd=", "--okn-max-usd is empty*"),
+        ("--okn-resume=kg.trig", "--okn-resume: *is a file*"),
         ("--okn-freeze", "*Add --okn-check."),
     ],
 )

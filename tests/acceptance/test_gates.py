@@ -1,5 +1,7 @@
 """Spending, and when a run is red."""
 
+import json
+
 import pytest
 
 from support.project import EXPAND
@@ -68,8 +70,8 @@ def test_what_fails_any_gate(project):
             "Gate failed:",
             "  FAIL the run is incomplete: 10 of 12 planned episodes",
             "  FAIL 4 episodes ended in an error",
-            "  FAIL broken records or ordinary tests failed: 1",
             "  FAIL corpora/zoo/zoo-exact_birds was answered despite its `#+ xfail:`*",
+            "  FAIL broken records or ordinary tests failed: 1",
         ]
     )
 
@@ -108,8 +110,41 @@ def test_comparing_tells_a_changed_agent_from_a_changed_key(project):
 
     project.write("kg.trig", GRAPH.replace("Bo", "Bob"))
     moved = project.run(RUN, "--okn-compare=before", out="moved")
-    assert moved.ret == 0
-    moved.stdout.fnmatch_lines(["*/zoo-expand_birds: 1.00 -> 0.50, the answer key changed*"])
+    assert moved.ret == pytest.ExitCode.TESTS_FAILED
+    moved.stdout.fnmatch_lines(
+        [
+            "  FAIL scripted: 1.000 -> 0.500 on 1 record whose answer key changed: a drop *",
+            "    1.000 -> 1.000 on 1 record: no drop beyond noise *",
+            "*/zoo-expand_birds: 1.00 -> 0.50, the answer key changed*",
+        ]
+    )
+    project.agent()
+    assert project.run(RUN, "--okn-compare=before", out="kept-up").ret == 0
+
+    project.agent(FORGETS_TO_EXPAND)
+    project.record("zoo-expand_birds", EXPAND, "Name every bird.")
+    reworded = project.run(RUN, "--okn-compare=before", out="reworded")
+    assert reworded.ret == 0
+    reworded.stdout.fnmatch_lines(["*/zoo-expand_birds: *the question changed*"])
+
+
+def test_a_gate_is_not_green_while_ordinary_tests_never_ran(project):
+    project.write("test_last.py", "def test_it():\n    assert False")
+    run = project.run("corpora", "test_last.py", "--okn-model baseline:A --okn-fail-under 0 -x")
+    assert run.ret == pytest.ExitCode.TESTS_FAILED
+    run.stdout.fnmatch_lines(["  FAIL the session ended with 1 item not run"])
+
+
+@pytest.mark.parametrize("fault", ["log.final_message = ['hi']", "raise SystemExit(1)"])
+def test_a_faulty_agent_keeps_its_cost_and_meets_the_cap(project, fault):
+    project.agent(f"solve(task)\n{fault}")
+    project.run(RUN, "--okn-max-usd 0.5").assert_outcomes(errors=2, skipped=4)
+    assert [each["cost_usd"] for each in project.results().values()] == [0.25, 0.25]
+
+
+def test_the_users_own_json_report_agrees(project):
+    project.run("--okn-model baseline:A --okn-fail-under 0 --json-report")
+    assert json.loads((project.path / ".report.json").read_text()) == project.report()
 
 
 def test_comparing_with_nothing_is_never_green(project):

@@ -51,6 +51,7 @@ def test_two_nights_the_second_with_a_regression(project):
         scripts.append(model(EXACT))
         status, summary = night(project, "tuesday")
     assert status == 1
+    assert night(project, "monday")[0] == 2
     assert "a drop beyond run-to-run noise" in summary
     assert "root term only" in summary
     assert {"check.xml", "junit.xml", "run"} == {p.name for p in project.path.glob("tuesday/*")}

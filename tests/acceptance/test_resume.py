@@ -3,10 +3,13 @@
 import json
 import os
 import random
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
+from pytest_okn.cli import main
 from support.processes import started
 from support.processes import survivors
 from support.processes import wait_until
@@ -117,11 +120,30 @@ def test_an_interrupt_leaves_a_partial_report_and_the_way_on(project, number):
     assert process.returncode == pytest.ExitCode.INTERRUPTED
     assert "2 of 4 planned episodes" in output
     assert f"To go on: pytest {RUN} --okn-resume=run" in output
+    assert "their cost: $0.25" in output  # the episode that was cut short
     assert "partial" in (project.path / "run/SUMMARY.md").read_text().lower()
 
     project.agent()
     project.resume(RUN).assert_outcomes(passed=4)
     assert sum(each["cost_usd"] for each in project.results().values()) == 5 * 0.25
+
+
+def test_the_way_on_gets_past_exitfirst(project):
+    project.agent("submit(task)")
+    project.run(RUN, "-x").stdout.fnmatch_lines(["To go on: * -x --maxfail=0 --okn-resume=run"])
+    project.resume(RUN, "-x --maxfail=0").assert_outcomes(failed=4)
+
+
+def test_copies_that_were_resumed_apart_are_not_merged(project, capsys):
+    project.agent("time.sleep(float(os.environ.get('PAUSE', 0)))\nsolve(task)")
+    project.run(RUN, "--okn-max-usd 0.5")
+    shutil.copytree(project.path / "run", project.path / "copy")
+    project.resume(RUN)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PAUSE", "0.1")
+        project.resume(RUN, folder="copy")
+    assert main(["report", "run", "copy"]) == 2
+    assert "resumed apart" in capsys.readouterr().err
 
 
 def test_a_full_disk_stops_the_spending(project):
@@ -200,3 +222,19 @@ class TestRescore:
         run.assert_outcomes(passed=2, errors=1, skipped=1)
         run.stdout.fnmatch_lines(["*the question in zoo-expand_birds.rq has changed*"])
         assert project.agent_calls == 3
+
+    def test_the_runs_graph_comes_before_the_ini_files(self, project):
+        project.write("other.trig", GRAPH.replace("Ada", "Eve"))
+        project.run("--okn-model baseline:key --okn-data=other.trig")
+        project.record("zoo-expand_birds", EXPAND.replace("SELECT", "SELECT DISTINCT"))
+        project.run("--okn-rescore=run", out="again").assert_outcomes(passed=2)
+        moved = project.run("--okn-rescore=run --okn-data=kg.trig", out="moved")
+        moved.stdout.fnmatch_lines(["*new keys and controls on other graphs: kg.trig*"])
+
+    @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("broken")])
+    def test_a_lost_record_leaves_the_run_partial(self, project, harm):
+        project.run("--okn-model baseline:key")
+        harm(project.path / "corpora/zoo/zoo-exact_birds.rq")
+        project.run("--okn-rescore=run", out="again").stdout.fnmatch_lines(
+            ["okn: corpora/zoo/zoo-exact_birds is gone or cannot be read", "Partial: 1 of 2 *"]
+        )

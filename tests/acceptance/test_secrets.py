@@ -1,5 +1,9 @@
 """Planted keys reach no file and no message, even when a server or a model echoes them."""
 
+import pytest
+
+from pytest_okn.core.secrets import mask_urls
+from pytest_okn.core.secrets import public_url
 from support.claude import MADE_UP_KEY
 from support.claude import use_claude
 from support.messages_api import Failure
@@ -49,3 +53,28 @@ def test_claudes_key(project, monkeypatch, tmp_path):
     written = everything_written(project, run)
     assert "bad key" in written
     assert MADE_UP_KEY not in written
+
+
+def test_a_secret_that_is_also_an_answer_is_refused_before_it_can_spoil_a_grade(
+    project, monkeypatch
+):
+    project.record("zoo-expand_birds", "SELECT ?label { <http://example.org/ladybird> ?p ?label }")
+    monkeypatch.setenv("OPENAI_API_KEY", "ladybird")
+    project.agent()
+    run = project.run("--okn-model scripted -k expand")
+    run.stdout.fnmatch_lines(["error: the key of zoo-expand_birds.rq holds the value of a key*"])
+    assert project.agent_calls == 0
+
+
+@pytest.mark.parametrize(
+    ("url", "public", "masked"),
+    [
+        ("http://me:pw@h/s", "http://h/s", "http://[redacted]@h/s"),
+        ("http://h/?token=a+b/c%3D&x=1", "http://h/?x=1", "http://h/?token=[redacted]&x=1"),
+        ("http://h/?api_key=k&sig=s", "http://h/", "http://h/?api_key=[redacted]&sig=[redacted]"),
+        ("http://h/?keyspace=a&author=b",) * 3,
+    ],
+)
+def test_credentials_in_urls(url, public, masked):
+    assert public_url(url) == public
+    assert mask_urls(f"--okn-endpoint={url}") == f"--okn-endpoint={masked}"

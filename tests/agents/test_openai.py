@@ -73,6 +73,11 @@ def test_an_episode(script, backend, make_task, log):
     assert log == Log("Done.", pytest.approx(3 * TURN_USD + 0.001), True, 5000, 150, "small")
 
 
+def test_half_an_emoji_does_not_cost_the_reply(script, make_task, log):
+    run(script([Turn("Ada \ud83d")]).url, make_task(), log)
+    assert log.final_message == "Ada ?"
+
+
 def test_without_tools_or_a_price(script, make_task, log):
     api = script([DONE])
     run(api.url, make_task(tools=False), log, price=None)

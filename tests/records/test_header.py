@@ -92,12 +92,13 @@ def test_unknown_keys_are_kept_and_do_not_change_the_fingerprint(read):
         (f"#+ summary: Q\n#+ waive: empty-key\n{QUERY}", "needs a reason"),
         (f"#+ summary: Q\n#+ waive: {{empty-key: }}\n{QUERY}", "needs a reason"),
         (f"#+ summary: Q\n#+ xfail:\n{QUERY}", "needs a reason"),
+        (f"#+ summary: Q\n#+ xfail: false\n{QUERY}", "needs a reason"),
         (f"#+ summary: Q\n#+ tags: {'[' * 5000}\n{QUERY}", "limit of 20 levels"),
         (f"#+ summary: Q\n#+ tags: [&a x{', *a' * 11}]\n{QUERY}", "10 aliases"),
         (f"#+ summary: Sjögren\n{QUERY}".encode("cp1252"), "line 1 is not UTF-8"),
         (f"#+ summary: {'x' * 2**20}\n{QUERY}", "limit of 1 MiB"),
     ],
-    ids=range(15),
+    ids=lambda value: str(value)[-30:],
 )
 def test_a_broken_record_is_named_with_the_remedy(read, content, message):
     with pytest.raises(InputError, match=rf"a\.rq: .*{message}"):

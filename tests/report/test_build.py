@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -20,6 +21,8 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.markdown import render_markdown
 from pytest_okn.report.run import load_run
+from pytest_okn.runs.folder import RunFolder
+from pytest_okn.sparql.keys import Key
 from support.constructed import result
 from support.constructed import run_of
 from support.constructed import save
@@ -195,3 +198,11 @@ class TestCommand:
         assert main(["report", "a", "b"]) == 2
         assert "b/report.json is not a pytest-okn report" in capsys.readouterr().err
         assert not (tmp_path / "reports").exists()
+
+
+def test_the_committed_example_still_opens_whole():
+    folder = RunFolder(Path(__file__).parents[2] / "reports" / "example")
+    run = load_run(folder.path)
+    assert (len(run.results), run.missing) == (36, [])
+    assert all(folder.tries(result.id)[-1].is_final for result in run.results)
+    assert all(Key.load(folder.path / result.key_file).rows for result in run.results)

@@ -15,6 +15,7 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
+from pytest_okn.report.money import format_spend
 from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
 from pytest_okn.report.run import RunInfo
 from pytest_okn.report.scores import grouped
@@ -35,6 +36,13 @@ def overview(study: Study) -> list[Section]:
         name = f"Run {number}" if len(study.runs) > 1 else "The run"
         if run.info.stopped:
             lines.append(f"{name} was stopped: {redact(run.info.stopped)}")
+        if run.info.unreported:
+            spent = format_spend(run.info.unreported)
+            lines.append(
+                f"{name} also paid for tries that are in no table here; their cost: {spent}."
+            )
+        if graphs := run.info.manifest.rescored_on:
+            lines.append(f"{name} ran any new keys and controls on other graphs: {graphs}.")
         if run.info.manifest.rescored:
             lines.append(f"{name} was rescored: its saved episodes were graded again.")
     if any(result.is_baseline for result in study.results):
