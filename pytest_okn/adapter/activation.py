@@ -1,5 +1,7 @@
 """From pytest's configuration to the plugins that it asks for."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,8 @@ _REQUIRED_PLUGINS = {"json_report": "pytest-json-report", "timeout_method": "pyt
 
 
 def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
+    # Searching mcp's and matplotlib's objects for cycles would hold up the exit by half a second.
+    atexit.register(gc.freeze)
     with as_usage_error():
         harness = _harness(config, _read_options(config, ini_keys))
         config.add_cleanup(harness.close)
