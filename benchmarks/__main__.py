@@ -4,6 +4,7 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Callable
+from collections.abc import Iterable
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -33,10 +34,14 @@ class Row(NamedTuple):
         return cls(work, *times, f"{ratio:.3g}", f"≤ {at_most:.3g}", ratio <= at_most)
 
 
-def in_turns(*works: Callable[[], float], repeats: int = REPEATS) -> list[float]:
-    """Each work's median time. They take turns, so that a busy moment hits all alike."""
+def in_turns(
+    *works: Callable[[], float],
+    repeats: int = REPEATS,
+    pick: Callable[[Iterable[float]], float] = median,
+) -> list[float]:
+    """Each work's usual time. They take turns, so that a busy moment hits all alike."""
     rounds = [[work() for work in works] for _ in range(repeats)]
-    return list(map(median, zip(*rounds, strict=True)))
+    return list(map(pick, zip(*rounds, strict=True)))
 
 
 def in_process() -> Iterator[Row]:
@@ -94,6 +99,7 @@ def unused() -> Iterator[Row]:
             lambda: workloads.timed(command, folder),
             lambda: workloads.timed([*command, "-p", "no:okn"], folder),
             repeats=61,
+            pick=min,  # the difference is far smaller than the machine's noise
         )
     yield Row.of("pytest, with the plugin unused", installed, "`-p no:okn`", off, 1.03)
 
