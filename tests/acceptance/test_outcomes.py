@@ -106,12 +106,12 @@ def test_an_equivalence_control_names_no_cause_and_a_failing_control_stops_nothi
     assert (project.result()["verdict"], project.result()["cause"]) == ("wrong", None)
 
 
-@pytest.mark.parametrize("option", ["--okn-timeout 0.5", "--timeout 0.5"])
+@pytest.mark.parametrize("option", ["--okn-timeout 2", "--timeout 2"])
 def test_the_run_goes_on_after_a_timeout(project, option):
     project.agent('solve(task)\nif "exactly" in task.prompt: time.sleep(600)')
     run = project.run("--okn-model scripted", option)
     run.assert_outcomes(passed=1, failed=1)
-    run.stdout.fnmatch_lines(["timeout: the agent had not finished after 0.5 s"])
+    run.stdout.fnmatch_lines(["timeout: the agent had not finished after 2 s"])
     result = project.results()["zoo-exact_birds[scripted-1]"]
     assert (result["verdict"], result["score"], result["cost_usd"]) == ("timeout", 0, 0.25)
 
@@ -120,9 +120,9 @@ def test_keys_run_once_and_outside_the_deadline(project):
     project.agent('submit(task, "Ada", "Bo", "Cy")')
     with SparqlServer() as server:
         slow = server.answer(EXPAND)
-        slow.stall_s = 1.5
+        slow.stall_s = 2.5
         server.script = lambda query: slow if "subClassOf" in query else None
-        run = project.run(ONE, f"--okn-repeat 3 --okn-timeout 1 --okn-endpoint={server.url}")
+        run = project.run(ONE, f"--okn-repeat 3 --okn-timeout 2 --okn-endpoint={server.url}")
     run.assert_outcomes(passed=3)
     assert len(server.queries) == len(set(server.queries)) == 3  # the key, A and B
 
