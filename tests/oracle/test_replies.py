@@ -346,6 +346,7 @@ RIGHT, WRONG = linked(), linked(disease="MONDO:9999999")
         (f"```turtle {' '.join(RIGHT.split())} ```", "undeclared prefixes"),
         (f"```turtle\n{RIGHT}", "never closed"),
         (f"{RIGHT}```", "undeclared prefixes"),
+        (f'{RIGHT}{LFS} dcat:keyword "cancer" .', "dcat"),
         (f"```turtle\n{HEAD}```\n```turtle\n{RIGHT[len(HEAD) :]}```", "2 code fences"),
         (f"```turtle\n{RIGHT}```\n```sparql\nASK {{ ?s ?p ?o . }}\n```", "outside the code"),
         (f"```\n{RIGHT}```\n```\nTP53 --> LFS\n```", "outside the code fence"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from dataclasses import field
 
 import pyoxigraph
+import rdflib
 from pyoxigraph import Triple
 
 from pytest_okn.core import limits
@@ -16,22 +17,14 @@ from pytest_okn.sparql.lexer import tokens
 
 BASE = "http://reply.invalid/"
 WELL_KNOWN = {
-    "dc": "http://purl.org/dc/elements/1.1/",
+    **{prefix: str(namespace) for prefix, namespace in rdflib.Graph().namespaces()},
     "dct": "http://purl.org/dc/terms/",
-    "dcterms": "http://purl.org/dc/terms/",
-    "foaf": "http://xmlns.com/foaf/0.1/",
     "infores": "https://w3id.org/information-resource-registry/",
     "obo": OBO,
     "oboinowl": "http://www.geneontology.org/formats/oboInOwl#",
-    "owl": "http://www.w3.org/2002/07/owl#",
-    "prov": "http://www.w3.org/ns/prov#",
-    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
-    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "ro": f"{OBO}RO_",
     "schema": "http://schema.org/",
     "sio": "http://semanticscience.org/resource/SIO_",
-    "skos": "http://www.w3.org/2004/02/skos/core#",
-    "xsd": "http://www.w3.org/2001/XMLSchema#",
 }
 MOST_TOKENS = 50_000
 MOST_DIRECTIVES = 1000
