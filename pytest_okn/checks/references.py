@@ -11,8 +11,8 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.errors import InputError
+from pytest_okn.core.stored import now
 from pytest_okn.runs.exam import Exam
-from pytest_okn.runs.opening import now
 from pytest_okn.sparql.source import SparqlError
 
 

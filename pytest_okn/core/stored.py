@@ -1,6 +1,8 @@
 """The base of every file that a run stores and a later release must open."""
 
 import json
+from datetime import UTC
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +13,11 @@ from pydantic import ValidationError
 from pytest_okn.core.errors import InputError
 
 FORMAT = 1
+
+
+def now() -> str:
+    """The time, as stored files give it."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 class DamagedFile(InputError):

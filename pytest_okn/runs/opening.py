@@ -6,8 +6,6 @@ import platform
 import uuid
 from dataclasses import dataclass
 from dataclasses import field
-from datetime import UTC
-from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
@@ -18,6 +16,7 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.errors import InputError
 from pytest_okn.core.secrets import refuse_secrets_in
+from pytest_okn.core.stored import now
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Manifest
@@ -44,7 +43,7 @@ def preflight(harness: Harness) -> None:
     harness.cast.check()
     if harness.profile.sparql.data:
         harness.source.open()
-    has_models = not all(name.startswith(PREFIX) for name in harness.options.model)
+    has_models = not harness.options.only_baselines
     if has_models:  # baselines never use the server
         harness.backends.check()
     for toolset in harness.options.tools:
@@ -92,10 +91,6 @@ def open_run(harness: Harness, plan: Plan, command: str) -> Opening:
         opening = _resume(folder, settings, plan)
     harness.brakes.release(Spend.total(opening.spent.values()).usd or 0)
     return opening
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def versions() -> dict[str, str]:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from pydantic import AfterValidator
 from pydantic import Field
 
+from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.core.episode import ALL_TOOLS
 from pytest_okn.core.episode import KgHint
 from pytest_okn.core.errors import InputError
@@ -70,6 +71,10 @@ class Options(Frozen):
     @property
     def gated(self) -> bool:
         return self.fail_under is not None or self.compare is not None
+
+    @property
+    def only_baselines(self) -> bool:
+        return all(name.startswith(PREFIX) for name in self.model)
 
     def load_profile(self) -> Profile:
         """The profile, with what the options say about graphs and controls laid over it."""

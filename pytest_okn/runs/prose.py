@@ -47,7 +47,7 @@ class ProseExam(Exam[ProseRecord]):
 
     def prepare(self) -> None:
         options = self.context.options
-        if not options.extractor and not all(name.startswith(PREFIX) for name in options.model):
+        if not options.extractor and not options.only_baselines:
             raise InputError(
                 "prose records need --okn-extractor. Name the model that is to turn their prose "
                 "into typed objects."

@@ -8,6 +8,7 @@ from typing import Any
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.errors import InputError
+from pytest_okn.core.stored import now
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import read_records
 from pytest_okn.runs.exam import Exam
@@ -17,7 +18,6 @@ from pytest_okn.runs.harness import NotRun
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
 from pytest_okn.runs.opening import Opening
-from pytest_okn.runs.opening import now
 from pytest_okn.runs.opening import versions
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import Classify

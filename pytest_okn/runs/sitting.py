@@ -8,8 +8,6 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from dataclasses import field
-from datetime import UTC
-from datetime import datetime
 from typing import Any
 
 from pytest_okn.agents.models import Model
@@ -25,6 +23,7 @@ from pytest_okn.core.errors import DeadlinePassed
 from pytest_okn.core.errors import EpisodeError
 from pytest_okn.core.errors import InputError
 from pytest_okn.core.errors import OverBudget
+from pytest_okn.core.stored import now
 from pytest_okn.gateway.backend import Backend
 from pytest_okn.gateway.gateway import Gateway
 from pytest_okn.records.profile import Toolset
@@ -50,7 +49,7 @@ class Sitting:
     _log: Log = field(default_factory=Log)
     _gateway: Gateway | None = None
     _wall_s: float | None = None  # None until the agent has been called
-    _started: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    _started: str = field(default_factory=now)
 
     def run(self, tools: contextlib.AbstractContextManager[Backend | None], alarm: Alarm) -> None:
         """Only Ctrl-C gets out of here, and ``episode()`` is good even then."""

@@ -17,7 +17,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import field
 from http.server import BaseHTTPRequestHandler
-from http.server import ThreadingHTTPServer
+
+from support.loopback import LoopbackServer
 
 TOOL_PREFIX = "mcp__okn__"
 
@@ -94,31 +95,16 @@ def _text(content):
     return content or ""
 
 
-class ScriptedAPI:
+class ScriptedAPI(LoopbackServer):
     """The server and the script. A subclass supplies ``route`` and ``render``."""
 
     route = ""
 
     def __init__(self, script):
+        super().__init__(_Handler)
         self.requests = []
         self._script = script if callable(script) else list(script)
         self._lock = threading.Lock()
-        self._closing = threading.Event()
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.api = self
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exc_info):
-        self._closing.set()
-        self._server.shutdown()
-        self._server.server_close()
-
-    @property
-    def url(self):
-        return f"http://127.0.0.1:{self._server.server_port}"
 
     def render(self, turn, request):
         """The content type and the body of a reply."""
@@ -127,7 +113,7 @@ class ScriptedAPI:
     def step_for(self, request):
         self.requests.append(request)
         step = self._script(request) if callable(self._script) else self._listed_step(request)
-        self._closing.wait(step.delay)
+        self.closing.wait(step.delay)
         return step
 
     def _listed_step(self, request):
@@ -142,7 +128,7 @@ class ScriptedAPI:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        api = self.server.api
+        api = self.server.owner
         body = self.rfile.read(int(self.headers["Content-Length"]))
         path = self.path.partition("?")[0]
         if path.endswith("/count_tokens"):

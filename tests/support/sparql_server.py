@@ -1,15 +1,14 @@
 """A SPARQL endpoint on loopback that answers from a small graph, or misbehaves on cue."""
 
 import contextlib
-import threading
 from dataclasses import dataclass
 from dataclasses import field
 from http.server import BaseHTTPRequestHandler
-from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qs
 
 import pyoxigraph
 
+from support.loopback import LoopbackServer
 from support.project import GRAPH
 
 
@@ -22,31 +21,19 @@ class Reply:
     drip_s: float = 0.0  # between bytes
 
 
-class SparqlServer:
+class SparqlServer(LoopbackServer):
     """``script`` maps a query to a ``Reply``, or to None for the true answer."""
 
     def __init__(self, script=lambda query: None, trig=GRAPH):
+        super().__init__(_Handler, "/sparql")
         self.script = script
         self.queries = []
         self.requests = []
-        self.closing = threading.Event()
         self.load(trig)
 
     def load(self, trig):
         self.store = pyoxigraph.Store()
         self.store.load(trig, pyoxigraph.RdfFormat.TRIG)
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.owner = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/sparql"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exc_info):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
 
     def answer(self, query):
         try:
