@@ -3,18 +3,24 @@ VENV := .venv
 BIN := $(VENV)/bin
 MODEL ?= baseline:key baseline:A baseline:B
 REPEAT ?= 3
+# Four even on two cores, since many tests wait on a deadline. Each takes whole files, in order,
+# so that Virtuoso or a browser starts once.
+WORKERS := -n 4 --dist loadfile --no-loadscope-reorder
 
-# pytest rewrites its plugins' bytecode; uncached, that takes seconds at each start.
+# Without cached bytecode, compiling the checkout takes seconds at each start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint tools check-install bench clean
+.PHONY: run test test-slow lint tools check-install bench clean
 
 run: $(VENV)/.runtime  ## The study, on the embedded ontologies. Try MODEL=opus, or ARGS="-k expand".
 	$(BIN)/pytest corpora/embedded/ontology $(MODEL:%=--okn-model %) \
 		--okn-repeat $(REPEAT) --okn-fail-under 0 --tb=no -rE $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest $(WORKERS) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest $(WORKERS) -m slow $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -25,10 +31,10 @@ lint: $(VENV)/.dev
 tools: $(VENV)/.dev  ## The real programs that some tests drive; without them, those tests skip.
 	scripts/install-tools $(BIN)/python
 
-check-install: $(VENV)/.dev  ## From a wheel and from git, outside the checkout.
+check-install: | $(BIN)/python  ## From a wheel and from git, outside the checkout.
 	scripts/check-install $(BIN)/python
 
-bench: $(VENV)/.dev .tools/inspect/.installed  ## Takes about 12 minutes; ARGS=scorer runs one.
+bench: $(VENV)/.dev .tools/inspect/.installed  ## Takes about 15 minutes; ARGS=scorer runs one.
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:

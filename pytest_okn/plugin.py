@@ -22,7 +22,8 @@ OPTIONS = (
     _Option(
         "model",
         "M",
-        "opus, sonnet, haiku, claude-*, openai:ID, baseline:key, baseline:A, or a profile's model",
+        "opus, sonnet, haiku, claude-*, openai:ID, answers:FILE, text2sparql:URL, baseline:key, "
+        "baseline:A, or a profile's model",
         repeats=True,
         has_ini_key=False,  # a plain `pytest` never spends money
     ),
@@ -31,10 +32,13 @@ OPTIONS = (
     _Option("timeout", "S", "an episode's deadline in seconds (default: 900)"),
     _Option("profile", "P", "a name under profiles/, or a path (default: embedded)"),
     _Option("endpoint", "URL", "a SPARQL endpoint, in place of the profile's graphs"),
-    _Option("data", "FILE", "an RDF file, in place of the profile's graphs", repeats=True),
+    _Option(
+        "data", "PATH", "an RDF file or folder, in place of the profile's graphs", repeats=True
+    ),
     _Option("controls", "DIR", "where controls are (default: the nearest controls/)"),
     _Option("tools", "SET", "one of the profile's toolsets (default: all-tools)", repeats=True),
     _Option("kg_hint", "{tags,none}", "name the graphs or not (default: tags)", repeats=True),
+    _Option("prompt", "NAME", "one of the profile's prompts (default: default)", repeats=True),
     _Option(
         "upstream",
         "{xfail-strict,xfail,fail}",
@@ -49,14 +53,17 @@ OPTIONS = (
     _Option("rescore", "DIR", "grade the episodes in DIR again, for free", has_ini_key=False),
     _Option("fail_under", "SCORE", "gate: fail if a mean score is under this, from 0 to 1"),
     _Option("compare", "DIR", "gate: fail on a drop beyond noise from the run in DIR"),
-    _Option("max_outage", "SHARE", "gate: the share that may meet an outage (default: 0.1)"),
+    _Option("max_outage", "SHARE", "fail if over this share meets an outage (default: 0.1)"),
     _Option("keys", "{live,frozen}", "which keys to grade against (default: live)"),
+    _Option("match", "{strict,lenient}", "which F1 decides (default: the record's, else strict)"),
+    _Option("probes", "N", "the most extra queries spent on explaining one miss; 0 sends none"),
     _Option("extractor", "M", "the model that turns prose into typed objects"),
     _Option("judge", "M", "a model that scores prose; it never decides an outcome"),
 )
 FLAGS = {
     "check": "run and lint the records' keys and controls, with no model",
     "freeze": "with --okn-check, save the keys",
+    "rerun_outages": "with --okn-resume, run again each episode that met an outage",
 }
 
 
@@ -78,18 +85,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
             kind: Literal["linelist", "string"] = "linelist" if option.repeats else "string"
             parser.addini(f"okn_{option.name}", f"default for {flag}", type=kind)
     for name, meaning in FLAGS.items():
-        group.addoption(f"--okn-{name}", action="store_true", help=meaning)
+        group.addoption(f"--okn-{name.replace('_', '-')}", action="store_true", help=meaning)
 
 
 @pytest.hookimpl(tryfirst=True)  # pytest-json-report reads its options in this hook too
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "okn(corpus, record, case, tier, arm, kind, model, tools, kg_hint, attempt): "
+        "okn(corpus, record, case, tier, arm, kind, model, tools, kg_hint, prompt, attempt): "
         "a benchmark item, as in -m \"okn(arm='expand')\".",
     )
-    asking = ("model", "check", "freeze", "resume", "rescore")
+    asking = ("model", "check", "freeze", "resume", "rescore", "rerun_outages")
     if any(config.getoption(f"okn_{name}") for name in asking) and not config.option.help:
-        from pytest_okn.adapter.activation import activate
+        from pytest_okn.adapter.rewriting import import_without_rewriting
+        from pytest_okn.util.collector import collector_paused
+
+        import_without_rewriting(config)
+        with collector_paused():
+            from pytest_okn.adapter.activation import activate
 
         activate(config, ini_keys=[option.name for option in OPTIONS if option.has_ini_key])

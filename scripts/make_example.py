@@ -1,24 +1,33 @@
-"""Remake reports/example/ from a real run of three baselines on the embedded ontology corpus."""
+"""Remake reports/example/ and the pictures of its page, from scripted agents."""
 
-import json
+import io
 import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
 
+from pytest_okn.report.build import write_reports
 from pytest_okn.report.run import load_run
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "reports" / "example"
+PICTURES = ROOT / "docs" / "images"
+SCRIPTED = "These agents are scripts that miss on purpose. No figure here is a model's result."
 ARGUMENTS = (
     "corpora/embedded/ontology",
-    *(f"--okn-model=baseline:{name}" for name in ("key", "A", "B")),
+    "-pscripts.example_agents",
+    *(f"--okn-model=scripted-{name}" for name in ("careful", "hasty", "guesser")),
+    "--okn-repeat=2",
     "--tb=no",
     "-q",
 )
+OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
 def main() -> None:
@@ -27,22 +36,41 @@ def main() -> None:
         command = [sys.executable, "-m", "pytest", *ARGUMENTS, f"--okn-out={folder}"]
         status = subprocess.run(command, cwd=ROOT, check=False).returncode
         run = load_run(folder)
-        if status != pytest.ExitCode.TESTS_FAILED or run.errors or run.missing:  # A and B miss
+        if status != pytest.ExitCode.TESTS_FAILED or run.errors or run.missing:
             sys.exit(f"The run did not finish cleanly, so {EXAMPLE} is left as it was.")
-        _drop_local_details(folder / "report.json")
-        if leaks := _files_naming(folder, [str(ROOT), scratch, sys.prefix]):
+        marked = [
+            each.model_copy(update={"notes": [SCRIPTED, *each.notes]}) for each in run.results
+        ]
+        report = Path(scratch) / "report"
+        write_reports([replace(run, results=marked)], report)
+        page = report / "index.html"  # the episodes' files are not kept, so their links go
+        page.write_text(page.read_text().replace("</style>", ".files { display: none }</style>"))
+        for unread in (*report.glob("figures/*.svg"), *report.glob("tables/*")):
+            unread.unlink()  # the page holds them, and saves them
+        (report / "tables").rmdir()
+        if leaks := _files_naming(report, [str(ROOT), scratch, sys.prefix]):
             sys.exit(f"These name a path of this machine: {', '.join(leaks)}")
         shutil.rmtree(EXAMPLE, ignore_errors=True)
-        shutil.copytree(folder, EXAMPLE)
+        shutil.copytree(report, EXAMPLE)
+    _photograph(EXAMPLE / "index.html")
 
 
-def _drop_local_details(path: Path) -> None:
-    """pytest-json-report adds the root folder, and the file and line of each failure."""
-    report = json.loads(path.read_bytes())
-    kept = ("nodeid", "outcome", "user_properties")
-    tests = [{name: test[name] for name in kept} for test in report["tests"]]
-    whole = {name: report[name] for name in ("exitcode", "summary", "okn")} | {"tests": tests}
-    path.write_text(json.dumps(whole) + "\n", encoding="utf-8")
+def _photograph(page_file: Path) -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        page = browser.new_page(viewport={"width": 1280, "height": 646}, device_scale_factor=1.5)
+        page.goto(page_file.as_uri())
+        _save_small(page.screenshot(), "report.png")
+        page.set_viewport_size({"width": 1280, "height": 760})
+        page.goto(f"{page_file.as_uri()}#episodes?verdict=miss")
+        page.locator(".grid tr", has_text="cholestasis · expand").locator(".partial").first.click()
+        page.wait_for_selector("#view .why")
+        _save_small(page.screenshot(), "episode.png")
+
+
+def _save_small(png: bytes, name: str) -> None:
+    image = Image.open(io.BytesIO(png)).quantize(256, Image.Quantize.MAXCOVERAGE)
+    image.save(PICTURES / name, optimize=True)
 
 
 def _files_naming(folder: Path, paths: list[str]) -> list[str]:

@@ -1,28 +1,21 @@
-"""A benchmark run in this checkout loads this file too, so it does nothing at import."""
-
-import os
-from pathlib import Path
-
 import pytest
 
+from support.checker import Checker
 from support.project import Project
+from support.sparql_server import SparqlServer
 
 
-@pytest.fixture(autouse=True, scope="session")
-def _test_environment():
-    with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            if name.startswith(("ANTHROPIC_", "CLAUDE", "OPENAI_")):
-                patch.delenv(name)
-        # pytester moves HOME, and with it the cache: each test would build the embedded store.
-        patch.setenv("OKN_CACHE_DIR", str(Path(__file__).parent.parent / ".tools" / "cache"))
-        # Without cached bytecode, each pytest that a test starts takes seconds longer.
-        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        # pytester would unload what a test imported, and numpy and httpx cannot be loaded twice.
-        patch.setattr("_pytest.pytester.SysModulesSnapshot.restore", lambda snapshot: None)
-        yield
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("acceptance", "adapter", "runs"))
 
 
 @pytest.fixture
 def project(pytester):
     return Project(pytester)
+
+
+@pytest.fixture
+def check(project):
+    with SparqlServer() as server:
+        yield Checker(project, server)

@@ -1,14 +1,15 @@
 """The docs stay in step with the code."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
 from pytest_okn import api
 from pytest_okn import plugin
-from pytest_okn.core import limits
 from pytest_okn.runs.options import Options
+from pytest_okn.util import limits
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -32,7 +33,7 @@ def test_the_option_reference():
             option.repeats,
         )
         for option in plugin.OPTIONS
-    ] + [(f"`--okn-{name}`", "", "", False) for name in plugin.FLAGS]
+    ] + [(f"`--okn-{name.replace('_', '-')}`", "", "", False) for name in plugin.FLAGS]
     rows = [line.split("|") for line in page("options.md").splitlines() if line[:9] == "| `--okn-"]
     assert [(*map(str.strip, row[1:4]), "Repeatable" in row[4]) for row in rows] == expected
     assert {option.name for option in plugin.OPTIONS} | {*plugin.FLAGS, "root"} == set(
@@ -46,12 +47,28 @@ def test_every_option_that_a_page_names_exists():
     assert named <= known
 
 
-def test_the_limits_page():
-    text = page("limits.md")
-    for name, value in vars(limits).items():
-        if name.isupper() and name != "MIB":
-            shown = limits.in_mib(value) if name.endswith("_BYTES") else f"{value:,}"
-            assert re.search(rf"\b{shown}\b", text), name
+def test_each_limit_stands_in_its_own_row():
+    rows = {
+        "A record, control or profile": ["RECORD_BYTES"],
+        "YAML in a header": ["YAML_DEPTH", "YAML_ALIASES"],
+        "A tool call's arguments": ["JSON_DEPTH"],
+        "An answer": ["ANSWER_BYTES", "ANSWER_LINES"],
+        "A tool result": ["TOOL_RESULT_BYTES"],
+        "An episode's tool results, and calls": ["EPISODE_RESULT_BYTES", "TOOL_CALLS"],
+        "An endpoint's or the store's reply": ["ENDPOINT_REPLY_BYTES"],
+        "The store's memory (Linux)": ["STORE_BYTES"],
+        "What a model sees of a built-in tool's result": ["SHOWN_CHARACTERS"],
+        "Repeating an episode's failed queries": ["REPEATS_S"],
+        "Turns in an episode": ["TURNS"],
+    }
+    assert {name for names in rows.values() for name in names} == {
+        name for name in vars(limits) if name.isupper() and name != "MIB"
+    }
+    cells = dict(re.findall(r"^\| (.*?) \| (.*?) \|", page("limits.md"), re.MULTILINE))
+    for what, names in rows.items():
+        values = {name: getattr(limits, name) for name in names}
+        shown = [limits.in_mib(v) if n.endswith("_BYTES") else f"{v:,}" for n, v in values.items()]
+        assert re.findall(r"\d(?:[\d,]*\d)?(?: MiB)?", cells[what]) == shown, what
 
 
 def test_every_public_name_is_documented():
@@ -77,3 +94,14 @@ def test_the_agent_example_runs(project):
     project.write("conftest.py", re.search(r"```python\n(.*?)```", page("extending.md"), re.S)[1])
     project.run("--okn-model first-graph -k expand").assert_outcomes(failed=1)
     assert project.episode(project.result())["submission"]["rows"] == [["http://example.org/terms"]]
+
+
+def test_the_worked_episode(project):
+    command, *shown = re.search(r"```console\n\$ pytest (.*?)```", page("concepts.md"), re.S)[
+        1
+    ].splitlines()
+    corpus, *options = shlex.split(command)
+    run = project.pytester.runpytest_inprocess(
+        ROOT / corpus, *options, "--okn-out=run", "-c", "pytest.ini", "--okn-profile=embedded"
+    )
+    run.stdout.fnmatch_lines([line.replace("...", "*") for line in shown])

@@ -1,7 +1,7 @@
 """From pytest's configuration to the plugins that it asks for."""
 
-import atexit
-import gc
+import contextlib
+import signal
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,9 @@ import pytest
 from pydantic import ValidationError
 
 from pytest_okn.adapter.benchmark import Benchmark
+from pytest_okn.adapter.command import as_usage_error
 from pytest_okn.adapter.controller import Controller
-from pytest_okn.adapter.usage import as_usage_error
-from pytest_okn.core.errors import InputError
+from pytest_okn.adapter.garbage import Freezer
 from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.blame import classify
@@ -20,14 +20,14 @@ from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.rescore import Rescorer
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.processes import handling
 
 _PATHS = ("data", "controls", "out", "resume", "rescore", "compare")
 _REQUIRED_PLUGINS = {"json_report": "pytest-json-report", "timeout_method": "pytest-timeout"}
 
 
 def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
-    # Searching mcp's and matplotlib's objects for cycles would hold up the exit by half a second.
-    atexit.register(gc.freeze)
     with as_usage_error():
         harness = _harness(config, _read_options(config, ini_keys))
         config.add_cleanup(harness.close)
@@ -47,6 +47,8 @@ def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
         if not hasattr(config.option, option):
             raise pytest.UsageError(f"pytest-okn needs {plugin}, which is off. Switch it on.")
     _switch_on_json_report(config)
+    _interrupt_on_hangup(config)
+    config.pluginmanager.register(Freezer(config), "okn-freezer")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config, harness, benchmark), "okn-controller")
 
@@ -102,6 +104,8 @@ def _refuse_contradictions(options: Options) -> None:
         raise InputError("--okn-check runs no episodes. Run it apart from --okn-model.")
     if options.check and options.out:
         raise InputError("--okn-check makes no run folder. Leave out --okn-out.")
+    if options.rerun_outages and not options.resume:
+        raise InputError("--okn-rerun-outages goes on with an earlier run. Add --okn-resume=DIR.")
     if options.resume and not options.resume.is_dir():
         raise InputError(f"--okn-resume: {options.resume} is a file. Name the run's folder.")
     if options.resume and options.rescore:
@@ -125,6 +129,14 @@ def _harness(config: pytest.Config, options: Options) -> Harness:
     return Harness(
         options, lambda name: config.hook.pytest_okn_agent(model=name, config=config), classify_call
     )
+
+
+def _interrupt_on_hangup(config: pytest.Config) -> None:
+    """A terminal that closes then leaves what Ctrl-C does. Under nohup the run goes on."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        stack = contextlib.ExitStack()
+        config.add_cleanup(stack.close)
+        stack.enter_context(handling(signal.SIGHUP, signal.default_int_handler))
 
 
 def _switch_on_json_report(config: pytest.Config) -> None:

@@ -2,6 +2,8 @@
 
 import contextlib
 import signal
+import warnings
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,13 +11,15 @@ import pytest
 
 from pytest_okn.adapter.collect import RecordFile
 from pytest_okn.adapter.collect import collect_records
+from pytest_okn.adapter.command import as_usage_error
 from pytest_okn.adapter.item import EpisodeItem
-from pytest_okn.core.files import write_atomically
-from pytest_okn.core.interrupts import handling
+from pytest_okn.core.question_info import QuestionInfo
 from pytest_okn.records.record import Record
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Plan
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.processes import handling
 
 
 class Benchmark:
@@ -23,6 +27,7 @@ class Benchmark:
         self._config = config
         self._harness = harness
         self._workerinput = getattr(config, "workerinput", None)
+        self._questions: list[QuestionInfo] = []  # before any are deselected
         option = config.option
         self.is_dry_run = bool(
             option.collectonly
@@ -48,12 +53,14 @@ class Benchmark:
         return collect_records(file_path, parent, self._harness.profile.controls, self._items_for)
 
     def _items_for(self, file: RecordFile, records: list[Record]) -> Iterator[EpisodeItem]:
-        for exam in map(self._harness.exam, records):
-            for episode_id in self._harness.episode_ids(exam):
-                name = f"{exam.record.name}[{episode_id.label}]"
-                yield EpisodeItem.under(
-                    file, name, harness=self._harness, exam=exam, episode_id=episode_id
-                )
+        harness = self._harness
+        self._questions += [record.info for record in records]
+        questions = map(harness.question, records)
+        planned = [(each, id) for each in questions for id in harness.episode_ids(each)]
+        uses = Counter(id.label for _, id in planned)
+        for question, id in planned:
+            name = f"{question.record.name}[{id.label if uses[id.label] == 1 else id.full_label}]"
+            yield EpisodeItem.under(file, name, harness=harness, question=question, episode_id=id)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -66,11 +73,20 @@ class Benchmark:
                     "Rename one, or give a --rootdir that holds both."
                 )
         items[:] = dict.fromkeys(first.get(item.nodeid, item) for item in items)
+        if first and not self._harness.options.rescore:
+            with as_usage_error():
+                for warning in self._harness.models.check_replies(self._questions):
+                    _warn(warning)
 
     @pytest.hookimpl(tryfirst=True)  # before xdist tells the controller
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if self._workerinput and not self.is_dry_run:
             write_atomically(self.plan_path, self.plan(session).model_dump_json())
+
+    def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
+        self._harness.next_episode = None
+        if isinstance(nextitem, EpisodeItem):
+            self._harness.next_episode = nextitem.question, nextitem.episode_id
 
     @property
     def plan_path(self) -> Path:
@@ -79,9 +95,16 @@ class Benchmark:
 
     def plan(self, session: pytest.Session) -> Plan:
         items = [i for i in session.items if isinstance(i, EpisodeItem) and i.is_planned]
-        records = {item.episode_id.question: item.exam.record for item in items}
+        records = {item.episode_id.question: item.question.record for item in items}
         return Plan(
             questions={name: record.fingerprint() for name, record in records.items()},
             files=sorted({self._harness.options.relative(each.path) for each in records.values()}),
             episodes=[item.episode_id for item in items],
         )
+
+
+def _warn(message: str) -> None:
+    try:
+        warnings.warn(message, pytest.PytestWarning, stacklevel=1)
+    except pytest.PytestWarning:  # under -W error, where it would pass for a crash of pytest
+        raise pytest.UsageError(message) from None

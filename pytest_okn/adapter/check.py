@@ -1,4 +1,4 @@
-"""``--okn-check``: one item for each record file. It needs no model and makes no run folder."""
+"""``--okn-check``: one item for each record or case. It needs no model and makes no run folder."""
 
 import functools
 import tempfile
@@ -11,20 +11,20 @@ import pytest
 from pytest_okn.adapter.collect import RecordFile
 from pytest_okn.adapter.collect import RecordItem
 from pytest_okn.adapter.collect import collect_records
-from pytest_okn.adapter.usage import as_usage_error
-from pytest_okn.checks.bench import Bench
+from pytest_okn.adapter.command import as_usage_error
+from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Outcome
+from pytest_okn.checks.findings import describe_keys
+from pytest_okn.checks.findings import describe_warnings
 from pytest_okn.checks.orphans import find_orphans
-from pytest_okn.checks.record import check_file
-from pytest_okn.checks.summary import describe_keys
-from pytest_okn.checks.summary import describe_warnings
-from pytest_okn.core.secrets import redact
-from pytest_okn.core.text import counted
-from pytest_okn.core.text import printable
+from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.reader import is_record
 from pytest_okn.records.record import Record
-from pytest_okn.runs.exam import Exam
 from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.question import Question
+from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import counted
+from pytest_okn.util.text import printable
 
 _PROPERTY = "okn_check"
 
@@ -41,8 +41,8 @@ class Check:
         self._unchecked = 0
 
     @functools.cached_property
-    def bench(self) -> Bench:
-        return Bench(self._harness, self._scratch)
+    def context(self) -> CheckContext:
+        return CheckContext(self._harness, self._scratch)
 
     @functools.cached_property
     def _scratch(self) -> Path:
@@ -70,8 +70,16 @@ class Check:
         return collect_records(file_path, parent, self._harness.profile.controls, self._items_for)
 
     def _items_for(self, file: RecordFile, records: list[Record]) -> Iterator["CheckItem"]:
-        exams = list(map(self._harness.exam, records))
-        yield CheckItem.under(file, f"{records[0].name}[check]", check=self, exams=exams)
+        questions = list(map(self._harness.question, records))
+        name = records[0].name
+        if not (records[0].case and kind_named(records[0].kind).checks_each_case):
+            yield CheckItem.under(file, f"{name}[check]", check=self, questions=questions)
+            return
+        for each in questions:
+            case = each.record.case
+            yield CheckItem.under(
+                file, f"{name}[{case}-check]", check=self, questions=[each], case=case
+            )
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call" and (payload := dict(report.user_properties).get(_PROPERTY)):
@@ -95,7 +103,7 @@ class Check:
         )
         errors = sum(len(outcome.having("error")) for outcome in outcomes)
         terminal.write_sep("=", "okn check")
-        for line in describe_keys(outcomes):
+        for line in describe_keys(outcomes, with_rows=self._config.get_verbosity() > 0):
             terminal.write_line(_shown(line))
         for warning in warnings:
             terminal.write_line(_shown(warning), yellow=True)
@@ -109,21 +117,31 @@ class Check:
 
 
 class CheckItem(RecordItem):
-    def __init__(self, *, check: Check, exams: list[Exam[Any]], **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        check: Check,
+        questions: list[Question[Any]],
+        case: str | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self._check = check
-        self._exams = exams
-        record = exams[0].record
+        self._questions = questions
+        self._suffix = f"[{case}]" if case else ""
+        record = questions[0].record
         facets = {name: getattr(record, name) for name in ("corpus", "tier", "arm", "kind")}
-        self.add_marker(pytest.mark.okn(record=record.name, **facets))
+        self.add_marker(pytest.mark.okn(record=record.name, case=case, **facets))
         if hasattr(self.config.option, "timeout_method"):
             self.add_marker(pytest.mark.timeout(0))  # each query has a deadline of its own
 
     def runtest(self) -> None:
-        outcome = check_file(self._exams, self._check.bench)
+        outcome = self._check.context.check(self._questions)
+        outcome = outcome.model_copy(update={"file": outcome.file + self._suffix})
         self.user_properties.append((_PROPERTY, outcome.model_dump(mode="json")))
         if errors := outcome.having("error"):
-            raise Unsound("\n".join(error.describe(self.path.name) for error in errors))
+            name = self.path.name + self._suffix
+            raise Unsound("\n".join(error.describe(name) for error in errors))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, Unsound):

@@ -8,13 +8,13 @@ from typing import Self
 
 import pytest
 
-from pytest_okn.core.errors import InputError
 from pytest_okn.records.controls import CONTROLS
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import is_record
 from pytest_okn.records.reader import read_records
 from pytest_okn.records.record import Record
 from pytest_okn.records.record import tier_and_arm
+from pytest_okn.util.errors import InputError
 
 ItemsFor = Callable[["RecordFile", list[Record]], Iterable[pytest.Item]]
 
@@ -33,7 +33,13 @@ def _is_control(path: Path, session: pytest.Session, controls: Path | None) -> b
     """Controls look like records, and `pytest .` must not pay for an episode on each."""
     if session.isinitpath(path) or "." not in path.stem:
         return False
-    return CONTROLS in path.parts or bool(controls and path.is_relative_to(controls))
+    if controls and path.is_relative_to(controls):
+        return True
+    # The folders above the project, or above a path named outside it, are not the user's layout.
+    top = session.config.rootpath
+    if not path.is_relative_to(top):
+        top = next((each.parent for each in path.parents if session.isinitpath(each)), path)
+    return CONTROLS in path.relative_to(top).parts
 
 
 class RecordFile(pytest.File):
@@ -44,6 +50,8 @@ class RecordFile(pytest.File):
     def collect(self) -> Iterable[pytest.Item]:
         try:
             records = read_records(self.path, corpus_of(self.path, self.config.rootpath))
+            if not records:
+                return [EmptyTemplate.under(self, self.path.stem)]
             return list(self._items_for(self, records))
         except InputError as error:
             # A collection error would stop every other record too.
@@ -72,3 +80,15 @@ class BrokenRecord(RecordItem):
 
     def runtest(self) -> None:
         raise AssertionError("setup() has failed")
+
+
+class EmptyTemplate(RecordItem):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        tier, arm = tier_and_arm(self.path.stem)
+        self.add_marker(pytest.mark.okn(record=self.path.stem, tier=tier, arm=arm))
+        reason = "a template with no cases yet. Find some with `pytest-okn cases`."
+        self.add_marker(pytest.mark.skip(reason=reason))
+
+    def runtest(self) -> None:
+        raise AssertionError("it is skipped")

@@ -1,12 +1,15 @@
-"""The command that started a run, fit to print and to store."""
+"""The command that started a run, fit to print and to store, and what is wrong with it."""
 
+import contextlib
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from pytest_okn.core.secrets import mask_urls
-from pytest_okn.core.secrets import redact
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.secrets import mask_urls
+from pytest_okn.util.secrets import redact
 
 _FOLDER_OPTIONS = ("--okn-out", "--okn-resume")
 # A resume would replay the first miss, and stop there again.
@@ -30,3 +33,13 @@ def command_line(config: pytest.Config, resume: Path | None = None) -> str:
         shown = resume.relative_to(here) if resume.is_relative_to(here) else resume
         words.append(f"--okn-resume={shown}")
     return shlex.join(words)
+
+
+@contextlib.contextmanager
+def as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise pytest.UsageError(redact(str(error))) from None
+    except OSError as error:
+        raise pytest.UsageError(f"{error}. Check the disk's space and permissions.") from None

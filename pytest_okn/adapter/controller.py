@@ -1,22 +1,21 @@
 """The plugin that owns the run folder: it opens the run, then reports on it and gates it."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pytest_okn.adapter.benchmark import Benchmark
+from pytest_okn.adapter.command import as_usage_error
 from pytest_okn.adapter.command import command_line
 from pytest_okn.adapter.progress import Progress
-from pytest_okn.adapter.tally import Tally
-from pytest_okn.adapter.usage import as_usage_error
 from pytest_okn.core.episode import Spend
-from pytest_okn.core.interrupts import interrupts_deferred
-from pytest_okn.core.secrets import redact
-from pytest_okn.core.text import printable
 from pytest_okn.report.build import write_reports
 from pytest_okn.report.gates import Gate
+from pytest_okn.report.painter import Painter
+from pytest_okn.report.painter import start_painter
 from pytest_okn.report.plan import describe_plan
 from pytest_okn.report.run import Run
 from pytest_okn.report.run import RunInfo
@@ -25,12 +24,39 @@ from pytest_okn.report.run import save_report
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
-from pytest_okn.runs.opening import claim_folder
-from pytest_okn.runs.opening import open_run
-from pytest_okn.runs.opening import preflight
 from pytest_okn.runs.rescore import Rescorer
+from pytest_okn.runs.start import claim_folder
+from pytest_okn.runs.start import open_run
+from pytest_okn.runs.start import preflight
+from pytest_okn.util.processes import interrupts_deferred
+from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import counted
+from pytest_okn.util.text import printable
 
+_EPISODES_WORTH_A_PAINTER = 100  # fewer may be over before it has started
 _DECIDED_BY_TESTS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+
+
+class Tally:
+    """What happens in a session beside the episodes' verdicts, which a gate must not paper over."""
+
+    def __init__(self) -> None:
+        self.failures = 0
+        self._episode_failures = 0
+        self._finished = 0
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.failures += report.failed
+        self._episode_failures += report.failed and "okn" in dict(report.user_properties)
+        self._finished += report.when == "teardown"
+
+    def objections(self, session: pytest.Session) -> Iterator[str]:
+        # The session's count also has collection errors, and what plugins add, such as coverage.
+        if others := max(session.testsfailed, self.failures) - self._episode_failures:
+            yield f"broken records or ordinary tests failed: {others}"
+        if (unrun := session.testscollected - self._finished) > 0:
+            yield f"the session ended with {counted(unrun, 'item')} not run"
 
 
 class Controller:
@@ -47,11 +73,12 @@ class Controller:
         config.pluginmanager.register(self._tally, "okn-tally")
         self._summary: list[str] = []
         self._gate: Gate | None = None
+        self._painter: Painter | None = None
+        self._resources = contextlib.ExitStack()
 
     @pytest.hookimpl(tryfirst=True)  # before xdist starts its workers
     def pytest_sessionstart(self) -> None:
-        stack = contextlib.ExitStack()
-        self._config.add_cleanup(stack.close)
+        self._config.add_cleanup(self._resources.close)
         if self._config.getoption("dist", None) == "each":
             raise pytest.UsageError("--dist each would pay for every episode on every worker.")
         with as_usage_error():
@@ -59,7 +86,7 @@ class Controller:
                 self._earlier = load_run(self._options.compare)
             if not self._options.rescore:
                 preflight(self._harness)
-            self._harness.attach(claim_folder(self._options, stack))
+            self._harness.attach(claim_folder(self._options, self._resources))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: list[object]) -> None:
@@ -83,27 +110,29 @@ class Controller:
             return
         with as_usage_error():
             if isinstance(self._harness, Rescorer):
-                opening = self._harness.open(plan)
+                start = self._harness.open(plan)
             else:
-                opening = open_run(self._harness, plan, command_line(self._config))
-        self._manifest = opening.manifest
+                start = open_run(self._harness, plan, command_line(self._config))
+        self._manifest = start.manifest
+        if len(plan.episodes) >= _EPISODES_WORTH_A_PAINTER:
+            self._painter = self._resources.enter_context(start_painter())
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
-            for line in describe_plan(opening, self._options):
+            for line in describe_plan(start, self._options):
                 terminal.write_line(printable(line))
             if not self._options.rescore:
-                self._config.pluginmanager.register(Progress(terminal, opening), "okn-progress")
+                self._config.pluginmanager.register(Progress(terminal, start), "okn-progress")
 
     def pytest_runtest_logreport(self) -> None:
         # xdist would let the other workers go through all that they have queued.
         maxfail = self._config.option.maxfail
         if self._workers and self._manifest and maxfail and self._tally.failures >= maxfail:
-            self._harness.brakes.stop("-x or --maxfail was reached")
+            self._harness.stop_rules.stop("-x or --maxfail was reached")
 
     @pytest.hookimpl(specname="pytest_sessionfinish", tryfirst=True)
     def pytest_sessionfinish_early(self, session: pytest.Session) -> None:
         # Workers would go on starting episodes for the seconds that xdist waits for them.
         if self._manifest and session.exitstatus not in _DECIDED_BY_TESTS:
-            self._harness.brakes.stop("it was interrupted")
+            self._harness.stop_rules.stop("it was interrupted")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_json_modifyreport(self, json_report: dict[str, Any]) -> None:
@@ -121,11 +150,14 @@ class Controller:
         if self._options.gated:
             objections = list(self._tally.objections(session))
             self._gate = Gate.of(run, self._options, self._earlier, objections)
+        else:
+            self._gate = Gate.on_outages(run, self._options)
+        if self._gate:
             run = run.with_info(gate=self._gate.lines())
         session.exitstatus = self._exit_status(session, run)
         try:
             self._save(run, session.exitstatus)
-            self._summary.append(write_reports([run], folder.path))
+            self._summary.append(write_reports([run], folder.path, self._painter))
         except (KeyboardInterrupt, OSError) as error:
             self._summary.append(
                 f"The report could not be finished: {str(error) or 'interrupted'}. "
@@ -133,13 +165,22 @@ class Controller:
             )
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERRUPTED
         self._summary.append(f"\nRun folder: {folder.path}")
-        if (run.missing or run.errors) and not self._options.rescore:
-            self._summary.append(f"To go on: {command_line(self._config, resume=folder.path)}")
+        if not self._options.rescore:
+            self._summary += self._ways_on(run)
+
+    def _ways_on(self, run: Run) -> Iterator[str]:
+        resume = command_line(self._config, resume=self._harness.folder.path)
+        if run.missing or run.errors:
+            yield f"To go on: {resume}"
+        if outages := sum(result.met_outage for result in run.results):
+            flag = "" if self._options.rerun_outages else " --okn-rerun-outages"
+            yield f"To rerun the {counted(outages, 'episode')} that met an outage: {resume}{flag}"
 
     def _run_so_far(self, manifest: Manifest) -> Run:
-        folder, stopped = self._harness.folder, self._harness.brakes.stopped
+        folder, stopped = self._harness.folder, self._harness.stop_rules.stopped
         info = RunInfo(manifest=manifest, workers=self._workers, stopped=stopped)
         run = Run.from_report(self._json_report, info, folder.path)
+        run = run.with_info(offers=folder.offers(result.offer for result in run.results))
         unreported = [each.spend for missing in run.missing for each in folder.tries(missing)]
         return run.with_info(unreported=Spend.total(unreported)) if unreported else run
 
@@ -157,7 +198,7 @@ class Controller:
         if self._gate:
             failed = bool(self._gate.failures)
         else:
-            failed = bool(session.exitstatus or (self._harness.brakes.stopped and run.missing))
+            failed = bool(session.exitstatus or (self._harness.stop_rules.stopped and run.missing))
         return pytest.ExitCode.TESTS_FAILED if failed else pytest.ExitCode.OK
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # below pytest's list of failures

@@ -18,6 +18,7 @@ def pytest_okn_agent(model: str, config: pytest.Config) -> Agent | None:
     """Return the agent for the name ``model``, or None to leave it to the built-in ones.
 
     It is called once for each name in each process, and the agent serves all its episodes.
+    To wrap a built-in agent, call ``pytest_okn.api.builtin_agent`` here.
     """
 
 

@@ -11,14 +11,14 @@ import pytest_timeout
 from pytest_okn.adapter.collect import RecordItem
 from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.core.episode import EpisodeId
-from pytest_okn.core.errors import DeadlinePassed
-from pytest_okn.core.text import one_line
-from pytest_okn.core.text import printable
-from pytest_okn.runs.exam import Exam
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.harness import NotRun
+from pytest_okn.runs.question import Question
 from pytest_okn.runs.result import DECLARED
 from pytest_okn.runs.result import Result
+from pytest_okn.util.errors import DeadlinePassed
+from pytest_okn.util.text import one_line
+from pytest_okn.util.text import printable
 
 
 class Miss(Exception):
@@ -29,19 +29,19 @@ class EpisodeItem(RecordItem):
     """The episode runs in ``setup()``, so that the run's own trouble shows as an error."""
 
     def __init__(
-        self, *, harness: Harness, exam: Exam[Any], episode_id: EpisodeId, **kwargs: Any
+        self, *, harness: Harness, question: Question[Any], episode_id: EpisodeId, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.exam = exam
+        self.question = question
         self.episode_id = episode_id
         self._harness = harness
         self._result: Result | None = None
-        record, model = exam.record, episode_id.model
+        record, model = question.record, episode_id.model
         facets = episode_id.model_dump() | {"tier": record.tier, "arm": record.arm}
         self.add_marker(pytest.mark.okn(**facets, kind=record.kind))
         self.add_marker(_NO_WHOLE_ITEM_TIMEOUT)
         name = model.removeprefix(PREFIX)
-        self.is_planned = not model.startswith(PREFIX) or exam.baseline(name) is not None
+        self.is_planned = not model.startswith(PREFIX) or question.baseline(name) is not None
         if not self.is_planned:
             self.add_marker(pytest.mark.skip(reason=f"{record.name} has no control {name}"))
 
@@ -49,10 +49,10 @@ class EpisodeItem(RecordItem):
         if self.config.option.setuponly:
             return
         try:
-            result = self._harness.result(self.exam, self.episode_id, self._alarm)
+            result = self._harness.result(self.question, self.episode_id, self._alarm)
         except NotRun as reason:
             pytest.skip(str(reason))
-        self.user_properties.append(("okn", result.model_dump(mode="json")))
+        self.user_properties.append(("okn", result.as_stored()))
         if result.verdict == "error":
             pytest.fail(printable(f"error: {result.message}"), pytrace=False)
         self._result = result
@@ -62,7 +62,8 @@ class EpisodeItem(RecordItem):
         assert result
         mode = self._harness.options.upstream
         met = [fault for fault in result.upstream if fault.kind != DECLARED]
-        message = "\n".join([result.message or result.verdict, *result.notes])
+        notes = (note for note in result.notes if note not in result.message)
+        message = "\n".join([result.message or result.verdict, *notes])
         message += "".join(f"\nupstream fault in {one_line(str(fault))}" for fault in met[:3])
         if met and mode == "fail":
             raise Miss(message)

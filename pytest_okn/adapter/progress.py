@@ -7,19 +7,19 @@ import pytest
 
 from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import Spend
-from pytest_okn.report.money import format_spend
-from pytest_okn.runs.opening import Opening
+from pytest_okn.report.wording import format_spend
 from pytest_okn.runs.result import Result
+from pytest_okn.runs.start import RunStart
 
 _EVERY_S = 10.0
 
 
 class Progress:
-    def __init__(self, terminal: pytest.TerminalReporter, opening: Opening) -> None:
+    def __init__(self, terminal: pytest.TerminalReporter, start: RunStart) -> None:
         self._terminal = terminal
-        self._replayed = opening.finished
-        self._planned = len(opening.manifest.plan.episodes)
-        self._spent_earlier = dict(opening.spent)
+        self._replayed = start.finished
+        self._planned = len(start.manifest.plan.episodes)
+        self._spent_earlier = dict(start.spent)
         self._spent = FREE  # on the episodes run now, with their earlier tries
         self._ran = 0
         self._started = time.monotonic()
@@ -48,8 +48,9 @@ class Progress:
         self._terminal.ensure_newline()
         if self._terminal.config.get_terminal_writer().width_of_current_line:
             self._terminal.line("")  # xdist's dots belong to no file, so the line is still open
+        spent = format_spend(Spend.total([self._spent, *self._spent_earlier.values()]))
         self._terminal.line(
             f"okn: {done} of {self._planned} episodes, "
-            f"{format_spend(Spend.total([self._spent, *self._spent_earlier.values()]))} spent, "
+            f"{'cost unknown' if spent == 'unknown' else f'{spent} spent'}, "
             f"about {timedelta(seconds=round(left_s))} left"
         )

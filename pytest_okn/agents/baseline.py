@@ -7,6 +7,7 @@ from pytest_okn.agents.protocol import Task
 
 PREFIX = "baseline:"
 KEY = "key"
+LABELS = "labels"  # for a record answered in RDF: it copies the names asked for into labels
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,18 @@
 """How an episode can end short, in the same words for every agent."""
 
-from pytest_okn.core import limits
-from pytest_okn.core.errors import EpisodeError
-from pytest_okn.core.secrets import redact
+from pytest_okn.core import thinking
+from pytest_okn.util import limits
+from pytest_okn.util.errors import ApiSilent
+from pytest_okn.util.errors import DeadlinePassed
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.secrets import redact
 
 # The model's own doing, for ``Log.stopped``.
 TURN_LIMIT = f"the model used all of its {limits.TURNS} turns"
 FULL_CONTEXT = "the model's context window is full"
-CUT_OFF = "the model's reply was cut off by its output limit or its context window"
+CUT_OFF = thinking.CUT_OFF
 REFUSAL = "the model refused"
+MALFORMED_CALL = "the model wrote a tool call that its API could not read"
 
 BUDGET_SPENT = "the episode's dollar budget is spent"
 _QUOTE_CHARS = 500
@@ -39,6 +43,15 @@ def quote(text: str) -> str:
 
 def error(message: str) -> EpisodeError:
     return EpisodeError(redact(message))
+
+
+def out_of_time(silent_s: float, episode_s: float, has_replied: bool) -> DeadlinePassed:
+    """The deadline has passed, ``silent_s`` after the last sign of life from an open request."""
+    if silent_s and not has_replied:
+        return ApiSilent("the model's API never sent a reply")
+    if silent_s > episode_s / 2:
+        return ApiSilent(f"the model's API sent nothing for the last {silent_s:.0f} s")
+    return DeadlinePassed()
 
 
 def still_failing(failure: str) -> EpisodeError:

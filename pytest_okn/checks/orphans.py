@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_okn.checks.findings import Finding
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.errors import suggest
-from pytest_okn.records.controls import find_controls
+from pytest_okn.records.controls import ControlFinder
 from pytest_okn.records.controls import nearest_controls
 from pytest_okn.records.profile import Profile
 from pytest_okn.records.reader import is_record
 from pytest_okn.records.record import Record
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.errors import suggest
 
 
 def find_orphans(checked: Iterable[Path], profile: Profile, project: Path) -> dict[Path, Finding]:
@@ -21,6 +21,7 @@ def find_orphans(checked: Iterable[Path], profile: Profile, project: Path) -> di
     roots = set(filter(None, (profile.controls or nearest_controls(each) for each in corpora)))
     unclaimed = {path for root in roots for path in _rq_files(root) if _is_control(path)}
     owners: set[str] = set()
+    finder = ControlFinder(profile.controls)
     # A control's record may not be among the checked, so look further while any is left.
     homes = [] if profile.controls else [root.parent for root in sorted(roots)]
     for folder in dict.fromkeys([*corpora, *profile.corpora, *homes, project]):
@@ -28,7 +29,7 @@ def find_orphans(checked: Iterable[Path], profile: Profile, project: Path) -> di
             if not any(map(path.is_relative_to, roots)) or not _is_control(path):
                 record = Record(path=path, corpus="", name=path.stem, summary="")
                 owners.add(record.tier or record.name)
-                unclaimed -= _claimed(record, profile.controls, unclaimed)
+                unclaimed -= _claimed(record, finder, unclaimed)
     return {path: _finding(path, owners) for path in sorted(unclaimed)}
 
 
@@ -42,9 +43,9 @@ def _is_control(path: Path) -> bool:
     return path.suffix.lower() == ".rq"
 
 
-def _claimed(record: Record, root: Path | None, candidates: set[Path]) -> set[Path]:
+def _claimed(record: Record, finder: ControlFinder, candidates: set[Path]) -> set[Path]:
     try:
-        return {control.path for control in find_controls(record, root)}
+        return {control.path for control in finder.controls_of(record)}
     except (InputError, OSError):  # the record's own item reports it
         return {path for path in candidates if _owner(path) in (record.name, record.tier)}
 

@@ -1,26 +1,38 @@
 """The check of a record whose answer is not a table: its own reference answer must pass."""
 
+import time
 from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 from pytest_okn.agents.baseline import KEY
 from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.agents.baseline import ReplyBaseline
+from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
+from pytest_okn.checks.findings import Outcome
+from pytest_okn.checks.waivers import outcome_of
+from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
-from pytest_okn.core.errors import EpisodeError
-from pytest_okn.core.errors import InputError
 from pytest_okn.core.stored import now
-from pytest_okn.runs.exam import Exam
+from pytest_okn.runs.question import Question
 from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import InputError
 
 
-def check_reference(exam: Exam[Any]) -> Iterator[Finding]:
-    case = f" for the case {exam.record.case}" if exam.record.case else ""
+def check_references(questions: Sequence[Question[Any]], context: CheckContext) -> Outcome:
+    started = time.monotonic()
+    findings = [finding for question in questions for finding in _check_reference(question)]
+    return outcome_of(questions[0].record, findings, duration_s=time.monotonic() - started)
+
+
+def _check_reference(question: Question[Any]) -> Iterator[Finding]:
+    case = f" for the case {question.record.case}" if question.record.case else ""
     try:
-        exam.prepare()
-        reasons = _why_it_fails(exam)
+        question.prepare()
+        reasons = _why_it_fails(question)
     except (EpisodeError, InputError, SparqlError) as error:
         yield Finding(
             rule="key-fails",
@@ -37,13 +49,13 @@ def check_reference(exam: Exam[Any]) -> Iterator[Finding]:
         )
 
 
-def _why_it_fails(exam: Exam[Any]) -> list[str]:
-    baseline = exam.baseline(KEY)
+def _why_it_fails(question: Question[Any]) -> list[str]:
+    baseline = question.baseline(KEY)
     if baseline is None:
         return []
     if not isinstance(baseline, ReplyBaseline):
         return ["its baseline gives no reply to grade"]
-    record, brief = exam.record, exam.brief("tags")
+    record, brief = question.record, question.brief(Condition())
     episode = Episode(
         id=EpisodeId(
             corpus=record.corpus, record=record.name, case=record.case, model=PREFIX + KEY
@@ -54,8 +66,8 @@ def _why_it_fails(exam: Exam[Any]) -> list[str]:
         prompt=brief.prompt,
         final_message=baseline.reply,
     )
-    episode = exam.review(episode)
+    episode = question.review(episode)
     if episode.status != "finished":
         return [episode.reason or episode.status]
-    grade = exam.grade(episode)
+    grade = question.grade(episode)
     return [] if grade.verdict == "correct" else (grade.message or grade.verdict).splitlines()

@@ -1,17 +1,16 @@
 """An episode: everything that cost something."""
 
 from collections.abc import Iterable
-from typing import Any
 from typing import Literal
 from typing import Self
 
+from pytest_okn.core.condition import Condition
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import ToolCall
+from pytest_okn.core.turns import Turn
 
-ALL_TOOLS = "all-tools"
-KgHint = Literal["tags", "none"]
 Status = Literal["finished", "timeout", "over_budget", "error"]
 
 
@@ -34,15 +33,13 @@ class Spend(Frozen):
 FREE = Spend(usd=0.0, complete=True)
 
 
-class EpisodeId(Frozen):
+class EpisodeId(Condition):
     """Which question, which model, under which conditions, and which attempt."""
 
     corpus: str
     record: str
     case: str | None = None
     model: str
-    tools: str = ALL_TOOLS
-    kg_hint: KgHint = "tags"
     attempt: int = 1
 
     @property
@@ -54,14 +51,16 @@ class EpisodeId(Frozen):
     @property
     def label(self) -> str:
         """What stands in brackets in the item's id. Default conditions are left out."""
-        parts = (
-            self.case,
-            self.model,
-            self.tools if self.tools != ALL_TOOLS else None,
-            "hint-none" if self.kg_hint == "none" else None,
-            str(self.attempt),
-        )
-        return "-".join(filter(None, parts))
+        axes = Condition.axes()
+        condition = (axes[name].in_id.format(v) for name, v in self.condition if name in axes)
+        return "-".join(filter(None, (self.case, self.model, *condition, str(self.attempt))))
+
+    @property
+    def full_label(self) -> str:
+        """With each part named, for where hyphens in names would give two episodes one label."""
+        parts = {"case": self.case, "model": self.model, **dict(self.condition)}
+        named = (f"{name}:{value}" for name, value in parts.items() if value is not None)
+        return "/".join([*named, str(self.attempt)])
 
     def __str__(self) -> str:
         return f"{self.corpus}/{self.record}[{self.label}]".removeprefix("./")
@@ -74,7 +73,9 @@ class Episode(Stored):
     started: str  # ISO 8601, UTC
     system: str
     prompt: str
+    offer: str | None = None  # the hash of the tools and instructions that the agent was offered
     calls: list[ToolCall] = []
+    turns: list[Turn] = []
     submission: Answer | None = None
     final_message: str = ""
     effort: str | None = None
@@ -85,8 +86,11 @@ class Episode(Stored):
     spend: Spend = Spend()
     server_s: float = 0.0
     wall_s: float = 0.0
-    review: dict[str, Any] | None = None  # what other models made of the reply, for prose records
-    review_spend: dict[str, Spend] = {}  # by role: extractor, judge
+    is_replay: bool = False  # the reply was made elsewhere: these times are not the system's
+    is_cut_short: bool = False  # by the API or a signal, after an answer was handed in
+    api_outage: str | None = None  # how the model's API used up the episode's time
+    warnings: list[str] = []
+    review_spend: dict[str, Spend] = {}  # on other models that read the reply, by their role
     reply_reused: bool = False  # only the review is new: an earlier try paid for the reply
 
     @property

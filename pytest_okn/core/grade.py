@@ -1,10 +1,10 @@
 """A grade: what an answer was worth, and why."""
 
 from typing import Literal
+from typing import Self
 
 from pytest_okn.core.stored import Frozen
 
-Kind = Literal["rows", "rdf", "prose"]
 Verdict = Literal["correct", "wrong", "no_answer", "timeout", "over_budget", "upstream", "error"]
 
 
@@ -13,6 +13,17 @@ class Cause(Frozen):
 
     id: str
     name: str
+
+
+class Diagnosis(Frozen):
+    """A claim about why an answer missed, with evidence that a reader can check."""
+
+    id: str
+    name: str
+    evidence: str
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.evidence}"
 
 
 class Violation(Frozen):
@@ -29,7 +40,7 @@ class Violation(Frozen):
 class Grade(Frozen):
     """What all graders say. Each kind's subclass adds fields, which all reach report.json."""
 
-    kind: Kind
+    kind: str
     verdict: Verdict
     score: float | None  # None for an error, which is no grade at all
     f1: float | None = None
@@ -41,3 +52,22 @@ class Grade(Frozen):
     notes: list[str] = []  # what a reader should know, though it does not change the verdict
     key_file: str | None = None  # from the run folder
     key_hash: str | None = None  # changes when what counts as right does
+
+    @property
+    def reason(self) -> str:
+        """In a line, why the episode was not correct."""
+        return self.message.strip().partition("\n")[0] or self.verdict
+
+    def forfeited(self, verdict: Verdict, message: str) -> Self:
+        """The grade of an answer that does not count."""
+        nothing: dict[str, object] = {"score": 0.0, "cause": None, "also_matches": []}
+        return self.model_copy(update={**nothing, "verdict": verdict, "message": message})
+
+
+def f1_of(matched: int, expected: int, returned: int) -> float:
+    return 2 * matched / (expected + returned) if expected or returned else 1.0
+
+
+def show_f1(f1: float) -> str:
+    """Two decimals, never rounded up to a perfect score."""
+    return f"{f1 if f1 == 1 else min(f1, 0.99):.2f}"

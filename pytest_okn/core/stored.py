@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic import ConfigDict
 from pydantic import ValidationError
 
-from pytest_okn.core.errors import InputError
+from pytest_okn.util.errors import InputError
 
 FORMAT = 1
 
@@ -30,7 +30,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def slimmed(self) -> Self:
-        """Forget which fields were given. For a value kept by the thousand, that is half of it."""
+        """Save memory: pydantic's set of the fields that were given is as large as the rest."""
         self.model_fields_set.clear()
         return self
 

@@ -12,6 +12,13 @@ from pydantic import model_validator
 from pytest_okn.core.stored import Frozen
 
 XSD = "http://www.w3.org/2001/XMLSchema#"
+_INTEGERS = (
+    "integer int long short byte nonNegativeInteger nonPositiveInteger positiveInteger "
+    "negativeInteger unsignedLong unsignedInt unsignedShort unsignedByte"
+)
+INTEGER_TYPES = frozenset(XSD + name for name in _INTEGERS.split())
+_DECIMAL_TYPES = frozenset(XSD + name for name in ("decimal", "double", "float"))
+_DBPEDIA_UNITS = "http://dbpedia.org/datatype/"
 
 _QUOTED = re.compile(r'(".*")(?:\^\^<(.*)>|@([\w-]+))?', re.DOTALL)
 _BARE = {
@@ -33,6 +40,13 @@ class Term(NamedTuple):
 
 Row = tuple[Term | None, ...]
 Cell = str | bool | int | float | None
+
+
+def is_numeric(datatype: str | None) -> bool:
+    """Whether literals of this datatype are numbers. DBpedia's datatypes are their units."""
+    if datatype in INTEGER_TYPES or datatype in _DECIMAL_TYPES:
+        return True
+    return datatype is not None and datatype.startswith(_DBPEDIA_UNITS)
 
 
 def format_term(term: Term | None) -> str:

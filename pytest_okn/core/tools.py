@@ -1,11 +1,16 @@
 """Tools, and what passes between them and an agent."""
 
+import base64
+import contextlib
 import json
 from typing import Any
 from typing import Literal
 from typing import Self
 
+from pydantic import Field
+
 from pytest_okn.core.stored import Frozen
+from pytest_okn.util.text import read_json
 
 # Upstream faults which mean that nothing usable answered, as opposed to a server's wrong logic.
 OUTAGE_KINDS = frozenset(
@@ -29,6 +34,13 @@ class Fault(Frozen):
     message: str
 
 
+class Evidence(Frozen):
+    """What was found out about a query's failure that could have been either party's."""
+
+    trivial_error: str | None = None  # why a trivial query failed too; None if it worked
+    repeat: Literal["failed alike", "failed otherwise", "worked", "not tried"] = "not tried"
+
+
 class Tool(Frozen):
     name: str
     description: str | None = None
@@ -42,6 +54,8 @@ class ToolResult(Frozen):
     structured: Any = None
     is_error: bool = False
     fault: Fault | None = None  # one that the gateway saw for itself; never sent to the agent
+    whole: Any = None  # the payload, when the content shows only part of it
+    retried_s: float = Field(0.0, exclude=True)  # the gateway's own retries cost the agent nothing
 
     @classmethod
     def of(cls, payload: object) -> Self:
@@ -60,24 +74,52 @@ class ToolResult(Frozen):
     @property
     def text(self) -> str:
         """What a model that only reads text is shown."""
-        texts = [block["text"] for block in self.content if isinstance(block.get("text"), str)]
-        if not texts and self.structured is not None:
-            return json.dumps(self.structured, ensure_ascii=False)
-        return "\n".join(texts)
+        shown = [_text_of(block) or _mention(block) for block in self.content]
+        if not self.texts and self.structured is not None:
+            shown.insert(0, json.dumps(self.structured, ensure_ascii=False))
+        return "\n".join(shown)
+
+    @property
+    def texts(self) -> list[str]:
+        """The text of each block that has any, embedded resources included."""
+        return [text for block in self.content if (text := _text_of(block)) is not None]
 
     @property
     def payload(self) -> Any:
-        """The result as data, or as text if it is not JSON."""
+        """The whole result as data, or as text if it is not JSON."""
+        if self.whole is not None:
+            return self.whole
         if self.structured is None:
-            value = self.text
+            value = "\n".join(self.texts)
         elif isinstance(self.structured, dict) and self.structured.keys() == {"result"}:
             value = self.structured["result"]  # the SDK's wrapper for a plain return value
         else:
             value = self.structured
         try:
-            return json.loads(value) if isinstance(value, str) else value
-        except (ValueError, RecursionError):
+            return read_json(value) if isinstance(value, str) else value
+        except ValueError:
             return value
+
+
+def _text_of(block: dict[str, Any]) -> str | None:
+    resource = block.get("resource")
+    holder = resource if isinstance(resource, dict) else block
+    if isinstance(text := holder.get("text"), str):
+        return text
+    if any(word in str(holder.get("mimeType")) for word in ("text/", "json", "xml")):
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            return base64.b64decode(holder["blob"]).decode()
+    return None
+
+
+def _mention(block: dict[str, Any]) -> str:
+    """What stands for a link, an image or other bytes."""
+    if block.get("type") == "text":
+        return ""
+    resource = block.get("resource")
+    holder = resource if isinstance(resource, dict) else block
+    details = [holder.get(name) for name in ("name", "uri", "mimeType", "description")]
+    return f"[{block.get('type')}: {', '.join(map(str, filter(None, details)))}]"
 
 
 class ToolCall(Frozen):
@@ -87,6 +129,7 @@ class ToolCall(Frozen):
     result: ToolResult
     started_s: float = 0.0  # since the episode began
     duration_s: float = 0.0
+    evidence: Evidence | None = None  # gathered after the episode, if the call left a doubt
 
     @property
     def sent(self) -> dict[str, Any]:

@@ -1,10 +1,11 @@
-"""The embedded federation and the term lists. CREDITS.md has their sources and licences."""
+"""The embedded federation, the term lists and the table of databases. See CREDITS.md."""
 
 from pathlib import Path
 
-__all__ = ["AUTHORITIES", "NOTICE", "federation_files"]
+__all__ = ["AUTHORITIES", "DATABASES", "NOTICE", "federation_files"]
 
 AUTHORITIES = Path(__file__).with_name("terms") / "authorities.toml"
+DATABASES = Path(__file__).with_name("databases.json.gz")
 
 # HPO and Orphanet ask that these words be displayed wherever their data is used.
 NOTICE: str = (

@@ -1,21 +1,25 @@
 """Which tools an episode gets."""
 
 import contextlib
+import fnmatch
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from typing import Any
 
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.errors import suggest
-from pytest_okn.gateway import launch
-from pytest_okn.gateway.backend import Backend
 from pytest_okn.gateway.builtin import BuiltinTools
+from pytest_okn.gateway.client import launch
+from pytest_okn.gateway.gateway import Backend
+from pytest_okn.records.graph_specs import ServerSpec
+from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.records.profile import Profile
-from pytest_okn.records.profile import Toolset
 from pytest_okn.sparql.source import Source
+from pytest_okn.sparql.store import LocalStore
+from pytest_okn.util.collector import collector_paused
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.errors import suggest
 
 if TYPE_CHECKING:
-    from pytest_okn.gateway.server import McpServer
+    from pytest_okn.gateway.client.backend import ServerUnderTest
 
 _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
@@ -31,8 +35,8 @@ class Backends:
     def __init__(self, profile: Profile, source: Source) -> None:
         self._profile = profile
         self._source = source
-        self._builtin = BuiltinTools(source)
-        self._server: McpServer | None = None
+        self._builtin = BuiltinTools(source, profile.sparql.allow_service)
+        self._server: ServerUnderTest | None = None
         self.server_name = launch.public_name(profile.server) if profile.server else None
 
     def check(self) -> None:
@@ -43,19 +47,27 @@ class Backends:
             if spec.command:
                 launch.command_for(spec)
 
+    def require_same_data(self) -> None:
+        """Raise ``StopRun`` if a data file has changed since the run began."""
+        if isinstance(self._source, LocalStore):
+            self._source.require_same_data()
+
     @contextlib.contextmanager
     def builtin(self) -> Iterator[Backend]:
         self._source.open()
         yield self._builtin
 
     @contextlib.contextmanager
-    def under_test(self, toolset: str) -> Iterator[Backend]:
+    def under_test(self, toolset: str, *, another_follows: bool = False) -> Iterator[Backend]:
         """One episode's connection to the tools, checked against its toolset."""
         if self._profile.server and not self._server:
-            from pytest_okn.gateway.server import McpServer  # imports mcp, which is slow
+            with collector_paused():  # mcp is slow to import
+                from pytest_okn.gateway.client.backend import ServerUnderTest
 
-            self._server = McpServer(self._profile.server)
-        with self._server.visit() if self._server else self.builtin() as backend:
+            self._server = ServerUnderTest(self._profile.server)
+        visit = self._server and self._server.visit(another_follows=another_follows)
+        with visit or self.builtin() as backend:
+            _require_expected(self._profile.server, backend)
             _check(toolset, self._profile.toolset(toolset), backend)
             yield backend
 
@@ -65,15 +77,26 @@ class Backends:
         self._source.close()
 
 
+def _require_expected(spec: ServerSpec | None, backend: Backend) -> None:
+    """A hosted build can lag behind its source, and its handshake need not say so."""
+    listed = {tool.name for tool in backend.tools}
+    if missing := [name for name in (spec.expect if spec else []) if name not in listed]:
+        raise InputError(
+            f"the server lacks {', '.join(missing)}, which [server] expect lists. Update the "
+            "server, or take those out of the profile to measure it as it is."
+        )
+
+
 def _check(name: str, toolset: Toolset, backend: Backend) -> None:
     """An ablation that silently does nothing would publish a wrong number."""
     tools = {tool.name: tool for tool in backend.tools}
-    for tool in [*toolset.withhold, *toolset.pin]:
-        if tool not in tools:
-            raise InputError(
-                f"toolset {name} names the tool {tool!r}, which the server lacks. "
-                + suggest(tool, tools)
-            )
+    absent = [each for each in toolset.withhold + toolset.only if not fnmatch.filter(tools, each)]
+    absent += [tool for tool in toolset.pin if tool not in tools]
+    if absent:
+        raise InputError(
+            f"toolset {name} names the tool {absent[0]!r}, which the server lacks. "
+            + suggest(absent[0], tools)
+        )
     for tool, pinned in toolset.pin.items():
         known = tools[tool].input_schema.get("properties", {})
         for argument, value in pinned.items():

@@ -1,38 +1,39 @@
 """Whose fault a tool call's failure was. docs/servers.md gives the rules and their reasons.
 
-An upstream fault excuses a miss, so it takes evidence: what is unexplained is the agent's.
+Wordings give a first guess, which a call's stored evidence overrules. An upstream fault excuses a
+miss, so what stays unexplained is the agent's.
 """
 
 import re
 from collections.abc import Iterator
 
-from pytest_okn.core.text import one_line
 from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
-from pytest_okn.gateway.payloads import Failure
-from pytest_okn.gateway.payloads import Reading
-from pytest_okn.sparql.complaints import MALFORMED
-from pytest_okn.sparql.complaints import TOO_HEAVY
+from pytest_okn.gateway.dialects import DIALECTS
+from pytest_okn.gateway.reading import Failure
+from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import agent_fault
+from pytest_okn.gateway.reading import upstream_fault
+from pytest_okn.sparql.evidence import DOUBTFUL_KINDS
+from pytest_okn.sparql.evidence import weigh
 from pytest_okn.sparql.lexer import form_of
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.syntax import Undecided
-from pytest_okn.sparql.syntax import syntax_error
+from pytest_okn.sparql.readonly import parses
+from pytest_okn.sparql.source import MALFORMED
+from pytest_okn.sparql.source import TOO_HEAVY
+from pytest_okn.util.text import one_line
 
-_UPSTREAM_KINDS = OUTAGE_KINDS | {"rewriter", "batch-failed", "batch-merged"}
-_MESSAGE_LENGTH = 200
 _SEARCHED_LENGTH = 10_000
 # QLever's timeout is a 429 after 30 s, by default. A rate limit refuses at once.
 _SLOW_REFUSAL_S = 25.0
 
 _HTTP = r"\b(?:HTTP(?: Error| status(?: code)?)?|status code|(?:Client|Server) error)[ :']+"
 _SIGNS = {
-    "unknown-graph": r"Unknown (?:graph|KG|shortname)",
     "unknown-tool": r"Unknown tool",
     "bad-argument": r"validation errors? for \w*Arguments|Input validation error|MCP error -32602",
     "bad-query": rf"QueryBadFormed|{_HTTP}(?:400|422)|(?:syntax|parse) ?error|{MALFORMED.pattern}",
     "too-large": rf"URITooLong|{_HTTP}41[34]",
-    "too-heavy": rf"request timed out after|{TOO_HEAVY.pattern}",
+    "too-heavy": rf"{TOO_HEAVY.pattern}|gave up in mid-reply",
     "rate-limited": rf"{_HTTP}429|Too Many Requests",
     "server-error": rf"EndPointInternalError|{_HTTP}5\d\d|Bad Gateway|Service Unavailable",
     "unreachable": rf"urlopen error|EndPointNotFound|Unauthorized:|{_HTTP}40[134]|ECONN[A-Z]+"
@@ -40,92 +41,77 @@ _SIGNS = {
     r"|Remote end closed|Server disconnected|name resolution|Name or service not known"
     r"|nodename nor servname|read operation timed out|failed: timed out",
     "bad-reply": r": line \d+ column \d+ \(char \d+\)|IncompleteRead|peer closed connection"
-    r"|a bytes-like object is required|<!DOCTYPE html|<html|reply is cut off",
+    r"|<!DOCTYPE html|<html",
 }
-_PATTERNS = {kind: re.compile(signs, re.IGNORECASE) for kind, signs in _SIGNS.items()}
-# How a server says that it crashed, whatever follows.
-_CRASHED = re.compile(r"Query (?:execution )?failed(?: on \S+)?: |MCP error -32603")
-# What servers append to an error: the query, or advice on it.
-_AFTERWORD = re.compile("\nQuery:\n|\n\n\N{WARNING SIGN}")
-# With any of these, the batches' rows put together are not the whole query's rows.
-_UNBATCHABLE = frozenset(
-    {"ASK", "AVG", "COUNT", "GROUP_CONCAT", "LIMIT", "MAX", "MIN", "OFFSET", "SAMPLE", "SUM"}
-)
+_PATTERNS = [
+    (kind, re.compile(pattern, re.IGNORECASE))
+    for signs in (*(dialect.signs for dialect in DIALECTS), _SIGNS)
+    for kind, pattern in signs.items()
+]
+_CRASHED = re.compile("|".join(["MCP error -32603", *(s for d in DIALECTS for s in d.crashed)]))
+_AFTERWORD = re.compile("|".join(each for dialect in DIALECTS for each in dialect.afterwords))
 
 
 def classify(call: ToolCall) -> Fault | None:
     """The call's fault, or None if it was fine. Of several, an upstream one comes first."""
-    if seen := call.result.fault:
-        return seen.model_copy(update={"message": one_line(seen.message)})
-    return max(_faults(Reading(call)), key=lambda fault: fault.party == "upstream", default=None)
+    fault = call.result.fault or max(
+        _faults(Reading(call)), key=lambda fault: fault.party == "upstream", default=None
+    )
+    if fault is None:
+        return None
+    if call.evidence:  # the shorter message leaves room for what was found
+        fault = fault.model_copy(update={"message": one_line(fault.message, 165)})
+        fault = weigh(fault, call.evidence)
+    return fault.model_copy(update={"message": one_line(fault.message)})
+
+
+def doubtful_fault(call: ToolCall) -> Fault | None:
+    """The call's fault, if it could be either party's."""
+    fault = classify(call)
+    if fault and fault.kind == "bad-query" and not call.result.fault:
+        # Our parser's opinion is no proof: the endpoint may have prefixes and syntax of its own.
+        failure = Reading(call).failure
+        if failure and _kind_by_wording(_complaint(failure)) is None:
+            return fault
+    return fault if fault and fault.kind in DOUBTFUL_KINDS else None
 
 
 def _faults(reading: Reading) -> Iterator[Fault]:
-    if failure := reading.failure:
-        yield _explain(failure, reading.call)
+    if reading.failure:
+        yield _explain(reading.failure, reading)
         return
-    for failure in reading.failures_by_graph:
-        yield _explain(failure, reading.call)
-    for graph, query in reading.queries.items():
-        if not reading.has_rows_from(graph) and _parses(query) is False:
-            yield _fault("bad-query", f"The query for {graph} has a syntax error.")
-    if failed := reading.fields.get("batch_errors"):
-        first = failed[0] if isinstance(failed, list) else failed
-        reason = first.get("error") if isinstance(first, dict) else first
-        yield _fault("batch-failed", f"Rows are missing, since a batch failed: {reason}")
-    if reading.expansion.get("batched") and reading.expansion.get("num_batches") != 1:
-        for word in filter(_UNBATCHABLE.__contains__, keywords(reading.query or "")):
-            yield _fault("batch-merged", f"The server applied {word} to each batch of terms apart.")
+    for dialect in DIALECTS:
+        yield from (_explain(failure, reading) for failure in dialect.failures(reading))
+        yield from dialect.faults(reading)
 
 
-def _explain(failure: Failure, call: ToolCall) -> Fault:
-    message = _AFTERWORD.split(failure.message[:_SEARCHED_LENGTH])[0]
+def _explain(failure: Failure, reading: Reading) -> Fault:
+    message = _complaint(failure)
     kind = _kind_by_wording(message)
-    if kind == "rate-limited" and call.duration_s >= _SLOW_REFUSAL_S:
+    if kind == "rate-limited" and reading.call.duration_s >= _SLOW_REFUSAL_S:
         kind = "too-heavy"
     if kind in (None, "bad-reply") and form_of(failure.query or "") not in ("SELECT", "ASK", None):
         kind = "refused"  # these servers only read tables
-    if kind in (None, "bad-query"):
-        kind = _kind_by_parsing(failure, call) or kind
-    if kind == "rewriter":
-        message = f"The server's rewrite broke a valid query. {message}"
-    return _fault(kind or ("server-error" if _CRASHED.match(message) else "unexplained"), message)
+    if kind in (None, "bad-query") and failure.query is not None:
+        is_valid = parses(failure.query)
+        for dialect in DIALECTS if is_valid else ():
+            if fault := dialect.explain(failure._replace(message=message), reading):
+                return fault
+        kind = "bad-query" if is_valid is False else kind
+    kind = kind or ("server-error" if _CRASHED.match(message) else "unexplained")
+    return upstream_fault(kind, message) if kind in OUTAGE_KINDS else agent_fault(kind, message)
 
 
-def _kind_by_parsing(failure: Failure, call: ToolCall) -> str | None:
-    is_valid = None if failure.query is None else _parses(failure.query)
-    if is_valid and failure.rewritten and _parses(failure.rewritten) is False:
-        # The server pastes these names into the query as they are.
-        return (
-            "rewriter" if _names_variables(call.sent.get("bind_expansion_to")) else "bad-argument"
-        )
-    return "bad-query" if is_valid is False else None
+def _complaint(failure: Failure) -> str:
+    return _AFTERWORD.split(failure.message[:_SEARCHED_LENGTH])[0]
 
 
 def _kind_by_wording(message: str) -> str | None:
     """The earliest sign decides, since later text may quote the agent's own words."""
-    found = {
-        kind: match.start() for kind, sign in _PATTERNS.items() if (match := sign.search(message))
-    }
-    first = min(found, key=found.__getitem__, default=None)
+    signs = [(match.start(), kind) for kind, sign in _PATTERNS if (match := sign.search(message))]
+    found = [kind for _, kind in sorted(signs, key=lambda sign: sign[0])]
+    first = found[0] if found else None
     # Engines also use these statuses for a query's own trouble, and then the body says so.
     if first in ("rate-limited", "server-error", "bad-query"):
         return next((kind for kind in ("too-heavy", "bad-query") if kind in found), first)
     return first
-
-
-def _parses(query: str) -> bool | None:
-    try:
-        return syntax_error(query) is None
-    except Undecided:
-        return None
-
-
-def _names_variables(names: object) -> bool:
-    listed = names if isinstance(names, list) else []
-    return all(re.fullmatch(r"\??\w+", str(name)) for name in listed)
-
-
-def _fault(kind: str, message: str) -> Fault:
-    short = one_line(message, _MESSAGE_LENGTH)
-    return Fault(party="upstream" if kind in _UPSTREAM_KINDS else "agent", kind=kind, message=short)

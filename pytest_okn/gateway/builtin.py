@@ -1,18 +1,25 @@
 """The built-in tools: read-only, for any graph, and never rewriting a query."""
 
 import inspect
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_okn.core.deadline import Deadline
+from pytest_okn.core.table import Table
 from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolResult
 from pytest_okn.gateway import explore
+from pytest_okn.gateway.explore import Payload
 from pytest_okn.records.toml import explain
-from pytest_okn.sparql.source import EndpointError
+from pytest_okn.sparql.readonly import require_tool_query
+from pytest_okn.sparql.source import Remote
 from pytest_okn.sparql.source import Source
 from pytest_okn.sparql.source import SparqlError
+from pytest_okn.sparql.store import LocalStore
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
 
 _CALLS: dict[str, type[explore.Call]] = {
     "list_graphs": explore.ListGraphs,
@@ -21,16 +28,19 @@ _CALLS: dict[str, type[explore.Call]] = {
     "get_descendants": explore.GetDescendants,
     "query": explore.Query,
 }
-_PROBE_S = 5.0
+_LONG_CELL = 500
+_REPEATS = "Without GRAPH, a label or a type matches once for each graph that holds it."
 
 
 class BuiltinTools:
+    server = None
     instructions = None
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, allow_service: Sequence[str] = ()) -> None:
+        self.source = source
+        self._allow_service = allow_service
         self.tools = [
-            Tool(name=name, description=inspect.getdoc(call), input_schema=_schema(call))
+            Tool(name=name, description=self._description(call), input_schema=_schema(call))
             for name, call in _CALLS.items()
         ]
 
@@ -40,22 +50,26 @@ class BuiltinTools:
         except ValidationError as error:
             return ToolResult.mistake("bad-argument", explain(error))
         try:
-            return ToolResult.of(call.run(lambda query: self._source.select(query, deadline)))
+            if isinstance(call, explore.Query):
+                require_tool_query(call.sparql, self._allow_service)
+            return _result(call.run(lambda query: self._select(query, deadline)))
         except SparqlError as error:
-            if error.fault.kind == "timeout" and self._is_silent(deadline):
-                error = EndpointError("unreachable", f"{error} It answers no query at all.")
-            return ToolResult.failed(error.fault)
+            return ToolResult.failed(error.fault).model_copy(update={"retried_s": error.retried_s})
 
-    def _is_silent(self, deadline: Deadline) -> bool:
-        """Tell an endpoint that hangs from a query that is too heavy, if there is time to."""
-        if deadline.remaining < _PROBE_S:
-            return False
-        try:
-            self._source.open()
-            self._source.select("ASK {}", Deadline.after(_PROBE_S))
-        except SparqlError:
-            return True
-        return False
+    def _select(self, query: str, deadline: Deadline) -> Table:
+        if isinstance(self.source, Remote):  # the gateway looks into a failure, in its own time
+            return self.source.attempt(query, deadline)
+        return self.source.select(query, deadline)
+
+    def _description(self, call: type[explore.Call]) -> str | None:
+        text = inspect.getdoc(call)
+        if call is not explore.Query:
+            return text
+        if isinstance(self.source, LocalStore) and not self.source.merges:
+            return f"{text} {_REPEATS}"
+        if self._allow_service:
+            return f"{text} These are allowed: {', '.join(self._allow_service)}"
+        return text
 
 
 def _schema(call: type[explore.Call]) -> dict[str, Any]:
@@ -64,3 +78,31 @@ def _schema(call: type[explore.Call]) -> dict[str, Any]:
         described.pop("title", None)
     del schema["description"]
     return schema
+
+
+def _result(payload: Payload) -> ToolResult:
+    """A result that would fill a model's context is shown in part, and kept whole."""
+    result, room = ToolResult.of(payload), limits.SHOWN_CHARACTERS
+    if len(result.text) <= room:
+        return result
+    if "rows" in payload:
+        shown = _in_part(payload, room)
+        if not payload.get("truncated"):
+            shown["note"] += " submit_answer with last_result=true hands in the whole table."
+    else:
+        shown = {name: _in_part(table, room // len(payload)) for name, table in payload.items()}
+    return ToolResult(content=ToolResult.of(shown).content, whole=payload)
+
+
+def _in_part(table: Payload, room: int) -> Payload:
+    rows, notes = [], set()
+    for row in table["rows"]:
+        cells = [f"{c[:_LONG_CELL]}..." if c and len(c) > _LONG_CELL else c for c in row]
+        room -= len(json.dumps(cells, ensure_ascii=False)) + 2
+        if room < 0:
+            break
+        rows.append(cells)
+        if cells != row:
+            notes.add(f"Cells are cut at {_LONG_CELL} characters.")
+    note = f"The first {len(rows)} of {table['count']} rows are shown."
+    return table | {"rows": rows, "note": " ".join([note, *notes])}

@@ -1,70 +1,93 @@
 """Who expanded the term, as far as the trace shows."""
 
 import re
+from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
 from typing import Literal
 
+from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import ToolCall
-from pytest_okn.gateway.payloads import Reading
+from pytest_okn.gateway.dialects import DIALECTS
+from pytest_okn.gateway.dialects import queries_in
+from pytest_okn.gateway.dialects import table_in
+from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.sparql.lexer import tokens
+from pytest_okn.sparql.patterns import names_in
 
-_DESCENDANT_TOOLS = ("get_descendants", "expand_ontology_term")
-_SWITCH = "auto_expand_descendants"
 _HIERARCHY = re.compile(r"(?<![a-z])sub[_-]?class[_-]?of$", re.IGNORECASE)
-# What mcp-proto-okn expands: OBO terms written in full. Those left out here are properties.
-_EXPANDABLE = re.compile(r"<(http://purl\.obolibrary\.org/obo/(?!RO_|BFO_|IAO_)[A-Z]+_\d+)>")
+_BEFORE_AN_ID = re.compile(r"[/#:]|_(?=\d)")
 
 
-def who_expanded(calls: Sequence[ToolCall]) -> Literal["agent", "server", "none"]:
-    """``agent`` outranks ``server``, which is thus kept for an agent that never tried."""
-    readings = (Reading(call) for call in calls if not call.result.is_error)
+def who_expanded(
+    calls: Sequence[ToolCall], answer: Answer | None = None
+) -> Literal["agent", "server", "none"]:
+    """``agent`` outranks ``server``, unless the answer ignores what the agent fetched."""
+    lookups = (call for call in calls if call.tool != SUBMIT_ANSWER.name)
+    readings = (Reading(call) for call in lookups if not call.result.is_error)
     worked = [reading for reading in readings if not reading.failure]
-    if any(map(_asks_for_expansion, worked)):
+    if any(map(_asks_for_expansion, worked)) and (not answer or _rests_on_it(answer, worked)):
         return "agent"
-    sizes = [size for reading in worked for size in reading.expanded_sizes.items()]
-    # multi_graph_query always expands and never says so: only another call can show a leaf.
-    unreported = {
-        iri
-        for reading in worked
-        for query in _graph_queries(reading)
-        for iri in _EXPANDABLE.findall(query)
-    }
-    has_expanded = any(size > 1 for _, size in sizes) or unreported - dict(sizes).keys()
-    return "server" if has_expanded else "none"
+    return "server" if any(dialect.server_expanded(worked) for dialect in DIALECTS) else "none"
 
 
 def _asks_for_expansion(reading: Reading) -> bool:
-    call = reading.call
-    if call.tool in _DESCENDANT_TOOLS:
-        return call.sent.get("direction") != "ancestors"
-    if _is_on(call.arguments.get(_SWITCH)) and _is_on(call.sent[_SWITCH]):
+    if reading.call.tool == "get_descendants":
+        return reading.call.sent.get("direction") != "ancestors"
+    if any(dialect.asks_for_expansion(reading) for dialect in DIALECTS):
         return True
-    steers_it = call.arguments.get("bind_expansion_to") and "bind_expansion_to" not in call.pinned
-    if steers_it and any(size > 1 for size in reading.expanded_sizes.values()):
-        return True
-    queries = [reading.query or "", *_graph_queries(reading)]
-    return any(_HIERARCHY.search(name) for query in queries for name in _names_used(query))
+    queries = [reading.query or "", *(q for dialect in DIALECTS for q in dialect.queries(reading))]
+    return any(_HIERARCHY.search(name) for query in queries for name in names_in(query))
 
 
-def _is_on(switch: object) -> bool:
-    return str(switch).lower() in ("true", "1", "yes", "on")  # as the server reads it
+def _rests_on_it(answer: Answer, readings: Sequence[Reading]) -> bool:
+    """Whether the answer came from a call that expanded, or that was given what one returned."""
+    tables = list(map(table_in, readings))
+    copied = [at for at, table in enumerate(tables) if table and table.rows == answer.rows]
+    if copied and _asks_for_expansion(readings[copied[-1]]):
+        return True  # the usual case, with no need to read every value
+    follows: list[bool] = []
+    fetched: set[str] = set()  # by the calls that follow from an expansion
+    elsewhere: set[str] = set()
+    for reading, table in zip(readings, tables, strict=True):
+        sent = _ids(_sent(reading))
+        follows.append(_asks_for_expansion(reading) or not sent.isdisjoint(fetched))
+        values = _ids(_leaves(table.rows if table else reading.payload))
+        (fetched if follows[-1] else elsewhere).update(values - sent)
+
+    columns = _columns(answer)
+    copied = copied or [
+        at for at, table in enumerate(tables) if table and columns <= _columns(table)
+    ]
+    if copied:
+        return follows[copied[-1]]
+    given = set[str]().union(*columns)  # it was put together by hand
+    return bool(given & fetched - elsewhere) if given & (fetched | elsewhere) else follows[-1]
 
 
-def _graph_queries(reading: Reading) -> list[str]:
-    return [query for graph, query in reading.queries.items() if reading.has_rows_from(graph)]
+def _sent(reading: Reading) -> Iterator[str]:
+    """The terms and strings in the call's queries, or else its arguments."""
+    for query in (queries := queries_in(reading)):
+        yield from names_in(query)
+        yield from (each.text.strip("\"'") for each in tokens(query) if each.kind == "string")
+    if not queries:
+        yield from _leaves(reading.call.sent)
 
 
-def _names_used(query: str) -> Iterator[str]:
-    """The query's IRIs and prefixed names, spelt out. Declaring a prefix is not using it."""
-    namespaces: dict[str, str] = {}
-    stream = tokens(query)
-    for token in stream:
-        if token.text.upper() == "PREFIX":
-            prefix, namespace = next(stream, token), next(stream, token)
-            namespaces[prefix.text] = namespace.text[1:-1]
-        elif token.kind == "iri":
-            yield token.text[1:-1]
-        elif token.kind == "prefixed":
-            prefix_text, colon, local = token.text.partition(":")
-            yield namespaces.get(prefix_text + colon, colon) + local.replace("\\", "")
+def _leaves(data: object) -> Iterator[str]:
+    if isinstance(data, dict | list | tuple):
+        for each in data.values() if isinstance(data, dict) else data:
+            yield from _leaves(each)
+    elif data is not None:
+        yield from (str(data), *re.findall(r"\bhttps?://[^\s<>\"',|]+", str(data)))
+
+
+def _columns(table: Answer) -> set[frozenset[str]]:
+    return {frozenset(_ids(_leaves(cells))) for cells in zip(*table.rows, strict=True)}
+
+
+def _ids(texts: Iterable[str]) -> set[str]:
+    """Loosely, so that an IRI, its CURIE and its prefixed name are one."""
+    ends = (text if " " in text else _BEFORE_AN_ID.split(text.strip("<>/"))[-1] for text in texts)
+    return {end.lower() for end in ends if end}

@@ -2,19 +2,22 @@
 
 import re
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ConfigDict
 from pydantic import Field
 
-from pytest_okn.core.errors import suggest
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.table import Table
+from pytest_okn.core.table import Term
 from pytest_okn.sparql.lexer import is_iri
 from pytest_okn.sparql.lexer import string_literal
-from pytest_okn.sparql.readonly import refuse_service
 from pytest_okn.sparql.source import QueryError
+from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util.errors import suggest
 
 Select = Callable[[str], Table]
 Payload = dict[str, Any]
@@ -26,9 +29,14 @@ PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#>
 PREFIX schema: <http://schema.org/>
 PREFIX skos: <http://www.w3.org/2004/02/skos/core#>
 """
-_NAMING = ("rdfs:label", "skos:prefLabel", "skos:altLabel", "oio:hasExactSynonym", "schema:name")
+_LABELLING = ("rdfs:label", "skos:prefLabel", "schema:name")
+_NAMING = (*_LABELLING, "skos:altLabel", "oio:hasExactSynonym")
 _SCHEMA_ROWS = 200
-_OBO_CURIE = re.compile(r"([A-Za-z]+)[:_]([0-9]+)")
+_SORTED_ROWS = 10_000  # Virtuoso refuses ORDER BY with a LIMIT above this
+_OBO_CURIE = re.compile(r"(?:obo:)?([A-Za-z]+)[:_]([0-9]+)")
+_CURIE = re.compile(r"([A-Za-z]\w*):([\w-]+)")
+_FOUND = ["uri", "label", "preferred_label"]
+_IDENTIFIER = re.compile(r"\S+[:_]\S+")
 
 
 class Call(Frozen):
@@ -42,11 +50,15 @@ class ListGraphs(Call):
     """List the named graphs. A query with no GRAPH or FROM runs over all the data."""
 
     def run(self, select: Select) -> Payload:
-        query = """SELECT ?graph (SAMPLE(?text) AS ?description) {
-            { SELECT DISTINCT ?graph { GRAPH ?graph { } } }
-            OPTIONAL { ?graph dct:description ?text }
-        } GROUP BY ?graph ORDER BY ?graph"""
-        return _payload(select(_PREFIXES + query))
+        graphs = _graphs(select)
+        query = f"""SELECT ?graph (SAMPLE(?text) AS ?description) {{
+            VALUES ?graph {{ {" ".join(f"<{iri}>" for iri in graphs[:_SCHEMA_ROWS])} }}
+            ?graph dct:description ?text
+        }} GROUP BY ?graph"""
+        described = select(_PREFIXES + query).as_answer().rows if graphs else []
+        texts = {row[0]: row[1] for row in described}
+        rows = [[iri, texts.get(iri)] for iri in graphs]
+        return {"columns": ["graph", "description"], "rows": rows, "count": len(rows)}
 
 
 class GetSchema(Call):
@@ -67,8 +79,7 @@ class GetSchema(Call):
         }
 
     def _graph_iri(self, select: Select) -> str:
-        listed = select("SELECT DISTINCT ?graph { GRAPH ?graph { } }").rows
-        iris = [graph.value for (graph,) in listed if graph and is_iri(graph.value)]
+        iris = _graphs(select)
         by_name = {re.split("[/#:]", iri.rstrip("/#"))[-1]: iri for iri in iris}
         wanted = self.graph.strip("<> ")
         if wanted not in iris and wanted not in by_name:
@@ -77,40 +88,60 @@ class GetSchema(Call):
 
 
 class LookupUri(Call):
-    """Find IRIs whose label or synonym contains some text, in any case. Closest matches first."""
+    """Find IRIs whose label or synonym contains some text, in any case. Closest matches first.
+
+    label is the name that matched, and preferred_label the term's own.
+    A CURIE such as GO:0008150, or an IRI, finds that term.
+    """
 
     label: str = Field(min_length=1)
     max_results: int = Field(25, ge=1, le=2000)
 
     def run(self, select: Select) -> Payload:
-        names = " UNION ".join(f"{{ ?uri {predicate} ?label }}" for predicate in _NAMING)
-        query = f"""SELECT DISTINCT ?uri ?label {{ {names}
-            FILTER(CONTAINS(LCASE(STR(?label)), {string_literal(self.label.strip().lower())}))
-        }} ORDER BY STRLEN(STR(?label)) ?label ?uri"""
-        return _capped(select, query, self.max_results)
+        text = self.label.strip()
+        curie = _CURIE.fullmatch(text)
+        iris = [_iri_of(text)] if _IDENTIFIER.fullmatch(text) else []
+        iris += [f"http://identifiers.org/{curie[1].lower()}/{curie[2]}"] if curie else []
+        for iri in filter(is_iri, iris):
+            if _is_used(select, iri):
+                (label,) = _labels(select, [(iri, "")])
+                return {"columns": _FOUND, "rows": [[iri, label, label]], "count": 1}
+        test = f"CONTAINS(LCASE(STR(?matched)), {string_literal(text.lower())})"
+        if curie:  # under any other namespace
+            ending = string_literal(f"[/#]{curie[1]}[/#:_]{curie[2]}$")
+            test += f' || REGEX(STR(?uri), {ending}, "i")'
+        names = " UNION ".join(f"{{ ?uri {predicate} ?matched }}" for predicate in _NAMING)
+        query = f"""SELECT DISTINCT ?uri ?matched {{ {names} FILTER({test}) }}
+            ORDER BY STRLEN(STR(?matched)) ?matched ?uri"""
+        found = _capped(select, query, self.max_results)
+        labels = _labels(select, found["rows"])
+        rows = [[*row, label] for row, label in zip(found["rows"], labels, strict=True)]
+        return found | {"columns": _FOUND, "rows": rows}
 
 
 class GetDescendants(Call):
-    """List everything below a class by rdfs:subClassOf, at any depth."""
+    """List everything below a class by rdfs:subClassOf, at any depth.
+
+    The class itself is not in the list.
+    """
 
     uri: str
     max_results: int = Field(2000, ge=1, le=20000)
 
     def run(self, select: Select) -> Payload:
-        iri = self.uri.strip("<> ")
-        if curie := _OBO_CURIE.fullmatch(iri):
-            iri = f"http://purl.obolibrary.org/obo/{curie[1]}_{curie[2]}"
+        iri = _iri_of(self.uri)
         if not is_iri(iri):
             raise QueryError("bad-argument", f"{self.uri!r} is not an IRI. Try lookup_uri.")
         query = f"""SELECT ?uri (MIN(?name) AS ?label) {{
             ?uri rdfs:subClassOf+ <{iri}> FILTER(?uri != <{iri}>)
             OPTIONAL {{ ?uri rdfs:label ?name }}
         }} GROUP BY ?uri ORDER BY ?uri"""
+        if self.max_results >= _SORTED_ROWS:
+            query = f"SELECT ?uri ?label {{ {{ {query} }} }}"
         below = _capped(select, query, self.max_results)
-        used = f"SELECT ?p {{ {{ <{iri}> ?p ?o }} UNION {{ ?s ?p <{iri}> }} }} LIMIT 1"
-        if not below["rows"] and not select(used).rows:  # or a misspelt term would pass for a leaf
+        if not below["rows"] and not _is_used(select, iri):  # or it would pass for a leaf
             raise QueryError("bad-argument", f"<{iri}> is not in the data. Try lookup_uri.")
-        return below
+        return below | {"not_listed": f"<{iri}> itself"}
 
 
 class Query(Call):
@@ -119,8 +150,51 @@ class Query(Call):
     sparql: str
 
     def run(self, select: Select) -> Payload:
-        refuse_service(self.sparql)
         return _payload(select(self.sparql))
+
+
+def _graphs(select: Select) -> list[str]:
+    """The named graphs. The quick way to ask is one that Virtuoso and older QLevers lack."""
+    try:
+        rows = select("SELECT DISTINCT ?graph { GRAPH ?graph {} }").rows
+    except SparqlError as error:
+        if error.fault.kind in ("timeout", "unreachable"):
+            raise
+        rows = []
+    if not any(graph for (graph,) in rows):
+        # Virtuoso can take many times as long over DISTINCT.
+        rows = select("SELECT ?graph { GRAPH ?graph { ?s ?p ?o } } GROUP BY ?graph").rows
+    return sorted(graph.value for (graph,) in rows if graph and is_iri(graph.value))
+
+
+def _iri_of(identifier: str) -> str:
+    text = identifier.strip("<> ")
+    if curie := _OBO_CURIE.fullmatch(text):
+        space = curie[1].upper() if curie[1].islower() else curie[1]  # but NCBITaxon stays
+        return f"http://purl.obolibrary.org/obo/{space}_{curie[2]}"
+    return text
+
+
+def _is_used(select: Select, iri: str) -> bool:
+    return bool(
+        select(f"SELECT ?p {{ {{ <{iri}> ?p ?o }} UNION {{ ?s ?p <{iri}> }} }} LIMIT 1").rows
+    )
+
+
+def _labels(select: Select, found: Sequence[Sequence[str]]) -> list[str | None]:
+    """For each IRI and the name that matched, its own label: that name, or else an English one."""
+    iris = " ".join({f"<{iri}>": None for iri, _ in found if is_iri(iri)})
+    names = " UNION ".join(f"{{ VALUES ?uri {{ {iris} }} ?uri {p} ?name }}" for p in _LABELLING)
+    labels: dict[str, list[str]] = defaultdict(list)
+    rows = select(f"{_PREFIXES}SELECT ?uri ?name {{ {names} }}").rows if iris else []
+    named = [(uri, name) for uri, name in rows if uri and name]
+    for uri, name in sorted(named, key=lambda pair: (_is_foreign(pair[1]), pair[1].value)):
+        labels[uri.value].append(name.value)
+    return [name if name in labels[iri] else next(iter(labels[iri]), None) for iri, name in found]
+
+
+def _is_foreign(name: Term) -> bool:
+    return (name.language or "en")[:2] != "en"
 
 
 def _payload(table: Table) -> Payload:

@@ -1,25 +1,87 @@
 """One episode's gateway: it records, withholds, pins and rations."""
 
+import contextlib
 import json
 import threading
 import time
+from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
+from typing import Protocol
 
-from pytest_okn.core import limits
-from pytest_okn.core.deadline import Deadline
-from pytest_okn.core.errors import suggest
+from pytest_okn.core.offer import Offer
+from pytest_okn.core.offer import ServerInfo
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.tools import ToolResult
-from pytest_okn.gateway.backend import Backend
-from pytest_okn.gateway.budget import ServerBudget
+from pytest_okn.gateway.inquiry import Inquiry
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.gateway.submission import BadSubmission
 from pytest_okn.gateway.submission import read_submission
-from pytest_okn.records.profile import Toolset
+from pytest_okn.records.graph_specs import Toolset
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.errors import suggest
+from pytest_okn.util.text import well_formed
 
 _CLOSING_S = 2.0
+
+
+class Backend(Protocol):
+    """What stands behind the gateway: the built-in tools, or an MCP server."""
+
+    @property
+    def server(self) -> ServerInfo | None: ...
+
+    @property
+    def instructions(self) -> str | None: ...
+
+    @property
+    def tools(self) -> Sequence[Tool]: ...
+
+    def call(self, tool: str, arguments: dict[str, Any], deadline: Deadline) -> ToolResult:
+        """Call a listed tool, from any thread. A failure is a result with a fault.
+
+        ``deadline`` is the episode's or its budget's, so running into it is no upstream fault.
+        """
+
+
+@dataclass
+class ServerBudget:
+    """Server time: counted always, and rationed when the run has a budget for it."""
+
+    limit_s: float | None = None
+    spent_s: float = 0.0
+
+    def refuses(self) -> bool:
+        return self.limit_s is not None and self.spent_s >= self.limit_s
+
+    @contextlib.contextmanager
+    def spending(self, deadline: Deadline) -> Iterator[Deadline]:
+        """Time one call, and give it a deadline that the budget can afford."""
+        started = time.monotonic()
+        if self.limit_s is not None:
+            deadline = min(deadline, Deadline.after(self.limit_s - self.spent_s))
+        try:
+            yield deadline
+        finally:
+            self.spent_s += time.monotonic() - started
+
+    def tell(self, result: ToolResult) -> ToolResult:
+        """``result``, with a note of what is left."""
+        if self.limit_s is None:
+            return result
+        left = max(0.0, self.limit_s - self.spent_s)
+        note = f"Server time left: {left:.1f} s of {self.limit_s:g} s."
+        # claude shows a model the structured result alone, if there is one.
+        structured = result.structured
+        if isinstance(structured, dict):
+            structured = structured | {"okn_budget": note}
+        content = [*result.content, {"type": "text", "text": note}]
+        return result.model_copy(update={"content": content, "structured": structured})
 
 
 class Gateway:
@@ -31,18 +93,21 @@ class Gateway:
         deadline: Deadline,
         toolset: Toolset | None = None,
         budget_server_s: float | None = None,
+        on_call: Callable[[int], None] = lambda number: None,
     ) -> None:
         self._backend = backend
         self._deadline = deadline
         self._toolset = toolset or Toolset()
+        self._on_call = on_call
         self._started = time.monotonic()
         # One call at a time: the trace has one order, and server time is never counted twice.
         self._turnstile = threading.Lock()
         self._closed = False
         self._recorded_bytes = 0
+        self._cut_short: set[int] = set()  # the calls that the deadline or the budget ended
         self.instructions = backend.instructions
         self.tools: list[Tool] = [
-            *(tool for tool in backend.tools if tool.name not in self._toolset.withhold),
+            *_not_withheld(backend, self._toolset),
             SUBMIT_ANSWER,
         ]
         self.budget = ServerBudget(budget_server_s)
@@ -70,6 +135,11 @@ class Gateway:
         if self._turnstile.acquire(timeout=_CLOSING_S):
             self._turnstile.release()
 
+    def gather_evidence(self) -> None:
+        """After ``close``: find out whose fault each doubtful failure was, and store it."""
+        if not self._turnstile.locked():  # or a call that never ended still has the backend
+            self.calls = Inquiry(self._backend, self.calls).with_evidence(self._cut_short)
+
     def _record(self, tool: str, arguments: dict[str, Any]) -> ToolResult:
         pinned = self._toolset.pin.get(tool, {})
         started = time.monotonic()
@@ -77,6 +147,7 @@ class Gateway:
             arguments = {}
             result = ToolResult.mistake("bad-argument", "The arguments are nested too deeply.")
         else:
+            tool, arguments = well_formed(tool), well_formed(arguments)
             result = self._dispatch(tool, arguments | pinned)
         call = ToolCall(
             tool=tool,
@@ -84,9 +155,10 @@ class Gateway:
             pinned=pinned,
             result=result,
             started_s=started - self._started,
-            duration_s=time.monotonic() - started,
+            duration_s=time.monotonic() - started - result.retried_s,
         )
         self.calls.append(call)
+        self._on_call(len(self.calls) - 1)
         return result if tool == SUBMIT_ANSWER.name else self.budget.tell(result)
 
     def _dispatch(self, tool: str, arguments: dict[str, Any]) -> ToolResult:
@@ -101,7 +173,10 @@ class Gateway:
             return _ration_spent(f"{limits.in_mib(limits.EPISODE_RESULT_BYTES)} of tool results")
         with self.budget.spending(self._deadline) as deadline:
             result = self._backend.call(tool, arguments, deadline)
-        size = len(json.dumps([result.content, result.structured]))
+        self.budget.spent_s -= result.retried_s
+        if deadline.passed:
+            self._cut_short.add(len(self.calls))
+        size = len(json.dumps([result.content, result.structured, result.whole]))
         if size > limits.TOOL_RESULT_BYTES:
             limit = limits.in_mib(limits.TOOL_RESULT_BYTES)
             return ToolResult.mistake("too-large", f"The result is over {limit}. Ask for less.")
@@ -115,6 +190,15 @@ class Gateway:
             return ToolResult.mistake("bad-argument", f"Not submitted: {error}")
         rows, columns = len(self.submission.rows), ", ".join(self.submission.columns)
         return ToolResult.of(f"Submitted {rows} rows with the columns: {columns}.")
+
+
+def offer_of(backend: Backend, toolset: Toolset) -> Offer:
+    tools = _not_withheld(backend, toolset)
+    return Offer(server=backend.server, instructions=backend.instructions, tools=tools).redacted()
+
+
+def _not_withheld(backend: Backend, toolset: Toolset) -> list[Tool]:
+    return [tool for tool in backend.tools if toolset.offers(tool.name)]
 
 
 def _ration_spent(ration: str, kind: str = "limit") -> ToolResult:

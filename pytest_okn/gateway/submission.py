@@ -1,21 +1,21 @@
 """The ``submit_answer`` tool."""
 
-import contextlib
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_okn.core import limits
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolCall
-from pytest_okn.gateway.payloads import Reading
-from pytest_okn.grading.answers import answer_in_payload
-from pytest_okn.grading.delimited import table_of_export
-from pytest_okn.grading.json_tables import table_of_rows
-from pytest_okn.grading.json_tables import unquoted
-from pytest_okn.grading.shape import NotATable
+from pytest_okn.gateway.dialects import has_failed
+from pytest_okn.gateway.dialects import table_in
+from pytest_okn.gateway.reading import Reading
+from pytest_okn.tables.json_tables import table_of_rows
+from pytest_okn.tables.json_tables import unquoted
+from pytest_okn.tables.shape import NotATable
+from pytest_okn.util import limits
 
+_CELL_TYPES = ("string", "number", "boolean", "null")
 SUBMIT_ANSWER = Tool(
     name="submit_answer",
     description=(
@@ -30,7 +30,8 @@ SUBMIT_ANSWER = Tool(
                 "type": "array",
                 "items": {
                     "type": "array",
-                    "items": {"type": ["string", "number", "boolean", "null"]},
+                    # Not a list as the type, which Gemini refuses.
+                    "items": {"anyOf": [{"type": name} for name in _CELL_TYPES]},
                 },
                 "description": "One list for each row, with one value for each column.",
             },
@@ -70,22 +71,14 @@ def _latest_table(calls: Sequence[ToolCall]) -> Answer:
     if latest is None:
         raise BadSubmission("no tool has been called yet.")
     reading = Reading(latest)
-    if reading.failure or reading.failures_by_graph or reading.fields.get("batch_errors"):
+    if has_failed(reading):
         raise BadSubmission(f"your latest call, to {latest.tool}, returned an error.")
-    if reading.fields.get("truncated"):
+    if reading.is_truncated:
         raise BadSubmission(
             f"your latest call, to {latest.tool}, returned only part of its table. "
             "Get the whole of it, or give columns and rows."
         )
-    answer = _raw_table(reading.fields) or answer_in_payload(latest.result.payload)
+    answer = table_in(reading)
     if answer is None:
         raise BadSubmission(f"your latest call, to {latest.tool}, returned no table.")
     return answer
-
-
-def _raw_table(fields: dict[str, Any]) -> Answer | None:
-    """mcp-okn wraps the endpoint's own CSV or TSV."""
-    if fields.get("format") in ("csv", "tsv") and isinstance(text := fields.get("text"), str):
-        with contextlib.suppress(NotATable):
-            return table_of_export(text)
-    return None

@@ -36,7 +36,7 @@ Spellings = Annotated[
 ]
 
 
-class Kind(Section):
+class NodeKind(Section):
     """The nodes that stand for a placeholder."""
 
     type: str | None = None  # their class
@@ -50,7 +50,9 @@ class AuthoritySpec(Section):
     release: str | None = None  # by default, what the file says
     prefixes: dict[Name, Spellings] = {}  # each one's namespace, then any other spellings
     columns: list[str] = []  # of a TSV file with no header
-    denotes: dict[str, Kind] = {}  # the placeholders that it names, unless a record says otherwise
+    denotes: dict[
+        str, NodeKind
+    ] = {}  # the placeholders that it names, unless a record says otherwise
     ontology: bool = True  # False for a schema, or for a list of only part of its namespace
 
 

@@ -1,13 +1,18 @@
 """Controls: a key with exactly one thing broken, named after the mistake."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
-from pytest_okn.core.errors import InputError
+from pydantic import model_validator
+
 from pytest_okn.core.stored import Frozen
 from pytest_okn.records.reader import is_record
 from pytest_okn.records.record import Record
+from pytest_okn.records.record import tier_and_arm
 from pytest_okn.records.rq import open_rq
+from pytest_okn.util.errors import InputError
 
 CONTROLS = "controls"
 
@@ -18,6 +23,13 @@ class Control(Frozen):
     summary: str
     query: str
     equivalent: bool = False
+    accepted: bool = False  # another honest reading of the question, and so no mistake
+
+    @model_validator(mode="after")
+    def _is_one_sort(self) -> Self:
+        if self.equivalent and self.accepted:
+            raise ValueError("a control is either equivalent or accepted; keep one")
+        return self
 
 
 def read_control(path: Path) -> Control:
@@ -28,26 +40,47 @@ def read_control(path: Path) -> Control:
             summary=rq.summary("the mistake"),
             query=rq.query,
             equivalent=rq.data("equivalent") or False,
+            accepted=rq.data("accepted") or False,
         )
 
 
+class ControlFinder:
+    """Lists each folder once, however many records look there. It sees no file added later."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        """``root`` replaces the nearest ``controls/``."""
+        self._root = root
+        self._listings: dict[Path, list[dict[str, list[Path]]]] = {}
+
+    def controls_of(self, record: Record) -> list[Control]:
+        """The record's and its tier's controls, by id."""
+        corpus = record.path.parent
+        if corpus not in self._listings:
+            self._listings[corpus] = list(map(_by_owner, _mirrors(corpus, self._root)))
+        owners = list(filter(None, [record.name, tier_and_arm(record.name)[0]]))
+        for listing in self._listings[corpus]:
+            if paths := [path for owner in owners for path in listing.get(owner, [])]:
+                return _one_for_each_id(sorted(map(read_control, paths), key=lambda each: each.id))
+        return []
+
+
 def find_controls(record: Record, root: Path | None = None) -> list[Control]:
-    """The record's and its tier's controls, by id. ``root`` replaces the nearest ``controls/``."""
-    owners = {record.name, record.tier}
-    for folder in _mirrors(record.path.parent, root):
-        paths = [
-            path
-            for path in folder.iterdir()
-            if is_record(path) and path.stem.rpartition(".")[0] in owners
-        ]
-        if paths:
-            return _one_for_each_id(sorted(map(read_control, paths), key=lambda each: each.id))
-    return []
+    return ControlFinder(root).controls_of(record)
+
+
+def _by_owner(folder: Path) -> dict[str, list[Path]]:
+    paths = defaultdict(list)
+    for path in filter(is_record, folder.iterdir()):
+        paths[path.stem.rpartition(".")[0]].append(path)
+    return paths
 
 
 def nearest_controls(corpus: Path) -> Path | None:
+    """A folder of that name that the corpus itself lies in is just part of its path."""
     folders = (folder / CONTROLS for folder in (corpus, *corpus.parents))
-    return next(filter(Path.is_dir, folders), None)
+    return next(
+        (each for each in folders if each.is_dir() and not corpus.is_relative_to(each)), None
+    )
 
 
 def _mirrors(corpus: Path, root: Path | None) -> Iterator[Path]:

@@ -12,13 +12,14 @@ from typing import Any
 
 import yaml
 
-from pytest_okn.core import limits
+from pytest_okn.util import limits
+from pytest_okn.util.text import well_formed
 
 _HEADER_LINE = re.compile(r"[ \t]*#\+(?!\+)(.*)")  # a ruler of plus signs is a plain comment
 _KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(?!//)(.*)")
 _QUOTED = re.compile(r"""  "(?:[^"\\]|\\.)*+"  |  '(?:[^']|'')*+'  """, re.VERBOSE)
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?[1-9]?[+-]?(?:\s+#.*)?")
-_OUR_KEYS = frozenset({"summary", "tags", "xfail", "waive", "equivalent"})
+_OUR_KEYS = frozenset({"summary", "tags", "xfail", "waive", "equivalent", "ordered", "accepted"})
 
 
 class HeaderError(Exception):
@@ -50,7 +51,7 @@ class Entry:
         source = f"value: {self.first}\n{textwrap.indent(below, ' ')}"
         try:
             self._check_limits(source)
-            return yaml.load(source, yaml.BaseLoader)["value"]
+            return well_formed(yaml.load(source, yaml.BaseLoader)["value"])
         except (yaml.YAMLError, OverflowError, ValueError) as error:
             problem = getattr(error, "problem", None) or error
             raise HeaderError(

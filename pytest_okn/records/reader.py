@@ -2,23 +2,19 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from pytest_okn.core.errors import InputError
+from pytest_okn.kinds.table import DEFAULT_KIND
+from pytest_okn.kinds.table import KINDS
+from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.header import HeaderError
-from pytest_okn.records.rdf import rdf_fields
-from pytest_okn.records.rdf import rdf_records
 from pytest_okn.records.record import Record
-from pytest_okn.records.record import RowsRecord
-from pytest_okn.records.rq import RqFile
 from pytest_okn.records.rq import open_rq
-
-_PROSE_SUFFIX = ".okn.toml"
+from pytest_okn.util.errors import InputError
 
 
 def is_record(path: Path) -> bool:
     # macOS leaves a "._" twin beside each file on some disks and in archives.
-    return path.name.lower().endswith((".rq", _PROSE_SUFFIX)) and not path.name.startswith(".")
+    return path.name.lower().endswith(tuple(KINDS.values())) and not path.name.startswith(".")
 
 
 def corpus_of(path: Path, root: Path) -> str:
@@ -37,38 +33,22 @@ def read_records(path: Path, corpus: str) -> list[Record]:
 def read_record(path: Path, values: Mapping[str, str]) -> Record:
     """The file's one record, with ``values`` for its placeholders if it has any."""
     (record,) = _read(path, corpus_of(path, Path.cwd()), values)
-    if values and record.kind != "rdf":
+    if values and record.case is None:
         raise InputError(f"--set: {path.name} has no cases. Leave it out.")
     return record
 
 
 def _read(path: Path, corpus: str, values: Mapping[str, str] | None) -> list[Record]:
-    if path.name.lower().endswith(_PROSE_SUFFIX):
-        from pytest_okn.records.prose import read_prose_record
+    return list(kind_named(kind_of(path)).read(path, corpus, values))
 
-        return [read_prose_record(path, corpus)]
+
+def kind_of(path: Path) -> str:
+    kinds = [name for name, suffix in KINDS.items() if path.name.lower().endswith(suffix)]
+    if kinds and DEFAULT_KIND not in kinds:
+        return kinds[0]
+    kinds = [name for name in KINDS if KINDS[name] == KINDS[DEFAULT_KIND]]
     with open_rq(path) as rq:
-        answer = (rq.text("answer") or "rows").lower()
-        if answer == "rdf":
-            return rdf_records(rdf_fields(rq) | _common_fields(rq, path, corpus), values)
-        if answer != "rows":
-            raise HeaderError(f"`#+ answer: {answer}` is unknown. Use rows or rdf.")
-        return [RowsRecord(**_common_fields(rq, path, corpus), query=rq.query)]
-
-
-def _common_fields(rq: RqFile, path: Path, corpus: str) -> dict[str, Any]:
-    xfail, waive = rq.text("xfail"), rq.data("waive") or {}
-    if xfail is not None and xfail.lower() in ("", "true", "false", "yes", "no"):
-        raise HeaderError("`#+ xfail:` needs a reason. Name the upstream fault, or remove it.")
-    if not isinstance(waive, dict) or not all(waive.values()):
-        raise HeaderError("each waiver needs a reason. Write `#+ waive: {rule: reason}`.")
-    return {
-        "path": path,
-        "corpus": corpus,
-        "name": path.stem,
-        "summary": rq.summary("the question"),
-        "tags": rq.names("tags"),
-        "xfail": xfail,
-        "waive": waive,
-        "other": {key: entry.text() for key, entry in rq.header.items()},
-    }
+        answer = (rq.text("answer") or DEFAULT_KIND).lower()
+        if answer not in kinds:
+            raise HeaderError(f"`#+ answer: {answer}` is unknown. Use {' or '.join(kinds)}.")
+    return answer

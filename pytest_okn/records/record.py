@@ -6,9 +6,10 @@ from typing import ClassVar
 from typing import Literal
 from typing import cast
 
-from pytest_okn.core.digest import digest
-from pytest_okn.core.grade import Kind
+from pytest_okn.core.question_info import QuestionInfo
 from pytest_okn.core.stored import Frozen
+from pytest_okn.core.stored import Stored
+from pytest_okn.util.text import digest
 
 Arm = Literal["expand", "exact"]
 
@@ -23,7 +24,7 @@ def tier_and_arm(name: str) -> tuple[str | None, Arm | None]:
 class Record(Frozen):
     """What the kinds of record share. Each case of a file with cases is a record of its own."""
 
-    kind: ClassVar[Kind]
+    kind: ClassVar[str]
 
     path: Path
     corpus: str
@@ -31,6 +32,10 @@ class Record(Frozen):
     case: str | None = None
     summary: str
     tags: list[str] = []
+    id: str | None = None  # in an outside benchmark
+    dataset: str | None = None
+    language: str | None = None  # of the summary
+    categories: list[str] = []
     xfail: str | None = None
     waive: dict[str, str] = {}
     other: dict[str, str] = {}  # header keys that mean nothing to us
@@ -43,6 +48,12 @@ class Record(Frozen):
     def arm(self) -> Arm | None:
         return tier_and_arm(self.name)[1]
 
+    @property
+    def info(self) -> QuestionInfo:
+        return QuestionInfo(
+            self.name, self.summary, self.case, self.id, self.dataset, self.language
+        )
+
     def path_of_arm(self, arm: Arm) -> Path:
         """Where the given arm of this record's tier would be."""
         return self.path.with_stem(_TIERED.sub(rf"\g<graph>-{arm}_\g<tier>", self.name))
@@ -52,12 +63,15 @@ class Record(Frozen):
         return {"question": digest(self.summary, self.tags)}
 
 
-class RowsRecord(Record):
-    """A question whose answer is the table that ``query`` returns."""
-
-    kind = "rows"
-
+class ControlText(Frozen):
+    id: str
+    summary: str
     query: str
 
-    def fingerprint(self) -> dict[str, str]:
-        return super().fingerprint() | {"query": digest(self.query)}
+
+class KeyText(Stored):
+    """A record's key and controls, as they read when a run was graded."""
+
+    query: str | None = None  # as it was sent
+    reference: str | None = None  # a right answer, for the kinds that have one
+    controls: list[ControlText] = []

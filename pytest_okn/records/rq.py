@@ -9,12 +9,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.files import read_text
 from pytest_okn.records.header import Entry
 from pytest_okn.records.header import HeaderError
 from pytest_okn.records.header import split_header
 from pytest_okn.records.toml import explain
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import read_text
 
 
 @dataclass
@@ -32,12 +32,22 @@ class RqFile:
         entry = self.header.pop(key, None)
         return entry.data() if entry else None
 
+    def word(self, key: str) -> Any:
+        """A value that is one word or number, in any letter case."""
+        value = self.data(key)
+        return value.lower() if isinstance(value, str) else value
+
+    def labels(self, key: str) -> Any:
+        """Like ``names``, but a line of prose may hold a colon."""
+        entry = self.header.get(key)
+        if entry and entry.first[:1] not in ("", "["):
+            return _split(self.text(key) or "")
+        return self.names(key)
+
     def names(self, key: str) -> Any:
         """A YAML list, or names separated by commas."""
         value = self.data(key) or []
-        if isinstance(value, str):
-            return [name.strip() for name in value.split(",") if name.strip()]
-        return value
+        return _split(value) if isinstance(value, str) else value
 
     def summary(self, meaning: str) -> str:
         if summary := self.text("summary"):
@@ -45,11 +55,15 @@ class RqFile:
         raise HeaderError(f"there is no summary. Add a line `#+ summary: <{meaning}>`.")
 
 
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]
+
+
 @contextlib.contextmanager
-def open_rq(path: Path) -> Iterator[RqFile]:
-    """Read ``path``. Whatever is found wrong inside the block is reported against it."""
+def open_rq(path: Path, text: str | None = None) -> Iterator[RqFile]:
+    """Read ``path``, or its ``text``. A fault found in the block is reported against it."""
     try:
-        header, query = split_header(read_text(path))
+        header, query = split_header(read_text(path) if text is None else text)
         if all(line.lstrip().startswith("#") for line in query.split("\n") if line):
             raise HeaderError("there is no query. Write one below the `#+` header.")
         yield RqFile(header, query)
@@ -57,3 +71,27 @@ def open_rq(path: Path) -> Iterator[RqFile]:
         raise InputError(f"{path}: {error}") from error
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from error
+
+
+def common_fields(rq: RqFile, path: Path, corpus: str) -> dict[str, Any]:
+    """What any record's header says. Call it last: the keys left over are kept as unknown."""
+    rq.text("answer")
+    xfail, waive = rq.text("xfail"), rq.data("waive") or {}
+    if xfail is not None and xfail.lower() in ("", "true", "false", "yes", "no"):
+        raise HeaderError("`#+ xfail:` needs a reason. Name the upstream fault, or remove it.")
+    if not isinstance(waive, dict) or not all(waive.values()):
+        raise HeaderError("each waiver needs a reason. Write `#+ waive: {rule: reason}`.")
+    return {
+        "path": path,
+        "corpus": corpus,
+        "name": path.stem,
+        "summary": rq.summary("the question"),
+        "tags": rq.names("tags"),
+        "id": rq.text("id"),
+        "dataset": rq.text("dataset"),
+        "language": rq.text("language"),
+        "categories": rq.labels("category"),
+        "xfail": xfail,
+        "waive": waive,
+        "other": {key: entry.text() for key, entry in rq.header.items()},
+    }

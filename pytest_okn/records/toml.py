@@ -12,10 +12,10 @@ from pydantic import ValidationError
 from pydantic import ValidationInfo
 from pydantic import model_validator
 
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.errors import suggest
-from pytest_okn.core.files import read_text
 from pytest_okn.core.stored import Frozen
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.errors import suggest
+from pytest_okn.util.files import read_text
 
 
 class Section(Frozen):
@@ -41,13 +41,17 @@ class Section(Frozen):
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path()
-    resolved = (folder / path.expanduser()).resolve()
-    if not resolved.exists():
-        raise ValueError(f"{resolved} does not exist. Check the path.")
-    return resolved
+    return (folder / path.expanduser()).resolve()
 
 
-ExistingPath = Annotated[Path, AfterValidator(_beside_the_file)]
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist. Check the path.")
+    return path
+
+
+ResolvedPath = Annotated[Path, AfterValidator(_beside_the_file)]
+ExistingPath = Annotated[ResolvedPath, AfterValidator(_existing)]
 SectionT = TypeVar("SectionT", bound=Section)
 
 

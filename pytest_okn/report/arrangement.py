@@ -1,11 +1,12 @@
 """The order of questions, and the mark of each attempt, in every view that shows them all."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from pytest_okn.grading.controls import EXPANDED
+from pytest_okn.records.record import tier_and_arm
 from pytest_okn.report import style
 from pytest_okn.runs.result import Result
 
@@ -26,9 +27,10 @@ class Column(NamedTuple):
     def of(cls, result: Result) -> "Column":
         graph, side = graph_and_side(result.record)
         if result.tier and result.arm:
-            graph = result.record.removesuffix(f"-{result.arm}_{result.tier}")
-            family, place = (0, result.corpus, graph, result.tier), result.arm == "exact"
-            heading, part = result.tier, str(result.arm)
+            tier = result.tier.removesuffix(f"[{result.case}]")
+            graph = result.record.removesuffix(f"-{result.arm}_{tier}")
+            family, place = (0, result.corpus, graph, tier), result.arm == "exact"
+            heading, part = tier, str(result.arm)
         elif side:
             family, place = (
                 (1, str(PurePosixPath(result.corpus).parent), graph, ""),
@@ -70,8 +72,26 @@ def graph_and_side(record: str) -> tuple[str, str | None]:
     return (graph, side) if graph and side in JOIN_SIDES else (record, None)
 
 
+def template_of(result: Result) -> str | None:
+    """Its corpus and name, if the question is a case. The two arms of a tier are one template."""
+    if not result.case:
+        return None
+    tier, arm = tier_and_arm(result.record)
+    return str(PurePosixPath(result.corpus, result.record.replace(f"-{arm}_{tier}", f"_{tier}")))
+
+
 def columns_of(results: Iterable[Result]) -> list[Column]:
-    return sorted(map(Column.of, {result.question: result for result in results}.values()))
+    columns = map(Column.of, {result.question: result for result in results}.values())
+    return sorted(
+        columns, key=lambda c: ([*map(_in_order, c.family)], c.place, _in_order(c.question))
+    )
+
+
+def _in_order(name: object) -> tuple[list[str], str]:
+    """So that question 2 comes before question 10."""
+    return [
+        part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))
+    ], str(name)
 
 
 def look_of(result: Result) -> str:
@@ -82,21 +102,23 @@ def look_of(result: Result) -> str:
 
 
 def symbol_of(result: Result) -> str:
-    """A wrong answer with a named cause shows its control's id."""
-    if result.verdict != "wrong" or result.cause is None:
-        return MARKS[look_of(result)].symbol
-    return "+" if result.cause.id == EXPANDED.id else result.cause.id[:2]
+    """A wrong answer with a named cause shows which."""
+    named = result.symbol if result.verdict == "wrong" else None
+    return named or MARKS[look_of(result)].symbol
 
 
 def legend_of(results: Iterable[Result]) -> list[tuple[str, Mark]]:
     """The looks and marks in use. One id may name different mistakes in different tiers."""
-    looks, causes = set(), defaultdict(set)
+    looks = set()
+    causes: dict[str, dict[str, str]] = defaultdict(dict)
     for result in results:
         looks.add(look := look_of(result))
         if look == "cause" and result.cause:
-            causes[symbol_of(result)].add(result.cause.name)
+            causes[symbol_of(result)][result.cause_label or ""] = result.cause.name
     legend = [(look, mark) for look, mark in MARKS.items() if look in looks and mark.symbol]
     for symbol, names in sorted(causes.items()):
-        meaning = min(names) if len(names) == 1 else f"matches the question's control {symbol}"
+        meaning = max(names, key=len)  # the longer claims less
+        if len(set(names.values())) > 1:
+            meaning = f"same rows as the question's control {symbol}"
         legend.append(("cause", MARKS["cause"]._replace(symbol=symbol, meaning=meaning)))
     return legend

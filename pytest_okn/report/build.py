@@ -1,7 +1,6 @@
 """Writing a report. A part that fails is named in the output, and costs no other part."""
 
 import contextlib
-import importlib
 import itertools
 from collections.abc import Callable
 from collections.abc import Iterator
@@ -10,101 +9,147 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pytest_okn.core.files import write_atomically
-from pytest_okn.core.secrets import redact
-from pytest_okn.core.text import one_line
+from pytest_okn.kinds.table import KINDS
+from pytest_okn.kinds.table import kind_named
 from pytest_okn.report import figures
+from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
-from pytest_okn.report.document import Items
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Part
 from pytest_okn.report.document import Section
+from pytest_okn.report.exports import save_tables
+from pytest_okn.report.exports import table_files
+from pytest_okn.report.exports import with_named_tables
+from pytest_okn.report.glossary import explained
 from pytest_okn.report.markdown import render_markdown
+from pytest_okn.report.page.render import Episodes
 from pytest_okn.report.page.render import render_page
+from pytest_okn.report.painter import Painter
 from pytest_okn.report.questions import question_sections
 from pytest_okn.report.run import Run
 from pytest_okn.report.spreadsheet import render_csv
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary import methods
 from pytest_okn.report.summary.budgets import budgets
-from pytest_okn.report.summary.causes import causes
 from pytest_okn.report.summary.findings import findings
 from pytest_okn.report.summary.grid import grid
+from pytest_okn.report.summary.lead import main_reasons
+from pytest_okn.report.summary.lead import overview
+from pytest_okn.report.summary.lead import ranking
 from pytest_okn.report.summary.records import graph_or_join
 from pytest_okn.report.summary.records import spread
 from pytest_okn.report.summary.results import breakdown
-from pytest_okn.report.summary.results import headline
-from pytest_okn.report.summary.results import who_expanded
+from pytest_okn.report.summary.results import by_arm
+from pytest_okn.report.summary.results import by_category
+from pytest_okn.report.summary.results import by_corpus
+from pytest_okn.report.summary.results import without_faults
 from pytest_okn.report.summary.spend import time_and_cost
+from pytest_okn.report.summary.templates import by_template
+from pytest_okn.report.summary.templates import template_intervals
 from pytest_okn.report.summary.uncertainty import uncertainty
 from pytest_okn.report.terminal import render_terminal
 from pytest_okn.report.wording import figure_name
 from pytest_okn.runs.result import Result
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import one_line
 
-OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures")
+OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures", "tables")
 
-_MODULE_OF_KIND = {"rows": "grounding", "rdf": "oracle", "prose": "prose"}
 # These come and go with the results, and a resumed run must not keep an old one.
-_CHANGING_FIGURES = ("grid", "budget-server", "budget-usd", "scores")
+_CHANGING_FIGURES = ("grid", "budget-server", "budget-usd", "scores", "misses")
 
 
-def write_reports(runs: Sequence[Run], folder: Path) -> str:
+def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
+    """The sections that only this kind of record has."""
+    return kind_named(kind).sections(results)
+
+
+def other_scores(kind: str, results: Sequence[Result]) -> list[Section]:
+    build = kind_named(kind).other_scores
+    return build(results) if build else []
+
+
+_OfStudy = Callable[[Study], list[Section]]
+_OfKind = Callable[[str, Sequence[Result]], list[Section]]
+
+# In the order of a reader's questions: what happened, why, how surely, at what cost, and how.
+_CONTENTS: list[tuple[Part, list[_OfStudy], list[_OfKind]]] = [
+    ("summary", [overview], [ranking, main_reasons]),
+    ("summary", [], [other_scores, without_faults, by_arm, by_category, by_template]),
+    ("episodes", [], [grid]),
+    ("misses", [], [particulars]),
+    ("misses", [methods.errors, findings], []),
+    ("scores", [], [uncertainty, template_intervals, by_corpus, breakdown, graph_or_join, spread]),
+    ("cost", [time_and_cost], [budgets]),
+    ("methods", [methods.methods, methods.data_and_credits], []),
+]
+
+
+def write_reports(runs: Sequence[Run], folder: Path, painter: Painter | None = None) -> str:
     """Write every file of the report into ``folder``, and return the short form."""
-    return Report(Study.of(runs), folder).write()
+    return Report(Study.of(runs), folder, painter).write()
 
 
 class Report:
-    def __init__(self, study: Study, folder: Path) -> None:
+    def __init__(self, study: Study, folder: Path, painter: Painter | None = None) -> None:
         self.problems: list[str] = []
+        self._painter = painter
         self._study = study
         self._folder = folder
 
     def write(self) -> str:
         study, label = self._study, " (partial)" if self._study.is_partial else ""
+        sections = list(with_named_tables(self._sections()))
+        self._begin_figures(sections)
         self._write("episodes.csv", lambda: render_csv(study))
         self._write(
             "QUESTIONS.md", lambda: render_markdown(f"Questions{label}", question_sections(study))
         )
-        with self._trying("Clearing old figures"):
-            for name, kind in itertools.product(_CHANGING_FIGURES, _MODULE_OF_KIND):
-                figures.remove_figure(figure_name(name, kind), self._folder / "figures")
-        sections = [
-            replace(section, blocks=[self._drawn(block) for block in section.blocks])
-            for section in self._sections()
-        ]
+        episodes = None
+        with self._trying("Putting the episodes on the page"):
+            episodes = Episodes(study, self._folder) if study.entries else None
+        sections = [replace(each, blocks=list(map(self._drawn, each.blocks))) for each in sections]
+        tables = {}
+        with self._trying("Saving the tables"):
+            tables = table_files(sections)
+            save_tables(tables, self._folder / "tables")
         title = f"Benchmark report{label}"
         self._write(
             "index.html",
-            lambda: render_page(title, sections + self._confession(), study, self._folder),
+            lambda: render_page(title, self._confessing(sections), tables, self._folder, episodes),
         )
-        self._write("SUMMARY.md", lambda: render_markdown(title, sections + self._confession()))
-        return redact(render_terminal(sections + self._confession()))
+        self._write(
+            "SUMMARY.md", lambda: render_markdown(title, explained(self._confessing(sections)))
+        )
+        short = (section for section in self._confessing(sections) if section.in_terminal)
+        return redact(render_terminal(explained(short, in_terminal=True)))
 
     def _sections(self) -> Iterator[Section]:
-        def whole(*topics: Callable[[Study], list[Section]]) -> list[partial[list[Section]]]:
-            return [partial(topic, self._study) for topic in topics]
+        for part, of_study, of_kind in _CONTENTS:
+            builds: list[tuple[str | None, partial[list[Section]]]]
+            builds = [(None, partial(topic, self._study)) for topic in of_study]
+            for kind, results in self._study.by_kind.items():
+                builds += [(kind, partial(topic, kind, results)) for topic in of_kind]
+            for about, build in builds:
+                with self._trying(f"The section on {build.func.__name__.replace('_', ' ')}"):
+                    yield from (replace(section, part=part, kind=about) for section in build())
 
-        def by_kind(
-            *topics: Callable[[str, Sequence[Result]], list[Section]],
-        ) -> list[partial[list[Section]]]:
-            kinds = self._study.by_kind.items()
-            return [partial(topic, kind, results) for kind, results in kinds for topic in topics]
-
-        for build in (
-            *whole(methods.overview, methods.methods),
-            *by_kind(headline, grid, breakdown, who_expanded, causes, particulars),
-            *whole(methods.errors, time_and_cost, findings),
-            *by_kind(budgets, graph_or_join, spread, uncertainty),
-        ):
-            with self._trying(f"The section on {build.func.__name__.replace('_', ' ')}"):
-                yield from build()
+    def _begin_figures(self, sections: list[Section]) -> None:
+        drawings = [b for section in sections for b in section.blocks if isinstance(b, Figure)]
+        changing = itertools.starmap(figure_name, itertools.product(_CHANGING_FIGURES, KINDS))
+        with self._trying("Clearing old figures"):
+            for name in (*changing, *(figure.name for figure in drawings)):
+                figures.remove_figure(name, self._folder / "figures")
+        if self._painter:
+            self._painter.begin(drawings, self._folder / "figures")
 
     def _drawn(self, block: Block) -> Block:
         if not isinstance(block, Figure):
             return block
         with self._trying(f"The figure {block.name}"):
-            figures.remove_figure(block.name, self._folder / "figures")
-            figures.save_figure(block, self._folder / "figures")
+            (self._painter or figures).save_figure(block, self._folder / "figures")
             return block
         return Paragraph(f"The figure {block.name} could not be drawn.")
 
@@ -120,15 +165,10 @@ class Report:
         except Exception as error:
             self.problems.append(one_line(f"{what} failed: {type(error).__name__}: {error}"))
 
-    def _confession(self) -> list[Section]:
+    def _confessing(self, sections: list[Section]) -> list[Section]:
+        """With what could not be written, next to the overview."""
         if not self.problems:
-            return []
+            return sections
         remedy = Paragraph("No result is lost. `pytest-okn report RUN` writes the report again.")
-        return [Section("Missing from this report", [Items(self.problems), remedy], True)]
-
-
-def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
-    """The sections that only this kind of record has. Their imports are paid for only here."""
-    module = importlib.import_module(f"{__package__}.{_MODULE_OF_KIND[kind]}")
-    sections: list[Section] = module.sections(results)
-    return sections
+        missing = Section("Missing from this report", [Alert(self.problems), remedy], True)
+        return [*sections[:1], missing, *sections[1:]]

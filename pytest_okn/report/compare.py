@@ -6,19 +6,19 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
-from pytest_okn.core.text import counted
-from pytest_okn.core.text import one_line
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.runs.result import Result
+from pytest_okn.util.text import counted
+from pytest_okn.util.text import one_line
 
 SIGNIFICANCE = 0.05
 _ROUNDING = 1e-9  # three right attempts turning into three wrong ones is exactly 1 in 20
 
 
 @dataclass(frozen=True)
-class Question:
+class Pair:
     """One question's graded attempts in both runs."""
 
     name: str
@@ -54,7 +54,7 @@ class Finding(NamedTuple):
     text: str
 
     @classmethod
-    def on(cls, questions: list[Question], which: str = "") -> "Finding":
+    def on(cls, questions: list[Pair], which: str = "") -> "Finding":
         from pytest_okn.report.permutation import chance_of_drop
 
         p_value = chance_of_drop([each.scores for each in questions])
@@ -72,10 +72,10 @@ def _is_rare(p_value: float) -> bool:
 @dataclass(frozen=True)
 class Comparison:
     group: Group
-    questions: list[Question]
+    questions: list[Pair]
 
     @property
-    def same_question(self) -> list[Question]:
+    def same_question(self) -> list[Pair]:
         return [each for each in self.questions if not each.is_reworded]
 
     @cached_property
@@ -123,7 +123,7 @@ def compare(run: Run, earlier: Run) -> list[Comparison]:
         Comparison(
             group,
             [
-                Question(name, before[group][name], attempts, is_reworded(name))
+                Pair(name, before[group][name], attempts, is_reworded(name))
                 for name, attempts in questions.items()
                 if name in before.get(group, {})
             ],

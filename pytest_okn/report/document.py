@@ -4,12 +4,17 @@ import re
 from collections.abc import Callable
 from collections.abc import Sequence
 from dataclasses import dataclass
+from dataclasses import replace
 from typing import TYPE_CHECKING
+from typing import Literal
+from typing import NamedTuple
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_NUMBER = re.compile(r"[≥≤]? ?[-+−$]?\d[\d.,/]*( s|%| to [-+]?[\d.]+| \(\d+ of \d+\))?|-|unknown|")
+_NUMBER = re.compile(
+    r"[≥≤]? ?[-+−$]?\d[\d.,/]*( s|%| to [-+]?[\d.]+| \(\d+ of \d+\))?†?|-|unknown|"
+)
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,42 @@ class Code:
     text: str
 
 
+class Listing(NamedTuple):
+    title: str
+    pieces: Sequence[str]  # unmarked and marked, by turns
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """Texts to compare. The page marks where they differ, and the terminal leaves them out."""
+
+    listings: Sequence[Listing]
+
+
+@dataclass(frozen=True)
+class Alert:
+    """What is wrong with a run, and must be read before its scores."""
+
+    lines: Sequence[str]
+
+
+class Bar(NamedTuple):
+    """A value from 0 to 1, which the page draws. With an interval, it is a dot on a line."""
+
+    value: float
+    interval: tuple[float, float] | None = None
+
+
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    name: str = ""  # its files under tables/. By default, it is named after its section
+    left_out: Sequence[Sequence[str]] = ()  # further rows, which only those files have
+    bars: Sequence[Bar | None] = ()  # one for each row
+    bars_after: int = 0  # the column that they illustrate
+    shades: Sequence[Sequence[float | None]] = ()  # from 0 to 1, for each cell
+    shades_misses: bool = False  # then they take a miss's colour
 
     @property
     def numeric(self) -> list[bool]:
@@ -45,9 +82,22 @@ class Table:
         columns = range(len(self.header))
         return [all(_NUMBER.fullmatch(row[at]) for row in self.rows) for at in columns]
 
+    @property
+    def whole(self) -> "Table":
+        return Table(self.header, [*self.rows, *self.left_out], self.name)
+
     def without_empty_columns(self) -> "Table":
         kept = [at for at in range(len(self.header)) if any(row[at] != "-" for row in self.rows)]
-        return Table([self.header[at] for at in kept], [[r[at] for at in kept] for r in self.rows])
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return replace(self, header=[self.header[at] for at in kept], rows=rows)
+
+
+class Curve(NamedTuple):
+    """A model's attempts, and what the correct ones spent."""
+
+    name: str
+    spends: list[float]  # sorted
+    attempts: int
 
 
 @dataclass(frozen=True)
@@ -58,7 +108,17 @@ class Figure:
     inches: tuple[float, float] = (7.0, 3.5)
 
 
-Block = Paragraph | Note | Items | Code | Table | Figure
+@dataclass(frozen=True)
+class Readout:
+    """Curves to read at a budget of the reader's choice. Only the page has it."""
+
+    unit: str
+    start: float
+    curves: Sequence[Curve]
+
+
+Block = Paragraph | Note | Items | Code | SideBySide | Alert | Table | Figure | Readout
+Part = Literal["summary", "episodes", "misses", "scores", "cost", "methods"]
 
 
 @dataclass(frozen=True)
@@ -66,3 +126,5 @@ class Section:
     title: str
     blocks: Sequence[Block]
     in_terminal: bool = False
+    part: Part = "summary"  # of the page; the report sets this and the next
+    kind: str | None = None  # of record, if it is about one

@@ -14,6 +14,13 @@ _MOST_PIXELS = 4000  # on a side; the SVG keeps the detail
 
 def save_figure(figure: Figure, folder: Path) -> None:
     """Write ``<name>.png`` and ``<name>.svg``. The same data always gives the same bytes."""
+    images = render(figure)
+    folder.mkdir(parents=True, exist_ok=True)
+    for suffix, image in images.items():
+        (folder / f"{figure.name}.{suffix}").write_bytes(image)
+
+
+def render(figure: Figure) -> dict[str, bytes]:
     import matplotlib.figure
     import matplotlib.style
     from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -29,9 +36,7 @@ def save_figure(figure: Figure, folder: Path) -> None:
         canvas.print_png(png, metadata={"Software": None}, pil_kwargs={"compress_level": 4})
         drawing.set_layout_engine(None)  # laid out once is enough
         drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{figure.name}.png").write_bytes(png.getvalue())
-    (folder / f"{figure.name}.svg").write_bytes(svg.getvalue())
+    return {"png": png.getvalue(), "svg": svg.getvalue()}
 
 
 def remove_figure(name: str, folder: Path) -> None:

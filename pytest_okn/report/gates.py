@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from pytest_okn.core.text import counted
-from pytest_okn.core.text import one_line
 from pytest_okn.report.compare import compare
 from pytest_okn.report.compare import gone
 from pytest_okn.report.run import Run
@@ -14,6 +12,8 @@ from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import DECLARED
+from pytest_okn.util.text import counted
+from pytest_okn.util.text import one_line
 
 _ROUNDING = 1e-9  # a mean that equals the threshold must not fail on its last bit
 
@@ -32,6 +32,12 @@ class Gate:
             gate._compare(run, earlier)
         return gate
 
+    @classmethod
+    def on_outages(cls, run: Run, options: Options) -> Self | None:
+        """What a run that asked for no gate can still fail: xfails alone would leave it green."""
+        failures = list(_too_many_outages(run, options.max_outage))
+        return cls(failures, []) if failures else None
+
     def lines(self) -> list[str]:
         findings = "\n".join([*(f"FAIL {failure}" for failure in self.failures), *self.remarks])
         heading = f"Gate {'failed' if self.failures else 'passed'}:"
@@ -47,6 +53,7 @@ class Gate:
             (self.failures if each.dropped else self.remarks).append(each.describe())
         if unmatched := gone(run, earlier):
             self.remarks.append(f"in the earlier run only: {one_line(', '.join(unmatched))}")
+        self.remarks += (f"the tools changed: {change}" for change in earlier.tool_changes(run))
         settings = earlier.info.manifest.settings.differences(run.info.manifest.settings)
         self.remarks += (f"setting changed: {difference}" for difference in settings)
 
@@ -69,12 +76,7 @@ def _unsound(run: Run, max_outage: float) -> Iterator[str]:
         yield f"the run is incomplete: {len(run.results)} of {run.planned} planned episodes"
     if run.errors:
         yield f"{counted(run.errors, 'episode')} ended in an error"
-    outages = sum(result.met_outage for result in run.results)
-    if outages > max_outage * len(run.results) + _ROUNDING:
-        yield (
-            f"{outages} of {len(run.results)} episodes met an outage, over --okn-max-outage "
-            f"{max_outage:g}"
-        )
+    yield from _too_many_outages(run, max_outage)
     mended = (
         result.question
         for result in run.results
@@ -82,3 +84,12 @@ def _unsound(run: Run, max_outage: float) -> Iterator[str]:
     )
     for question in dict.fromkeys(mended):
         yield f"{question} was answered despite its `#+ xfail:` (strict XPASS). Remove that line."
+
+
+def _too_many_outages(run: Run, max_outage: float) -> Iterator[str]:
+    outages = sum(result.met_outage for result in run.results)
+    if outages > max_outage * len(run.results) + _ROUNDING:
+        yield (
+            f"{outages} of {len(run.results)} episodes met an outage, over --okn-max-outage "
+            f"{max_outage:g}"
+        )

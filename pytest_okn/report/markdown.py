@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 from typing import assert_never
 
-from pytest_okn.core.text import printable
+from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Readout
 from pytest_okn.report.document import Section
+from pytest_okn.report.document import SideBySide
 from pytest_okn.report.document import Table
+from pytest_okn.util.text import printable
 
 # An underscore inside a word is no markup, and record names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -25,7 +28,7 @@ def render_markdown(title: str, sections: Iterable[Section]) -> str:
     parts = [f"# {_inline(title)}"]
     for section in sections:
         parts.append(f"## {_inline(section.title)}")
-        parts.extend(map(_block, section.blocks))
+        parts.extend(filter(None, map(_block, section.blocks)))
     return "\n\n".join(parts) + "\n"
 
 
@@ -35,9 +38,18 @@ def _block(block: Block) -> str:
             return _paragraph(text)
         case Items(lines):
             return "\n".join(f"- {_paragraph(line)}" for line in lines)
+        case Alert(lines):
+            return "\n".join(f"> - {_paragraph(line)}" for line in lines)
+        case Readout():
+            return ""
         case Code(text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             return f"{fence}text\n{printable(text)}\n{fence}"
+        case SideBySide(listings):
+            return "\n\n".join(
+                f"{_paragraph(title)}:\n\n{_block(Code(''.join(pieces)))}"
+                for title, pieces in listings
+            )
         case Table():
             return "\n".join(_table(block))
         case Figure(name, caption):

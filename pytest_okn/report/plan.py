@@ -7,21 +7,21 @@ from collections.abc import Iterator
 from pytest_okn import data
 from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.core.episode import Spend
-from pytest_okn.core.text import counted
 from pytest_okn.records.record import tier_and_arm
-from pytest_okn.report.money import format_spend
-from pytest_okn.runs.opening import Opening
+from pytest_okn.report.wording import format_spend
 from pytest_okn.runs.options import Options
+from pytest_okn.runs.start import RunStart
 from pytest_okn.sparql.connect import EMBEDDED
+from pytest_okn.util.text import counted
 
 BASELINES_ARE_NOT_MODELS = (
-    "Baselines are not models: each hands in a record's key or one of its controls."
+    "Baselines are not models: each follows a fixed rule, such as giving the record's own answer."
 )
 
 
-def describe_plan(opening: Opening, options: Options) -> Iterator[str]:
-    settings = opening.manifest.settings
-    yield f"okn: {_product(opening)}"
+def describe_plan(start: RunStart, options: Options) -> Iterator[str]:
+    settings = start.manifest.settings
+    yield f"okn: {_product(start)}"
     yield f"okn: graphs: {settings.endpoint}"
     if settings.endpoint.startswith(EMBEDDED):
         yield from (f"     {line}" for line in data.NOTICE.splitlines())
@@ -32,17 +32,17 @@ def describe_plan(opening: Opening, options: Options) -> Iterator[str]:
     if options.rescore:
         yield f"okn: rescoring {options.rescore}; no model is called"
     if options.resume:
-        spent = format_spend(Spend.total(opening.spent.values()))
-        yield f"okn: resuming: {len(opening.finished)} finished, {spent} spent so far"
-    yield from (f"okn: {remark}" for remark in opening.remarks)
+        spent = format_spend(Spend.total(start.spent.values()))
+        yield f"okn: resuming: {len(start.finished)} finished, {spent} spent so far"
+    yield from (f"okn: {remark}" for remark in start.remarks)
 
 
-def _product(opening: Opening) -> str:
-    episodes = opening.manifest.plan.episodes
+def _product(start: RunStart) -> str:
+    episodes = start.manifest.plan.episodes
     factors = {
         "record": len({each.question for each in episodes}),
         "model": len({each.model for each in episodes}),
-        "condition": len({(each.tools, each.kg_hint) for each in episodes}),
+        "condition": len({each.condition for each in episodes}),
         "attempt": len({each.attempt for each in episodes}),
     }
     product = " × ".join(counted(number, noun) for noun, number in factors.items())

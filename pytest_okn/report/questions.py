@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from collections.abc import Sequence
 
-from pytest_okn.core.text import counted
-from pytest_okn.core.text import one_line
 from pytest_okn.report.arrangement import columns_of
 from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.arrangement import symbol_of
@@ -17,13 +15,14 @@ from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.study import Study
-from pytest_okn.report.summary.methods import overview
+from pytest_okn.report.summary.lead import overview
 from pytest_okn.report.summary.records import spreads
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import show_score
 from pytest_okn.runs.result import Result
+from pytest_okn.util.text import one_line
 
 
 def question_sections(study: Study) -> Iterator[Section]:
@@ -39,9 +38,8 @@ def question_sections(study: Study) -> Iterator[Section]:
 
 def _blocks(kind: str, results: Sequence[Result]) -> Iterator[Block]:
     yield from map(Paragraph, dict.fromkeys(r.question_text for r in results if r.question_text))
-    sizes = {getattr(result, "rows_expected", None) for result in results}
-    if known := sorted(size for size in sizes if size is not None):
-        yield Paragraph(f"The key has {' or '.join(counted(size, 'row') for size in known)}.")
+    if sizes := dict.fromkeys(result.key_size for result in results if result.key_size):
+        yield Paragraph(f"The key has {' or '.join(sizes)}.")
     groups = grouped(results, Group.of)
     rows = [
         [

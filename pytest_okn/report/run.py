@@ -1,6 +1,7 @@
 """A run, as ``report.json`` holds it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from dataclasses import replace
@@ -11,13 +12,14 @@ from typing import Self
 
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.files import write_atomically
-from pytest_okn.core.secrets import redact
+from pytest_okn.core.offer import Offer
 from pytest_okn.core.stored import Stored
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.result import Result
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.secrets import redact
 
 _identity = attrgetter(*EpisodeId.model_fields)
 
@@ -30,6 +32,7 @@ class RunInfo(Stored):
     stopped: str | None = None  # why the run stopped early
     unreported: Spend | None = None  # saved tries of episodes that have no result here
     gate: list[str] = []
+    offers: dict[str, Offer] = {}  # by the hash that results give
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Run:
         # An interrupted test is in the report too, as "passed", but it has no result.
         path = RunFolder(folder).report_path
         results = (
-            Result.from_stored(entry["okn"], path).slimmed()
+            Result.of_its_kind(entry["okn"], path).slimmed()
             for test in report.get("tests", [])
             for entry in test.get("user_properties", [])
             if "okn" in entry
@@ -65,6 +68,23 @@ class Run:
         return [
             each for each in self.info.manifest.plan.episodes if _identity(each) not in reported
         ]
+
+    @property
+    def offers(self) -> dict[str, list[Offer]]:
+        """What models were offered, by toolset. More than one means a change within the run."""
+        hashes: dict[str, dict[str, None]] = defaultdict(dict)
+        for result in self.results:
+            if result.offer and result.offer in self.info.offers and not result.is_baseline:
+                hashes[result.tools][result.offer] = None
+        return {name: [self.info.offers[each] for each in seen] for name, seen in hashes.items()}
+
+    def tool_changes(self, later: "Run") -> list[str]:
+        """How the tools of ``later`` differ from this run's. Given itself, those within the run."""
+        before, changes = self.offers, []
+        for toolset, offers in later.offers.items():
+            for old in before.get(toolset, [])[:1]:
+                changes += [change for offer in offers for change in old.changes(offer)]
+        return list(dict.fromkeys(changes))
 
     @property
     def errors(self) -> int:

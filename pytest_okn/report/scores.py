@@ -8,9 +8,11 @@ from statistics import fmean
 from typing import NamedTuple
 from typing import TypeVar
 
-from pytest_okn.core.episode import ALL_TOOLS
+from pytest_okn.kinds.table import DEFAULT_KIND
 from pytest_okn.runs.result import Result
 
+R = TypeVar("R", bound=Result)
+T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 
@@ -19,24 +21,22 @@ class Group(NamedTuple):
 
     kind: str
     model: str
-    condition: str
+    axes: tuple[tuple[str, object], ...] = ()  # as in ``Condition.condition``
 
     @classmethod
     def of(cls, result: Result) -> "Group":
-        parts = (
-            result.tools if result.tools != ALL_TOOLS else None,
-            "no hint" if result.kg_hint == "none" else None,
-            result.budget_server_s and f"{result.budget_server_s:g} s budget",
-            result.budget_usd and f"${result.budget_usd:g} budget",
-        )
-        return cls(result.kind, result.model, ", ".join(part for part in parts if part))
+        return cls(result.kind, result.model, result.condition)
+
+    @property
+    def condition(self) -> str:
+        return ", ".join(Result.axes()[name].in_table.format(value) for name, value in self.axes)
 
     def __str__(self) -> str:
-        details = filter(None, [self.condition, self.kind if self.kind != "rows" else None])
+        details = filter(None, [self.condition, self.kind if self.kind != DEFAULT_KIND else None])
         return f"{self.model} ({', '.join(details)})".removesuffix(" ()")
 
 
-def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
+def grouped(results: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
     for result in results:
         groups[key(result)].append(result)
@@ -56,3 +56,13 @@ def mean_score(results: Iterable[Result]) -> float | None:
     """Every question weighs the same. None if nothing was graded."""
     questions = scores_by_question(results).values()
     return fmean(map(fmean, questions)) if questions else None
+
+
+def ranked(results: Iterable[R]) -> dict[Group, list[R]]:
+    """Each group's results, the best first. Ties keep their order, and the ungraded come last."""
+
+    def merit(group: tuple[Group, list[R]]) -> float:
+        score = mean_score(group[1])
+        return -1.0 if score is None else round(score, 12)
+
+    return dict(sorted(grouped(results, Group.of).items(), key=merit, reverse=True))

@@ -4,10 +4,11 @@ import csv
 import io
 
 from pytest_okn.core.episode import Spend
-from pytest_okn.core.text import printable
 from pytest_okn.report.scores import Group
 from pytest_okn.report.study import Entry
 from pytest_okn.report.study import Study
+from pytest_okn.runs.result import Result
+from pytest_okn.util.text import printable
 
 COLUMNS = (
     *("run", "corpus", "record", "case", "tier", "arm", "kind"),
@@ -20,23 +21,31 @@ COLUMNS = (
     *("review_usd", "review_complete", "server_s", "wall_s", "time_complete"),
     *("key_hash", "episode_file", "message"),
 )
+_LATER_COLUMNS = (
+    *("question", "record_id", "categories", "query", "input_tokens", "output_tokens"),
+)
 
 
 def render_csv(study: Study) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(COLUMNS)
+    # Programs may count on the first columns' places, so all that came later goes last.
+    own = (name for results in study.by_kind.values() for name in results[0].spreadsheet_fields())
+    columns = dict.fromkeys([*COLUMNS, *Result.axes(), *own, *_LATER_COLUMNS])
+    writer.writerow(columns)
     for entry in study.entries:
         fields = _fields(entry)
-        writer.writerow([_cell(fields.get(name)) for name in COLUMNS])
+        writer.writerow([_cell(fields.get(name)) for name in columns])
     return text.getvalue()
 
 
 def _fields(entry: Entry) -> dict[str, object]:
     result = entry.result
-    fields: dict[str, object] = vars(result) | (result.model_extra or {})
+    fields: dict[str, object] = vars(result) | result.spreadsheet_fields()
     fields |= {
         "run": entry.run,
+        "question": result.question_text,
+        "categories": "; ".join(result.categories),
         "condition": Group.of(result).condition,
         "cause_id": result.cause and result.cause.id,
         "cause": result.cause and result.cause.name,
@@ -50,6 +59,8 @@ def _fields(entry: Entry) -> dict[str, object]:
     if result.review_spend:
         review = Spend.total(result.review_spend.values())
         fields |= {"review_usd": review.usd, "review_complete": review.complete}
+    if result.verdict == "error":
+        fields |= dict.fromkeys(vars(result).keys() - Result.model_fields.keys())
     if not result.episode_file and result.verdict == "error":  # nothing was timed
         fields |= dict.fromkeys(("server_s", "wall_s", "time_complete", "tool_calls"))
     return fields
@@ -58,8 +69,10 @@ def _fields(entry: Entry) -> dict[str, object]:
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    # A spreadsheet would run these as formulas.
+    return inert(value) if isinstance(value, str) else value
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -10,18 +10,24 @@ from pathlib import Path
 from typing import Any
 from typing import NamedTuple
 from typing import Self
-from typing import get_args
 
+from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import EpisodeId
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.grade import Kind
-from pytest_okn.core.text import counted
+from pytest_okn.kinds.table import KINDS
+from pytest_okn.kinds.table import kind_named
 from pytest_okn.report.run import Run
+from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.runs.result import Result
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.text import counted
 
 _LONGEST_SUFFIX = 32
 _MOST_NAMED = 5
+
+
+Setups = dict[int, dict[str, Any]]  # what one name stood for, by run
+_Value = tuple[str, str, str | None]  # an axis, its value, and for a toolset the server behind it
 
 
 class Entry(NamedTuple):
@@ -53,6 +59,7 @@ class Study:
             *([f"{counted(repeats, 'repeated episode')} counted once, by the newest grade."]
               if repeats else []),
             *_different_settings(runs),
+            *_different_tools(runs),
             *_different_questions(runs, entries),
         ]  # fmt: skip
         entries, renamed = _named_apart(entries, runs)
@@ -66,7 +73,14 @@ class Study:
     @cached_property
     def by_kind(self) -> dict[str, list[Result]]:
         kinds = grouped(self.results, lambda result: result.kind)
-        return {kind: kinds[kind] for kind in get_args(Kind) if kind in kinds}
+        return {kind: kinds[kind] for kind in KINDS if kind in kinds}
+
+    @property
+    def named_runs(self) -> list[tuple[str, Run]]:
+        """Each run, and what a sentence calls it."""
+        if len(self.runs) == 1:
+            return [("The run", self.runs[0])]
+        return [(f"Run {number}", run) for number, run in enumerate(self.runs, 1)]
 
     @property
     def is_partial(self) -> bool:
@@ -113,6 +127,16 @@ def _different_settings(runs: Sequence[Run]) -> Iterator[str]:
             yield f"Settings differ: {name} is {', '.join(each)}."
 
 
+def _different_tools(runs: Sequence[Run]) -> Iterator[str]:
+    """Each run against the latest before it that had any of its toolsets."""
+    for number, run in enumerate(runs):
+        toolsets = run.offers.keys()
+        earlier = [n for n in range(number) if toolsets & runs[n].offers.keys()]
+        if earlier and (changes := runs[earlier[-1]].tool_changes(run)):
+            between = f"from run {earlier[-1] + 1} to run {number + 1}"
+            yield f"The tools changed {between}: {'; '.join(changes)}."
+
+
 def _different_questions(runs: Sequence[Run], entries: Sequence[Entry]) -> Iterator[str]:
     keys, texts = defaultdict(set), defaultdict(set)
     for result, _, _, run in entries:
@@ -134,53 +158,75 @@ def _different_questions(runs: Sequence[Run], entries: Sequence[Entry]) -> Itera
 
 
 def _named_apart(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry], list[str]]:
-    """Rename a model, or a toolset, whose name stands for different things in different runs."""
-    resolved = defaultdict(set)
-    for entry in entries:
-        if entry.result.resolved_model:
-            resolved[entry.run, entry.result.model].add(entry.result.resolved_model)
-    models: dict[tuple[str, str], dict[int, dict[str, Any]]] = defaultdict(dict)
-    toolsets: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
-    for run, kind, model, tools in dict.fromkeys(
-        (each.run, each.result.kind, each.result.model, each.result.tools) for each in entries
-    ):
-        settings = runs[run - 1].info.manifest.settings
-        shaping = {"deadline_s"} | {
-            "rows": {"endpoint", "server", "keys"},
-            "prose": {"endpoint", "server", "extractor", "judge"},
-        }.get(kind, set())
-        models[kind, model][run] = (
-            settings.models.get(model, {})
-            | settings.model_dump(include=shaping)
-            | {"resolved": ", ".join(sorted(resolved[run, model])) or None}
-        )
-        toolsets[tools][run] = settings.toolsets.get(tools, {})
-
+    """Rename a model, or an axis's value, that stands for different things in different runs."""
     remarks: list[str] = []
-    for setups in models.values():
-        _fill_in_resolved(setups)
+    models = _model_setups(entries, runs)
     model_names = {key: _names(key[1], setups, remarks) for key, setups in models.items()}
-    tool_names = {name: _names(name, setups, remarks) for name, setups in toolsets.items()}
+    values = _value_setups(entries, runs)
+    value_names = {key: _names(key[1], setups, remarks) for key, setups in values.items()}
     renamed = [
         _changed(
             entry,
             model=model_names[entry.result.kind, entry.result.model][entry.run],
-            tools=tool_names[entry.result.tools][entry.run],
+            **{key[0]: value_names[key][entry.run] for key in _values_of(entry, runs)},
         )
         for entry in entries
     ]
     return renamed, list(dict.fromkeys(remarks))
 
 
-def _fill_in_resolved(setups: dict[int, dict[str, Any]]) -> None:
-    """A run in which the model never got to say its name is not a different model for that."""
-    known = {setup["resolved"] for setup in setups.values()} - {None}
+def _model_setups(entries: list[Entry], runs: Sequence[Run]) -> dict[tuple[str, str], Setups]:
+    """By kind and model."""
+    resolved = defaultdict(set)
+    for entry in entries:
+        if entry.result.resolved_model:
+            resolved[entry.run, entry.result.model].add(entry.result.resolved_model)
+    models: dict[tuple[str, str], Setups] = defaultdict(dict)
+    for run, kind, model in dict.fromkeys((e.run, e.result.kind, e.result.model) for e in entries):
+        settings = runs[run - 1].info.manifest.settings
+        models[kind, model][run] = (
+            settings.models.get(model, {})
+            | settings.model_dump(include={"deadline_s", *kind_named(kind).shaped_by})
+            | {"resolved": ", ".join(sorted(resolved[run, model])) or None}
+        )
+    for setups in models.values():
+        _fill_in("resolved", setups)
+    return models
+
+
+def _value_setups(entries: list[Entry], runs: Sequence[Run]) -> dict[_Value, Setups]:
+    offers = [run.offers for run in runs]
+    values: dict[_Value, Setups] = defaultdict(dict)
+    for run, key in dict.fromkeys((e.run, key) for e in entries for key in _values_of(e, runs)):
+        axis, value, server = key
+        setup = runs[run - 1].info.manifest.settings.definition(Condition.axes()[axis], value)
+        if server:
+            hashes = sorted(offer.hash[:8] for offer in offers[run - 1].get(value, []))
+            setup["offer"] = "+".join(hashes) or None
+        values[key][run] = setup
+    for (_, _, server), setups in values.items():
+        if server:
+            _fill_in("offer", setups)
+    return values
+
+
+def _values_of(entry: Entry, runs: Sequence[Run]) -> Iterator[_Value]:
+    result, server = entry.result, runs[entry.run - 1].info.manifest.settings.server
+    for name, axis in Condition.axes().items():
+        if axis.defined_in:
+            is_served = name == "tools" and not result.is_baseline
+            yield name, getattr(result, name), server if is_served else None
+
+
+def _fill_in(trait: str, setups: Setups) -> None:
+    """A run that never learnt a model's name, or a server's tools, is not different for that."""
+    known = {setup[trait] for setup in setups.values()} - {None}
     if len(known) == 1:
         for setup in setups.values():
-            (setup["resolved"],) = known
+            (setup[trait],) = known
 
 
-def _names(name: str, setups: dict[int, dict[str, Any]], remarks: list[str]) -> dict[int, str]:
+def _names(name: str, setups: Setups, remarks: list[str]) -> dict[int, str]:
     """What to call ``name`` in each run."""
     first, *others = setups.values()
     traits = dict.fromkeys(trait for setup in setups.values() for trait in setup)
@@ -210,8 +256,7 @@ def _numbered_on(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry]
     numbered = []
     for entry in entries:
         result, run_id = entry.result, runs[entry.run - 1].info.manifest.run_id
-        budgets = (result.budget_server_s, result.budget_usd)
-        cell = (result.question, result.model, result.tools, result.kg_hint, *budgets)
+        cell = (result.question, Group.of(result))
         offset = offsets.setdefault((run_id, *cell), highest[cell])
         highest[cell] = max(highest[cell], result.attempt + offset)
         numbered.append(_changed(entry, attempt=result.attempt + offset))

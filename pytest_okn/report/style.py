@@ -3,7 +3,7 @@
 from typing import Any
 from typing import NamedTuple
 
-from pytest_okn.core.text import one_line
+from pytest_okn.util.text import one_line
 
 BLUE = "#0072b2"
 VERMILION = "#d55e00"

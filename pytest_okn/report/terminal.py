@@ -5,14 +5,15 @@ from collections.abc import Iterable
 
 from tabulate import tabulate
 
-from pytest_okn.core.text import one_line
-from pytest_okn.core.text import printable
+from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
+from pytest_okn.util.text import one_line
+from pytest_okn.util.text import printable
 
 _CELL_WIDTH = 80
 _LINE_LENGTH = 600
@@ -35,7 +36,7 @@ def _block(block: Block) -> str | None:
     match block:
         case Paragraph(text):
             return one_line(text, _LINE_LENGTH)
-        case Items(lines):
+        case Items(lines) | Alert(lines):
             shown = (f"- {one_line(line, _LINE_LENGTH)}" for line in lines[:_MOST_ROWS])
             return "\n".join(shown) + _more(len(lines))
         case Code(text):

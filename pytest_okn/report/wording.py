@@ -1,18 +1,30 @@
-"""Scores, groups and long tables, as every section prints them."""
+"""Scores, dollars, groups and long tables, as every section prints them."""
 
 import math
+from collections import Counter
+from collections.abc import Iterable
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
 
-from pytest_okn.grading.wording import show_f1
+from pytest_okn.agents.answers import ANSWERS
+from pytest_okn.core.episode import Spend
+from pytest_okn.core.grade import show_f1
+from pytest_okn.kinds.table import DEFAULT_KIND
+from pytest_okn.kinds.table import kind_named
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import R
 from pytest_okn.report.statistics import Interval
 from pytest_okn.runs.result import Result
 
 NOTHING = "-"
+UNEXPLAINED = "unexplained"
+NO_CATEGORY = "(none)"
 _MOST_ROWS = 60
+_LONGEST_WHOLE_NAME = 24
 
 
 def name_of(group: Group) -> str:
@@ -20,19 +32,50 @@ def name_of(group: Group) -> str:
     return f"{group.model} ({group.condition})" if group.condition else group.model
 
 
+def short_names(groups: Iterable[Group]) -> dict[Group, str]:
+    """For headings and sentences: a file's stem, or a long name's last part, if that is unique."""
+
+    def last_part(model: str) -> str:
+        if model.startswith(ANSWERS):
+            return PurePath(model.removeprefix(ANSWERS)).stem
+        return model.rstrip("/").rpartition("/")[2] if len(model) > _LONGEST_WHOLE_NAME else model
+
+    groups = list(groups)
+    uses = Counter(map(last_part, {group.model for group in groups}))
+    return {
+        group: name_of(group._replace(model=short) if uses[short] == 1 else group)
+        for group in groups
+        for short in [last_part(group.model)]
+    }
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def reason_of(result: Result) -> str | None:
+    """Why it missed, in a few words. None if it did not."""
+    if result.verdict in ("correct", "error"):
+        return None
+    unnamed = UNEXPLAINED if result.verdict == "wrong" else result.verdict.replace("_", " ")
+    return result.miss_reason or unnamed
+
+
 def titled(title: str, kind: str) -> str:
-    return title if kind == "rows" else f"{title}: {kind} records"
+    return title if kind == DEFAULT_KIND else f"{title}: {kind} records"
 
 
 def figure_name(name: str, kind: str) -> str:
-    return name if kind == "rows" else f"{name}-{kind}"
+    return name if kind == DEFAULT_KIND else f"{name}-{kind}"
 
 
 def score_name(kind: str) -> str:
-    return "mean F1" if kind == "rows" else "mean score"
+    return f"mean {kind_named(kind).partial_score or 'score'}"
 
 
-def graded(results: Sequence[Result]) -> list[Result]:
+def graded(results: Sequence[R]) -> list[R]:
     return [result for result in results if result.score is not None]
 
 
@@ -65,16 +108,20 @@ def show_seconds(seconds: float, complete: bool = True) -> str:
     return text if complete else f"≥ {text}"
 
 
-def reason(result: Result) -> str:
-    """In a line, why the episode was not correct."""
-    diagnostic = getattr(result, "diagnostic", None)
-    if result.verdict in ("wrong", "upstream") and diagnostic:
-        return str(diagnostic)
-    return result.message.strip().partition("\n")[0] or result.verdict
-
-
 def capped(table: Table, rest_is_in: str) -> list[Block]:
     if len(table.rows) <= _MOST_ROWS:
         return [table]
     note = f"These are the first {_MOST_ROWS} of {len(table.rows)} rows; see {rest_is_in}."
-    return [Table(table.header, table.rows[:_MOST_ROWS]), Note(note)]
+    return [
+        replace(table, rows=table.rows[:_MOST_ROWS], left_out=table.rows[_MOST_ROWS:]),
+        Note(note),
+    ]
+
+
+def format_spend(spend: Spend) -> str:
+    if spend.usd is None or not (spend.complete or spend.usd):
+        return "unknown"
+    dollars = f"${spend.usd:,.2f}" if spend.usd >= 0.1 or not spend.usd else f"${spend.usd:.2g}"
+    if "e" in dollars:
+        dollars = f"${spend.usd:.6f}"
+    return dollars if spend.complete else f"≥ {dollars}"

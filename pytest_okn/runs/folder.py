@@ -1,10 +1,11 @@
 """The run folder: one run's manifest, keys and episodes."""
 
 import contextlib
+import functools
 import itertools
 import json
-import re
 import shutil
+from collections.abc import Iterable
 from collections.abc import Iterator
 from datetime import UTC
 from datetime import datetime
@@ -12,26 +13,34 @@ from pathlib import Path
 from typing import NamedTuple
 from typing import Self
 
-from pytest_okn.core.digest import digest
+from pydantic_core import to_json
+
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.files import safe_name
-from pytest_okn.core.files import write_atomically
-from pytest_okn.core.limits import MIB
-from pytest_okn.core.locks import is_held
-from pytest_okn.core.locks import locked
-from pytest_okn.core.secrets import redact
+from pytest_okn.core.offer import Offer
 from pytest_okn.core.stored import DamagedFile
+from pytest_okn.core.stored import Stored
+from pytest_okn.records.record import KeyText
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.sparql.keys import KeyFolder
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import is_held
+from pytest_okn.util.files import locked
+from pytest_okn.util.files import safe_name
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.limits import MIB
+from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import digest
 
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# Stored episodes are named by these. A later axis joins the hash only when it is not the default.
+_ALWAYS_HASHED = ("corpus", "record", "case", "model", "tools", "kg_hint", "attempt")
+_QUICK_S = 0.05
+_UNFINISHED = "unfinished"  # a try's file is here while it runs, and stays if the run is killed
 
 
 class Try(NamedTuple):
-    """One go at an episode. Only errors and damaged files are ever followed by another."""
+    """One go at an episode. A grade is followed by another only if asked, after an outage."""
 
     path: Path
     episode: Episode | None  # None if the file is damaged
@@ -39,6 +48,11 @@ class Try(NamedTuple):
     @property
     def spend(self) -> Spend:
         return self.episode.total_spend if self.episode else Spend()
+
+    @property
+    def file(self) -> str:
+        """From the run folder."""
+        return f"{self.path.parent.name}/{self.path.name}"
 
     @property
     def is_final(self) -> bool:
@@ -85,8 +99,9 @@ class RunFolder:
                 yield
             finally:
                 shutil.rmtree(self.scratch, ignore_errors=True)
-                with contextlib.suppress(OSError):
-                    self.path.rmdir()
+                for folder in (self.path / _UNFINISHED, self.path):
+                    with contextlib.suppress(OSError):
+                        folder.rmdir()
 
     def joined(self) -> contextlib.AbstractContextManager[None]:
         """Work in a folder that another process has claimed."""
@@ -111,32 +126,85 @@ class RunFolder:
         write_atomically(self.manifest_path, redact(manifest.model_dump_json(indent=1)))
 
     def copy_from(self, other: "RunFolder") -> None:
-        for name in ("episodes", "keys"):
+        for name in ("episodes", _UNFINISHED, "keys", "offers", "probes"):
             if (other.path / name).is_dir():
                 shutil.copytree(other.path / name, self.path / name, dirs_exist_ok=True)
 
-    def tries(self, episode_id: EpisodeId) -> list[Try]:
-        paths = (self._episode_path(episode_id, number) for number in itertools.count(1))
-        return [_read(path, episode_id) for path in itertools.takewhile(Path.exists, paths)]
+    def tries(self, episode_id: EpisodeId, as_type: type[Episode] = Episode) -> list[Try]:
+        tries: list[Try] = []
+        while True:
+            places = _places(self.path, episode_id, len(tries) + 1)
+            if not (path := next(filter(Path.exists, places), None)):
+                return tries
+            tries.append(_read(path, episode_id, as_type))
 
     def save(self, episode: Episode, number: int) -> Try:
         """Write the ``number``th try. What is returned, and graded, is what the file holds."""
-        text = json.dumps(episode.model_dump(), ensure_ascii=False, default=str)
-        text = redact(_LONE_SURROGATE.sub("\ufffd", text))
-        path = self._episode_path(episode.id, number)
-        write_atomically(path, text + "\n", overwrite=False)
-        return Try(path, Episode.model_validate(json.loads(text)))
+        (path, *drafts), text = _places(self.path, episode.id, number), _as_text(episode)
+        write_atomically(path, text, overwrite=False, durable=_is_costly(episode))
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
+        return Try(path, type(episode).model_validate(json.loads(text)))
 
-    def _episode_path(self, id: EpisodeId, number: int) -> Path:
-        unique = digest(id.corpus, id.record, id.case, id.model, id.tools, id.kg_hint, id.attempt)
-        retry = f".try{number}" if number > 1 else ""
-        name = f"{safe_name(f'{id.record}.{id.label}')}.{unique[:10]}{retry}.json"
-        return self.path / "episodes" / name
+    def save_unfinished(self, episode: Episode, number: int) -> None:
+        """Write what will stand for the ``number``th try, if it never ends."""
+        _, answered, started = _places(self.path, episode.id, number)
+        path = answered if episode.submission or episode.review_spend else started
+        text = to_json(episode.model_dump(), fallback=str).decode()  # quicker than json.dumps
+        write_atomically(path, redact(text), durable=False)
+
+    def save_offer(self, offer: Offer) -> None:
+        self._save_once(f"offers/{offer.hash}.json", offer)
+
+    def offers(self, hashes: Iterable[str | None]) -> dict[str, Offer]:
+        """Those that can be read. A damaged one hides a change, but costs no result."""
+        found = {}
+        for name in filter(None, dict.fromkeys(hashes)):
+            with contextlib.suppress(DamagedFile):
+                found[name] = Offer.load(self.path / "offers" / f"{safe_name(name)}.json")
+        return found
+
+    def save_key_text(self, record: str, text: KeyText) -> str:
+        """Returns its file, from the run folder."""
+        name = f"records/{safe_name(record)}.{digest(text.model_dump())[:8]}.json"
+        self._save_once(name, text)
+        return name
+
+    def _save_once(self, name: str, content: Stored) -> None:
+        """The name holds the content's hash, so workers that race write the same."""
+        if not (self.path / name).exists():
+            write_atomically(self.path / name, redact(content.model_dump_json(indent=1)) + "\n")
 
 
-def _read(path: Path, episode_id: EpisodeId) -> Try:
+def _is_costly(episode: Episode) -> bool:
+    """Waiting for the disk guards against a power cut, and would double the quickest episodes."""
+    return bool(episode.total_spend.usd or episode.review_spend) or episode.wall_s > _QUICK_S
+
+
+@functools.lru_cache(maxsize=4)  # asked for at each step of an episode
+def _places(run: Path, id: EpisodeId, number: int) -> tuple[Path, Path, Path]:
+    """A try's file once it has ended, once it has an answer, and before that.
+
+    Replacing one file again and again would make ext4 go to the disk.
+    """
+    name, unfinished = _file_name(id, number), run / _UNFINISHED
+    return run.joinpath("episodes", name), unfinished / name, unfinished / f"started.{name}"
+
+
+def _file_name(id: EpisodeId, number: int) -> str:
+    added = [each for each in id.condition if each[0] not in _ALWAYS_HASHED]
+    unique = digest(*(getattr(id, name) for name in _ALWAYS_HASHED), *added)
+    retry = f".try{number}" if number > 1 else ""
+    return f"{safe_name(f'{id.record}.{id.label}')}.{unique[:10]}{retry}.json"
+
+
+def _as_text(episode: Episode) -> str:
+    return redact(json.dumps(episode.model_dump(), ensure_ascii=False, default=str)) + "\n"
+
+
+def _read(path: Path, episode_id: EpisodeId, as_type: type[Episode]) -> Try:
     try:
-        episode = Episode.load(path)
+        episode = as_type.load(path)
     except DamagedFile:
         return Try(path, None)
     return Try(path, episode if episode.id == episode_id else None)

@@ -1,6 +1,7 @@
 """One process's part in a run: from a record and an episode's id to its result."""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -8,41 +9,48 @@ from typing import Any
 
 from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.agents.protocol import Agent
-from pytest_okn.core.digest import digest
-from pytest_okn.core.episode import ALL_TOOLS
+from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
-from pytest_okn.core.errors import EpisodeError
-from pytest_okn.core.errors import InputError
+from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
-from pytest_okn.core.interrupts import interrupts_deferred
-from pytest_okn.gateway.backend import Backend
 from pytest_okn.gateway.backends import Backends
 from pytest_okn.gateway.blame import classify
-from pytest_okn.records.profile import Toolset
+from pytest_okn.gateway.gateway import Backend
+from pytest_okn.kinds.table import kind_named
+from pytest_okn.records.controls import ControlFinder
+from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.records.record import Record
-from pytest_okn.runs.answer_keys import AnswerKeys
-from pytest_okn.runs.brakes import Brakes
-from pytest_okn.runs.cast import Cast
-from pytest_okn.runs.cast import baseline_model
-from pytest_okn.runs.exam import Context
-from pytest_okn.runs.exam import Exam
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.folder import Try
-from pytest_okn.runs.kinds import exam_for
+from pytest_okn.runs.models import Models
+from pytest_okn.runs.models import baseline_model
 from pytest_okn.runs.options import Options
+from pytest_okn.runs.question import Context
+from pytest_okn.runs.question import Question
 from pytest_okn.runs.result import Classify
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import UpstreamFault
 from pytest_okn.runs.result import error_grade
+from pytest_okn.runs.result import faults_met
 from pytest_okn.runs.result import result_of
 from pytest_okn.runs.result import settle
 from pytest_okn.runs.result import upstream_faults
-from pytest_okn.runs.sitting import Alarm
-from pytest_okn.runs.sitting import Sitting
-from pytest_okn.runs.sitting import describe
+from pytest_okn.runs.runner import Alarm
+from pytest_okn.runs.runner import EpisodeRunner
+from pytest_okn.runs.runner import describe
+from pytest_okn.runs.stop_rules import KEYS
+from pytest_okn.runs.stop_rules import StopRules
+from pytest_okn.sparql.connect import NO_GRAPH
 from pytest_okn.sparql.connect import connect
 from pytest_okn.sparql.source import EndpointError
+from pytest_okn.sparql.source import Source
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.errors import StopRun
+from pytest_okn.util.processes import interrupts_deferred
+from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import digest
 
 
 class NotRun(Exception):
@@ -51,7 +59,7 @@ class NotRun(Exception):
 
 class Harness:
     folder: RunFolder  # these two are set by attach()
-    brakes: Brakes
+    stop_rules: StopRules
 
     def __init__(
         self,
@@ -61,16 +69,20 @@ class Harness:
     ) -> None:
         self.options = options
         self.profile = options.load_profile()
-        self.source = connect(self.profile.sparql)
+        self.models = Models(options, self.profile, custom_agent)
+        self.options = options.model_copy(update={"model": self.models.names})
+        self.source = self._connect()
+        if self.source is NO_GRAPH:
+            self.options = self.options.model_copy(update={"probes": 0})
         self.backends = Backends(self.profile, self.source)
-        self.cast = Cast(options, self.profile, custom_agent)
-        self._keys = AnswerKeys(self.source, self.profile.sparql)
+        self.next_episode: tuple[Question[Any], EpisodeId] | None = None  # after the current one
         self._classify = classify
+        self._controls = ControlFinder(self.profile.controls)
+        self._record_files: dict[Question[Any], str] = {}
 
     def attach(self, folder: RunFolder) -> None:
         self.folder = folder
-        self.brakes = Brakes(folder.scratch, self.options.max_usd, self.options.max_errors)
-        self._keys.folder = folder.keys
+        self.stop_rules = StopRules(folder.scratch, self.options.max_usd, self.options.max_errors)
 
     def close(self) -> None:
         self.backends.close()
@@ -79,77 +91,117 @@ class Harness:
         """Where the records are, unless the command names some."""
         return self.profile.corpora
 
-    def exam(self, record: Record) -> Exam[Any]:
-        context = Context(self.options, self.profile, self._keys, self.cast.supporting)
-        return exam_for(record, context)
+    def question(self, record: Record) -> Question[Any]:
+        folder = getattr(self, "folder", None)
+        model = self.models.supporting
+        context = Context(self.options, self.profile, self.source, folder, model, self._controls)
+        question: Question[Any] = kind_named(record.kind).question(record, context)
+        return question
 
-    def episode_ids(self, exam: Exam[Any]) -> list[EpisodeId]:
-        options, record = self.options, exam.record
-        toolsets = options.tools if exam.uses_tools else [ALL_TOOLS]
-        hints = options.kg_hint if exam.uses_tools else ["tags"]
+    def episode_ids(self, question: Question[Any]) -> list[EpisodeId]:
+        options, record = self.options, question.record
+        conditions = Condition.combinations(options, has_tools=question.uses_tools)
         return [
             EpisodeId(
                 corpus=record.corpus,
                 record=record.name,
                 case=record.case,
                 model=model,
-                tools=tools,
-                kg_hint=hint,
                 attempt=attempt + 1,
+                **dict(condition),
             ).slimmed()
-            for model, tools, hint, attempt in itertools.product(
-                options.model, toolsets, hints, range(options.repeat)
+            for model, condition, attempt in itertools.product(
+                options.model, conditions, range(options.repeat)
             )
         ]
 
-    def result(self, exam: Exam[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
+    def result(self, question: Question[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
         """Replay the episode if the folder has it, else run it; then grade it."""
-        tries = self.folder.tries(episode_id)
-        is_due = not (tries and tries[-1].is_final)
+        tries = self.folder.tries(episode_id, question.episode_type)
+        is_due = not self.is_finished(tries)
         if is_due and (reason := self._reason_to_stop()):
             raise NotRun(f"the run stopped early: {reason}")
         try:
-            self._prepare(exam)
+            self._prepare(question)
             if is_due:
-                tries.append(self._run(exam, episode_id, tries, alarm))
+                self.backends.require_same_data()
+                tries.append(self._run(question, episode_id, tries, alarm))
         except (EpisodeError, InputError) as error:
-            return self.failure(exam, episode_id, tries, error)
-        result = self.graded(exam, episode_id, tries)
+            self._stop_for(error)
+            return self.failure(question, episode_id, tries, error)
+        result = self.graded(question, episode_id, tries)
         if is_due:
             self._count(result, tries[-1])
+            self._require_costs(tries[-1])
         return result
 
-    def graded(self, exam: Exam[Any], episode_id: EpisodeId, tries: list[Try]) -> Result:
+    def is_finished(self, tries: list[Try]) -> bool:
+        """Whether the latest of an episode's tries stands, so that it is only replayed."""
+        if not (tries and tries[-1].episode and tries[-1].is_final):
+            return False
+        if self.options.rerun_outages:
+            with contextlib.suppress(Exception):  # a hook's bug shows when the episode is graded
+                return not any(f.is_outage for f in faults_met(tries[-1].episode, self._classify))
+        return True
+
+    def graded(self, question: Question[Any], episode_id: EpisodeId, tries: list[Try]) -> Result:
         episode = tries[-1].episode
         assert episode
         faults: list[UpstreamFault] = []
         grade: Grade
         try:
-            faults = upstream_faults(exam.record, episode, self._classify)
+            faults = upstream_faults(question.record, episode, self._classify)
             if episode.status == "error":
                 raise EpisodeError(episode.reason)
-            grade = settle(exam.grade(episode), episode, faults, self.options)
+            grade = settle(question.grade(episode), episode, faults, self.options)
         except Exception as error:  # a bug in a grader or a hook is never a verdict
-            grade = error_grade(exam.record, describe(error))
-        return result_of(exam.record, episode_id, grade, tries, faults, self.options)
+            self._stop_for(error)
+            grade = error_grade(question.record, describe(error))
+        return self._result(question, episode_id, grade, tries, faults)
 
     def failure(
-        self, exam: Exam[Any], episode_id: EpisodeId, tries: list[Try], error: Exception
+        self, question: Question[Any], episode_id: EpisodeId, tries: list[Try], error: Exception
     ) -> Result:
-        grade = error_grade(exam.record, describe(error))
-        return result_of(exam.record, episode_id, grade, tries, [], self.options)
+        grade = error_grade(question.record, describe(error))
+        return self._result(question, episode_id, grade, tries, [])
+
+    def _result(
+        self,
+        question: Question[Any],
+        episode_id: EpisodeId,
+        grade: Grade,
+        tries: list[Try],
+        faults: list[UpstreamFault],
+    ) -> Result:
+        result = result_of(question.record, episode_id, grade, tries, faults, self.options)
+        return result.model_copy(update={"record_file": self._record_files.get(question)})
+
+    def _connect(self) -> Source:
+        return NO_GRAPH if self._needs_no_graph() else connect(self.profile.sparql)
+
+    def _needs_no_graph(self) -> bool:
+        """Tables against frozen keys: the report must not name the embedded data as their graph."""
+        options = self.options
+        names_a_graph = options.endpoint or options.data or "profile" in options.model_fields_set
+        return options.keys == "frozen" and not names_a_graph and self.models.only_replay_tables()
+
+    def _keep_key_text(self, question: Question[Any]) -> None:
+        if question not in self._record_files:
+            name = question.record.name
+            self._record_files[question] = self.folder.save_key_text(name, question.key_text())
 
     def _reason_to_stop(self) -> str | None:
         if not self.folder.is_claimed:
             return "its controlling process is gone"
-        return self.brakes.reason_to_stop()
+        return self.stop_rules.reason_to_stop()
 
-    def _prepare(self, exam: Exam[Any]) -> None:
+    def _prepare(self, question: Question[Any]) -> None:
         try:
-            exam.prepare()
+            question.prepare()
+            self._keep_key_text(question)
         except EpisodeError as error:
             if isinstance(error.__cause__, EndpointError):  # a broken record stops no others
-                self.brakes.count("keys", digest(exam.record.path), str(error))
+                self.stop_rules.count(KEYS, digest(question.record.path), str(error))
             raise
         except OSError as error:
             raise self._cannot_save(error) from error
@@ -159,55 +211,97 @@ class Harness:
         if result.verdict == "error":
             trouble = result.message
         elif result.met_outage and result.verdict != "correct":
-            trouble = str(result.upstream[0])
-        self.brakes.count("keys", "", None)
-        self.brakes.count(result.model, digest(latest.path), trouble, latest.spend.usd)
+            trouble = next(str(fault) for fault in result.upstream if fault.is_outage)
+        self.stop_rules.count(result.model, digest(latest.path), trouble, latest.spend.usd)
 
-    def _run(self, exam: Exam[Any], episode_id: EpisodeId, tries: list[Try], alarm: Alarm) -> Try:
-        sitting, tools = self._seat(exam, episode_id)
-        reply = _reusable_reply(tries[-1].episode) if tries else None
+    def _stop_for(self, error: Exception | None) -> None:
+        if isinstance(error, StopRun):
+            self.stop_rules.stop(redact(str(error)))
+
+    def _require_costs(self, latest: Try) -> None:
+        """Under a limit in dollars, a model with no price may go on only if it reports costs."""
+        options, episode = self.options, latest.episode
+        if not (options.max_usd or options.budget_usd) or episode is None:
+            return
+        spends = []
+        has_run = episode.status == "finished" or episode.input_tokens
+        if has_run and not episode.id.model.startswith(PREFIX):
+            spends.append((self.models.under_test(episode.id.model), episode.spend))
+        for role, name in options.reviewers.items():
+            if options.max_usd and role in episode.review_spend and episode.status == "finished":
+                spends.append((self.models.supporting(name), episode.review_spend[role]))
+        for model, spend in spends:
+            if spend.usd is None and not model.priced:
+                self.stop_rules.stop(
+                    f"{'--okn-max-usd' if options.max_usd else '--okn-budget-usd'} cannot be kept: "
+                    f"{model.name} reports no cost. Give it a `price` in the profile, if it can "
+                    "have one, or leave out that option"
+                )
+
+    def _run(
+        self, question: Question[Any], episode_id: EpisodeId, tries: list[Try], alarm: Alarm
+    ) -> Try:
+        runner, tools = self._runner_for(question, episode_id)
+        failed = tries[-1].episode if tries and not tries[-1].is_final else None
+        reply = question.reusable_reply(failed) if failed else None
+        number = len(tries) + 1
+        if not episode_id.model.startswith(PREFIX):  # a baseline costs nothing to run again
+            runner.keep = functools.partial(self._keep, number)
         reviewed = None
         try:
             if reply is None:
-                sitting.run(tools, alarm)
-                reply = sitting.episode()
-            reviewed = exam.review(reply) if reply.status == "finished" else reply
+                runner.run(tools, alarm)
+                self._stop_for(runner.stop)
+                reply = runner.episode()
+            if self.options.reviewers and reply.status == "finished":
+                unknown = {"review_spend": dict.fromkeys(self.options.reviewers, Spend())}
+                self._keep(number, question.interrupted(reply).model_copy(update=unknown))
+            reviewed = question.review(reply) if reply.status == "finished" else reply
         finally:  # on Ctrl-C too, for what it has cost
             with interrupts_deferred():
-                episode = reviewed or exam.interrupted(reply or sitting.episode())
+                episode = reviewed or question.interrupted(reply or runner.episode())
                 try:
-                    saved = self.folder.save(episode, len(tries) + 1)
+                    saved = self.folder.save(episode, number)
+                    if runner.offer:
+                        self.folder.save_offer(runner.offer)
                 except OSError as error:
                     raise self._cannot_save(error) from error
         return saved
 
-    def _seat(
-        self, exam: Exam[Any], episode_id: EpisodeId
-    ) -> tuple[Sitting, contextlib.AbstractContextManager[Backend | None]]:
+    def _keep(self, number: int, episode: Episode) -> None:
+        with contextlib.suppress(OSError):  # a full disk is reported when the episode is saved
+            self.folder.save_unfinished(episode, number)
+
+    def _runner_for(
+        self, question: Question[Any], episode_id: EpisodeId
+    ) -> tuple[EpisodeRunner, contextlib.AbstractContextManager[Backend | None]]:
         tools: contextlib.AbstractContextManager[Backend | None]
         if episode_id.model.startswith(PREFIX):
-            agent = exam.baseline(episode_id.model.removeprefix(PREFIX))
+            agent = question.baseline(episode_id.model.removeprefix(PREFIX))
             assert agent, "an item with no such baseline is skipped"
             model, toolset = baseline_model(episode_id.model, agent), Toolset()
             tools = self.backends.builtin()
         else:
-            model = self.cast.under_test(episode_id.model)
+            model = self.models.under_test(episode_id.model)
             toolset = self.profile.toolset(episode_id.tools)
-            tools = self.backends.under_test(episode_id.tools)
-        sitting = Sitting(episode_id, model, exam.brief(episode_id.kg_hint), toolset, self.options)
-        return sitting, tools if exam.uses_tools else contextlib.nullcontext()
+            tools = self.backends.under_test(
+                episode_id.tools, another_follows=self._server_is_next()
+            )
+        brief = question.brief(episode_id)
+        if system := self.profile.system_prompt(episode_id.prompt):
+            brief = brief._replace(system=system)
+        about = question.record.info
+        runner = EpisodeRunner(episode_id, model, brief, toolset, self.options, about)
+        return runner, tools if question.uses_tools else contextlib.nullcontext()
+
+    def _server_is_next(self) -> bool:
+        if not (self.profile.server and self.next_episode):
+            return False
+        question, id = self.next_episode
+        return question.uses_tools and not id.model.startswith(PREFIX) and not self.folder.tries(id)
 
     def _cannot_save(self, error: OSError) -> EpisodeError:
         """Stop the run: episodes that cannot be kept are not worth paying for."""
         reason = f"cannot write to {self.folder.path}: {error.strerror or error}"
-        self.brakes.stop(reason)
+        self.stop_rules.stop(reason)
         return EpisodeError(f"{reason}. Make room, then resume.")
-
-
-def _reusable_reply(failed: Episode | None) -> Episode | None:
-    """If only a try's review failed, its reply is not paid for again."""
-    if failed is None or failed.review is None:
-        return None
-    return failed.model_copy(
-        update={"status": "finished", "reason": None, "review_spend": {}, "reply_reused": True}
-    )

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_okn.core.digest import digest
+from pytest_okn.core.condition import DEFAULT_PROMPT
+from pytest_okn.core.condition import Axis
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
+from pytest_okn.util.text import digest
 
 
 class Settings(Frozen):
@@ -15,6 +17,7 @@ class Settings(Frozen):
     models: dict[str, dict[str, Any]]  # by name: the agent, id, effort and so on
     toolsets: dict[str, dict[str, Any]]
     kg_hints: list[str]
+    prompts: dict[str, dict[str, Any]] = {DEFAULT_PROMPT: {}}
     repeat: int
     deadline_s: float
     budget_server_s: float | None = None
@@ -24,6 +27,11 @@ class Settings(Frozen):
     keys: str = "live"
     extractor: str | None = None
     judge: str | None = None
+
+    def definition(self, axis: Axis, value: str) -> dict[str, Any]:
+        """What a value of an axis, such as a toolset's name, stood for in this run."""
+        definitions = getattr(self, axis.defined_in) if axis.defined_in else {}
+        return dict(definitions.get(value, {}))
 
     def differences(self, other: "Settings") -> Iterator[str]:
         yield from _differences("", self.model_dump(), other.model_dump())
@@ -60,7 +68,7 @@ class Manifest(Stored):
     command: str
     settings: Settings
     plan: Plan
-    graphs: dict[str, Any] = {}  # the options that led to the graphs and controls, for rescoring
+    graphs: dict[str, Any] = {}  # the options on graphs, controls and grading, for rescoring
     versions: dict[str, str] = {}
     rescored: str | None = None  # when
     rescored_on: str | None = None  # the graphs of the rescoring, if they were not the run's

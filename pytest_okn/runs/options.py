@@ -11,19 +11,20 @@ from pydantic import AfterValidator
 from pydantic import Field
 
 from pytest_okn.agents.baseline import PREFIX
-from pytest_okn.core.episode import ALL_TOOLS
-from pytest_okn.core.episode import KgHint
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.secrets import public_url
+from pytest_okn.core.condition import ALL_TOOLS
+from pytest_okn.core.condition import DEFAULT_PROMPT
+from pytest_okn.core.condition import KgHint
 from pytest_okn.core.stored import Frozen
-from pytest_okn.records.bundled import BUNDLE
-from pytest_okn.records.bundled import DEFAULT_PROFILE
-from pytest_okn.records.bundled import find_profile
+from pytest_okn.records.profile import BUNDLE
+from pytest_okn.records.profile import DEFAULT_PROFILE
 from pytest_okn.records.profile import Profile
-from pytest_okn.records.profile import Seconds
-from pytest_okn.records.profile import Url
+from pytest_okn.records.profile import find_profile
 from pytest_okn.records.profile import read_profile
 from pytest_okn.records.toml import ExistingPath
+from pytest_okn.records.values import Seconds
+from pytest_okn.records.values import Url
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.secrets import public_url
 
 T = TypeVar("T")
 Distinct = Annotated[list[T], AfterValidator(lambda values: list(dict.fromkeys(values)))]
@@ -43,6 +44,7 @@ class Options(Frozen):
     timeout: Seconds = 900
     tools: Distinct[str] = [ALL_TOOLS]
     kg_hint: Distinct[KgHint] = ["tags"]
+    prompt: Distinct[str] = [DEFAULT_PROMPT]
     budget_server: Seconds | None = None
     budget_usd: Budget | None = None
     extractor: str | None = None
@@ -53,6 +55,8 @@ class Options(Frozen):
     data: Distinct[ExistingPath] = []
     controls: ExistingPath | None = None
     keys: Literal["live", "frozen"] = "live"
+    match: Literal["strict", "lenient"] | None = None
+    probes: int | None = Field(None, ge=0)
 
     out: Path | None = None
     resume: ExistingPath | None = None
@@ -67,10 +71,17 @@ class Options(Frozen):
 
     check: bool = False
     freeze: bool = False
+    rerun_outages: bool = False
 
     @property
     def gated(self) -> bool:
         return self.fail_under is not None or self.compare is not None
+
+    @property
+    def reviewers(self) -> dict[str, str]:
+        """The models that read a reply, by their role."""
+        roles = {"extractor": self.extractor, "judge": self.judge}
+        return {role: name for role, name in roles.items() if name}
 
     @property
     def only_baselines(self) -> bool:
@@ -83,6 +94,8 @@ class Options(Frozen):
         profile = read_profile(self._profile_path())
         sparql = profile.sparql
         if self.endpoint or self.data:
+            if sparql.endpoint and self.endpoint != sparql.endpoint:  # its token is for it alone
+                sparql = sparql.model_copy(update={"token_env": None})
             sparql = sparql.model_copy(update={"endpoint": self.endpoint, "data": self.data})
         controls = self.controls or profile.controls
         return profile.model_copy(update={"sparql": sparql, "controls": controls})
@@ -97,6 +110,9 @@ class Options(Frozen):
             "data": [self.relative(path) for path in self.data],
             "controls": self.controls and self.relative(self.controls),
         }
+
+    def grading_options(self) -> dict[str, Any]:
+        return {"match": self.match, "probes": self.probes}
 
     def relative(self, path: Path) -> str:
         return os.path.relpath(path, self.root)

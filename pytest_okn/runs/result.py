@@ -2,30 +2,38 @@
 
 from collections.abc import Callable
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
 from typing import Any
 from typing import Literal
 
-from pydantic import ConfigDict
-
 from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.core.condition import Axis
 from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
-from pytest_okn.core.secrets import redact
+from pytest_okn.core.grade import Verdict
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.expansion import who_expanded
+from pytest_okn.kinds.table import KINDS
+from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.record import Arm
 from pytest_okn.records.record import Record
 from pytest_okn.runs.folder import Try
 from pytest_okn.runs.options import Options
+from pytest_okn.tables.answers import answer_of
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.secrets import redact
 
 DECLARED = "declared"  # the kind of fault that a record's `#+ xfail:` stands for
+NO_REPLY = "no-reply"  # the kind for a model's API that was silent until the deadline
+_CUT_SHORT = "an episode was cut short after it had handed in an answer, and was graded on that"
 _LONGEST_ARGUMENTS = 50_000
 
 Classify = Callable[[ToolCall], Fault | None]
@@ -38,23 +46,28 @@ class UpstreamFault(Frozen):
     call: int | None = None  # its place in the episode's calls, from 0
     arguments: dict[str, Any] | None = None  # as sent; only the episode file has very long ones
 
+    @property
+    def is_outage(self) -> bool:
+        return self.kind in OUTAGE_KINDS or self.kind == NO_REPLY
+
     def __str__(self) -> str:
         return f"{self.tool}: {self.kind}: {self.message}" if self.tool else self.message
 
 
 class Result(Grade, EpisodeId, Stored):
-    """A grade, with the episode it belongs to. The fields of the grade's own kind come along."""
-
-    model_config = ConfigDict(extra="allow")
+    """A grade, with the episode it belongs to. Each kind joins this with its own grade."""
 
     tier: str | None = None
     arm: Arm | None = None
     effort: str | None = None
     resolved_model: str | None = None
     agent_version: str | None = None
-    budget_server_s: float | None = None
-    budget_usd: float | None = None
+    # A whole run has one budget, so these are in no id; but they keep merged runs apart.
+    budget_server_s: Annotated[float | None, Axis(in_table="{:g} s budget")] = None
+    budget_usd: Annotated[float | None, Axis(in_table="${:g} budget")] = None
     question_text: str = ""
+    record_id: str | None = None  # in an outside benchmark
+    categories: list[str] = []
 
     upstream: list[UpstreamFault] = []
     expansion: Literal["agent", "server", "none"] = "none"
@@ -64,11 +77,61 @@ class Result(Grade, EpisodeId, Stored):
     last_try: Spend = Spend()  # the graded try alone
     tries: int = 0
     review_spend: dict[str, Spend] = {}  # extractor and judge, apart
-    server_s: float = 0.0
-    wall_s: float = 0.0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    server_s: float | None = 0.0  # both are None for a reply that was made elsewhere
+    wall_s: float | None = 0.0
     time_complete: bool = True  # False when the episode was cut short
     tool_calls: int = 0
+    offer: str | None = None  # its hash, among the report's offers
     episode_file: str | None = None  # from the run folder
+    record_file: str | None = None  # the text of the key and controls, likewise
+
+    @classmethod
+    def of_its_kind(cls, data: object, path: Path) -> "Result":
+        """Read a stored result, as the type that its kind has."""
+        kind = data.get("kind") if isinstance(data, dict) else None
+        if not isinstance(kind, str) or kind not in KINDS:
+            cls.from_stored(data, path)  # says so if it is damaged, or of a newer format
+            raise InputError(f"{path} has results of the unknown kind {kind}. Upgrade pytest-okn.")
+        result: Result = kind_named(kind).result.from_stored(data, path)
+        return result
+
+    def as_stored(self) -> dict[str, Any]:
+        """An error has no grade, so it leaves out what would read as a count of 0, or a "no"."""
+        fields = self.model_dump(mode="json")
+        if self.verdict == "error":
+            own = fields.keys() - Result.model_fields.keys()
+            return {n: v for n, v in fields.items() if n not in own or not isinstance(v, int)}
+        return fields
+
+    @property
+    def record_and_case(self) -> str:
+        return f"{self.record}[{self.case}]" if self.case else self.record
+
+    @property
+    def symbol(self) -> str | None:
+        """What marks a wrong answer in a grid, if its cause is known."""
+        return self.cause.id[:2] if self.cause else None
+
+    @property
+    def cause_label(self) -> str | None:
+        """The matched control, in words that claim no more than was seen."""
+        return self.cause.name if self.cause else None
+
+    @property
+    def miss_reason(self) -> str | None:
+        """In a few words, the most telling explanation of a miss. None if there is none."""
+        return self.cause.name if self.cause else None
+
+    @property
+    def key_size(self) -> str | None:
+        """How large the key is, for a kind that has a measure of that."""
+        return None
+
+    def spreadsheet_fields(self) -> dict[str, object]:
+        """Columns of episodes.csv that are this kind's own, and are not plain fields."""
+        return {}
 
     @property
     def id(self) -> EpisodeId:
@@ -88,10 +151,17 @@ class Result(Grade, EpisodeId, Stored):
 
     @property
     def met_outage(self) -> bool:
-        return any(fault.kind in OUTAGE_KINDS for fault in self.upstream)
+        return any(fault.is_outage for fault in self.upstream)
 
 
 def upstream_faults(record: Record, episode: Episode, classify: Classify) -> list[UpstreamFault]:
+    faults = faults_met(episode, classify)
+    if record.xfail:
+        faults.append(UpstreamFault(tool=None, kind=DECLARED, message=record.xfail))
+    return faults
+
+
+def faults_met(episode: Episode, classify: Classify) -> list[UpstreamFault]:
     faults = [
         UpstreamFault(
             tool=call.tool,
@@ -103,8 +173,8 @@ def upstream_faults(record: Record, episode: Episode, classify: Classify) -> lis
         for number, call in enumerate(episode.calls)
         if (fault := classify(call)) and fault.party == "upstream"
     ]
-    if record.xfail:
-        faults.append(UpstreamFault(tool=None, kind=DECLARED, message=record.xfail))
+    if episode.api_outage:
+        faults.append(UpstreamFault(tool="model API", kind=NO_REPLY, message=episode.api_outage))
     return faults
 
 
@@ -112,6 +182,8 @@ def settle(
     grade: Grade, episode: Episode, faults: Sequence[UpstreamFault], options: Options
 ) -> Grade:
     """The answer's grade, as changed by how the episode went."""
+    if notes := [*episode.warnings, *([_CUT_SHORT] if episode.is_cut_short else [])]:
+        grade = grade.model_copy(update={"notes": [*grade.notes, *notes]})
     if episode.status in ("timeout", "over_budget"):
         return _forfeit(grade, episode.status, episode.reason)
     out_of_time = options.budget_server and episode.server_s >= options.budget_server
@@ -120,7 +192,7 @@ def settle(
         return _forfeit(grade, "over_budget", reason)
     if grade.verdict not in ("wrong", "no_answer"):
         return grade
-    message = "\n".join(filter(None, [grade.message, episode.reason]))
+    message = "\n".join(filter(None, [grade.message, episode.reason, *episode.warnings]))
     verdict = "upstream" if faults else grade.verdict
     return grade.model_copy(update={"verdict": verdict, "message": message})
 
@@ -144,6 +216,8 @@ def result_of(
         "tier": record.tier,
         "arm": record.arm,
         "question_text": record.summary,
+        "record_id": record.id,
+        "categories": record.categories,
         "budget_server_s": options.budget_server,
         "budget_usd": options.budget_usd,
         "upstream": faults,
@@ -160,23 +234,23 @@ def result_of(
             "effort": episode.effort,
             "resolved_model": episode.resolved_model,
             "agent_version": episode.agent_version,
-            "expansion": who_expanded(episode.calls),
+            "offer": episode.offer,
+            "expansion": who_expanded(episode.calls, answer_of(episode)),
             "last_try": episode.spend,
-            "server_s": round(episode.server_s, 4),
-            "wall_s": round(episode.wall_s, 4),
-            "time_complete": episode.status != "timeout",
+            "input_tokens": episode.input_tokens,
+            "output_tokens": episode.output_tokens,
+            "server_s": None if episode.is_replay else round(episode.server_s, 4),
+            "wall_s": None if episode.is_replay else round(episode.wall_s, 4),
+            "time_complete": episode.status != "timeout" and not episode.is_cut_short,
             "tool_calls": len(episode.calls),
-            "episode_file": f"episodes/{tries[-1].path.name}",
+            "episode_file": tries[-1].file,
         }
-    return Result(**episode_id.model_dump(), **grade.model_dump(mode="json"), **fields)
+    result: Result = kind_named(record.kind).result(**dict(episode_id), **dict(grade), **fields)
+    return result
 
 
-def _forfeit(grade: Grade, verdict: str, reason: str | None) -> Grade:
+def _forfeit(grade: Grade, verdict: Verdict, reason: str | None) -> Grade:
     message = f"{verdict}: {reason}"
     if grade.verdict != "no_answer":
         message += f"\nIts answer so far would score {grade.score:.2f}, and does not count."
-    zeros = {name: 0.0 for name in ("f1", "precision", "recall") if grade.kind == "rows"}
-    return grade.model_copy(
-        update=zeros
-        | {"verdict": verdict, "score": 0.0, "cause": None, "also_matches": [], "message": message}
-    )
+    return grade.forfeited(verdict, message)

@@ -3,22 +3,27 @@
 from urllib.parse import quote
 
 from pytest_okn import data
-from pytest_okn.records.profile import SparqlSpec
+from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.sparql.lexer import scoped
 from pytest_okn.sparql.source import Source
 from pytest_okn.sparql.store import LocalStore
+from pytest_okn.sparql.store import MissingData
+from pytest_okn.util.secrets import read_secret
 
 EMBEDDED = "embedded data, not the live federation"
+NO_GRAPH = MissingData("no graph", "This run has no graph. Give --okn-data or --okn-endpoint.")
 
 
 def connect(spec: SparqlSpec) -> Source:
     if spec.endpoint:
         from pytest_okn.sparql.endpoint import Endpoint
 
-        return Endpoint(spec.endpoint, spec.timeout)
+        token = read_secret(spec.token_env, "[sparql] token_env") if spec.token_env else None
+        return Endpoint(spec.endpoint, spec.timeout, token)
     if spec.data:
         return LocalStore(spec.data, ", ".join(path.name for path in spec.data), spec.timeout)
-    return LocalStore(data.federation_files(), EMBEDDED, spec.timeout)
+    # Merging would treble the first start, and these graphs share only labels and types.
+    return LocalStore(data.federation_files(), EMBEDDED, spec.timeout, merge=False)
 
 
 def as_run(query: str, tags: list[str], spec: SparqlSpec) -> str:

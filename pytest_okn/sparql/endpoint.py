@@ -1,37 +1,39 @@
 """A remote endpoint, through SPARQLWrapper, with the total deadline and retries that it lacks."""
 
-import ast
 import http.client
 import json
 import math
 import time
 import urllib.error
+import urllib.request
 from typing import Any
-from typing import cast
 from urllib.parse import unquote
+from urllib.parse import urljoin
 from urllib.parse import urlsplit
 
 import SPARQLWrapper
-from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
 
 from pytest_okn import __version__
-from pytest_okn.core import limits
-from pytest_okn.core.deadline import Deadline
-from pytest_okn.core.retry import retry_after
-from pytest_okn.core.secrets import public_url
 from pytest_okn.core.table import Table
-from pytest_okn.sparql.complaints import MALFORMED
-from pytest_okn.sparql.complaints import TOO_HEAVY
+from pytest_okn.core.tools import Fault
+from pytest_okn.sparql import evidence
 from pytest_okn.sparql.readonly import require_table_query
 from pytest_okn.sparql.results import excerpt
 from pytest_okn.sparql.results import read_results
+from pytest_okn.sparql.source import MALFORMED
+from pytest_okn.sparql.source import TOO_HEAVY
 from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.deadline import retry_after
+from pytest_okn.util.secrets import public_url
 
 DEFAULT_TIMEOUT_S = 300.0
 BACKOFF_S = (0.25, 1.0)  # before the second and the third try
 _LONGEST_RETRY_AFTER_S = 60.0
+_PROMPT_S = 5.0  # a failure that took longer is no blip, and is not worth the agent's time again
 _PARTIAL_RESULT_HEADERS = ("X-SQL-State", "X-SPARQL-MaxRows")  # Virtuoso's
 
 
@@ -41,9 +43,33 @@ class _Transient(EndpointError):
     wait_s: float | None = None
 
 
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """urllib would drop the query, and take the login along to the new address."""
+
+    def redirect_request(self, *args: object, **kwargs: object) -> None:
+        return None
+
+
+class _Digest(urllib.request.HTTPDigestAuthHandler):
+    retried: int
+
+    def http_error_401(self, *args: Any) -> http.client.HTTPResponse | None:
+        """Answer a Digest challenge once. urllib tries five times, and raises on other schemes."""
+        challenge = args[-1].get("WWW-Authenticate", "")
+        if self.retried or not challenge.lower().startswith("digest"):
+            return None
+        return super().http_error_401(*args)
+
+
 class Endpoint:
-    def __init__(self, url: str, timeout: float | None = None) -> None:
+    def __init__(self, url: str, timeout: float | None = None, token: str | None = None) -> None:
         self._url = urlsplit(url)
+        self._address = self._url._replace(
+            netloc=self._url.netloc.rpartition("@")[2], fragment=""
+        ).geturl()
+        self._token = token and token.removeprefix("Bearer ")
+        self._login = unquote(self._url.username or ""), unquote(self._url.password or "")
+        self._wants_digest = False
         self.name = public_url(url)
         self.timeout = timeout or DEFAULT_TIMEOUT_S
 
@@ -54,39 +80,82 @@ class Endpoint:
         """Each query closes its connection."""
 
     def select(self, query: str, deadline: Deadline | None = None) -> Table:
+        try:
+            return self.attempt(query, deadline or Deadline.after(self.timeout))
+        except SparqlError as error:
+            if error.fault.kind not in evidence.DOUBTFUL_KINDS or (deadline and deadline.passed):
+                raise
+            return self._look_into(error, query, deadline)
+
+    def attempt(self, query: str, deadline: Deadline) -> Table:
         require_table_query(query)
-        limit = Deadline.after(self.timeout)
-        deadline = min(deadline or limit, limit)
+        deadline = min(deadline, Deadline.after(self.timeout))
+        prompt = Deadline.after(_PROMPT_S)
+        try:
+            return self._try_until(query, deadline)
+        except _Transient as error:
+            if prompt.passed:
+                raise
+            first = error
+        started = time.monotonic()
+        try:
+            return self._retry(first, query, deadline)
+        except SparqlError as error:
+            error.retried_s = time.monotonic() - started
+            raise
+
+    def _retry(self, latest: _Transient, query: str, deadline: Deadline) -> Table:
         for backoff_s in BACKOFF_S:
+            wait_s = backoff_s if latest.wait_s is None else latest.wait_s
+            if wait_s >= min(deadline.remaining, _LONGEST_RETRY_AFTER_S):
+                break
+            time.sleep(wait_s)
             try:
                 return self._try_until(query, deadline)
             except _Transient as error:
-                wait_s = backoff_s if error.wait_s is None else error.wait_s
-                if wait_s >= min(deadline.remaining, _LONGEST_RETRY_AFTER_S):
-                    raise
-                time.sleep(wait_s)
-        return self._try_until(query, deadline)
+                latest = error
+        raise latest
+
+    def _look_into(self, error: SparqlError, query: str, deadline: Deadline | None) -> Table:
+        """The table if a repeat gives it. Otherwise raise, blaming whom the evidence shows."""
+        tables: dict[str, Table] = {}
+
+        def send(text: str, seconds: float) -> Fault | None:
+            limit = Deadline.after(min(seconds, self.timeout))
+            try:
+                tables[text] = self._try_until(text, min(deadline or limit, limit))
+            except SparqlError as failure:
+                return failure.fault
+            return None
+
+        if isinstance(error, _Transient) and error.wait_s:  # it has asked to be left alone
+            raise error
+        found = evidence.gather(
+            error.fault,
+            trivial=lambda: send(evidence.TRIVIAL_QUERY, evidence.TRIVIAL_S),
+            repeat=None if error.fault.kind == "timeout" else lambda: send(query, self.timeout),
+        )
+        if query in tables:
+            return tables[query]
+        if deadline and deadline.passed:  # which may be all that the evidence shows
+            raise error
+        fault = evidence.weigh(error.fault, found)
+        blamed = QueryError if fault.party == "agent" else EndpointError
+        raise blamed(fault.kind, fault.message) from error
 
     def _try_until(self, query: str, deadline: Deadline) -> Table:
         allowed_s = deadline.remaining
         try:
-            return read_results(deadline.wait_for(lambda: self._fetch(query, deadline)))
+            body = deadline.wait_for(lambda: self._fetch(query, deadline))
         except TimeoutError:
             message = f"{self.name} gave no answer within {allowed_s:.3g} s."
             raise QueryError("timeout", message) from None
+        return read_results(body)
 
     def _fetch(self, query: str, deadline: Deadline) -> bytes:
-        client = self._client(query, deadline)
         try:
-            with client.query().response as response:
-                if response.url != client.endpoint:
-                    moved = public_url(response.url)
-                    raise EndpointError("bad-reply", f"{self.name} redirects. Use {moved}.")
+            with self._send(query, deadline) as response:
                 return _read_whole(response, deadline)
-        except SPARQLWrapperException as error:
-            # Raised while handling an HTTPError, whose body it has used up.
-            original = cast(urllib.error.HTTPError, error.__context__)
-            raise self._refusal(original, str(error).partition("Response:\n")[2]) from error
         except urllib.error.HTTPError as error:
             with error:
                 raise self._refusal(error, error.read(65536).decode(errors="replace")) from error
@@ -96,23 +165,46 @@ class Endpoint:
             reason = getattr(error, "reason", error)
             raise _Transient("unreachable", f"{self.name} is unreachable: {reason}") from error
 
-    def _client(self, query: str, deadline: Deadline) -> SPARQLWrapper.SPARQLWrapper:
-        address = self._url._replace(netloc=self._url.netloc.rpartition("@")[2], fragment="")
-        client = SPARQLWrapper.SPARQLWrapper(address.geturl(), agent=f"pytest-okn/{__version__}")
-        if self._url.username:
-            client.setCredentials(unquote(self._url.username), unquote(self._url.password or ""))
+    def _send(self, query: str, deadline: Deadline) -> http.client.HTTPResponse:
+        """Send a login as Basic, and as Digest from the first time that only that is taken."""
+        if self._url.username and not self._wants_digest:
+            try:
+                return self._post(query, deadline, is_basic=True)
+            except urllib.error.HTTPError as error:
+                if error.code != 401:  # Virtuoso names no scheme when it is sent the wrong one
+                    raise
+                error.close()
+        response = self._post(query, deadline, is_basic=False)
+        self._wants_digest = True
+        return response
+
+    def _post(self, query: str, deadline: Deadline, *, is_basic: bool) -> http.client.HTTPResponse:
+        client = SPARQLWrapper.SPARQLWrapper(self._address, agent=f"pytest-okn/{__version__}")
+        logins = urllib.request.HTTPPasswordMgrWithDefaultRealm()
+        if self._token:
+            client.addCustomHttpHeader("Authorization", f"Bearer {self._token}")
+        elif is_basic:
+            client.setCredentials(*self._login)
+        elif self._url.username:
+            logins.add_password(None, self._address, *self._login)
         client.setMethod(SPARQLWrapper.POST)
         client.setReturnFormat(SPARQLWrapper.JSON)
         client.setOnlyConneg(True)
-        client.setTimeout(math.ceil(deadline.remaining) + 1)
         # Not setQuery(): its guess at the form can take a comment for an update.
-        client.queryString = query.encode(errors="replace").decode()
+        client.queryString = query
         client.queryType = SPARQLWrapper.SELECT
-        return client
+        # Not query(): it follows redirects, and for Digest replaces the whole process's opener.
+        opener = urllib.request.build_opener(_NoRedirects, _Digest(logins))
+        timeout_s = math.ceil(deadline.remaining) + 1
+        response: http.client.HTTPResponse = opener.open(client._createRequest(), timeout=timeout_s)
+        return response
 
     def _refusal(self, error: urllib.error.HTTPError, body: str) -> SparqlError:
         status, reason = error.code, _reason(body)
-        message = f"{self.name} answered HTTP {status}: {excerpt(reason)}"
+        message = f"{self.name} answered HTTP {status}: {excerpt(reason) or error.reason}"
+        if 300 <= status < 400 and (location := error.headers.get("Location")):
+            moved = public_url(urljoin(self._address, location))
+            return EndpointError("bad-reply", f"{self.name} redirects. Use {moved}.")
         if TOO_HEAVY.search(reason):
             return QueryError("too-heavy", message)
         if status in (400, 413, 414, 422) or MALFORMED.search(reason):
@@ -141,11 +233,8 @@ def _read_whole(response: http.client.HTTPResponse, deadline: Deadline) -> bytes
 
 
 def _reason(body: str) -> str:
-    """An error body's message. QLever's JSON also echoes the query, which must not be searched."""
+    """An error body's message, without the query that QLever and Virtuoso echo in it."""
     try:
-        if body.startswith(("b'", 'b"')):  # SPARQLWrapper formats the bytes with %s
-            body = ast.literal_eval(body).decode(errors="replace")
-        reply: Any = json.loads(body)
-        return str(reply["exception"])
-    except (KeyError, RecursionError, SyntaxError, TypeError, ValueError):
-        return body
+        return str(json.loads(body)["exception"])
+    except (KeyError, RecursionError, TypeError, ValueError):
+        return body.partition("\nSPARQL query:")[0]

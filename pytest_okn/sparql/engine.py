@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 import resource
 import sys
 import uuid
@@ -11,12 +12,20 @@ from typing import Any
 
 import pyoxigraph
 
-from pytest_okn.core import limits
-from pytest_okn.core.errors import InputError
-from pytest_okn.sparql.loading import load_store
+from pytest_okn.sparql.casts import CASTS
+from pytest_okn.sparql.complaints import complaint
+from pytest_okn.sparql.lexer import tokens
+from pytest_okn.sparql.loading import is_intact
+from pytest_okn.sparql.loading import load_dataset
+from pytest_okn.util import limits
+from pytest_okn.util.errors import InputError
 
 
 class _TooLarge(Exception):
+    pass
+
+
+class _Damaged(Exception):
     pass
 
 
@@ -30,32 +39,72 @@ class _BoundedBuffer(io.BytesIO):
 
 class Engine:
     store: pyoxigraph.Store
+    is_merged = False
+    cache: Path | None = None
 
     def answer(self, request: dict[str, Any]) -> bytes:
         if "load" in request:
-            files, cache = request["load"]["files"], request["load"]["cache"]
-            self.store = load_store(list(map(Path, files)), cache and Path(cache))
-            _cap_memory()
+            self._load(**request["load"])
         elif "parse" in request:
-            self._parse(request["parse"])
+            self._parse(_dots_escaped(request["parse"]))
         else:
-            return self._select(request["select"], request["union"])
+            query = _dots_escaped(request["select"])
+            try:
+                return self._select(query, request["union"] and not self.is_merged)
+            except (OSError, RuntimeError) as error:
+                if self.cache and not is_intact(self.cache):
+                    raise _Damaged(str(error)) from error
+                raise
         return b"null"
 
+    def _load(self, files: list[str], cache: str | None, merge: bool = False) -> None:
+        self.cache = Path(cache) if cache else None
+        self.store, self.is_merged = load_dataset(list(map(Path, files)), self.cache, merge=merge)
+        if self.cache and not self.cache.exists():  # it could not be written
+            self.cache = None
+        _cap_memory()
+
     def _parse(self, query: str) -> None:
+        if problem := complaint(query, self._parser_says):
+            raise SyntaxError(problem)
+
+    def _parser_says(self, query: str) -> str | None:
         # There is no parse-only call. But substituting a variable that the query lacks fails
         # after parsing and before anything is evaluated, SERVICE included.
         absent = pyoxigraph.Variable(f"v{uuid.uuid4().hex}")
-        with contextlib.suppress(RuntimeError):
-            self.store.query(query, substitutions={absent: pyoxigraph.Literal("")})
+        try:
+            with contextlib.suppress(RuntimeError):
+                self.store.query(query, substitutions={absent: pyoxigraph.Literal("")})
+        except SyntaxError as error:
+            return str(error)
+        return None
 
     def _select(self, query: str, union: bool) -> bytes:
-        results = self.store.query(query, use_default_graph_as_union=union)
+        try:
+            results = self.store.query(
+                query, use_default_graph_as_union=union, custom_functions=CASTS
+            )
+        except SyntaxError:
+            self._parse(query)  # raises the same, in plainer words
+            raise
         if isinstance(results, pyoxigraph.QueryTriples):
             raise SyntaxError("only SELECT and ASK queries run here")
         buffer = _BoundedBuffer()
         results.serialize(buffer, pyoxigraph.QueryResultsFormat.JSON)
         return buffer.getvalue()
+
+
+def _dots_escaped(query: str) -> str:
+    """pyoxigraph ends a name such as ``ec:1.1.1.353`` at its second dot, against the standard."""
+    pieces, done = [], 0
+    for token in tokens(query):
+        prefix, _, local = token.text.partition(":")
+        # With a later colon, an Oxigraph endpoint could find a SERVICE clause where we see a name.
+        if token.kind == "prefixed" and local.count(".") > 1 and ":" not in local.partition(".")[2]:
+            escaped = re.sub(r"(\\.)|\.", lambda found: found[1] or r"\.", local)
+            pieces += [query[done : token.start], f"{prefix}:{escaped}"]
+            done = token.start + len(token.text)
+    return "".join([*pieces, query[done:]])
 
 
 def _cap_memory() -> None:
@@ -69,8 +118,8 @@ def main() -> None:
     for line in sys.stdin.buffer:
         try:
             reply = b"ok " + engine.answer(json.loads(line))
-        except (InputError, RuntimeError, SyntaxError, ValueError, _TooLarge) as error:
-            status = "too-large" if isinstance(error, _TooLarge) else "bad-query"
+        except (InputError, RuntimeError, SyntaxError, ValueError, _Damaged, _TooLarge) as error:
+            status = {_Damaged: "damaged", _TooLarge: "too-large"}.get(type(error), "bad-query")
             reply = f"{status} {json.dumps(str(error))}".encode()
         sys.stdout.buffer.write(reply + b"\n")
         sys.stdout.buffer.flush()

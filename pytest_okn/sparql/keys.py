@@ -1,26 +1,41 @@
-"""Answer keys: run once, and kept as sorted files that diff well."""
+"""Answer keys: run once, and kept as sorted files that diff well, in a run or frozen."""
 
+import itertools
 import json
 import time
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from pathlib import PurePosixPath
+from typing import Any
 from typing import Self
 
 from pydantic import model_validator
 
-from pytest_okn.core.digest import digest
-from pytest_okn.core.files import safe_name
-from pytest_okn.core.files import write_atomically
-from pytest_okn.core.locks import locked
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import format_term
 from pytest_okn.core.table import parse_term
+from pytest_okn.sparql.forms import ColumnForms
+from pytest_okn.sparql.forms import Forms
+from pytest_okn.sparql.forms import Order
+from pytest_okn.sparql.labels import Labels
+from pytest_okn.sparql.outline import Unreadable
+from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import Source
 from pytest_okn.sparql.source import SparqlError
+from pytest_okn.sparql.ties import find_order
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import locked
+from pytest_okn.util.files import safe_name
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.text import counted
+from pytest_okn.util.text import digest
+from pytest_okn.util.text import one_line
 
 
 class Key(Stored):
@@ -32,20 +47,43 @@ class Key(Stored):
     duration_s: float
     columns: list[str]
     rows: list[list[str]]  # SPARQL terms
+    forms: Forms | None = None  # for a table that answers are graded against
 
     @classmethod
-    def fetch(cls, query: str, source: Source) -> Self:
+    def fetch(cls, query: str, source: Source, *, keep_order: bool = False) -> Self:
         source.open()
         started = time.monotonic()
         table = source.select(query)
+        rows = [list(map(format_term, row)) for row in table.rows]
         return cls(
             query_hash=digest(query),
             endpoint=source.name,
             date=datetime.now(UTC).date().isoformat(),
             duration_s=round(time.monotonic() - started, 3),
             columns=list(table.columns),
-            rows=sorted(list(map(format_term, row)) for row in table.rows),
+            rows=rows if keep_order else sorted(rows),
         )
+
+    def with_forms(self, query: str, select: Callable[[str], Table]) -> Self:
+        """This key, with its other forms. Whatever cannot be had is a gap in them, not an error."""
+        found: dict[str, Any] = {"order": Order(), "gaps": []}
+
+        def labels() -> list[ColumnForms]:
+            order = found["order"]
+            others = itertools.chain(*(tie.rows for tie in order.ties), *order.other_results)
+            rows = [*self.table.rows, *(tuple(map(parse_term, row)) for row in others)]
+            return Labels(query, select).of_columns(self.columns, rows)
+
+        for field, what, fetch in (
+            ("order", "order and ties", lambda: find_order(query, self.columns, self.rows, select)),
+            ("columns", "labels", labels),
+        ):
+            try:
+                found[field] = fetch()
+            except (SparqlError, Unreadable) as error:
+                found["gaps"].append(f"its {what} are unknown: {one_line(str(error), 200)}")
+                found["met_outage"] = found.get("met_outage") or isinstance(error, EndpointError)
+        return self.model_copy(update={"forms": Forms(**found)})
 
     @model_validator(mode="after")
     def _holds_a_table(self) -> Self:
@@ -63,7 +101,7 @@ class Key(Stored):
 
     def save(self, path: Path) -> None:
         """Write JSON with one row on each line."""
-        fields = self.model_dump(exclude={"rows"}).items()
+        fields = self.model_dump(exclude={"rows"}, exclude_none=True).items()
         head = "".join(f' "{name}": {json.dumps(value)},\n' for name, value in fields)
         rows = ",\n".join(f"  {json.dumps(row, ensure_ascii=False)}" for row in self.rows)
         write_atomically(path, f'{{\n{head} "rows": [\n{rows}\n ]\n}}\n')
@@ -100,3 +138,83 @@ class KeyFolder:
             if key.rows or keep_empty:
                 key.save(path)
             return key
+
+
+FREEZE = "pytest --okn-check --okn-freeze"
+
+
+class NotFrozen(InputError):
+    """There is no frozen table for the query as it now reads."""
+
+
+class FrozenKey:
+    """The place of one ``.rq`` file's table. ``keys/`` mirrors the corpus, like ``controls/``."""
+
+    def __init__(self, root: Path, corpus: str, source_file: Path, case: str | None = None) -> None:
+        file = f"{source_file.stem}/{case}.json" if case else f"{source_file.stem}.json"
+        folder = f"{corpus}/".removeprefix("corpora/") or "."
+        self.name = str(PurePosixPath("keys", folder, file))
+        self.path = root / self.name
+        # An imported benchmark carries its own, since the import cannot know the project's root.
+        if (own := source_file.parent / "keys" / file).exists():
+            self.path, self.name = own, str(PurePosixPath(corpus, "keys", file))
+        self._of = f"{source_file.name}[{case}]" if case else source_file.name
+
+    def load(self, query: str) -> Key:
+        if not self.path.exists():
+            raise NotFrozen(f"{self._of} is not frozen: there is no {self.name}")
+        try:
+            key = Key.load(self.path)
+        except InputError as error:
+            raise NotFrozen(str(error).rstrip(".")) from error
+        if key.query_hash != digest(query):
+            raise NotFrozen(f"the query of {self._of} has changed since {self.name} was frozen")
+        return key
+
+    def holds(self, key: Key) -> bool:
+        """Whether saving ``key`` would change nothing but the date and the time it took."""
+        try:
+            old = Key.load(self.path)
+        except InputError:
+            return False
+        same_source = (old.query_hash, old.endpoint) == (key.query_hash, key.endpoint)
+        return same_source and not Drift.between(old, key) and key.forms in (None, old.forms)
+
+
+_Rows = list[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Drift:
+    gone: _Rows
+    new: _Rows
+
+    @classmethod
+    def between(cls, old: Key, now: Key) -> Self:
+        # The columns of SELECT * may come in any order.
+        order = now.columns if sorted(old.columns) == sorted(now.columns) else old.columns
+        before, after = _rows(old, order), _rows(now, now.columns)
+        return cls(sorted((before - after).elements()), sorted((after - before).elements()))
+
+    def __bool__(self) -> bool:
+        return bool(self.gone or self.new)
+
+    def __str__(self) -> str:
+        return f"{counted(len(self.gone), 'row')} gone, {len(self.new)} new"
+
+    def lines(self, most: int) -> list[str]:
+        """The rows as a diff shows them, up to ``most`` of each sign."""
+        lines = []
+        for sign, rows in (("-", self.gone), ("+", self.new)):
+            lines += [one_line(f"{sign} {' '.join(row)}") for row in rows[:most]]
+            if len(rows) > most:
+                lines.append(f"{sign} ... and {len(rows) - most} more")
+        return lines
+
+
+def _rows(key: Key, order: list[str]) -> Counter[tuple[str, ...]]:
+    """A blank node's label is new in each result, so it is no difference."""
+    places = [key.columns.index(column) for column in order]
+    return Counter(
+        tuple("[]" if row[at].startswith("_:") else row[at] for at in places) for row in key.rows
+    )

@@ -1,5 +1,6 @@
 """The IRIs that a query's patterns depend on, and the part that each plays."""
 
+from collections.abc import Iterable
 from collections.abc import Iterator
 from typing import Literal
 from typing import NamedTuple
@@ -30,7 +31,18 @@ class Mention(NamedTuple):
 
 
 def mentions(outline: Outline) -> list[Mention]:
-    """Each one once, in order. Expressions and SERVICE clauses are left out."""
+    """Each one once, in order. SERVICE clauses are left out, and most of an expression."""
+    return [
+        each for each in _walk(outline) if each.name[0] not in "?$" and each.name.lower() != "a"
+    ]
+
+
+def predicates(outline: Outline) -> list[Mention]:
+    """Whatever stands as a predicate: an IRI, a variable, or the keyword ``a``."""
+    return [each for each in _walk(outline) if each.role == "predicate"]
+
+
+def _walk(outline: Outline) -> list[Mention]:
     try:
         return list(dict.fromkeys(_in_select(outline, outline.form_at, None)))
     except RecursionError:
@@ -43,8 +55,32 @@ def _in_select(outline: Outline, start: int, graph: str | None) -> Iterator[Ment
         is_data |= outline.words[at] == "VALUES"
         if outline.words[at] == "{":
             yield from (_in_values if is_data else _in_group)(outline, at, graph)
+        elif outline.words[at] == "(":
+            yield from _in_expression(outline, at, graph)
         elif _is_iri(outline, at) and outline.words[at - 1] in ("FROM", "NAMED"):
             yield Mention("graph", outline.tokens[at].text)
+
+
+def _in_expression(outline: Outline, opener: int, graph: str | None) -> Iterator[Mention]:
+    at = opener
+    while (at := at + 1) < outline.closers[opener]:
+        if outline.words[at] == "{":  # the pattern of an EXISTS
+            yield from _in_group(outline, at, graph)
+            at = outline.closers[at]
+        elif outline.words[at] == "IN" and outline.words[at - 1] != "NOT":
+            if outline.tokens[at - 1].kind == "variable" and at + 1 in outline.closers:
+                listed = range(at + 2, outline.closers[at + 1])
+                yield from _terms(outline, listed, graph)
+        elif outline.words[at] == "=" and outline.words[at - 1] not in ("!", "<", ">"):
+            sides = (at - 1, at + 1)
+            if any(outline.tokens[side].kind == "variable" for side in sides):
+                yield from _terms(outline, sides, graph)
+
+
+def _terms(outline: Outline, places: Iterable[int], graph: str | None) -> Iterator[Mention]:
+    for at in places:
+        if _is_iri(outline, at) and outline.words[at + 1] != "(":  # or it is a function
+            yield Mention("term", outline.tokens[at].text, graph)
 
 
 def _in_values(outline: Outline, brace: int, graph: str | None) -> Iterator[Mention]:
@@ -70,6 +106,7 @@ def _in_group(
             clause = word
         elif clause:
             if word == "(" and clause != "VALUES":
+                yield from _in_expression(outline, at, graph)
                 clause, place = "", "subject"
         elif word == "[":
             yield from _in_group(outline, at, graph, "predicate")
@@ -82,7 +119,8 @@ def _in_group(
             if place == "predicate":
                 is_path = outline.words[at - 1] in ("/", "|", "^", "!")
                 is_type = not is_path and (word == "A" or outline.iri(token.text) == _RDF_TYPE)
-            if _is_iri(outline, at):
+            is_other_verb = place == "predicate" and (word == "A" or token.kind == "variable")
+            if _is_iri(outline, at) or is_other_verb:
                 yield Mention(_role(place, is_type), token.text, graph)
             place = _NEXT.get(place, place)
         at = (outline.closers.get(at, at) if step_over else at) + 1

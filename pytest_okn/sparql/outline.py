@@ -70,14 +70,31 @@ class Outline:
             return Scope(keyword, self.tokens[brace - 1].text)
         return None
 
-    def probe(self, pattern: str, columns: str = "*") -> str:
-        """A query for ``pattern``, with this one's prefixes and dataset."""
-        dataset = [
+    def scopes_around(self, inner: int) -> tuple[Scope, ...]:
+        around = [at for at, closer in sorted(self.closers.items()) if at < inner < closer]
+        return tuple(filter(None, (self.scope_of(at) for at in around if self.words[at] == "{")))
+
+    def text(self, span: range) -> str:
+        """Those tokens, as the query has them."""
+        return self.query[self.tokens[span[0]].start : self.end_of(span[-1])] if span else ""
+
+    def variables(self, span: range) -> list[str]:
+        """Each variable among those tokens once, with a question mark."""
+        found = (self.tokens[at].text for at in span if self.tokens[at].kind == "variable")
+        return list(dict.fromkeys(f"?{name[1:]}" for name in found))
+
+    @property
+    def dataset(self) -> str:
+        """The FROM clauses."""
+        return " ".join(
             self._text(at, at + (2 if self.words[at + 1] == "NAMED" else 1))
             for at in self.level(self.form_at)
             if self.words[at : at + 1] == ["FROM"] and at + 2 < len(self.words)
-        ]
-        return f"{self.prologue}SELECT {columns} {' '.join(dataset)} WHERE {{ {pattern} }}"
+        )
+
+    def probe(self, pattern: str, columns: str = "*") -> str:
+        """A query for ``pattern``, with this one's prefixes and dataset."""
+        return f"{self.prologue}SELECT {columns} {self.dataset} WHERE {{ {pattern} }}"
 
     def iri(self, name: str) -> str:
         """The IRI that ``name`` stands for, without its angle brackets."""
@@ -101,21 +118,19 @@ class Outline:
         numbers = {self.words[at]: "".join(self.words[at + 1 : at + 2]) for at in cuts}
         if not all(re.fullmatch("[0-9]{1,18}", number) for number in numbers.values()):
             raise Unreadable("a LIMIT or OFFSET is not followed by a number")
-        around = [at for at, closer in sorted(self.closers.items()) if at < select < closer]
-        scopes = (self.scope_of(at) for at in around if self.words[at] == "{")
         return Slice(
             start=self.tokens[select].start,
             cut=self.tokens[cuts[0]].start,
-            rest=self._end_of(cuts[-1] + 1),
-            end=self._end_of(self.closers.get(level[-1], level[-1])),
+            rest=self.end_of(cuts[-1] + 1),
+            end=self.end_of(self.closers.get(level[-1], level[-1])),
             limit=int(numbers["LIMIT"]) if "LIMIT" in numbers else None,
             offset=int(numbers.get("OFFSET", 0)),
             is_ordered=any(self.words[at] == "ORDER" for at in level),
             is_nested=select != self.form_at,
-            scopes=tuple(filter(None, scopes)),
+            scopes=self.scopes_around(select),
         )
 
-    def _end_of(self, at: int) -> int:
+    def end_of(self, at: int) -> int:
         return self.tokens[at].start + len(self.tokens[at].text)
 
     def _text(self, first: int, last: int) -> str:

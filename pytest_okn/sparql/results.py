@@ -6,15 +6,19 @@ from typing import Any
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
-from pytest_okn.sparql.complaints import CUT_OFF
+from pytest_okn.sparql.source import CUT_OFF
+from pytest_okn.sparql.source import TOO_HEAVY
 from pytest_okn.sparql.source import EndpointError
+from pytest_okn.sparql.source import QueryError
+from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util.text import read_json
 
 
 def read_results(body: bytes) -> Table:
     try:
-        reply = json.loads(body)
-    except (ValueError, RecursionError) as error:
-        raise EndpointError("bad-reply", _why_not_json(body)) from error
+        reply = read_json(body)
+    except ValueError as error:
+        raise _not_json(body) from error
     if isinstance(reply, dict) and (problem := reply.get("exception") or reply.get("error")):
         raise EndpointError("bad-reply", f"The reply holds an error: {excerpt(str(problem))}")
     try:
@@ -31,24 +35,35 @@ def excerpt(text: str | bytes, length: int = 600) -> str:
     return text if len(text) <= length else text[:length] + "..."
 
 
-def _why_not_json(body: bytes) -> str:
+def _not_json(body: bytes) -> SparqlError:
     _, is_cut_off, reason = body.rpartition(CUT_OFF.encode())
     if is_cut_off:
-        return f"The endpoint failed while sending its reply: {excerpt(reason)}"
+        return QueryError("too-heavy", f"The endpoint gave up in mid-reply: {excerpt(reason)}")
     if body.lstrip().startswith(b"<"):
-        return f"The reply is HTML or XML, not SPARQL JSON: {excerpt(body, 200)}"
-    return f"The reply is cut off or is not JSON. It ends: {excerpt(body[-100:])}"
+        message = f"The reply is HTML or XML, not SPARQL JSON: {excerpt(body, 200)}"
+        return EndpointError("bad-reply", message)
+    tail = body[-20_000:].decode(errors="replace")
+    if sign := TOO_HEAVY.search(tail):  # Blazegraph appends a stack trace
+        message = f"The endpoint gave up in mid-reply: {excerpt(tail[sign.start() :], 200)}"
+        return QueryError("too-heavy", message)
+    message = f"The reply is cut off or is not JSON. It ends: {excerpt(body[-100:])}"
+    return EndpointError("bad-reply", message)
+
+
+def _truth(value: bool) -> Table:
+    return Table(("boolean",), [(Term("literal", json.dumps(value), XSD + "boolean"),)])
 
 
 def _table(reply: Any) -> Table:
     if isinstance(reply.get("boolean"), bool):
-        truth = Term("literal", json.dumps(reply["boolean"]), XSD + "boolean")
-        return Table(("boolean",), [(truth,)])
+        return _truth(reply["boolean"])
     columns, bindings = reply["head"]["vars"], reply["results"]["bindings"]
     if not isinstance(columns, list) or not isinstance(bindings, list):
         raise TypeError("vars and bindings are lists")
     # QLever sends null for a row with nothing bound.
     rows = [tuple(_term((row or {}).get(name)) for name in columns) for row in bindings]
+    if columns == ["__ASK_RETVAL"]:  # Virtuoso's ASK: a row with 1, or else none
+        return _truth(any(term and term.value == "1" for (term,) in rows))
     return Table(tuple(columns), rows)
 
 

@@ -1,18 +1,21 @@
-"""The one interface to graphs."""
+"""The one interface to graphs, and how a query can fail."""
 
+import re
 from typing import Literal
 from typing import Protocol
+from typing import runtime_checkable
 
-from pytest_okn.core.deadline import Deadline
-from pytest_okn.core.secrets import redact
 from pytest_okn.core.table import Table
 from pytest_okn.core.tools import Fault
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.secrets import redact
 
 
 class SparqlError(Exception):
     """A query gave no table. The fault says whether the query or the endpoint is to blame."""
 
     party: Literal["agent", "upstream"]
+    retried_s = 0.0  # the time that went on further tries
 
     def __init__(self, kind: str, message: str) -> None:
         self.fault = Fault(party=self.party, kind=kind, message=redact(message))
@@ -47,3 +50,26 @@ class Source(Protocol):
         """Run a SELECT or ASK query, for ``timeout`` seconds or until ``deadline`` at most."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Remote(Protocol):
+    """A source that can fail whatever the query, so that its failures have to be looked into."""
+
+    def attempt(self, query: str, deadline: Deadline) -> Table:
+        """Like ``select``, but a doubtful failure is left to the caller, with a guess at blame."""
+
+
+CUT_OFF = "!!!!>>#"  # what QLever appends to a result that failed on the way
+
+# Wordings name a failure's kind, and give a first guess at blame. Evidence overrules them.
+TOO_HEAVY = re.compile(
+    r"Operation timed out|Tried to allocate|Read-only file system|time estimate exceeded"  # QLever
+    r"|Transaction timed out|estimated execution time|ANYTIME timeout"  # Virtuoso
+    r"|Query timed out"  # Fuseki
+    r"|Query evaluation took too long"  # RDF4J and GraphDB
+    r"|concurrent\.TimeoutException|QueryTimeoutException"  # Blazegraph
+    r"|memory limit",
+    re.IGNORECASE,
+)
+MALFORMED = re.compile(r"Invalid SPARQL|SPARQL compiler|MalformedQueryException", re.IGNORECASE)

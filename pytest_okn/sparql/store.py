@@ -1,45 +1,93 @@
 """RDF files, queried with pyoxigraph in a process that can be killed."""
 
-import hashlib
 import os
+import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 import platformdirs
 
-from pytest_okn.core.deadline import Deadline
-from pytest_okn.core.digest import digest
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.limits import MIB
 from pytest_okn.core.table import Table
+from pytest_okn.sparql.data_files import Snapshot
+from pytest_okn.sparql.data_files import files_in
 from pytest_okn.sparql.lexer import keywords
+from pytest_okn.sparql.lexer import tokens
 from pytest_okn.sparql.readonly import refuse_service
 from pytest_okn.sparql.readonly import require_table_query
 from pytest_okn.sparql.results import read_results
+from pytest_okn.sparql.source import EndpointError
+from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.worker import Worker
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.errors import StopRun
+from pytest_okn.util.limits import MIB
+from pytest_okn.util.text import digest
 
 DEFAULT_TIMEOUT_S = 30.0
 _WORTH_CACHING_BYTES = MIB // 2
 
 
 class LocalStore:
-    def __init__(self, files: Sequence[Path], label: str, timeout: float | None = None) -> None:
-        contents = digest([(path.name, _sha256(path)) for path in files])
-        cache = None
+    def __init__(
+        self, paths: Sequence[Path], label: str, timeout: float | None = None, *, merge: bool = True
+    ) -> None:
+        """Without ``merge``, a query over all graphs sees a triple once for each that has it."""
+        files = files_in(paths)
+        self._snapshot = Snapshot(files)
+        contents = digest([(path.name, sha) for path, sha in self._snapshot.hashes.items()])
+        self._cache = None
         if sum(path.stat().st_size for path in files) > _WORTH_CACHING_BYTES:
-            cache = str(cache_folder() / "stores" / digest(contents, version("pyoxigraph")))
-        self._worker = Worker({"files": [str(path.resolve()) for path in files], "cache": cache})
+            self._cache = str(
+                cache_folder() / "stores" / digest(contents, version("pyoxigraph"), merge)
+            )
+        named = [str(path.absolute()) for path in files]
+        self._worker = Worker({"files": named, "cache": self._cache, "merge": merge})
+        self.merges = merge
         self.name = f"{label} [{contents[:8]}]"
         self.timeout = timeout or DEFAULT_TIMEOUT_S
 
+    def require_same_data(self) -> None:
+        self._snapshot.require_unchanged()
+
     def open(self) -> None:
+        self.require_same_data()
+        if self._worker.is_running:
+            return
         self._worker.start()
+        try:
+            self.require_same_data()
+        except StopRun:  # what was loaded is not what the cache's name says
+            self._worker.stop()
+            if self._cache:
+                shutil.rmtree(self._cache, ignore_errors=True)
+            raise
 
     def select(self, query: str, deadline: Deadline | None = None) -> Table:
         require_table_query(query)
         refuse_service(query)
-        self.open()
+        try:
+            return self._select(query, deadline)
+        except QueryError as error:
+            if error.fault.kind == "timeout":
+                raise QueryError("timeout", f"{error} {_how_to_finish(query)}") from error
+            if error.fault.kind != "damaged":
+                raise
+        self._worker.stop()  # starting again rebuilds the cache
+        try:
+            return self._select(query, deadline)
+        except QueryError as error:
+            if error.fault.kind not in ("damaged", "timeout"):
+                raise
+            message = (
+                f"The store's cache was damaged, and rebuilding it did not help in time: {error}"
+            )
+            raise EndpointError("server-error", message) from error
+
+    def _select(self, query: str, deadline: Deadline | None) -> Table:
+        if not self._worker.is_running:  # one that runs still has the data that the keys had
+            self.open()
         limit = Deadline.after(self.timeout)
         # pyoxigraph's union of all graphs would override the query's own FROM.
         request = {"select": query, "union": "FROM" not in keywords(query)}
@@ -53,9 +101,37 @@ def cache_folder() -> Path:
     return Path(os.environ.get("OKN_CACHE_DIR") or platformdirs.user_cache_dir("pytest-okn"))
 
 
-def _sha256(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give the path of an RDF file.") from error
+def _how_to_finish(query: str) -> str:
+    """The store follows a path anew for each row that the other patterns give."""
+    words = list(tokens(query))
+    for at, word in enumerate(words[1:-1], 1):
+        before, target = words[at - 1], words[at + 1]
+        is_path = before.text == ")" or before.kind in ("iri", "prefixed")
+        if word.text in "*+" and is_path and target.kind in ("iri", "prefixed", "variable"):
+            subject = next((each for each in words[at::-1] if each.kind == "variable"), None)
+            if subject and target.kind != "variable":
+                pattern = " ".join(query[subject.start : target.start + len(target.text)].split())
+                if len(pattern) < 300 and not {".", ";", "{", "}"} & set(pattern.split()):
+                    return (
+                        "Put the path first, in a sub-select of its own: "
+                        f"{{ SELECT DISTINCT {subject.text} {{ {pattern} }} }}"
+                    )
+    return "Put the most selective pattern, or any path with * or +, first, in a sub-select."
+
+
+@dataclass(frozen=True)
+class MissingData:
+    """Stands for RDF files that are gone. Only a query fails."""
+
+    name: str
+    reason: str
+    timeout: float = DEFAULT_TIMEOUT_S
+
+    def open(self) -> None:
+        """There is nothing to start."""
+
+    def select(self, query: str, deadline: Deadline | None = None) -> Table:
+        raise EndpointError("unreachable", self.reason)
+
+    def close(self) -> None:
+        """There is nothing to stop."""

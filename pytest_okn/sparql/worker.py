@@ -12,11 +12,11 @@ import sys
 import threading
 from collections.abc import Mapping
 
-from pytest_okn.core.deadline import Deadline
-from pytest_okn.core.errors import InputError
-from pytest_okn.core.limits import MIB
-from pytest_okn.core.processes import guarded_process
 from pytest_okn.sparql.source import QueryError
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.limits import MIB
+from pytest_okn.util.processes import guarded_process
 
 _COMMAND = (sys.executable, "-P", "-m", "pytest_okn.sparql.engine")
 
@@ -30,9 +30,13 @@ class Worker:
         self._running = contextlib.ExitStack()
         self._process: subprocess.Popen[bytes] | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
     def start(self) -> None:
         with self._lock:
-            if self._process and self._process.poll() is None:
+            if self.is_running:
                 return
             self.stop()
             self._process = self._running.enter_context(guarded_process(_COMMAND))
@@ -76,11 +80,7 @@ class Worker:
             selector.register(stdout, selectors.EVENT_READ)
             while not reply.endswith(b"\n"):
                 if not selector.select(deadline.remaining if deadline else None):
-                    raise QueryError(
-                        "timeout",
-                        f"The query was stopped after {allowed_s:.3g} s. Put the most selective "
-                        "pattern first, or in a sub-select.",
-                    )
+                    raise QueryError("timeout", f"The query was stopped after {allowed_s:.3g} s.")
                 if not (chunk := os.read(stdout.fileno(), MIB)):
                     message = "The store ran out of memory or stack. Ask for less at a time."
                     raise QueryError("too-heavy", message)

@@ -3,6 +3,10 @@
 import argparse
 from pathlib import Path
 
+from pytest_okn.data import DATABASES
+
+from .databases import databases
+from .databases import write_databases
 from .graphs import GRAPHS
 from .graphs import read_facts
 from .sources import SourceError
@@ -23,6 +27,7 @@ def main() -> None:
     try:
         facts = read_facts(options.sources)
         term_lists = {name: list(read(options.sources)) for name, read in TERM_LISTS.items()}
+        table = databases(options.sources)
     except SourceError as error:
         parser.exit(2, f"error: {error}\n")
     federation, terms = options.out / "federation", options.out / "terms"
@@ -33,6 +38,7 @@ def main() -> None:
         print(f"{name}: {count:,} triples")
     for name, listed in term_lists.items():
         print(f"{name}: {write_terms(terms / f'{name}.tsv.gz', listed):,} terms")
+    print(f"{write_databases(options.out / DATABASES.name, table):,} databases")
 
 
 if __name__ == "__main__":

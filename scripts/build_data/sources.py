@@ -67,6 +67,11 @@ BIOLINK = Package(
     "22359ced4f7f6f8a335000584bbf619d3596ff691b8b0f41aa852360b41cfc3c",
     "pip download --no-deps biolink-model==4.4.6",
 )
+BIOREGISTRY = Package(
+    "bioregistry-0.15.6-py3-none-any.whl",
+    "409cc337aa320f32af7563c7aa0915bd41c8d7a28f6cf4cb5c057d3ece353437",
+    "pip download --no-deps bioregistry==0.15.6",
+)
 GO_DB = Package(
     "r-bioc-go.db_3.16.0-1_all.deb",
     "6cf9c43b97212811ecb7ad0d7cde12e76f984ab7494a59c02455239a9dd3243d",

@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from pytest_okn.grading.oracle.formats import read_linkml
-from pytest_okn.grading.oracle.formats import read_obo
-from pytest_okn.grading.oracle.formats import secondary_terms
-from pytest_okn.grading.oracle.terms import Term
-from pytest_okn.grading.oracle.terms import pack
-from pytest_okn.grading.oracle.terms import unpack
+from pytest_okn.kinds.rdf.authorities.formats import read_linkml
+from pytest_okn.kinds.rdf.authorities.formats import read_obo
+from pytest_okn.kinds.rdf.authorities.formats import secondary_terms
+from pytest_okn.kinds.rdf.authorities.terms import Term
+from pytest_okn.kinds.rdf.authorities.terms import pack
+from pytest_okn.kinds.rdf.authorities.terms import unpack
 
 from .annotations import HGNC_FILE
 from .annotations import NCBI_FILE
@@ -36,6 +36,9 @@ from .sources import PYHPO
 
 
 def biolink(folder: Path) -> Iterator[Term]:
+    def curies(names: str) -> str:
+        return pack(f"biolink:{name}" for name in unpack(names))
+
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("biolink_model.yaml", "attributes.yaml"):
             Path(scratch, name).write_bytes(BIOLINK.read(folder, f"biolink_model/schema/{name}"))
@@ -43,8 +46,10 @@ def biolink(folder: Path) -> Iterator[Term]:
     for term in terms:
         yield term._replace(
             id=f"biolink:{term.id}",
-            parents=pack(f"biolink:{parent}" for parent in unpack(term.parents)),
-            replaced_by=term.replaced_by and f"biolink:{term.replaced_by}",
+            parents=curies(term.parents),
+            replaced_by=curies(term.replaced_by),
+            domain=curies(term.domain),
+            range=curies(term.range),
         )
 
 
@@ -127,7 +132,9 @@ def write_terms(path: Path, terms: Iterable[Term]) -> int:
     by_id = {term.id: term for term in terms}
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(Term._fields)
+    has_predicates = any(term.domain or term.range for term in by_id.values())
+    width = None if has_predicates else Term._fields.index("domain")
+    writer.writerow(Term._fields[:width])
     for curie, term in sorted(by_id.items()):
         synonyms = set(unpack(term.synonyms)) - {term.label, ""}
         writer.writerow(
@@ -139,7 +146,9 @@ def write_terms(path: Path, terms: Iterable[Term]) -> int:
                 "true" if term.obsolete else "",
                 term.replaced_by,
                 term.same_as,
-            ]
+                term.domain,
+                term.range,
+            ][:width]
         )
     with (
         path.open("wb") as file,

@@ -6,14 +6,17 @@ import sys
 
 import pytest
 
-from pytest_okn.core import limits
+from pytest_okn.util import limits
 from support.messages_api import Turn
 from support.openai_api import OpenAIAPI
 from support.project import EXACT
 from support.sparql_server import Reply
 from support.sparql_server import SparqlServer
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA"),
+]
 
 CAP = 1024 * limits.MIB
 

@@ -18,7 +18,10 @@ def report(project, *arguments):
 
 
 def files_of(folder):
-    paths = [folder / name for name in OUTPUTS] + list(folder.glob("figures/*"))
+    paths = [folder / name for name in OUTPUTS] + [
+        *folder.glob("figures/*"),
+        *folder.glob("tables/*"),
+    ]
     return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
 
@@ -31,14 +34,16 @@ def test_the_hook_and_the_command_write_the_same_report(project):
     ran = project.run(BASELINES, "-p no:no_figures")
     folder = project.path / "run"
     by_hook = files_of(folder)
+    assert "results.tex" in by_hook
     assert {"SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "grid.png"} < by_hook.keys()
     shutil.rmtree(folder / "figures")
+    shutil.rmtree(folder / "tables")
     for name in by_hook.keys() & OUTPUTS:
         (folder / name).unlink()
 
     short = report(project, "run").str().partition("\n\nReport: ")[0]
     assert files_of(folder) == by_hook
-    assert re.search(r"baseline:B +B +keyword matching +4", short)
+    assert re.search(r"keyword matching +0 +4", short)
     assert short in ran.stdout.str()
     assert not any(str(project.path).encode() in content for content in by_hook.values())
 
@@ -79,15 +84,10 @@ def test_a_run_its_rescoring_and_another_run_merge(project):
     assert runs_and_attempts == [("1", "1")] * 2 + [("3", "2")] * 2
 
 
-def test_a_failure_in_drawing_loses_nothing_else(project):
-    project.agent(
-        more="""
-        def pytest_sessionstart():
-            from pytest_okn.report import figures
-            figures.save_figure = lambda figure, folder: 1 / 0
-        """
-    )
-    ran = project.run("--okn-model scripted")
-    ran.stdout.fnmatch_lines(["Results:", "*The figure grid failed: ZeroDivisionError*"])
+def test_a_failure_in_drawing_loses_nothing_else(project, monkeypatch):
+    monkeypatch.setattr("pytest_okn.report.figures.save_figure", lambda figure, folder: 1 / 0)
+    project.agent()
+    ran = project.run("--okn-model scripted -p no:no_figures")
+    ran.stdout.fnmatch_lines(["*The figure grid failed: ZeroDivisionError*", "Results:"])
     assert ran.ret == pytest.ExitCode.OK
     assert len(project.results()) == len(rows_of(project.path / "run")) == 2

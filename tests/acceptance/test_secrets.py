@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_okn.core.secrets import mask_urls
-from pytest_okn.core.secrets import public_url
+from pytest_okn.util.secrets import mask_urls
+from pytest_okn.util.secrets import public_url
 from support.claude import MADE_UP_KEY
 from support.claude import use_claude
 from support.messages_api import Failure
@@ -38,7 +38,9 @@ def test_openai_and_endpoint_secrets(project, monkeypatch):
             'api_key_env = "LOCAL_KEY"'
         )
         url = server.url.replace("//", "//me:planted-url-password@") + "?token=planted-url-token"
-        run = project.run(f"--okn-model local --okn-endpoint={url} --junitxml=junit.xml -rA -l")
+        run = project.run(
+            f"--okn-model local --okn-endpoint={url} --junitxml=junit.xml -rA -l", apart=True
+        )
     run.assert_outcomes(errors=1, xfailed=1)
     assert api.requests[0].headers["authorization"] == "Bearer planted-api-key"
     written = everything_written(project, run)
@@ -49,7 +51,7 @@ def test_openai_and_endpoint_secrets(project, monkeypatch):
 def test_claudes_key(project, monkeypatch, tmp_path):
     with MessagesAPI([Failure(400, f"bad key {MADE_UP_KEY}")]) as api:
         use_claude(monkeypatch, api.url, tmp_path)
-        run = project.run("--okn-model haiku -k expand --junitxml=junit.xml")
+        run = project.run("--okn-model haiku -k expand --junitxml=junit.xml", apart=True)
     written = everything_written(project, run)
     assert "bad key" in written
     assert MADE_UP_KEY not in written
@@ -61,7 +63,7 @@ def test_a_secret_that_is_also_an_answer_is_refused_before_it_can_spoil_a_grade(
     project.record("zoo-expand_birds", "SELECT ?label { <http://example.org/ladybird> ?p ?label }")
     monkeypatch.setenv("OPENAI_API_KEY", "ladybird")
     project.agent()
-    run = project.run("--okn-model scripted -k expand")
+    run = project.run("--okn-model scripted -k expand", apart=True)
     run.stdout.fnmatch_lines(["error: the key of zoo-expand_birds.rq holds the value of a key*"])
     assert project.agent_calls == 0
 

@@ -45,6 +45,7 @@ def test_the_spend_cap_is_passed_only_by_episodes_in_flight(project):
     assert project.agent_calls in (4, 5)
 
 
+@pytest.mark.slow
 def test_exitfirst_stops_every_worker(project):
     project.agent(
         """
@@ -53,8 +54,10 @@ def test_exitfirst_stops_every_worker(project):
             solve(task)
         """
     )
-    project.run("--okn-model scripted --okn-repeat 200 -n 2 -x")
-    assert project.agent_calls < 25
+    run = project.run("--okn-model scripted --okn-repeat 200 -n 2 -x")
+    assert run.parseoutcomes()["failed"] >= 1
+    assert project.report()["okn"]["stopped"] == "-x or --maxfail was reached"
+    assert 1 <= project.agent_calls < 25
 
 
 def test_a_crashed_worker_costs_one_episode(project):
@@ -87,6 +90,7 @@ def test_workers_end_with_their_controller(project, ending):
     assert (project.path / "run/report.json").exists() == (ending == "terminate")
 
 
+@pytest.mark.slow
 def test_socket_workers_that_share_the_run_folder(project):
     project.agent()
     with contextlib.ExitStack() as stack:

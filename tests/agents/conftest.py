@@ -3,15 +3,16 @@ import time
 import pytest
 
 from pytest_okn.agents.protocol import Task
-from pytest_okn.core.deadline import Deadline
 from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolResult
 from pytest_okn.gateway.gateway import Gateway
+from pytest_okn.util.deadline import Deadline
 
 
 class Genes:
     """A backend with one tool."""
 
+    server = None
     instructions = "Gene symbols are upper case."
 
     def __init__(self):

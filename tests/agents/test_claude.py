@@ -11,15 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from pytest_okn.agents import claude
 from pytest_okn.agents import endings
+from pytest_okn.agents.claude import agent as claude
 from pytest_okn.agents.models import resolve_model
 from pytest_okn.agents.protocol import Log
-from pytest_okn.core import limits
-from pytest_okn.core.deadline import Deadline
-from pytest_okn.core.errors import DeadlinePassed
-from pytest_okn.core.errors import EpisodeError
-from pytest_okn.core.errors import OverBudget
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.errors import ApiSilent
+from pytest_okn.util.errors import DeadlinePassed
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import OverBudget
 from support.claude import MADE_UP_KEY
 from support.claude import use_claude
 from support.messages_api import Failure
@@ -198,7 +199,8 @@ def test_no_login(script, make_task, log, monkeypatch):
 
 
 def test_an_api_error_keeps_the_cost_and_hides_the_key(script, make_task, log):
-    script([ASK, Failure(400, f"bad {MADE_UP_KEY}", "invalid_request_error")])
+    refusal = Failure(400, f"bad {MADE_UP_KEY}", "invalid_request_error")
+    api = script(lambda _: ASK if len(api.requests) == 1 else refusal)
     with pytest.raises(EpisodeError, match=r"400.*Check the model's id") as caught:
         run(make_task(), log)
     assert MADE_UP_KEY not in str(caught.value)
@@ -277,9 +279,8 @@ def test_the_dollar_budget_is_told_and_enforced(script, make_task, log):
         (ASK, endings.TURN_LIMIT),
         (Turn("No.", stop="refusal"), endings.REFUSAL),
         (Turn("And so", stop="max_tokens"), endings.CUT_OFF),
-        (Failure(400, "prompt is too long: 300000 tokens > 200000 maximum"), endings.FULL_CONTEXT),
     ],
-    ids=["turns", "refusal", "output", "context"],
+    ids=["turns", "refusal", "output"],
 )
 def test_the_models_own_doing_is_no_error(script, make_task, log, monkeypatch, step, stopped):
     script([step])
@@ -287,6 +288,53 @@ def test_the_models_own_doing_is_no_error(script, make_task, log, monkeypatch, s
     run(make_task(), log)
     assert log.stopped == stopped
     assert log.cost_complete
+
+
+TOO_LONG = Failure(400, "prompt is too long: 300000 tokens > 200000 maximum")
+
+
+def test_a_full_context_is_the_models_doing_only_after_a_turn(script, make_task, log):
+    script([ASK, TOO_LONG])
+    run(make_task(), log)
+    assert (log.stopped, log.cost_complete) == (endings.FULL_CONTEXT, True)
+    script([TOO_LONG])
+    with pytest.raises(EpisodeError, match="first request does not fit"):
+        run(make_task(), Log())
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_refusal_of_what_the_model_wrote(script, make_task, log, turns):
+    def reply(request):
+        is_due = "Which genes?" in request.prompt and request.turn == turns
+        return Failure(400, "Output blocked", "invalid_request_error") if is_due else ASK
+
+    script(reply)
+    task = make_task()
+    run(task, log)
+    assert "Output blocked" in log.stopped
+    assert len(task.gateway.calls) == len(log.turns) == turns  # the stand-in's call is not made
+    assert log.cost_usd == pytest.approx((turns + 1) * HAIKU_TURN_USD)
+
+
+@pytest.mark.parametrize(
+    ("model", "asked", "sent"),
+    [
+        ("haiku", None, "medium"),
+        ("haiku", "low", "low"),
+        ("claude-sonnet-4-6", "xhigh", "high"),
+        ("claude-sonnet-4-5", "high", None),
+    ],
+)
+def test_the_effort_is_the_one_that_was_sent(script, make_task, model, asked, sent):
+    api, log = script([DONE]), Log(effort=asked)
+    run(make_task(tools=False, effort=asked), log, model)
+    assert log.effort == api.requests[0].body.get("output_config", {}).get("effort") == sent
+
+
+def test_an_api_that_never_replies(script, make_task, log, monkeypatch):
+    api = script([Turn("Too late.", delay=60)])
+    with pytest.raises(ApiSilent, match="never sent a reply"):
+        run_until(api, 1, make_task(), log, monkeypatch)
 
 
 def broken_claude(tmp_path, body):

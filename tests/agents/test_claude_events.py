@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from pytest_okn.agents.claude_events import Events
+from pytest_okn.agents.claude.events import Events
 from pytest_okn.agents.protocol import Log
-from pytest_okn.core.errors import DeadlinePassed
-from pytest_okn.core.errors import EpisodeError
-from pytest_okn.core.errors import OverBudget
+from pytest_okn.util.errors import DeadlinePassed
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import OverBudget
 
 CAPTURES = Path(__file__).parents[3] / "shared" / "captures"
 INIT = {
@@ -53,7 +53,7 @@ def test_the_final_message_is_all_of_its_blocks():
 
 
 def test_half_an_emoji_does_not_lose_the_message():
-    assert read([INIT, says("SCN5A \ud83d")])[1].final_message == "SCN5A ?"
+    assert read([INIT, says("SCN5A \ud83d")])[1].final_message == "SCN5A \ufffd"
 
 
 def test_a_killed_claude_has_tokens_but_no_cost():

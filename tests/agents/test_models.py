@@ -5,15 +5,16 @@ import sys
 import pytest
 
 from pytest_okn.agents.models import resolve_model
-from pytest_okn.core.errors import InputError
-from pytest_okn.records.profile import ModelSpec
+from pytest_okn.records.model_specs import ModelSpec
+from pytest_okn.util.errors import InputError
 
 URL = "http://127.0.0.1:8080/v1"
 SPECS = {
     "careful": ModelSpec(agent="claude", id="sonnet", effort="max"),
     "local": ModelSpec(agent="openai", id="qwen3", base_url=URL, price={"input": 0, "output": 0}),
     "hosted": ModelSpec(agent="openai", id="big", base_url=URL, api_key_env="HOSTED_KEY"),
-    "streamed": ModelSpec(agent="openai", id="big", base_url=URL, parameters={"stream": True}),
+    "twice": ModelSpec(agent="openai", id="big", base_url=URL, parameters={"n": 2}),
+    "routed": ModelSpec(agent="openai", id="big", parameters={"reasoning": {"effort": "low"}}),
 }
 
 
@@ -31,7 +32,7 @@ def claude_on_path(monkeypatch, tmp_path):
         ("opus", None, "high"),
         ("sonnet", None, "medium"),
         ("haiku", None, None),
-        ("haiku", "high", None),
+        ("haiku", "high", "high"),
         ("claude-opus-5", None, "high"),
         ("claude-sonnet-5-6", None, "medium"),
         ("claude-haiku-4-5", None, None),
@@ -53,7 +54,8 @@ def test_effort(name, asked, effort):
         ("openai:", None, "unknown model"),
         ("openai:big", None, "--okn-model openai:big needs .* OPENAI_API_KEY"),
         ("hosted", None, "--okn-model hosted needs .* HOSTED_KEY"),
-        ("streamed", None, "sets stream itself"),
+        ("twice", None, "sets n itself"),
+        ("routed", "high", "has two efforts"),
         ("opus", "minimal", "--okn-effort: .*Choose from: low, "),
         ("local", "hihg", "--okn-effort: .*'hihg'"),
     ],

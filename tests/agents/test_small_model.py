@@ -7,14 +7,14 @@ import urllib.request
 
 import pytest
 
-from pytest_okn.agents import endings
 from pytest_okn.agents.models import resolve_model
 from pytest_okn.agents.protocol import Log
-from pytest_okn.core import limits
-from pytest_okn.core.deadline import Deadline
-from pytest_okn.core.processes import guarded_process
 from pytest_okn.core.tools import ToolResult
-from pytest_okn.records.profile import ModelSpec
+from pytest_okn.records.model_specs import ModelSpec
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.processes import guarded_process
 
 SERVER = os.environ.get("OKN_TEST_LLAMA_SERVER")
 WEIGHTS = os.environ.get("OKN_TEST_GGUF")
@@ -33,7 +33,7 @@ def is_ready(url):
 
 
 @pytest.fixture(scope="module")
-def agent():
+def base_url():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
@@ -44,14 +44,21 @@ def agent():
             assert server.poll() is None, "llama-server ended"
             assert not patience.passed, "llama-server did not start"
             time.sleep(0.2)
-        spec = ModelSpec(
-            agent="openai",
-            id="smollm2",
-            base_url=f"{url}/v1",
-            price={"input": 0.0, "output": 0.0},
-            parameters={"temperature": 0, "max_tokens": 80},
-        )
-        yield resolve_model("local", {"local": spec}).agent
+        yield f"{url}/v1"
+
+
+@pytest.fixture(params=["chat", "chat-streamed", "responses", "responses-streamed"])
+def agent(request, base_url):
+    api, _, streamed = request.param.partition("-")
+    spec = ModelSpec(
+        agent="openai",
+        id="smollm2",
+        base_url=base_url,
+        api=api,
+        price={"input": 0.0, "output": 0.0},
+        parameters={"temperature": 0, "max_tokens": 80, "stream": bool(streamed)},
+    )
+    return resolve_model("local", {"local": spec}).agent
 
 
 def test_the_model_calls_a_tool_and_reads_its_result(agent, backend, make_task, monkeypatch):
@@ -65,9 +72,9 @@ def test_the_model_calls_a_tool_and_reads_its_result(agent, backend, make_task, 
     assert "SCN5A" in log.final_message
     assert log.input_tokens > log.output_tokens > 0
     assert (log.cost_usd, log.cost_complete) == (0, True)
+    assert log.warning is None
 
 
 def test_a_prompt_that_does_not_fit(agent, make_task):
-    log = Log()
-    agent.run(make_task("gene " * 5000), log)
-    assert log.stopped == endings.FULL_CONTEXT
+    with pytest.raises(EpisodeError, match="first request does not fit"):
+        agent.run(make_task("gene " * 5000), Log())

@@ -3,10 +3,9 @@
 import json
 import shutil
 
-from pytest_okn.checks.record import check_file
-from pytest_okn.core.errors import EpisodeError
-from pytest_okn.records.bundled import BUNDLE
+from pytest_okn.records.profile import BUNDLE
 from pytest_okn.records.reader import read_records
+from pytest_okn.util.errors import EpisodeError
 
 ORACLE = """\
 #+ summary: Record that the human gene {gene} is a gene, in Turtle with the Biolink Model.
@@ -22,12 +21,12 @@ SELECT ?gene { ?gene a <https://w3id.org/biolink/vocab/Disease> }
 """
 
 
-def findings(check, path, change=lambda exam: None):
-    with check.bench(check=True) as bench:
-        exams = list(map(bench.harness.exam, read_records(path, "corpus")))
-        for exam in exams:
-            change(exam)
-        return check_file(exams, bench).findings
+def findings(check, path, change=lambda question: None):
+    with check.context(check=True) as context:
+        questions = list(map(context.harness.question, read_records(path, "corpus")))
+        for question in questions:
+            change(question)
+        return context.check(questions).findings
 
 
 def test_each_cases_reference_is_graded(check):
@@ -43,7 +42,7 @@ def test_an_exam_that_cannot_be_prepared(check):
         raise EpisodeError("the term list is gone")
 
     path = check.project.write("a.rq", ORACLE.replace("CLASS", "Gene"))
-    finding, _ = findings(check, path, lambda exam: setattr(exam, "prepare", prepare))
+    finding, _ = findings(check, path, lambda question: setattr(question, "prepare", prepare))
     assert finding.rule == "key-fails"
     assert "the term list is gone" in finding.problem
 

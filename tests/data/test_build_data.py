@@ -56,3 +56,19 @@ def test_a_graph_is_written_the_same_whatever_the_order_or_the_time(tmp_path):
     assert path.read_bytes() == first
     assert first[4:8] == bytes(4)  # The gzip header's timestamp.
     assert awkward in {quad.object.value for quad in parse(gzip.decompress(first), RdfFormat.TRIG)}
+
+
+def test_a_database_has_the_addresses_that_any_registry_gives_it():
+    from scripts.build_data.databases import read_registry
+
+    zoo = {
+        "synonyms": ["Zoo_ID"],
+        "uri_format": "https://www.zoo.example/animal/$1/",
+        "providers": [{"uri_format": "https://$1.zoo.example"}],
+        "miriam": {"uri_format": "http://old.example/z?id=$1", "pattern": "^[0-9]+$"},
+    }
+    mirror = {"provides": "zoo", "uri_format": "https://mirror.example/$1"}
+    assert [each[:4] for each in read_registry({"zoo": zoo, "mirror": mirror})] == [
+        ("zoo", ["mirror"], ["mirror.example/$1"], ""),
+        ("zoo", ["zoo", "zooid"], ["old.example/z?id=$1", "zoo.example/animal/$1"], "^[0-9]+$"),
+    ]

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_okn.checks.bench import Bench
+from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.orphans import find_orphans
-from pytest_okn.checks.record import check_file
 from pytest_okn.data import federation_files
 from pytest_okn.records.controls import read_control
 from pytest_okn.records.reader import corpus_of
@@ -16,6 +15,8 @@ from pytest_okn.records.reader import read_records
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.options import Options
 from pytest_okn.sparql.graph_names import graphs_named
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = sorted((ROOT / "corpora" / "embedded").glob("*/*.rq"))
@@ -144,10 +145,10 @@ def answers(edges):
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def context(tmp_path_factory):
     options = Options(root=tmp_path_factory.mktemp("project"), check=True)
     with contextlib.closing(Harness(options)) as harness:
-        yield Bench(harness, options.root)
+        yield CheckContext(harness, options.root)
 
 
 def record_at(path):
@@ -156,21 +157,21 @@ def record_at(path):
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_the_query_gives_the_answer_worked_out_in_python(path, answers, bench):
+def test_the_query_gives_the_answer_worked_out_in_python(path, answers, context):
     query = (read_control if "." in path.stem else record_at)(path).query
-    rows = bench.run(query).table.as_answer().rows
+    rows = context.run(query).table.as_answer().rows
     assert rows
     assert sorted(map(tuple, rows)) == sorted(answers[path.stem])
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
-def test_a_shipped_record_passes_the_check_with_no_warning_or_waiver(path, bench):
-    outcome = check_file([bench.harness.exam(record_at(path))], bench)
+def test_a_shipped_record_passes_the_check_with_no_warning_or_waiver(path, context):
+    outcome = context.check([context.harness.question(record_at(path))])
     assert (outcome.findings, outcome.waived) == ([], [])
 
 
-def test_every_shipped_control_has_its_record(bench):
-    assert find_orphans(SHIPPED, bench.harness.profile, ROOT) == {}
+def test_every_shipped_control_has_its_record(context):
+    assert find_orphans(SHIPPED, context.harness.profile, ROOT) == {}
 
 
 def test_the_corpora_are_aligned_and_name_no_graph():

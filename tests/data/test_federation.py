@@ -5,10 +5,13 @@ from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
 from pyoxigraph import Literal
 
 import pytest_okn.data
 from pytest_okn.data import NOTICE
+
+pytestmark = pytest.mark.slow
 
 GRAPH = "https://example.org/pytest-okn/graph/"
 OBO = "http://purl.obolibrary.org/obo/"

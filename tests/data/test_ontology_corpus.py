@@ -10,6 +10,8 @@ import pytest
 import yaml
 from pyoxigraph import Store
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 CORPUS = ROOT / "corpora" / "embedded" / "ontology"
 CONTROLS = ROOT / "controls" / "embedded" / "ontology"
@@ -89,6 +91,12 @@ TIERS = {
     "brain-atrophy": ("HP_0012444", Answers.brain_atrophy),
     "aortic-aneurysm": ("HP_0004942", Answers.aortic_aneurysm),
 }
+# Readings that the question rules out: its words, and the subtree that such a reader adds or drops.
+RULED_OUT = {
+    "amino-acid-transport.C": ("Regulating a process does not count", set.union, "GO_0051955"),
+    "hormone-secretion.E": ("Regulating a process does not count", set.union, "GO_0046883"),
+    "cholestasis.C": ("classified, go by the data", set.difference, "HP_0000952"),
+}
 each_tier = pytest.mark.parametrize("tier", TIERS)
 
 
@@ -125,7 +133,7 @@ def f1(first, second):
 def test_no_record_or_control_escapes_these_tests():
     assert set(CORPUS.glob("*.rq")) == {record(a, t) for a in ("expand", "exact") for t in TIERS}
     controls = {f"{tier}.{id_}" for tier in TIERS for id_ in "AB"}
-    controls |= {"hormone-secretion.C", "hormone-secretion.D"}
+    controls |= {"hormone-secretion.C", "hormone-secretion.D", *RULED_OUT}
     assert {path.stem for path in CONTROLS.glob("*.rq")} == controls
 
 
@@ -162,6 +170,15 @@ def test_the_broken_join_gives_other_genes(rows, answers, edges):
     assert mistaken
     assert rows(CONTROLS / "hormone-secretion.C.rq") == mistaken
     assert f1(mistaken, rows(record("expand", "hormone-secretion"))) <= 0.9
+
+
+@pytest.mark.parametrize("control", RULED_OUT)
+def test_another_reading_is_ruled_out_by_the_question_and_named(control, rows, answers):
+    tier = control.partition(".")[0]
+    (words, combine, other), (term, answer) = RULED_OUT[control], TIERS[tier]
+    terms = combine(*(answers.below(OBO + each, "subClassOf") for each in (term, other)))
+    assert rows(CONTROLS / f"{control}.rq") == sorted(answer(answers, terms))
+    assert words in header(record("expand", tier))["summary"]
 
 
 def test_the_equivalence_control_reproduces_the_key(rows):

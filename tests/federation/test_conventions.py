@@ -25,6 +25,16 @@ def test_five_cross_records_need_a_rewrite_and_one_is_uncapped():
     assert [name for name in named("_cross") if "LIMIT" not in QUERIES[name]] == ["nde_cross"]
 
 
+def test_no_cross_summary_names_the_identifier_of_its_join():
+    lines = (ROOT / "docs" / "federation.md").read_text(encoding="utf-8").splitlines()
+    rows = [
+        line.replace("`", "").split(" | ") for line in lines if re.match(r"\| `\S+_cross", line)
+    ]
+    joins = {row[0].removeprefix("| "): re.split(" and | Gene", row[2])[0] for row in rows}
+    assert sorted(joins) == sorted(named("_cross"))
+    assert [name for name, join in joins.items() if join in RECORDS[name].summary] == []
+
+
 def test_six_tiers_span_three_ontologies():
     roots = [re.search(r"subClassOf\* obo:([A-Z]+)", QUERIES[n])[1] for n in named("-expand_")]
     assert sorted(roots) == ["GO", "HP", *["MONDO"] * 4]

@@ -80,6 +80,7 @@ def unpublished(used, inventory):
 
 
 @pytest.mark.parametrize("name", QUERIES)
+@pytest.mark.slow
 def test_a_query_uses_published_terms_and_both_spellings_of_renamed_ones(name, inventory, changes):
     used = used_by(QUERIES[name])
     assert {graph for graph, _, _ in used} == set(re.findall(r"GRAPH kg:(\S+)", QUERIES[name]))

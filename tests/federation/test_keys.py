@@ -15,7 +15,7 @@ from federation.expected import cross
 from federation.expected import ontology
 from federation.expected import single
 
-from pytest_okn.grading.rows import compare
+from pytest_okn.kinds.rows.compare.strict import compare
 from pytest_okn.sparql.store import LocalStore
 
 ANSWERS = single.ANSWERS | cross.ANSWERS | ontology.ANSWERS
@@ -114,6 +114,7 @@ def run(invented_file, pytester):
     return lambda *options: pytester.runpytest_subprocess(*arguments, *options, timeout=180)
 
 
+@pytest.mark.slow
 def test_handing_in_the_keys_passes_every_record(run):
     run("--okn-model", "baseline:key", "--okn-out=run").assert_outcomes(passed=36)
 

@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.gateway.blame import classify
+from pytest_okn.gateway.dialects import queries_in
 from pytest_okn.gateway.expansion import who_expanded
+from pytest_okn.gateway.reading import Reading
 from support.calls import call
 from support.calls import captured_calls
 from support.seeded import seeded
@@ -121,6 +123,26 @@ def test_an_error_is_blamed_alike_in_either_envelope(error, expected):
     assert blame(call(error, is_error=True, sparql=VALID)) == expected
 
 
+@pytest.mark.parametrize("text", ["foot drop", "describe foot drop", "what to ask a nurse?"])
+def test_a_searchs_query_is_not_sparql(text):
+    crashed = call("MCP error -32603: Internal error", "search", is_error=True, query=text)
+    assert blame(crashed) == "upstream server-error"
+    assert queries_in(Reading(crashed)) == []
+
+
+def test_the_queries_that_a_call_ran():
+    assert queries_in(Reading(call(ROWS, "run", query=TYPO))) == [TYPO]
+    assert queries_in(Reading(call(ROWS, queries={"a": VALID, "b": TYPO}))) == [VALID, TYPO]
+    assert queries_in(Reading(call("graph TD", "sparql_to_mermaid", query=VALID))) == []
+
+
+def test_mcp_okns_own_faults():
+    reset = call("Error executing tool sparql_query: ", "sparql_query", is_error=True, query=VALID)
+    assert blame(reset) == "upstream unreachable"
+    for bare in ({"vars": [], "rows": [], "row_count": 0}, {"columns": [], "data": [], "count": 0}):
+        assert blame(call(bare, "sparql_query", query="ASK { ?s ?p ?o }")) == "upstream ask-lost"
+
+
 def test_a_slow_429_is_qlevers_timeout():
     payload = {"error": "Query execution failed: HTTP Error 429: Too Many Requests"}
     assert blame(call(payload, query_string=VALID, duration_s=30.2)) == "agent too-heavy"
@@ -142,7 +164,16 @@ def test_a_server_that_trips_over_the_agents_mistake_does_not_excuse_it():
         (BATCHED, 'SELECT ?count { ?count <a:limit> "SUM" } # LIMIT 1', "fine"),
         (ROWS | {"ontology_expansion": {"batched": False}}, f"{VALID} LIMIT 5", "fine"),
         (BATCHED | {"batch_errors": [{"error": "HTTP Error 503"}]}, VALID, "upstream batch-failed"),
-        ({"format": "csv", "text": "g\na\n !!!!>># An error"}, VALID, "upstream bad-reply"),
+        ({"format": "csv", "text": "g\na\n !!!!>># An error"}, VALID, "agent too-heavy"),
+        ("The query returned error: '503 Service Unavailable'.", VALID, "upstream server-error"),
+        ("Sorry, the endpoint is unavailable (HTTP 502).", VALID, "upstream server-error"),
+        ({"success": False, "message": "Connection refused"}, VALID, "upstream unreachable"),
+        ({"status": "ERROR", "exception": "Invalid SPARQL"}, VALID, "agent bad-query"),
+        ({"result": {"errors": ["HTTP Error 503"]}}, VALID, "upstream server-error"),
+        ('Sorry:\n```json\n{"error": "HTTP 503"}\n```', VALID, "upstream server-error"),
+        ("It ran with no errors, and found nothing.", VALID, "fine"),
+        ("Inborn errors of metabolism\n\n| g |\n|---|\n| a |", VALID, "fine"),
+        ({"vars": [], "rows": [], "row_count": 0}, VALID, "fine"),
         (ROWS | {"error": None, "data": [["HTTP Error 503"]]}, VALID, "fine"),
         ("error,meaning\n503,Service Unavailable: down", VALID, "fine"),
         ("Error: connect ECONNREFUSED", VALID, "upstream unreachable"),
@@ -160,7 +191,7 @@ def test_one_graphs_outage_outranks_the_agents_mistake_on_another():
 
 
 def test_wrong_logic_is_no_outage():
-    assert not {"rewriter", "batch-failed", "batch-merged"} & OUTAGE_KINDS
+    assert not {"rewriter", "batch-failed", "batch-merged", "ask-lost"} & OUTAGE_KINDS
 
 
 def test_parsing_never_runs_the_query():

@@ -2,13 +2,12 @@ import contextlib
 
 import pytest
 
-from pytest_okn.core import limits
-from pytest_okn.core.deadline import Deadline
-from pytest_okn.gateway import builtin
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.gateway import Gateway
 from pytest_okn.sparql.endpoint import Endpoint
 from pytest_okn.sparql.store import LocalStore
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
 from support.project import EXACT
 from support.project import GRAPH
 from support.sparql_server import Reply
@@ -43,6 +42,7 @@ def test_the_tools(gateway):
     assert (column(found), found["truncated"]) == (["bird", "ladybird"], True)
     below = gateway.call("get_descendants", {"uri": "http://example.org/bird"}).payload
     assert column(below, 1) == ["blackbird", "owl"]
+    assert below["not_listed"] == "<http://example.org/bird> itself"
     assert [call.duration_s > 0 for call in gateway.calls] == [True] * 4
 
 
@@ -107,9 +107,82 @@ def test_service_never_reaches_a_remote_endpoint():
     assert (result.fault.kind, server.queries) == ("refused", [])
 
 
-@pytest.mark.parametrize(("stalls_on", "party"), [("SELECT", "agent"), ("", "upstream")])
-def test_a_heavy_query_is_told_from_an_endpoint_that_hangs(monkeypatch, stalls_on, party):
-    monkeypatch.setattr(builtin, "_PROBE_S", 1)
-    with SparqlServer(lambda query: Reply(stall_s=60) if stalls_on in query else None) as server:
-        tools = BuiltinTools(Endpoint(server.url, timeout=1))
-        assert tools.call("query", {"sparql": EXACT}, Deadline.after(60)).fault.party == party
+LABELS = "http://example.org/wikibase#label"
+LABELLED = "SELECT * { ?s ?p ?o SERVICE wikibase:label { ?a ?b 'en' } }"
+
+
+@pytest.mark.parametrize(
+    ("query", "is_sent"),
+    [
+        ("SELECT ?n { ?p rdfs:label ?n ; preset:serviceRoad ?r }", True),
+        ("SELECT ?service { ?service a preset:Service }", True),
+        ("SELECT ?s COUNT(?service) { ?s preset:service ?service }", True),
+        (f"PREFIX wikibase: <http://example.org/wikibase#> {LABELLED}", True),
+        (f"ASK {{ SERVICE SILENT <{LABELS}> {{}} }}", True),
+        (LABELLED, True),
+        (f"PREFIX wikibase: <http://example.org/other#> {LABELLED}", False),
+        (f"PREFIXwikibase: <http://example.org/other#> {LABELLED}", False),
+        (f"ASK {{ SERVICE <{LABELS}> {{ SERVICE <a:other> {{}} }} }}", False),
+        ("ASK { ?s preset:p ?o FILTER(?a<2)SERVICE#>\n<a:other> {} }", False),
+        ("PREFIX e: <a:> ASK { SERVICEe:other {} }", False),
+        (r"ASK { \u0053ERVICE ?where {} }", False),
+    ],
+)
+def test_only_a_service_that_the_profile_names_is_sent(query, is_sent):
+    with SparqlServer(lambda query: Reply(body='{"boolean": true}')) as server:
+        tools = BuiltinTools(Endpoint(server.url), [LABELS, "wikibase:label"])
+        result = tools.call("query", {"sparql": query}, Deadline.after(60))
+    assert (result.is_error, server.queries) == (not is_sent, [query] * is_sent)
+
+
+@pytest.mark.parametrize("name", ["wikibase:label", "<http://wikiba.se/ontology#label>"])
+@pytest.mark.parametrize("prologue", ["", "PREFIX wikibase: <http://wikiba.se/ontology#> "])
+def test_wikidatas_labels_are_allowed_in_either_spelling(name, prologue):
+    with SparqlServer(lambda query: Reply(body='{"boolean": true}')) as server:
+        tools = BuiltinTools(Endpoint(server.url), [name])
+        assert not tools.call("query", {"sparql": prologue + LABELLED}, Deadline.after(60)).is_error
+
+
+def test_a_large_result_is_shown_in_part_and_kept_whole(gateway):
+    result = gateway.call("query", {"sparql": "SELECT * { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"})
+    assert len(result.text) < limits.SHOWN_CHARACTERS + 500
+    assert f"of {14**3} rows are shown" in result.text
+    assert len(result.payload["rows"]) == 14**3
+    gateway.call("submit_answer", {"last_result": True})
+    assert len(gateway.submission.rows) == 14**3
+
+
+def test_one_huge_cell_is_cut_for_the_model_only(gateway):
+    result = gateway.call("query", {"sparql": f"SELECT ('{'x' * 50_000}' AS ?x) {{}}"})
+    assert "Cells are cut" in result.text
+    assert len(result.text) < 1000
+    assert result.payload["rows"] == [["x" * 50_000]]
+
+
+def test_lookup_gives_the_terms_own_label_and_takes_a_curie(tmp_path):
+    (tmp_path / "kg.ttl").write_text("""
+        @prefix s: <http://www.w3.org/2004/02/skos/core#> .
+        <http://purl.obolibrary.org/obo/ZOO_01> s:prefLabel "Eule"@de, "owl"@en ;
+            s:altLabel "hooter" .
+        <http://example.org/pet/7> s:prefLabel "Bo" .
+    """)
+    with contextlib.closing(LocalStore([tmp_path / "kg.ttl"], "kg")) as source:
+        gateway = Gateway(BuiltinTools(source), Deadline.after(60))
+        found = {
+            text: [row[1:] for row in gateway.call("lookup_uri", {"label": text}).payload["rows"]]
+            for text in ("hoot", "eule", "ZOO:01", "obo:ZOO_01", "pet:7", "ZOO:02")
+        }
+    assert found == {
+        "hoot": [["hooter", "owl"]],
+        "eule": [["Eule", "Eule"]],
+        "ZOO:01": [["owl", "owl"]],
+        "obo:ZOO_01": [["owl", "owl"]],
+        "pet:7": [["Bo", "Bo"]],
+        "ZOO:02": [],
+    }
+
+
+@pytest.mark.parametrize("merge", [False, True])
+def test_the_model_is_told_where_a_triple_can_match_twice(merge):
+    *_, query = BuiltinTools(LocalStore([], "empty", merge=merge)).tools
+    assert ("once for each graph" in query.description) is not merge

@@ -1,5 +1,6 @@
 import pytest
 
+from pytest_okn.core.table import Answer
 from pytest_okn.gateway.expansion import who_expanded
 from support.calls import call
 from support.calls import captured_calls
@@ -87,3 +88,39 @@ def test_captured_payloads():
     }
     calls = captured_calls()
     assert {name: who_expanded([calls[name]]) for name in expected} == expected
+
+
+def returning(*values, tool="query", **arguments):
+    return call({"columns": ["x"], "rows": [[each] for each in values]}, tool, **arguments)
+
+
+CHILD = "http://purl.obolibrary.org/obo/MONDO_0000002"
+FETCH = returning(CHILD, tool="get_descendants", uri=TERM)
+EXACT = returning("Ada", sparql=PLAIN)
+PASTED = returning(
+    "Ada", "Bo", sparql=f"SELECT ?g {{ VALUES ?t {{ <{TERM}> <{CHILD}> }} ?g ?p ?t }}"
+)
+OF_CHILD = returning("Bo", sparql="SELECT ?g { ?g <a:p> obo:MONDO_0000002 }")
+WALKED = returning("Ada", "Bo", sparql=WALK)
+
+
+@pytest.mark.parametrize(
+    ("calls", "rows", "who"),
+    [
+        ([FETCH, EXACT], ["Ada"], "none"),
+        ([FETCH, EXACT], ["ada"], "none"),
+        ([EXACT, WALKED], ["Ada"], "none"),
+        ([WALKED, EXACT], ["Ada"], "none"),
+        ([FETCH, expanded(4)], ["a:g"], "server"),
+        ([EXACT, WALKED], ["Bo", "Ada"], "agent"),
+        ([FETCH, PASTED], ["Ada", "Bo"], "agent"),
+        ([FETCH, OF_CHILD, EXACT], ["Ada", "Bo"], "agent"),
+        ([FETCH, OF_CHILD, returning(7, sparql='SELECT ?n { ?g <a:name> "Bo" }')], [7], "agent"),
+        ([FETCH], ["MONDO:0000002"], "agent"),
+        ([call(f"Below it: {CHILD}", "get_descendants", uri=TERM), PASTED], ["Ada", "Bo"], "agent"),
+        ([FETCH, PASTED], [2], "agent"),
+        ([FETCH, EXACT], [1], "none"),
+    ],
+)
+def test_the_agent_expanded_only_if_its_answer_rests_on_that(calls, rows, who):
+    assert who_expanded(calls, Answer(columns=["x"], rows=[[each] for each in rows])) == who

@@ -1,8 +1,12 @@
 """What models send to ``submit_answer``, and ``last_result=true`` on what servers return."""
 
+import base64
+
 import pytest
 
 from pytest_okn.core.table import Answer
+from pytest_okn.core.tools import ToolCall
+from pytest_okn.core.tools import ToolResult
 from pytest_okn.gateway.submission import BadSubmission
 from pytest_okn.gateway.submission import read_submission
 from support.calls import call
@@ -108,3 +112,48 @@ def test_captured_payloads():
     ):
         with pytest.raises(BadSubmission):
             read_submission(LAST, [calls[name]])
+
+
+_TABLE = '{"columns": ["n"], "rows": [["Ada"], ["Bo"]]}'
+_BLOB = base64.b64encode(_TABLE.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        [{"type": "resource", "resource": {"uri": "r:1", "text": _TABLE}}],
+        [{"type": "resource", "resource": {"mimeType": "application/json", "blob": _BLOB}}],
+        [_TABLE, {"type": "resource_link", "uri": "r:1", "name": "all rows"}],
+        ["Two rows.", _TABLE],
+        [f"Rows found:\r\n```json\r\n{_TABLE}\r\n```\r\nDone."],
+        ['It ran:\n```sparql\nSELECT ?n {}\n```\nand gave\n```tsv\n?n\n"Ada"\n"Bo"\n```'],
+        [f"Results: {_TABLE}"],
+        [f'{{"ok": true, "result": {_TABLE}}}'],
+        ['{"results": [{"n": "Ada"}, {"n": "Bo"}]}'],
+        ['{"n": "Ada"}', '{"n": "Bo"}'],
+    ],
+)
+def test_rows_are_read_wherever_a_server_puts_them(blocks):
+    content = [{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks]
+    saved = ToolCall(tool="run", arguments={}, result=ToolResult(content=content))
+    assert "Ada" in saved.result.text
+    assert read_submission({"last_result": True}, [saved]).rows == [["Ada"], ["Bo"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"```\n{_TABLE}\n```\nor\n```\n{_TABLE.replace('Bo', 'Cy')}\n```",
+        f"Error: no such graph. Try one of\n```\n{_TABLE}\n```",
+        f'{{"truncated": true, "result": {_TABLE}}}',
+    ],
+)
+def test_a_table_that_may_not_be_the_result_is_not_handed_in(text):
+    saved = ToolCall(tool="run", arguments={}, result=ToolResult.of(text))
+    with pytest.raises(BadSubmission):
+        read_submission({"last_result": True}, [saved])
+
+
+def test_a_link_is_shown_to_the_model():
+    link = {"type": "resource_link", "uri": "r:1", "name": "all rows"}
+    assert ToolResult(content=[link]).text == "[resource_link: all rows, r:1]"

@@ -1,8 +1,8 @@
 import pytest
 
-from pytest_okn.core.errors import InputError
 from pytest_okn.records.controls import find_controls
 from pytest_okn.records.reader import read_records
+from pytest_okn.util.errors import InputError
 
 
 @pytest.fixture

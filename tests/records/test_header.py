@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_okn.core.errors import InputError
 from pytest_okn.records.header import HeaderError
 from pytest_okn.records.header import split_header
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import read_records
+from pytest_okn.util.errors import InputError
 from support.seeded import seeded
 
 QUERY = "SELECT * { ?s ?p ?o }"

@@ -1,9 +1,9 @@
 import pytest
 
-from pytest_okn.core.errors import InputError
-from pytest_okn.records.bundled import BUNDLE
-from pytest_okn.records.bundled import find_profile
+from pytest_okn.records.profile import BUNDLE
+from pytest_okn.records.profile import find_profile
 from pytest_okn.records.profile import read_profile
+from pytest_okn.util.errors import InputError
 
 
 @pytest.fixture
@@ -58,3 +58,13 @@ def test_the_projects_profile_comes_before_the_bundled_one(tmp_path):
 @pytest.mark.parametrize("path", sorted((BUNDLE / "profiles").glob("*.toml")), ids=lambda p: p.stem)
 def test_the_bundled_profiles_load(path):
     assert read_profile(path).corpora
+
+
+def test_mcp_okns_toolsets_hold_for_tools_that_a_later_build_adds():
+    tools = ["sparql_query", "lookup_term", "expand_ontology_term", "find_context_sources"]
+    toolsets = read_profile(BUNDLE / "profiles/mcp-okn.toml").toolsets
+    assert {name: list(filter(each.offers, tools)) for name, each in toolsets.items()} == {
+        "query-only": ["sparql_query"],
+        "no-expand": ["sparql_query", "lookup_term", "find_context_sources"],
+        "no-join-help": ["sparql_query", "lookup_term", "expand_ontology_term"],
+    }

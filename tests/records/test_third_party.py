@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pytest_okn.core.errors import InputError
-from pytest_okn.records.profile import SparqlSpec
+from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.records.reader import read_records
 from pytest_okn.sparql.connect import as_run
 from pytest_okn.sparql.endpoint import Endpoint
 from pytest_okn.sparql.mentions import mentions
 from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.syntax import syntax_error
+from pytest_okn.sparql.readonly import syntax_error
+from pytest_okn.util.errors import InputError
 from support.sparql_server import Reply
 from support.sparql_server import SparqlServer
 

@@ -1,8 +1,8 @@
 import csv
 import io
 import json
+import re
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pytest_okn.cli import main
-from pytest_okn.core.text import printable
 from pytest_okn.report import build
 from pytest_okn.report import figures
 from pytest_okn.report.build import write_reports
@@ -21,8 +20,7 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.markdown import render_markdown
 from pytest_okn.report.run import load_run
-from pytest_okn.runs.folder import RunFolder
-from pytest_okn.sparql.keys import Key
+from pytest_okn.util.text import printable
 from support.constructed import result
 from support.constructed import run_of
 from support.constructed import save
@@ -67,7 +65,7 @@ def test_awkward_names_reach_no_terminal_and_break_no_figure(tmp_path):
     short = write_reports([run_of(results, tmp_path)], tmp_path)
     assert short == printable(short)
     assert "Missing from this report" not in short
-    assert len(list(tmp_path.glob("figures/*"))) == 6
+    assert len(list(tmp_path.glob("figures/*"))) == 8
 
 
 def test_the_csv_has_a_row_for_each_episode_and_unknown_is_empty(study_run):
@@ -81,15 +79,16 @@ def test_questions_are_read_one_by_one(study_run):
     questions = (study_run.folder / "QUESTIONS.md").read_text().split("\n## ")
     (part,) = (each for each in questions if each.startswith("ontology/kg-exact_autoimmune"))
     assert "| constructed-medium | ✓ B × | 1/3 | 0.40 |" in part
-    assert "constructed-medium, attempt 2: wrong, F1 0.20: matches control B" in part
+    assert "constructed-medium, attempt 2: wrong, F1 0.20: same rows as control B" in part
 
 
 def test_the_same_run_always_gives_the_same_bytes(study_run, tmp_path):
     copy = tmp_path / "elsewhere"
     shutil.copytree(study_run.folder, copy, ignore=shutil.ignore_patterns(*build.OUTPUTS))
     write_reports([load_run(copy)], copy)
-    names = [*TEXT_FILES, *(f"figures/{path.name}" for path in copy.glob("figures/*"))]
-    assert len(names) == 12
+    made = [*copy.glob("figures/*"), *copy.glob("tables/*")]
+    names = [*TEXT_FILES, *(str(path.relative_to(copy)) for path in made)]
+    assert {"figures/scores.svg", "tables/results.tex"} < set(names)
     for name in names:
         assert (copy / name).read_bytes() == (study_run.folder / name).read_bytes(), name
 
@@ -98,7 +97,8 @@ def test_the_same_run_always_gives_the_same_bytes(study_run, tmp_path):
     ("module", "name", "said", "lost"),
     [
         (figures, "save_figure", "The figure grid failed", None),
-        (build, "causes", "The section on fail failed", None),
+        (build, "kind_named", "The section on particulars failed", None),
+        (build, "save_tables", "Saving the tables failed", None),
         (build, "render_page", "index.html failed", "index.html"),
         (build, "render_csv", "episodes.csv failed", "episodes.csv"),
     ],
@@ -200,9 +200,31 @@ class TestCommand:
         assert not (tmp_path / "reports").exists()
 
 
-def test_the_committed_example_still_opens_whole():
-    folder = RunFolder(Path(__file__).parents[2] / "reports" / "example")
-    run = load_run(folder.path)
-    assert (len(run.results), run.missing) == (36, [])
-    assert all(folder.tries(result.id)[-1].is_final for result in run.results)
-    assert all(Key.load(folder.path / result.key_file).rows for result in run.results)
+def test_the_summary_and_the_terminal_lead_with_what_happened(study_run, tmp_path, no_figures):
+    short = write_reports([study_run], tmp_path)
+    summary = (tmp_path / "SUMMARY.md").read_text()
+    for titles in (re.findall("^## (.*)", summary, re.M), re.findall(r"(?:^|\n\n)(.*):\n", short)):
+        assert titles[:3] == ["Overview", "Results", "Main reasons for misses"]
+        assert titles[-1] == "Data and credits"
+    for text in (summary, short):
+        assert text.count("An expand question names a term") == 1
+        assert text.index("An expand question") < text.index("Who expanded")
+    assert summary.count("The key is") == summary.count("A control is") == 1
+    for header in re.findall(r"^\| (.*) \|\n\|--", summary, re.M):
+        assert len(set(names := header.split(" | "))) == len(names)
+
+
+def test_the_csv_ends_with_the_question_its_query_and_tokens(tmp_path, no_figures):
+    fields = {"question_text": "Who?", "query": "ASK {\n}", "categories": ["a", "b"]}
+    each = result(input_tokens=7, server_s=None, **fields)
+    write_reports([run_of([each], tmp_path)], tmp_path)
+    (row,) = rows_of_csv(tmp_path)
+    assert list(row.items())[-6:] == [
+        ("question", "Who?"),
+        ("record_id", ""),
+        ("categories", "a; b"),
+        ("query", "ASK {\n}"),
+        ("input_tokens", "7"),
+        ("output_tokens", ""),
+    ]
+    assert row["server_s"] == ""

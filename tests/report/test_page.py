@@ -1,50 +1,28 @@
 """index.html, from disk, in real Chromium."""
 
 import json
-import os
-import shutil
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 
+from pytest_okn.core.grade import Diagnosis
+from pytest_okn.kinds.rows.grade import OtherReading
+from pytest_okn.kinds.rows.grounding import Grounding
 from pytest_okn.report.build import write_reports
-from pytest_okn.report.page import transcripts
+from pytest_okn.report.page import render
+from pytest_okn.report.page import views
+from pytest_okn.report.run import load_run
 from pytest_okn.runs.result import UpstreamFault
 from support.constructed import MODELS
 from support.constructed import constructed_study
+from support.constructed import result
 from support.constructed import run_of
 
-OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='ran'\"><b id='mine'>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("no chromium on PATH: install Debian's package of that name")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a folder's page. It may load nothing else, and report no error."""
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on(
-        "request",
-        lambda r: r.url.partition("#")[0].endswith("/index.html") or trouble.append(r.url),
-    )
-
-    def visit(folder, fragment=""):
-        page.goto((folder / "index.html").as_uri() + fragment)
-        return page
-
-    yield visit
-    page.close()
-    assert not trouble
+PHONE = {"width": 390, "height": 780}
+SQUARES = ".grid button"
+ROOT_ROWS = "same rows as control A (root term only)"
 
 
 @pytest.fixture
@@ -54,7 +32,8 @@ def small_run(tmp_path, no_figures):
 
 
 def view(page, number):
-    page.click(f".grid button[value='{number}']")
+    """Of ``small_run``, whose grid has the expand question first."""
+    page.locator(SQUARES).nth((number + 2) % 4).dispatch_event("click")
     return page.inner_text("#view")
 
 
@@ -63,123 +42,331 @@ def change_episode(run, number, **fields):
     path.write_text(json.dumps(json.loads(path.read_text()) | fields))
 
 
+def rewritten(run, **changes):
+    results = [each.model_copy(update=changes) for each in run.results]
+    assert "Missing from" not in write_reports([run_of(results, run.folder)], run.folder)
+    return run.folder
+
+
 def call(arguments, text):
     return {"tool": "query", "arguments": arguments, "result": {"content": [{"text": text}]}}
 
 
-def test_the_page_has_the_tables_and_figures(visit, study_run):
-    page = visit(study_run.folder)
-    assert "33/36" in page.inner_text("main")
-    assert page.eval_on_selector_all("img", "all => all.map(i => i.naturalWidth > 0)") == [True] * 4
-    looks = page.eval_on_selector_all(
-        ".grid button", "all => all.map(b => [b.textContent, b.dataset.verdict])"
-    )
-    assert len(looks) == 108
-    assert len(dict(looks)) == len(set(map(tuple, looks)))  # a symbol tells the verdict
+def in_view(*locators):
+    for each in locators:
+        expect(each).to_be_in_viewport(ratio=0.99)
 
 
-def test_a_click_shows_prompt_calls_and_row_diff(visit, study_run):
-    page = visit(study_run.folder)
-    page.locator(".grid button.partial").first.click()
-    shown = page.inner_text("#view")
-    assert "Which genes have to do with autoimmune?" in shown
-    assert "WHERE {\n  ?term rdfs:subClassOf* :root ." in shown
-    assert page.locator(".diff .missing td").all_inner_texts() == [
-        "−",
-        "http://example.org/autoimmune/0",
-        "gene 0",
-    ]
-    assert page.locator(".diff .extra td").all_inner_texts() == ["+", "ex:other", "other"]
-    assert page.locator(".diff .match").count() == 11
-    page.keyboard.press("Escape")
-    assert page.is_hidden("#episode")
-    page.locator(".grid button.upstream").first.click()
-    assert "upstream fault: rewriter" in page.inner_text(".call summary")
-
-
-def test_filters_combine_and_next_follows_them(visit, study_run):
-    page = visit(study_run.folder)
-    for name, label, left in (
-        ("model", MODELS[2], 36),
-        ("verdict", "wrong", 27),
-        ("cause", "a miss with no named cause", 23),
-        ("cause", "A: root term only", 3),
+class TestWhatHappened:
+    def test_nine_long_names_their_reasons_and_any_trouble_fit_the_first_screen(
+        self, visit, tmp_path, no_figures
     ):
-        page.select_option(f"[name={name}]", label=label)
-        assert page.locator(".grid button:visible").count() == left
-    assert page.inner_text("#count") == "3 of 108 episodes"
-    page.locator(".grid button:visible").first.click()
-    page.click("#next")
-    assert page.inner_text("#view h2") == "ontology/kg-expand_metabolic"
+        results = [
+            result(
+                f"q{n}", "correct" if n < m else "wrong", model=f"answers:{'deep/' * 6}s{m}.json"
+            )
+            for m in range(9)
+            for n in range(8)
+        ]
+        write_reports([run_of(results, tmp_path, unrun=[result("later")])], tmp_path)
+        page = visit(tmp_path)
+        in_view(*map(page.locator, (".results table", ".reasons table", ".alert")))
+        in_view(page.get_by_text("The data put s8 ahead of"))
+        assert page.inner_text(".results tbody tr").split()[:3] == ["s8", "8/8", "1.00"]
+        assert page.is_hidden("text=corpus hash")
+
+    def test_a_tables_cell_leads_to_exactly_its_episodes(self, visit, study_run):
+        page = visit(study_run.folder)
+        for part, row, link, left in (
+            ("Summary", MODELS[1], "22/36", 22),
+            ("Summary", ROOT_ROWS, ROOT_ROWS, 4),
+            ("Scores", MODELS[2], "27", 27),
+            ("Misses", "rewriter", "rewriter", 2),
+        ):
+            page.click(f"nav >> text={part}")
+            cells = page.locator("tr:visible", has_text=row)
+            cells.get_by_role("link", name=link, exact=True).first.click()
+            assert page.locator(SQUARES).count() == left
+
+    def test_a_templates_score_leads_to_its_cases(self, visit, tmp_path, no_figures):
+        results = [
+            result(f"kg-{arm}_{tier}", "wrong" if tier == "genes" else "correct", case=case)
+            for tier in ("genes", "counts")
+            for arm in ("expand", "exact")
+            for case in "abc"
+        ]
+        write_reports([run_of(results, tmp_path)], tmp_path)
+        page = visit(tmp_path)
+        assert "other cases of these templates" in page.inner_text(".results")
+        page.locator("tr:visible", has_text="kg_genes").get_by_text("0.00").click()
+        assert page.locator(f"{SQUARES}[data-verdict=wrong]").count() == 6
+        assert page.inner_text("#count") == "6 of 12 episodes"
+
+    def test_a_long_table_is_folded_and_shared_readings_stand_beside_the_key(
+        self, visit, tmp_path, no_figures
+    ):
+        reading = OtherReading(hash="h", rows="Bo", key_rows="Ada", key_query="ASK { ?a :b ?c }")
+        fields = {"reading": reading, "query": "ASK { ?a :x ?c }"}
+        results = [result(f"q{n}", "wrong", model=m, **fields) for n in range(25) for m in "ab"]
+        write_reports([run_of(results, tmp_path)], tmp_path)
+        page = visit(tmp_path, "#misses")
+        section = page.locator("section", has_text="Their readings")
+        assert section.locator("tbody tr:visible").count() == 12
+        section.get_by_text("Show all 25 rows").click()
+        assert section.locator("tbody tr:visible").count() == 25
+        ours, key = section.locator("mark").all()[:2]
+        assert (ours.inner_text(), key.inner_text()) == (":x", ":b")
+        assert ours.bounding_box()["y"] == key.bounding_box()["y"]
+
+    def test_a_budget_can_be_read_at_any_price(self, visit, study_run):
+        page = visit(study_run.folder, "#cost")
+        readout = page.locator(".readout").last
+        readout.locator("[type=number]").fill("0.25")
+        mine = (each for each in study_run.results if each.model == MODELS[1])
+        within = sum(each.verdict == "correct" and each.cost_usd <= 0.25 for each in mine)
+        assert readout.locator("td.n").all_inner_texts()[1] == f"{within}/36"
+        readout.locator("[type=range]").fill("1")
+        assert readout.locator("td.n").all_inner_texts() == ["33/36", "22/36", "7/36"]
+
+    def test_tables_and_figures_are_saved_and_the_grid_is_drawn_once(self, visit, study_run):
+        page = visit(study_run.folder)
+        assert page.locator("img[alt^='Every attempt']").count() == 0
+        assert page.locator(".table").count() == page.locator(".table .save").count()
+        for name in (
+            "tables/results.csv",
+            "tables/results.tex",
+            "figures/scores.svg",
+            "figures/grid.svg",
+            "scores.png",
+        ):
+            with page.expect_download() as saving:
+                button = page.locator(
+                    f"[data-table='{(n := Path(name).name)}'], [data-figure='{n}'], "
+                    f"[download='{n}']"
+                )
+                button.dispatch_event("click")
+            saved = Path(saving.value.path()).read_bytes()
+            assert saving.value.suggested_filename == n
+            assert (
+                saved[1:4] == b"PNG"
+                if n == name
+                else saved == (study_run.folder / name).read_bytes()
+            )
 
 
-def test_markup_stays_text(visit, small_run):
-    answer = {"columns": [MARKUP, "b"], "rows": [[MARKUP, MARKUP]]}
-    calls = [call({MARKUP: MARKUP}, MARKUP) | {"tool": MARKUP}]
-    change_episode(
-        small_run, 1, prompt=MARKUP, final_message=MARKUP, submission=answer, calls=calls
+class TestWhyItMissed:
+    def test_the_diagnosis_and_both_queries_come_first(self, visit, small_run):
+        found = Diagnosis(id="hierarchy", name="hierarchy", evidence="it left out the term itself")
+        page = visit(rewritten(small_run, diagnoses=[found]), "#episodes")
+        shown = view(page, 2)
+        in_view(*map(page.locator, ("#view h2", ".why", ".of-answer .query", ".of-key .query")))
+        assert page.locator("#view mark").all_inner_texts() == ["+", "*"]
+        order = ["Which genes", found.evidence, "The agent's query", "Its rows", "Let me ask."]
+        order += ["1. query", "That is all."]
+        assert sorted(order, key=shown.index) == order
+        assert page.locator(".rows.extra td").all_inner_texts() == ["+", "ex:other", "other"]
+        assert page.locator(".call .rows th").all_inner_texts() == ["gene", "name"]
+        assert page.is_hidden(".rows.match table")
+        assert page.is_hidden(".reply")
+
+    @pytest.mark.parametrize(
+        ("fields", "names"),
+        [
+            ({}, [ROOT_ROWS, "hierarchy"]),
+            ({"is_proved": True}, ["hierarchy", ROOT_ROWS]),
+            ({"cause_in_trace": True}, ["root term only", "hierarchy"]),
+        ],
     )
-    cause = small_run.results[3].cause.model_copy(update={"id": "<b", "name": MARKUP})
-    fault = UpstreamFault(tool=MARKUP, kind=MARKUP, message=MARKUP, call=0, arguments={})
-    changes = {
-        "message": MARKUP,
-        "notes": [MARKUP],
-        "cause": cause,
-        "upstream": [fault],
-        "tier": MARKUP,
-    }
-    results = [each.model_copy(update=changes) for each in small_run.results]
-    write_reports([run_of(results, small_run.folder)], small_run.folder)
-    page = visit(small_run.folder)
-    assert view(page, 1).count(MARKUP) >= 10
-    assert (page.title(), page.locator("#mine, img").count()) == ("Benchmark report", 0)
+    def test_a_control_is_named_only_if_the_query_shows_it(self, visit, small_run, fields, names):
+        found = Diagnosis(id="hierarchy", name="hierarchy", evidence="it left out the term itself")
+        page = visit(rewritten(small_run, diagnoses=[found], **fields), "#episodes")
+        view(page, 3)
+        expect(page.locator(".why b")).to_have_text(names)
+
+    def test_an_accepted_reading_says_why_its_rows_differ(self, visit, small_run):
+        page = visit(rewritten(small_run, accepted=small_run.results[3].cause), "#episodes")
+        assert "another reading that the record accepts: root term only" in view(page, 0)
+
+    def test_every_row_can_be_reached_in_a_compressed_page_too(self, visit, small_run, monkeypatch):
+        monkeypatch.setattr(render, "_PLAIN_CHARACTERS", 0)
+        rows = [[f"ex:{n}", "other"] for n in range(600)]
+        change_episode(small_run, 1, submission={"columns": ["a", "b"], "rows": rows})
+        page = visit(rewritten(small_run), "#episodes")
+        view(page, 1)
+        for _ in "12":
+            page.click(".rows.extra .more")
+        assert "ex:599" in page.inner_text(".rows.extra tr:last-child td >> nth=1")
+        assert "ex:599" not in (small_run.folder / "index.html").read_text()
+
+    def test_an_answer_that_no_tool_supports_says_so(self, visit, small_run):
+        change_episode(small_run, 0, calls=[])
+        counts = {"terms": 0, "nonexistent": 0, "nonexistent_listed": {}}
+        found = Grounding(identifiers=8, unseen=1, unseen_listed=["ex:other"], **counts)
+        page = visit(rewritten(small_run, grounding=found), "#episodes")
+        assert "No tool result supports this answer" in view(page, 0)
+        assert "No tool result supports 1 of its 8 identifiers: ex:other" in view(page, 1)
+
+    def test_a_replay_is_not_said_to_have_had_our_system_prompt(self, visit, small_run):
+        change_episode(small_run, 1, is_replay=True)
+        page = visit(rewritten(small_run), "#episodes")
+        assert "System prompt" in view(page, 0)
+        shown = view(page, 1)
+        assert ("System prompt" in shown, "made elsewhere" in shown) == (False, True)
+
+    def test_prose_shows_its_objects_and_rdf_its_reply(self, visit, tmp_path, no_figures):
+        runs = Path(__file__).parents[1] / "released/project/runs"
+        write_reports([load_run(runs / "prose"), load_run(runs / "rdf")], tmp_path)
+        page = visit(tmp_path, "#episodes?verdict=wrong&model=writer (prose)")
+        page.click(SQUARES)
+        assert "outages_are_urgent" in page.inner_text(".why").lower()
+        assert "Extracted objects" in page.inner_text("#view h3")
+        assert "id" in page.locator("#view .rows th").all_inner_texts()
+        visit(tmp_path, "#episodes?model=turtle (rdf)").click(SQUARES)
+        assert "<http://example.org/saw>" in page.inner_text(".said:last-child")
+
+    def test_markup_stays_text(self, visit, small_run):
+        answer = {"columns": [MARKUP, "b"], "rows": [[MARKUP, MARKUP]]}
+        calls = [call({MARKUP: MARKUP}, MARKUP) | {"tool": MARKUP}]
+        change_episode(
+            small_run, 1, prompt=MARKUP, final_message=MARKUP, submission=answer, calls=calls
+        )
+        cause = small_run.results[3].cause.model_copy(update={"id": "<b", "name": MARKUP})
+        fault = UpstreamFault(tool=MARKUP, kind=MARKUP, message=MARKUP, call=0, arguments={})
+        texts = dict.fromkeys(("message", "tier", "query", "question_text"), MARKUP)
+        lists = {"notes": [MARKUP], "categories": [MARKUP], "upstream": [fault]}
+        page = visit(rewritten(small_run, cause=cause, **texts, **lists), "#episodes")
+        page.click(f"{SQUARES}[aria-label*=' · exact'][aria-label*='attempt 2']")
+        assert page.text_content("#view").count(MARKUP) >= 10
+        assert (page.title(), page.locator("#mine, img").count()) == ("Benchmark report", 0)
+
+    def test_a_lost_file_degrades_only_its_own_view(self, visit, small_run):
+        folder, results = small_run.folder, small_run.results
+        (folder / results[0].episode_file).unlink()
+        (folder / results[2].episode_file).write_text("{")
+        (folder / results[3].key_file).unlink()
+        page = visit(rewritten(small_run), "#episodes")
+        assert "missing or damaged" in view(page, 0)
+        assert "3 rows in both" in view(page, 1)
+        assert "missing or damaged" in view(page, 2)
+        assert "no row diff" in view(page, 3)
+
+    def test_a_file_outside_the_run_is_not_read(self, small_run):
+        outside = f"../run/{small_run.results[0].episode_file}"
+        page = (rewritten(small_run, episode_file=outside) / "index.html").read_text()
+        assert ("missing or damaged" in page, "That is all." in page) == (True, False)
+
+    def test_a_huge_run_cuts_long_texts_but_drops_no_call(
+        self, visit, small_run, tmp_path, monkeypatch
+    ):
+        monkeypatch.setattr(views, "_PAGE_CHARACTERS", 1)
+        query = "?a ?b ?c . " * 50
+        calls = [call({"n": query if n == 25 else n}, "row " * 10_000) for n in range(50)]
+        change_episode(small_run, 2, calls=calls)
+        write_reports([small_run], tmp_path / "paper")
+        page = visit(tmp_path / "paper", "#episodes")
+        shown = view(page, 2)
+        assert page.locator(".call").count() == 50
+        assert (query.strip() in shown, "more characters" in shown) == (True, True)
+        target = page.eval_on_selector(".files a", "link => link.href")
+        assert target == (small_run.folder / small_run.results[2].episode_file).as_uri()
 
 
-def test_a_lost_file_degrades_only_its_own_view(visit, small_run):
-    folder, results = small_run.folder, small_run.results
-    (folder / results[0].episode_file).unlink()
-    (folder / results[2].episode_file).write_text("{")
-    (folder / results[3].key_file).unlink()
-    assert "Missing from this report" not in write_reports([small_run], folder)
-    page = visit(folder)
-    assert "missing or damaged" in view(page, 0)
-    assert "3 rows in both" in view(page, 1)
-    assert "missing or damaged" in view(page, 2)
-    assert "no row diff" in view(page, 3)
+class TestMovingAbout:
+    def test_filters_combine_and_survive_a_reload(self, visit, study_run):
+        page = visit(study_run.folder, "#episodes")
+        for name, label, left in (
+            ("verdict", "All misses", 46),
+            ("model", MODELS[2], 29),
+            ("reason", ROOT_ROWS, 3),
+        ):
+            page.select_option(f"[name={name}]", label=label)
+            assert page.locator(SQUARES).count() == left
+        page.fill("[name=text]", "SEIZURE genes")
+        page.click(SQUARES)
+        page.reload()
+        assert page.inner_text("#count") == "1 of 108 episodes"
+        assert page.input_value("[name=reason]") == ROOT_ROWS
+        assert "kg-expand_seizure" in page.inner_text("#view")
 
+    def test_keys_step_through_episodes_and_back_closes_the_panel(self, visit, study_run):
+        page = visit(study_run.folder)
+        page.click("nav >> text=Episodes")
+        for key in ("ArrowDown", "ArrowDown", "ArrowRight", "Enter"):
+            page.keyboard.press(key)
+        assert page.inner_text("#place") == "11 of 108"
+        page.keyboard.press("ArrowLeft")
+        page.focus("#next")
+        for _ in "123":
+            page.keyboard.press("Enter")
+        assert page.inner_text("#place") == "13 of 108"
+        page.go_back()
+        expect(page.locator("#episode")).to_be_hidden()
+        expect(page.locator(SQUARES).nth(12)).to_be_focused()
+        page.go_forward()
+        expect(page.locator("#place")).to_have_text("13 of 108")
+        page.keyboard.press("Escape")
+        assert page.is_hidden("#episode")
+        page.click("nav >> text=Cost")
+        page.go_back()
+        expect(page.locator(".grid")).to_be_visible()
 
-def test_a_file_outside_the_run_is_not_read(visit, small_run):
-    first = small_run.results[0]
-    moved = first.model_copy(update={"episode_file": f"../run/{first.episode_file}"})
-    write_reports([run_of([moved], small_run.folder)], small_run.folder)
-    assert "missing or damaged" in view(visit(small_run.folder), 0)
+    def test_an_address_names_the_same_episode_after_a_merge(self, visit, small_run, tmp_path):
+        page = visit(rewritten(small_run), "#episodes")
+        view(page, 3)
+        address = page.evaluate("location.hash")
+        other = run_of(
+            [result(r.record, corpus=r.corpus) for r in small_run.results[::2]],
+            tmp_path,
+            run_id="other",
+        )
+        write_reports([other, small_run], tmp_path / "merged")
+        shown = visit(tmp_path / "merged", address).inner_text("#view")
+        assert ("m, attempt 3" in shown, "root term only" in shown.lower()) == (True, True)
+        assert "does not have" in visit(tmp_path / "merged", "#episodes?episode=x").inner_text(
+            "#view"
+        )
 
+    def test_the_grid_keeps_still_and_speaks(self, visit, study_run):
+        page = visit(study_run.folder, "#episodes")
+        page.set_viewport_size({"width": 1366, "height": 500})
+        last = page.locator(SQUARES).last
+        last.scroll_into_view_if_needed()
+        in_view(page.locator(".grid thead th").last)
+        before = last.bounding_box()
+        last.dblclick()
+        assert (last.bounding_box(), page.inner_text("#place")) == (before, "108 of 108")
+        label = f"seizure · exact, {MODELS[2]}, attempt 3: wrong"
+        assert last.get_attribute("aria-label").startswith(label)
 
-def test_a_long_episode_is_capped_and_links_its_file(visit, small_run, tmp_path, monkeypatch):
-    monkeypatch.setattr(transcripts, "_PAGE_CHARACTERS", 1)
-    change_episode(small_run, 2, calls=[call({"n": n}, "row " * 10_000) for n in range(50)])
-    write_reports([small_run], tmp_path / "paper")
-    page = visit(tmp_path / "paper", "#episode-2")
-    shown = page.inner_text("#view")
-    for words in ("Tool calls (50)", "4 are shown", "50. query", "more characters", "first 3 are"):
-        assert words in shown
-    assert len(shown) < 3000
-    target = page.eval_on_selector("#view a", "link => link.href")
-    assert target == (small_run.folder / small_run.results[2].episode_file).as_uri()
+    def test_a_question_has_its_total_and_two_attempts_side_by_side(self, visit, study_run):
+        page = visit(study_run.folder, "#episodes")
+        page.select_option("[name=sort]", "hardest")
+        page.click(".grid tbody a")
+        assert "kg-expand_neurological\n1/9 correct" in page.inner_text(".about")
+        page.select_option("#right", label=f"{MODELS[2]}, attempt 2: no answer")
+        page.reload()
+        left, right = page.locator(".halves .outcome").all()
+        assert (left.inner_text()[2:], right.inner_text()[2:]) == ("timeout", "no answer")
+        assert left.bounding_box()["y"] == right.bounding_box()["y"]
 
+    def test_a_phone_has_the_menu_and_sees_what_a_filter_leaves(self, visit, study_run):
+        page = visit(study_run.folder)
+        page.set_viewport_size(PHONE)
+        for link in page.locator("nav a").all():
+            in_view(link)
+            link.click()
+            assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        visit(study_run.folder, f"#episodes?model={MODELS[2]}&verdict=no_answer")
+        in_view(*page.locator(SQUARES).all())
 
-def test_another_kind_shows_its_final_message_and_grade(visit, small_run):
-    changes = {"kind": "rdf", "message": "FAIL term-exists"}
-    other = small_run.results[1].model_copy(update=changes)
-    write_reports([run_of([other], small_run.folder)], small_run.folder)
-    shown = view(visit(small_run.folder), 0)
-    assert ("FAIL term-exists" in shown, "That is all." in shown) == (True, True)
-    assert "Answer against key" not in shown
-
-
-def test_short_calls_leave_their_room_to_a_long_query(visit, small_run, monkeypatch):
-    monkeypatch.setattr(transcripts, "_PAGE_CHARACTERS", 1)
-    query = "?a ?b ?c . " * 50
-    change_episode(small_run, 0, calls=[call({"q": q}, "") for q in ("a", "b", query, "c")])
-    write_reports([small_run], small_run.folder)
-    assert query.strip() in view(visit(small_run.folder), 0)
+    def test_print_has_every_part_and_cuts_no_column(self, visit, study_run):
+        page = visit(study_run.folder)
+        page.set_viewport_size({"width": 680, "height": 900})  # A4, less its margins
+        page.emulate_media(media="print")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        edges = "all => all.map(each => each.getBoundingClientRect().right)"
+        assert all(
+            0 < edge <= 680
+            for edge in page.eval_on_selector_all(f".table table, img, {SQUARES}", edges)
+        )
+        assert page.locator(SQUARES).count() == 108

@@ -5,7 +5,6 @@ from statistics import fmean
 
 import pytest
 
-from pytest_okn.report.distributions import t_quantile
 from pytest_okn.report.statistics import Interval
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
@@ -13,6 +12,7 @@ from pytest_okn.report.statistics import paired_difference
 from pytest_okn.report.statistics import pass_all_k
 from pytest_okn.report.statistics import pass_at_k
 from pytest_okn.report.statistics import sign_flip_p
+from pytest_okn.report.statistics import t_quantile
 from pytest_okn.report.wording import show_interval
 from support.constructed import result
 
@@ -53,6 +53,7 @@ def coverage(truth, interval_of):
     ("tiers", "rate", "mean"),
     [(6, varied, 0.5), (6, varied, 0.9), (6, all_or_nothing, 0.8), (30, varied, 0.9)],
 )
+@pytest.mark.slow
 def test_the_interval_of_a_mean_keeps_its_coverage(tiers, rate, mean):
     def interval(dice):
         return mean_interval(simulated([rate(mean)(dice) for _ in range(tiers)], dice))
@@ -70,6 +71,7 @@ def test_the_interval_of_a_mean_keeps_its_coverage(tiers, rate, mean):
         pytest.param(30, varied(0.9), varied(0.6), 0.3, id="many"),
     ],
 )
+@pytest.mark.slow
 def test_the_interval_of_a_difference_keeps_its_coverage(tiers, first, second, truth):
     def interval(dice):
         sides = (simulated([rate(dice) for _ in range(tiers)], dice) for rate in (first, second))

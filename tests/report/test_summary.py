@@ -4,19 +4,28 @@ import pytest
 
 from pytest_okn import data
 from pytest_okn.core.episode import Spend
+from pytest_okn.core.grade import Cause
+from pytest_okn.kinds.rows.sections.expansion import who_expanded_the_term
 from pytest_okn.report.arrangement import columns_of
+from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary.budgets import budgets
-from pytest_okn.report.summary.causes import causes
 from pytest_okn.report.summary.findings import findings
+from pytest_okn.report.summary.lead import main_reasons
+from pytest_okn.report.summary.lead import overview
+from pytest_okn.report.summary.lead import ranking
+from pytest_okn.report.summary.methods import data_and_credits
 from pytest_okn.report.summary.methods import methods
-from pytest_okn.report.summary.methods import overview
 from pytest_okn.report.summary.records import graph_or_join
 from pytest_okn.report.summary.records import spread
 from pytest_okn.report.summary.results import breakdown
-from pytest_okn.report.summary.results import headline
-from pytest_okn.report.summary.results import who_expanded
+from pytest_okn.report.summary.results import by_arm
+from pytest_okn.report.summary.results import by_category
+from pytest_okn.report.summary.results import without_faults
 from pytest_okn.report.summary.spend import time_and_cost
+from pytest_okn.report.summary.templates import by_template
+from pytest_okn.report.summary.templates import template_intervals
+from pytest_okn.report.summary.uncertainty import separation
 from pytest_okn.report.summary.uncertainty import uncertainty
 from pytest_okn.runs.result import UpstreamFault
 from pytest_okn.sparql.connect import EMBEDDED
@@ -41,12 +50,16 @@ def paid(usd, complete=True, **fields):
 
 
 def test_the_headline_has_the_constructed_totals(study_run):
-    whole, unfaulted = tables(headline("rows", study_run.results))
-    assert [[row[at] for at in (0, 1, 4, 6)] for row in whole] == [
+    whole, arms, unfaulted = (
+        tables(section("rows", study_run.results[::-1]))[0]
+        for section in (ranking, by_arm, without_faults)
+    )
+    assert [[*row[:2], arm[1], arm[3]] for row, arm in zip(whole, arms, strict=True)] == [
         [LARGE, "33/36", "15/18", "18/18"],
         [MEDIUM, "22/36", "10/18", "12/18"],
         [SMALL, "7/36", "0/18", "7/18"],
     ]
+    assert [row[4][0] for row in whole] == ["≥", "$", "$"]  # one episode was killed
     assert whole[0][2] == f"{(33 + 11 / 12) / 36:.2f}"
     assert [row[1] for row in unfaulted] == ["33/35", "22/35", "7/36"]
     assert (study_run.folder / "SUMMARY.md").read_text().count(CONSTRUCTED) == 1
@@ -67,32 +80,21 @@ def test_errors_are_counted_apart_and_questions_weigh_the_same():
         result("b", "error", attempt=2),
         result("a", "error", model="z"),
     ]
-    ((first, second),) = tables(headline("rows", results))
+    ((first, second),) = tables(ranking("rows", results))
     assert (first[1], first[2], first[-1]) == ("3/4", "0.50", "1")
-    assert second == ["z", "-", "-", "-", "1"]
+    assert second == ["z", "-", "-", "-", "unknown", "1"]
 
 
 def test_a_correct_answer_after_a_fault_leaves_the_second_table_too():
-    whole, unfaulted = tables(
-        headline("rows", [result("a", upstream=[FAULT]), result("b", "wrong")])
-    )
+    results = [result("a", upstream=[FAULT]), result("b", "wrong")]
+    whole, unfaulted = tables([*ranking("rows", results), *without_faults("rows", results)])
     assert (whole[0][1], unfaulted[0][1]) == ("1/2", "0/1")
 
 
 def test_correct_expand_answers_are_split_by_who_expanded():
     results = [result(expansion=by) for by in ("agent", "server", "server", "none")]
     results += [result(verdict="wrong", expansion="agent"), result("kg-exact_a", expansion="agent")]
-    assert tables(who_expanded("rows", results)) == [[["m", "4", "1", "2", "1"]]]
-
-
-def test_causes_and_the_controls_that_never_matched(study_run):
-    by_model, by_record, idle, unnamed = tables(causes("rows", study_run.results))
-    assert [SMALL, "A", "root term only", "3"] in by_model
-    assert len(by_record) == 6
-    assert idle[0][:3] == ["A", "root term only", "autoimmune, neurological"]
-    assert idle[2][3:] == ["103", "41"]  # C: all but the five episodes with no answer
-    assert sum(int(row[-1]) for row in unnamed) == 46 - 6
-    assert any(row[3].startswith("1 column returned, 2 in the key") for row in unnamed)
+    assert tables(who_expanded_the_term(results)) == [[["m", "4", "1", "2", "1"]]]
 
 
 def test_sums_with_a_killed_episode_are_lower_bounds(study_run):
@@ -108,7 +110,7 @@ def test_cost_includes_errors_and_leaves_review_apart():
         paid(2.0, verdict="error", attempt=3),
         paid(None, False, model="unpriced"),
     )
-    (priced, unpriced), review = tables(time_and_cost(study))
+    (unpriced, priced), review = tables(time_and_cost(study))
     assert (priced[4:], unpriced[4:]) == (["$6.00", "$3.00", "$6.00"], ["unknown"] * 3)
     assert review == [["m", "$9.00"]]
 
@@ -203,7 +205,9 @@ def test_what_a_reader_must_know_is_said():
         endpoint=f"{EMBEDDED} [1234]",
         info={"stopped": "the spend cap", "workers": 4, "gate": ["Gate failed:"]},
     )
-    said = text([*overview(study), *methods(study), *time_and_cost(study)])
+    said = text(
+        [*overview(study), *methods(study), *time_and_cost(study), *data_and_credits(study)]
+    )
     for words in (
         "Partial: 2 of 3 planned episodes: 1 graded, 1 error.",
         "Baselines are not models",
@@ -214,3 +218,94 @@ def test_what_a_reader_must_know_is_said():
         *data.NOTICE.splitlines(),
     ):
         assert words in said
+
+
+def test_all_that_is_wrong_with_a_run_is_in_its_overview():
+    gate = ["Gate failed:", "  FAIL m: 0.5 is under 0.8", "  n: 1.0 meets 0.8"]
+    results = [result("a", upstream=[FAULT]), result("b"), result("a", model="n")]
+    results.append(result("b", "error", model="n", message="no login"))
+    said = text(overview(study_of(*results, info={"gate": gate})))
+    for words in (
+        "failed its gate: m: 0.5 is under 0.8.",
+        "1 episode ended in an error, with no grade: no login",
+        "1 episode met an upstream fault",
+        "fewer than the 2 questions: n (1)",
+    ):
+        assert words in said
+    assert "Nothing went wrong" not in said
+    assert "Nothing went wrong" in text(overview(study_of(result())))
+
+
+def test_the_lead_says_whether_the_data_separate_the_models(study_run):
+    assert separation(study_run.results) == (
+        f"The data put {LARGE} ahead of {SMALL}, but not of {MEDIUM}. "
+        "They separate 2 of the 3 pairs."
+    )
+    assert "takes 6 independent questions, not 1" in separation([result(), result(model="n")])
+    level = [result(f"q{n}", model=model) for n in range(6) for model in "ab"]
+    assert separation(level) == "The data cannot separate the two: the order may be chance."
+    assert separation([result()]) is None
+
+
+def test_the_main_reasons_add_up_to_the_misses():
+    named = [
+        result(verdict="wrong", cause={"id": c, "name": c}, cause_in_trace=True)
+        for c in "aaabbcdefg"
+    ]
+    results = [*named, result(verdict="wrong"), result(), result(verdict="error")]
+    (rows,) = tables(main_reasons("rows", results))
+    assert rows[0] == ["a", "3", "27%"]
+    assert [row[:2] for row in rows[-2:]] == [["2 other reasons", "2"], ["unexplained", "1"]]
+    assert sum(int(row[1]) for row in rows) == 11
+
+
+def test_a_question_counts_in_each_of_its_categories():
+    results = [result("a", categories=["COUNT", "ASK"]), result("b", "wrong", categories=["COUNT"])]
+    results += [result("c", "wrong"), result("a", model="best", categories=["COUNT", "ASK"])]
+    assert tables(by_category("rows", results)) == [
+        [["COUNT", "2", "1.00", "0.50"], ["(none)", "1", "-", "0.00"], ["ASK", "1", "1.00", "1.00"]]
+    ]
+    assert by_category("rows", [result()]) == []
+
+
+def test_a_template_is_both_arms_of_its_cases_and_counts_once_across_templates():
+    results = [
+        result(f"kg-{arm}_{tier}", "wrong" if tier + arm == "bexpand" else "correct", case=str(n))
+        for tier in "ab"
+        for arm in ("expand", "exact")
+        for n in range(10)
+    ]
+    results = [each.model_copy(update={"tier": f"{each.tier}[{each.case}]"}) for each in results]
+    results += [result("kg-expand_a", "wrong", corpus="d", case="x"), result("plain", "wrong")]
+    assert tables(by_template("rows", results)) == [
+        [["c/kg_a", "20", "1.00"], ["kg_b", "20", "0.50"], ["d/kg_a", "1", "0.00"]]
+    ]
+    across, within = tables(template_intervals("rows", results[:40]))
+    assert within[0] == ["kg_a", "m", "10", "20/20", "1.00", "0.69 to 1.00", "1.00", "1.00"]
+    assert across[0][:3] == ["m", "2", "0.75"]
+    assert across[0][3] < "0.2" < "0.5" < tables(ranking("rows", results[:40]))[0][0][3]
+    assert by_template("rows", [result()]) == template_intervals("rows", [result()]) == []
+
+
+def test_replayed_answers_have_no_time_or_cost_and_leave_the_budgets():
+    replayed = result(model="file", server_s=None, wall_s=None)
+    assert tables(time_and_cost(study_of(replayed))) == [[["file", *["unknown"] * 6]]]
+    assert budgets("rows", [replayed]) == []
+    sections = budgets("rows", [replayed, paid(1.0, server_s=2)])
+    assert [[row[0] for row in table] for table in tables(sections)] == [["m"], ["m"]]
+    assert "unknown, so left out, for file" in text(sections)
+
+
+def test_the_legend_names_a_mistake_only_if_every_query_shows_it():
+    def meanings(*shown):
+        cause = Cause(id="A", name="root term only")
+        results = [result("q", "wrong", cause=cause, cause_in_trace=each) for each in shown]
+        return [mark.meaning for _, mark in legend_of(results)]
+
+    assert meanings(True) == ["root term only"]
+    assert meanings(True, False) == ["same rows as control A (root term only)"]
+
+
+def test_question_2_comes_before_question_10():
+    columns = columns_of(result(name, corpus=".") for name in ("q10", "q2"))
+    assert [column.question for column in columns] == ["q2", "q10"]

@@ -2,11 +2,14 @@ import json
 
 import pytest
 
-from pytest_okn.core import limits
 from pytest_okn.core.table import Term
+from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.sparql import endpoint
+from pytest_okn.sparql.connect import connect
 from pytest_okn.sparql.endpoint import Endpoint
 from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util import limits
+from pytest_okn.util.errors import InputError
 from support.project import EXACT
 from support.sparql_server import Reply
 from support.sparql_server import SparqlServer
@@ -44,39 +47,62 @@ def test_ask_and_qlevers_null_row():
         assert Endpoint(server.url).select(EXACT).rows == [(None,)]
 
 
-@pytest.mark.parametrize(
-    ("reply", "party", "kind", "tries"),
-    [
-        (Reply(body=EMPTY[:30]), "upstream", "bad-reply", 1),
-        (Reply(body=EMPTY, headers={"Content-Length": 999}), "upstream", "bad-reply", 3),
-        (Reply(body=""), "upstream", "bad-reply", 1),
-        (Reply(body="<html>Maintenance</html>"), "upstream", "bad-reply", 1),
-        (Reply(body='{"error": "no"}'), "upstream", "bad-reply", 1),
-        (Reply(body=EMPTY[:-1] + ', "exception": "x"}'), "upstream", "bad-reply", 1),
-        (Reply(body='{"head": {"vars": []}}'), "upstream", "bad-reply", 1),
-        (Reply(body=EMPTY + "\n!!!!>># An error has occurred"), "upstream", "bad-reply", 1),
-        (Reply(500, "oops"), "upstream", "server-error", 3),
-        (Reply(503, "<html>"), "upstream", "server-error", 3),
-        (Reply(429, headers={"Retry-After": "0"}), "upstream", "rate-limited", 3),
-        (Reply(429, headers={"Retry-After": "3600"}), "upstream", "rate-limited", 1),
-        (Reply(404), "upstream", "unreachable", 1),
-        (qlever(500, "disk", query="# Operation timed out"), "upstream", "server-error", 3),
-        (qlever(400, "Invalid SPARQL query"), "agent", "bad-query", 1),
-        (qlever(429, "Operation timed out."), "agent", "too-heavy", 1),
-        (qlever(500, "Tried to allocate 9 GB"), "agent", "too-heavy", 1),
-        (Reply(500, "Virtuoso S1T00 Error SR171: Transaction timed out"), "agent", "too-heavy", 1),
-        (Reply(500, "java.util.concurrent.TimeoutException"), "agent", "too-heavy", 1),
-        (Reply(503, "Query timed out"), "agent", "too-heavy", 1),
-        (Reply(503, "Query evaluation took too long"), "agent", "too-heavy", 1),
-        (Reply(500, "Virtuoso 37000 Error SP031: SPARQL compiler"), "agent", "bad-query", 1),
-        (Reply(504, "upstream request timeout"), "upstream", "server-error", 3),
-        (Reply(body=EMPTY, headers={"X-SQL-State": "S1TAT"}), "agent", "too-heavy", 1),
-    ],
-)
-def test_a_failure_is_never_an_empty_table(reply, party, kind, tries):
+DOUBTFUL = [
+    (Reply(body=EMPTY[:30]), "bad-reply", "too-heavy"),
+    (Reply(body=EMPTY, headers={"Content-Length": 999}), "bad-reply", "too-heavy"),
+    (Reply(body=""), "bad-reply", "too-heavy"),
+    (Reply(body="<html>Maintenance</html>"), "bad-reply", "too-heavy"),
+    (Reply(body='{"error": "no"}'), "bad-reply", "too-heavy"),
+    (Reply(body=EMPTY[:-1] + ', "exception": "x"}'), "bad-reply", "too-heavy"),
+    (Reply(body='{"head": {"vars": []}}'), "bad-reply", "too-heavy"),
+    (Reply(body=EMPTY + "\n!!!!>># An error has occurred"), "server-error", "too-heavy"),
+    (Reply(body=EMPTY[:-2] + "java.util.concurrent.TimeoutException"), "server-error", "too-heavy"),
+    (Reply(body=EMPTY, headers={"X-SQL-State": "S1TAT"}), "server-error", "too-heavy"),
+    (Reply(500, "words that no engine has used yet"), "server-error", "bad-query"),
+    (Reply(504, "upstream request timeout"), "server-error", "bad-query"),
+    (Reply(429, headers={"Retry-After": "0"}), "rate-limited", "too-heavy"),
+    (Reply(403), "unreachable", "refused"),
+    (qlever(500, "disk", query="# Operation timed out"), "server-error", "bad-query"),
+    (qlever(429, "Operation timed out."), "server-error", "too-heavy"),
+    (Reply(500, "Virtuoso S1T00 Error SR171: Transaction timed out"), "server-error", "too-heavy"),
+    (Reply(503, "Query timed out"), "server-error", "too-heavy"),
+]
+
+
+@pytest.mark.parametrize(("reply", "as_outage", "as_the_querys"), DOUBTFUL)
+def test_the_same_failure_is_blamed_by_what_a_trivial_query_does(reply, as_outage, as_the_querys):
     with SparqlServer(lambda query: reply) as server:
         fault = fault_of(server.url)
-    assert (fault.party, fault.kind, len(server.queries)) == (party, kind, tries)
+        assert (fault.party, fault.kind) == ("upstream", as_outage)
+        server.script = lambda query: reply if query == EXACT else None
+        fault = fault_of(server.url)
+        assert (fault.party, fault.kind) == ("agent", as_the_querys)
+
+
+@pytest.mark.parametrize(
+    ("reply", "party", "kind"),
+    [
+        (qlever(400, "Invalid SPARQL query"), "agent", "bad-query"),
+        (Reply(500, "Virtuoso 37000 Error SP031: SPARQL compiler"), "agent", "bad-query"),
+        (Reply(429, headers={"Retry-After": "3600"}), "upstream", "rate-limited"),
+    ],
+)
+def test_a_plain_refusal_is_not_asked_about(reply, party, kind):
+    with SparqlServer(lambda query: reply) as server:
+        fault = fault_of(server.url)
+    assert (fault.party, fault.kind, server.queries) == (party, kind, [EXACT])
+
+
+def test_an_outage_that_ends_with_the_trivial_query_gives_the_table():
+    replies = [None, None, *[Reply(500)] * 3]
+    with SparqlServer(lambda query: replies.pop()) as server:
+        assert len(Endpoint(server.url).select(EXACT).rows) == 1
+
+
+def test_a_rate_limit_with_room_for_one_query_is_no_heavy_query():
+    replies = [Reply(429), Reply(429), None, *[Reply(429)] * 3]
+    with SparqlServer(lambda query: replies.pop()) as server:
+        assert fault_of(server.url).kind == "rate-limited"
 
 
 def test_a_passing_failure_is_retried():
@@ -91,17 +117,19 @@ def test_an_endpoint_that_is_down():
     assert fault_of(server.url).kind == "unreachable"
 
 
-def test_a_redirect_is_not_taken_for_an_answer():
+@pytest.mark.parametrize("status", [301, 302, 307, 308])
+def test_a_redirect_is_named_and_not_followed(status):
     with SparqlServer(lambda query: Reply(body=EMPTY)) as moved:
-        redirect = Reply(301, headers={"Location": moved.url})
+        redirect = Reply(status, headers={"Location": moved.url})
         with SparqlServer(lambda query: redirect) as server:
             assert f"Use {moved.url}" in fault_of(server.url).message
+    assert moved.requests == []
 
 
 @pytest.mark.parametrize("reply", [Reply(stall_s=600), Reply(body=EMPTY * 99, drip_s=0.1)])
-def test_the_deadline_is_total(reply):
+def test_the_deadline_is_total_and_an_endpoint_that_hangs_is_down(reply):
     with SparqlServer(lambda query: reply) as server:
-        assert fault_of(server.url, timeout=0.3).kind == "timeout"
+        assert fault_of(server.url, timeout=0.3).kind == "unreachable"
 
 
 def test_a_flood_is_cut_off(monkeypatch):
@@ -121,3 +149,16 @@ def test_credentials_in_the_url_are_sent_and_never_shown():
         fault = fault_of(server.url.replace("//", "//me:planted-password@"))
     assert server.requests[0][0]["Authorization"].startswith("Basic ")
     assert "planted-password" not in fault.message
+
+
+@pytest.mark.parametrize("token", ["planted-token", "Bearer planted-token\n"])
+def test_a_bearer_token_comes_from_a_variable_and_is_never_shown(monkeypatch, token):
+    refusal = Reply(401, "bad token planted-token", {"WWW-Authenticate": "Bearer"})
+    with SparqlServer(lambda query: refusal) as server:
+        spec = SparqlSpec(endpoint=server.url, token_env="KG_TOKEN")
+        with pytest.raises(InputError, match="KG_TOKEN"):
+            connect(spec)
+        monkeypatch.setenv("KG_TOKEN", token)
+        with pytest.raises(SparqlError, match=r"bad token \[redacted\]"):
+            connect(spec).select(EXACT)
+    assert server.requests[0][0]["Authorization"] == "Bearer planted-token"

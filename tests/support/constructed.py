@@ -13,8 +13,11 @@ from pytest_okn.core.grade import Cause
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.tools import ToolResult
-from pytest_okn.grading.controls import Suspect
-from pytest_okn.grading.controls import grade_rows
+from pytest_okn.core.turns import Part
+from pytest_okn.core.turns import Turn
+from pytest_okn.kinds.rows.scoring import KnownMistake
+from pytest_okn.kinds.table import kind_named
+from pytest_okn.records.record import KeyText
 from pytest_okn.records.record import tier_and_arm
 from pytest_okn.report.run import Run
 from pytest_okn.report.run import RunInfo
@@ -23,9 +26,9 @@ from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
 from pytest_okn.runs.manifest import Settings
-from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import UpstreamFault
 from pytest_okn.sparql.keys import Key
+from support.grading import grade_rows
 
 CONSTRUCTED = "This run is constructed: no model produced it."
 MODELS = ("constructed-large", "constructed-medium", "constructed-small")
@@ -49,10 +52,13 @@ def result(record="kg-expand_a", verdict="correct", **fields):
     tier, arm = tier_and_arm(record)
     score = {"correct": 1.0, "error": None}.get(verdict, 0.0)
     defaults = {"corpus": "c", "model": "m", "kind": "rows", "tier": tier, "arm": arm, "tries": 1}
-    return Result(record=record, verdict=verdict, **defaults | {"score": score} | fields)
+    result_type = kind_named(fields.get("kind", "rows")).result
+    return result_type(record=record, verdict=verdict, **defaults | {"score": score} | fields)
 
 
-def run_of(results, folder, *, run_id="constructed", unrun=(), rescored=None, info=(), **settings):
+def run_of(
+    results, folder, *, run_id="constructed", unrun=(), rescored=None, info=(), day=1, **settings
+):
     episodes = [each.id for each in (*results, *unrun)]
     defaults = {
         "models": {each.model: {"agent": "constructed"} for each in results},
@@ -65,7 +71,7 @@ def run_of(results, folder, *, run_id="constructed", unrun=(), rescored=None, in
     questions = {each.question: {"question": "constructed"} for each in episodes}
     manifest = Manifest(
         run_id=run_id,
-        started="2026-01-01T00:00:00+00:00",
+        started=f"2026-01-{day:02}T00:00:00+00:00",
         command="constructed",
         settings=Settings(**defaults | settings),
         plan=Plan(questions=questions, files=[], episodes=episodes),
@@ -119,8 +125,8 @@ def _sit(folder, id, key, letter, dice, usual_cost):
         "c": Answer(columns=["gene"], rows=[row[:1] for row in right.rows]),
         **{name: table.as_answer() for name, table in tables.items()},
     }.get(letter)
-    suspects = [Suspect(Cause(id=c, name=_MISTAKES[c]), table) for c, table in tables.items()]
-    fields = grade_rows(key.table, answer, suspects).model_dump(mode="json")
+    mistakes = [KnownMistake(Cause(id=c, name=_MISTAKES[c]), table) for c, table in tables.items()]
+    fields = grade_rows(key.table, answer, mistakes).model_dump(mode="json")
 
     server_s = round(dice.lognormvariate(3.2, 1.1), 2)
     spend = Spend(usd=round(usual_cost * dice.lognormvariate(0, 0.5), 4), complete=True)
@@ -142,8 +148,9 @@ def _sit(folder, id, key, letter, dice, usual_cost):
             "message": "timeout: killed at 900 s",
             "time_complete": False,
         }
+    query = _QUERY if letter == "y" else _QUERY.replace("subClassOf*", "subClassOf+")
     call = ToolCall(
-        tool="query", arguments={"sparql": _QUERY}, result=ToolResult.of(reply), duration_s=server_s
+        tool="query", arguments={"sparql": query}, result=ToolResult.of(reply), duration_s=server_s
     )
     episode = Episode(
         id=id,
@@ -152,6 +159,7 @@ def _sit(folder, id, key, letter, dice, usual_cost):
         system=CONSTRUCTED,
         prompt=f"Which genes have to do with {tier}?",
         calls=[call],
+        turns=[Turn(parts=[Part(type="text", text="Let me ask."), Part(type="call", call=0)])],
         submission=answer,
         final_message="That is all.",
         spend=spend,
@@ -162,6 +170,7 @@ def _sit(folder, id, key, letter, dice, usual_cost):
         "notes": [CONSTRUCTED],
         "key_file": f"keys/{id.record}.json",
         "key_hash": key.rows_hash,
+        "record_file": RunFolder(folder).save_key_text(id.record, KeyText(query=_QUERY)),
         "episode_file": f"episodes/{RunFolder(folder).save(episode, 1).path.name}",
         "question_text": episode.prompt,
         "expansion": "none" if arm == "exact" else "server" if id.attempt == 3 else "agent",

@@ -10,6 +10,7 @@ is served once (to whichever conversation comes first), or for ever if it ends t
 """
 
 import contextlib
+import itertools
 import json
 import threading
 import uuid
@@ -21,6 +22,7 @@ from http.server import BaseHTTPRequestHandler
 from support.loopback import LoopbackServer
 
 TOOL_PREFIX = "mcp__okn__"
+_OUTPUT = "function_call_output"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Turn:
     cached_tokens: int = 0  # on top of input_tokens
     output_tokens: int = 50
     stop: str | None = None  # in place of the usual stop reason
+    reasoning: str = ""
+    cost: float | None = None  # as a router reports it
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,12 @@ class Failure:
     headers: dict = field(default_factory=dict)
     delay: float = 0.0
     body: str | None = None  # in place of the usual JSON
+    content_type: str = "application/json"
 
 
 @dataclass(frozen=True)
 class Request:
-    """A request for a turn, on either API."""
+    """A request for a turn, on any API."""
 
     path: str
     headers: dict  # names in lower case
@@ -59,6 +64,9 @@ class Request:
     @property
     def turn(self):
         """How many turns the model has had."""
+        if "input" in self.body:  # a turn is several items, and its results follow it
+            types = [item.get("type") for item in self.body["input"]]
+            return sum(key == _OUTPUT for key, _ in itertools.groupby(types))
         return len(self._said_by("assistant"))
 
     @property
@@ -78,6 +86,7 @@ class Request:
     def tool_results(self):
         blocks = [b for said in self._said_by("user") if isinstance(said, list) for b in said]
         results = [block["content"] for block in blocks if block["type"] == "tool_result"]
+        results += [each["output"] for each in self.body.get("input", []) if "output" in each]
         return [_text(result) for result in results + self._said_by("tool")]
 
     @property
@@ -86,7 +95,8 @@ class Request:
         return json.dumps(self.body, ensure_ascii=False)
 
     def _said_by(self, role):
-        return [each.get("content") for each in self.body["messages"] if each["role"] == role]
+        said = self.body.get("messages") or self.body["input"]
+        return [each.get("content") for each in said if each.get("role") == role]
 
 
 def _text(content):
@@ -105,6 +115,10 @@ class ScriptedAPI(LoopbackServer):
         self.requests = []
         self._script = script if callable(script) else list(script)
         self._lock = threading.Lock()
+
+    @property
+    def routes(self):
+        return [self.route]
 
     def render(self, turn, request):
         """The content type and the body of a reply."""
@@ -133,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if path.endswith("/count_tokens"):
             return self._send(200, "application/json", json.dumps({"input_tokens": len(body) // 4}))
-        if path != api.route:
+        if path not in api.routes:
             return self.send_error(404)
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path, headers, json.loads(body))
@@ -144,7 +158,7 @@ class _Handler(BaseHTTPRequestHandler):
             return None
         error = {"type": "error", "error": {"type": step.kind, "message": step.message}}
         text = json.dumps(error) if step.body is None else step.body
-        return self._send(step.status, "application/json", text, step.headers.items())
+        return self._send(step.status, step.content_type, text, step.headers.items())
 
     def _send(self, status, content_type, text, headers=()):
         data = text.encode()
@@ -163,7 +177,9 @@ class MessagesAPI(ScriptedAPI):
     route = "/v1/messages"
 
     def render(self, turn, request):
-        blocks = [{"type": "text", "text": turn.text}] if turn.text else []
+        thinking = {"type": "thinking", "thinking": turn.reasoning, "signature": "made-up"}
+        blocks = [thinking] if turn.reasoning else []
+        blocks += [{"type": "text", "text": turn.text}] if turn.text else []
         for tool, arguments in turn.calls:
             name = TOOL_PREFIX + tool if tool in request.tools else tool
             call_id = f"toolu_{uuid.uuid4().hex}"
@@ -198,9 +214,13 @@ def _events(message):
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
             empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
+        elif block["type"] == "thinking":
+            empty = {"thinking": ""}
+            delta = {"type": "thinking_delta", "thinking": block["thinking"]}
         else:
-            empty = {"input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+            empty, given = {"input": {}}, block["input"]  # a string stands for broken JSON
+            text = given if isinstance(given, str) else json.dumps(given)
+            delta = {"type": "input_json_delta", "partial_json": text}
         yield "content_block_start", {"index": index, "content_block": block | empty}
         yield "content_block_delta", {"index": index, "delta": delta}
         yield "content_block_stop", {"index": index}

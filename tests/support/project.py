@@ -37,11 +37,13 @@ okn_profile = zoo
 """
 # Drawing takes most of a small run's time. `-p no:no_figures` brings it back.
 _NO_FIGURES = """\
+import pytest
+
 def pytest_configure(config):
     if config.pluginmanager.has_plugin("okn-controller"):
-        from pytest_okn.report import figures
-
-        figures.save_figure = lambda figure, folder: None
+        patch = pytest.MonkeyPatch()
+        patch.setattr("pytest_okn.report.figures.save_figure", lambda figure, folder: None)
+        config.add_cleanup(patch.undo)
 """
 _CONFTEST = """\
 import os, pathlib, signal, time
@@ -112,23 +114,33 @@ class Project:
         calls = self.path / "calls.txt"
         return len(calls.read_text().splitlines()) if calls.exists() else 0
 
-    def run(self, *args, out="run"):
-        """Run pytest in a subprocess. A string of options is split at its spaces."""
-        words = [word for arg in args for word in (arg.split() if arg[0] == "-" else [arg])]
-        folder = [f"--okn-out={out}"] if out else []
-        return self.pytester.runpytest_subprocess(*words, *folder, timeout=180)
+    def run(self, *args, out="run", apart=False):
+        """Run pytest. A string of options is split at its spaces.
 
-    def resume(self, *args, folder="run"):
-        return self.run(*args, f"--okn-resume={folder}", out=None)
+        It runs in this process, unless ``apart``: that is for signals, timeouts and secrets.
+        xdist's workers always need it.
+        """
+        words = [word for arg in args for word in (arg.split() if arg[0] == "-" else [arg])]
+        words += [f"--okn-out={out}"] if out else []
+        if apart or ("-n" in words and words[words.index("-n") + 1] != "0") or "--tx" in words:
+            return self.pytester.runpytest_subprocess(*words, timeout=180)
+        return self.pytester.runpytest_inprocess(*words, no_reraise_ctrlc=True)
+
+    def resume(self, *args, folder="run", apart=False):
+        return self.run(*args, f"--okn-resume={folder}", out=None, apart=apart)
 
     def report(self, folder="run"):
         return json.loads((self.path / folder / "report.json").read_text())
 
     def results(self, folder="run"):
+        return self.results_in(self.path / folder)
+
+    @staticmethod
+    def results_in(folder):
         """The ``okn`` properties, by item name."""
         return {
             test["nodeid"].partition("::")[2]: entry["okn"]
-            for test in self.report(folder)["tests"]
+            for test in json.loads((folder / "report.json").read_text())["tests"]
             for entry in test.get("user_properties", [])
             if "okn" in entry
         }

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_okn.core.locks import locked
-from pytest_okn.core.processes import guarded_process
 from pytest_okn.data import federation_files
+from pytest_okn.util.files import locked
+from pytest_okn.util.processes import guarded_process
 
 KG = "https://purl.org/okn/frink/kg/"
 _TOOLS = Path(__file__).parents[2] / ".tools"

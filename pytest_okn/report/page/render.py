@@ -1,116 +1,148 @@
 """Filling the page's template."""
 
 import base64
+import functools
 import hashlib
+import re
 from collections.abc import Iterator
+from collections.abc import Mapping
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
+from typing import get_args
 
-from pytest_okn.core.text import printable
 from pytest_okn.report.arrangement import MARKS
-from pytest_okn.report.arrangement import columns_of
 from pytest_okn.report.arrangement import legend_of
-from pytest_okn.report.arrangement import look_of
-from pytest_okn.report.arrangement import symbol_of
+from pytest_okn.report.document import Part
+from pytest_okn.report.document import Readout
 from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.glossary import explained
+from pytest_okn.report.glossary import meanings
+from pytest_okn.report.page.catalogue import Catalogue
+from pytest_okn.report.page.embedding import as_json
+from pytest_okn.report.page.embedding import script_element
+from pytest_okn.report.page.links import Links
 from pytest_okn.report.page.transcripts import Transcripts
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
+from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import name_of
-from pytest_okn.runs.result import Result
+from pytest_okn.report.wording import short_names
+from pytest_okn.util.text import printable
 
-_HERE = Path(__file__).parent
-_DATA = "<!-- episodes -->"
-_LARGEST_SVG = 150_000  # bytes; a browser draws one with thousands of squares slowly
-
-
-class _Square(NamedTuple):
-    number: int  # its episode's place in the study
-    look: str
-    symbol: str
-    verdict: str
-    model: int  # places in the filters' lists
-    cause: int | str
-    attempt: int
-
-
-class _Grid(NamedTuple):
-    kind: str
-    groups: list[str]
-    rows: list[tuple[str, str, bool, list[list[_Square]]]]  # name, question, is first of family
-
-
-def render_page(title: str, sections: Sequence[Section], study: Study, folder: Path) -> str:
+if TYPE_CHECKING:
     import jinja2
 
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters |= {"text": printable, "kind": lambda block: type(block).__name__}
-    template, script, css = (
-        (_HERE / name).read_text(encoding="utf-8") for name in ("page.html", "page.js", "page.css")
-    )
-    results = study.results
-    models = list(dict.fromkeys(result.model for result in results))
-    causes = sorted({cause for result in results if (cause := _cause(result))})
-    page = environment.from_string(template).render(
+_HERE = Path(__file__).parent
+_SCRIPTS = ("base.js", "panel.js", "grid.js", "main.js")
+_BREAKS = re.compile(r"(?<=\S{5}[/:_])(?=[^\W\d])")
+_DATA = "<!-- data -->"
+_LARGEST_SVG = 400_000  # bytes; a browser draws a larger one slowly
+_PLAIN_CHARACTERS = 4_000_000  # shared out among the questions
+
+
+class Episodes:
+    """The episodes, as the page holds them. They need no figure, so those are drawn meanwhile."""
+
+    def __init__(self, study: Study, folder: Path) -> None:
+        self.study = study
+        self.catalogue = Catalogue(study)
+        self.elements = list(_elements(self.catalogue, folder))
+        _template()  # compiling it is the other work that can be done meanwhile
+
+
+def render_page(
+    title: str,
+    sections: Sequence[Section],
+    tables: Mapping[str, str],
+    folder: Path,
+    episodes: Episodes | None = None,
+) -> str:
+    """``tables`` has the files that a reader can save."""
+    script = "".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    study, catalogue = (episodes.study, episodes.catalogue) if episodes else (None, None)
+    results, groups = (study.results, catalogue.groups) if study and catalogue else ([], {})
+    # The page draws its own grid, and a reader may come to any part first.
+    by_part = grouped((s for s in sections if s.part != "episodes"), lambda each: each.part)
+    legend = legend_of(results)
+    grid_words = " ".join({result.arm or "" for result in results} | {m.meaning for _, m in legend})
+    page = _template().render(
         title=title,
-        sections=sections,
-        # The episodes follow the first table of results.
-        episodes_after=next((s for s in sections if s.title.startswith("Results")), None),
+        parts={
+            part: list(explained(by_part.get(part, [])))
+            for part in get_args(Part)
+            if part in by_part or (part == "episodes" and catalogue)
+        },
+        links=Links(catalogue).of if catalogue else lambda table, kind: None,
+        short_names={name_of(group): name for group, name in short_names(groups).items()},
+        saved=tables,
         embedded=partial(_embedded, folder / "figures"),
-        grids=list(_grids(study, models, causes)),
-        models=models,
-        verdicts=sorted({result.verdict for result in results}),
-        causes=causes,
         marks=MARKS,
-        legend=legend_of(results),
-        css=css,
+        legend=legend,
+        grid_figures=[figure_name("grid", kind) for kind in (study.by_kind if study else ())],
+        grid_terms=meanings(grid_words),
+        css=(_HERE / "page.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     # One wide character would double the memory that the whole page takes.
     before, after = page.encode("ascii", "xmlcharrefreplace").decode().split(_DATA)
-    return "".join([before, *Transcripts(study.entries, folder).json_pieces(), after])
+    files = script_element("tables", as_json(tables), _PLAIN_CHARACTERS / 10)
+    return "".join([before, files, *(episodes.elements if episodes else ()), after])
 
 
-def _embedded(folder: Path, name: str) -> str | None:
-    path, media = folder / f"{name}.svg", "svg+xml"
-    if not path.exists():
+def _elements(catalogue: Catalogue, folder: Path) -> Iterator[str]:
+    """One question at a time is in memory here, and is unpacked by the page."""
+    yield script_element("catalogue", as_json(catalogue.as_view()), float("inf"))
+    transcripts = Transcripts(catalogue.entries, folder)
+    share = _PLAIN_CHARACTERS / len(catalogue.by_question)
+    for number, entries in enumerate(catalogue.by_question):
+        yield script_element(f"question-{number}", transcripts.of_question(entries), share)
+
+
+@functools.cache
+def _template() -> "jinja2.Template":
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {
+        "text": printable,
+        "kind": lambda block: type(block).__name__,
+        "percent": lambda share: f"{100 * share:.1f}%",
+        "curves": _curves,
+        "breakable": _breakable,
+        "layout": _layout,
+    }
+    return environment.from_string((_HERE / "page.html").read_text(encoding="utf-8"))
+
+
+def _breakable(text: str) -> str:
+    """A long name may wrap after a slash, a colon or an underscore, but not after a prefix."""
+    from markupsafe import Markup
+
+    return Markup("<wbr>").join(_BREAKS.split(printable(text)))
+
+
+def _layout(section: Section) -> str:
+    """The ranking and the reasons stand side by side."""
+    names = [block.name for block in section.blocks if isinstance(block, Table) and block.bars]
+    return next((each for each in ("results", "reasons") if names and each in names[0]), "")
+
+
+def _curves(readout: Readout) -> str:
+    return as_json([[curve.spends, curve.attempts] for curve in readout.curves])
+
+
+def _embedded(folder: Path, name: str) -> tuple[str, str] | None:
+    """The figure's suffix, and its content as a URL."""
+    suffix, media = "svg", "svg+xml"
+    if not (folder / f"{name}.svg").exists():
         return None
-    if path.stat().st_size > _LARGEST_SVG:
-        path, media = folder / f"{name}.png", "png"
-    return f"data:image/{media};base64,{base64.b64encode(path.read_bytes()).decode()}"
-
-
-def _grids(study: Study, models: Sequence[str], causes: Sequence[str]) -> Iterator[_Grid]:
-    model_at = {model: place for place, model in enumerate(models)}
-    cause_at = {cause: place for place, cause in enumerate(causes)}
-    squares: dict[tuple[Group, str], list[_Square]] = {}
-    for number, result in enumerate(study.results):
-        no_cause = "" if result.verdict in ("correct", "error") else "none"
-        square = _Square(
-            number,
-            look_of(result),
-            symbol_of(result),
-            result.verdict,
-            model_at[result.model],
-            cause_at.get(_cause(result), no_cause),
-            result.attempt,
-        )
-        squares.setdefault((Group.of(result), result.question), []).append(square)
-    for kind, results in study.by_kind.items():
-        groups = list(dict.fromkeys(map(Group.of, results)))
-        rows, family = [], None
-        for column in columns_of(results):
-            cells = [squares.get((group, column.question), []) for group in groups]
-            name = f"{column.heading} · {column.subheading}".removesuffix(" · ")
-            rows.append((name, column.question, column.family != family, cells))
-            family = column.family
-        yield _Grid(kind, list(map(name_of, groups)), rows)
-
-
-def _cause(result: Result) -> str:
-    return f"{result.cause.id}: {result.cause.name}" if result.cause else ""
+    if (folder / f"{name}.svg").stat().st_size > _LARGEST_SVG:
+        suffix = media = "png"
+    content = base64.b64encode((folder / f"{name}.{suffix}").read_bytes()).decode()
+    return suffix, f"data:image/{media};base64,{content}"

@@ -13,21 +13,24 @@ from functools import partial
 from typing import TYPE_CHECKING
 from typing import NamedTuple
 
-from pytest_okn.core.text import counted
 from pytest_okn.report import style
 from pytest_okn.report.document import Block
+from pytest_okn.report.document import Curve
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Readout
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
-from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import graded
-from pytest_okn.report.wording import name_of
+from pytest_okn.report.wording import listed
+from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import titled
 from pytest_okn.runs.result import Result
+from pytest_okn.util.text import counted
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -39,6 +42,7 @@ _MOST_LEADS = 24
 class Currency(NamedTuple):
     name: str
     slug: str
+    unit: str
     template: str
     decimals: int  # at least
     spent: Callable[[Result], float | None]  # None unless all of it is known
@@ -49,28 +53,27 @@ class Currency(NamedTuple):
         return self.template.format(f"{whole}.{fraction.ljust(self.decimals, '0')}".rstrip("."))
 
 
-SERVER = Currency(
-    "server time", "server", "{} s", 0, lambda r: r.server_s if r.time_complete else None
-)
-DOLLARS = Currency(
-    "dollars", "usd", "${}", 2, lambda r: r.last_try.usd if r.last_try.complete else None
-)
+def _server_s(result: Result) -> float | None:
+    return result.server_s if result.time_complete else None
 
 
-class Curve(NamedTuple):
-    name: str
-    spends: list[float]  # of the correct attempts, sorted
-    attempts: int
+def _usd(result: Result) -> float | None:
+    return result.last_try.usd if result.last_try.complete else None
 
-    def within(self, budget: float) -> int:
-        return bisect.bisect_right(self.spends, budget)
+
+SERVER = Currency("server time", "server", "server seconds", "{} s", 0, _server_s)
+DOLLARS = Currency("dollars", "usd", "dollars", "${}", 2, _usd)
+
+
+def _within(curve: Curve, budget: float) -> int:
+    return bisect.bisect_right(curve.spends, budget)
 
 
 def budgets(kind: str, results: Sequence[Result]) -> list[Section]:
-    groups = grouped(graded(results), Group.of)
+    groups = ranked(graded(results))
     correct = (result for result in results if result.verdict == "correct")
-    if all(SERVER.spent(result) == DOLLARS.spent(result) == 0 for result in correct):
-        return []  # no budget would change anything
+    if not any(SERVER.spent(result) or DOLLARS.spent(result) for result in correct):
+        return []  # nothing is known that a budget would change
     blocks: list[Block] = [
         Paragraph(
             "These budgets were drawn after the fact: an attempt counts if it was correct and "
@@ -92,6 +95,14 @@ def budgets(kind: str, results: Sequence[Result]) -> list[Section]:
 def _in_currency(
     kind: str, groups: dict[Group, list[Result]], currency: Currency
 ) -> Iterator[Block]:
+    names = short_names(groups)
+    known = {
+        g: each for g, each in groups.items() if any(currency.spent(r) is not None for r in each)
+    }
+    if known and len(known) < len(groups):
+        others = listed([names[group] for group in groups if group not in known])
+        yield Paragraph(f"The spend in {currency.name} is unknown, so left out, for {others}.")
+        groups = known
     correct = {g: [r for r in each if r.verdict == "correct"] for g, each in groups.items()}
     if unknown := [r for each in correct.values() for r in each if currency.spent(r) is None]:
         yield Paragraph(
@@ -101,7 +112,7 @@ def _in_currency(
         )
         return
     curves = [
-        Curve(name_of(group), sorted(currency.spent(r) or 0.0 for r in correct[group]), len(each))
+        Curve(names[group], sorted(currency.spent(r) or 0.0 for r in correct[group]), len(each))
         for group, each in groups.items()
     ]
     spends = sorted(spend for curve in curves for spend in curve.spends if spend > 0)
@@ -110,27 +121,33 @@ def _in_currency(
         return
     limits = _four_budgets(spends)
     rows = [
-        [curve.name, *(f"{curve.within(limit)}/{curve.attempts}" for limit in (*limits, math.inf))]
+        [
+            curve.name,
+            *(f"{_within(curve, limit)}/{curve.attempts}" for limit in (*limits, math.inf)),
+        ]
         for curve in curves
     ]
     yield Paragraph(f"Correct attempts within a budget of {currency.name} per attempt:")
-    yield Table(["model", *(f"≤ {currency.show(limit)}" for limit in limits), "no limit"], rows)
+    name = figure_name(f"budget-{currency.slug}", kind)
+    header = ["model", *(f"≤ {currency.show(limit)}" for limit in limits), "no limit"]
+    yield Table(header, rows, name)
     yield Figure(
-        figure_name(f"budget-{currency.slug}", kind),
+        name,
         f"Attempts that were correct within each budget of {currency.name}. A line steps up at "
         "each correct attempt.",
         partial(_draw, curves, currency),
         (7.0, max(3.0, 0.18 * len(curves) + 0.5)),
     )
+    yield Readout(currency.unit, limits[2], curves)
     if len(curves) > 1:
-        yield from _lead_table(leads(curves), currency)
+        yield from _lead_table(leads(curves), currency, f"{name}-lead")
 
 
 def leads(curves: Sequence[Curve]) -> list[tuple[float, list[str]]]:
     """Each budget at which the lead changes, and who has the highest share correct from there."""
     changes: list[tuple[float, list[str]]] = []
     for budget in sorted({spend for curve in curves for spend in curve.spends}):
-        shares = [Fraction(curve.within(budget), curve.attempts) for curve in curves]
+        shares = [Fraction(_within(curve, budget), curve.attempts) for curve in curves]
         best = max(shares)
         ahead = [curve.name for curve, share in zip(curves, shares, strict=True) if share == best]
         if not changes or changes[-1][1] != ahead:
@@ -138,7 +155,9 @@ def leads(curves: Sequence[Curve]) -> list[tuple[float, list[str]]]:
     return changes
 
 
-def _lead_table(changes: Sequence[tuple[float, list[str]]], currency: Currency) -> Iterator[Block]:
+def _lead_table(
+    changes: Sequence[tuple[float, list[str]]], currency: Currency, name: str
+) -> Iterator[Block]:
     shown = changes[-_MOST_LEADS:]
     digits = next(
         (n for n in range(3, 7) if len({currency.show(at, n) for at, _ in shown}) == len(shown)), 7
@@ -147,7 +166,7 @@ def _lead_table(changes: Sequence[tuple[float, list[str]]], currency: Currency) 
         [currency.show(budget, digits), ", ".join(names) + " (tied)" * (len(names) > 1)]
         for budget, names in shown
     ]
-    yield Table(["from a budget of", "in the lead"], rows)
+    yield Table(["from a budget of", "in the lead"], rows, name)
     if len(changes) > len(shown):
         yield Note(
             f"Below that, the lead changes {counted(len(changes) - len(shown), 'more time')}."

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pytest_okn.core.text import one_line
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Note
@@ -19,6 +18,7 @@ from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import count_correct
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import UpstreamFault
+from pytest_okn.util.text import one_line
 
 _TITLE = "Findings about the server"
 _MOST_EXAMPLES = 3

@@ -20,8 +20,9 @@ from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import figure_name
-from pytest_okn.report.wording import name_of
+from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import titled
 from pytest_okn.runs.result import Result
@@ -65,7 +66,7 @@ class _Layout:
     """Questions run across, in as many bands as it takes; each band has a row for each model."""
 
     def __init__(self, results: Sequence[Result]) -> None:
-        self._groups = grouped(results, Group.of)
+        self._groups = ranked(results)
         self._attempts = grouped(results, lambda result: (Group.of(result), result.question))
         self._texts: list[_Text] = []
         self._squares: dict[tuple[str, str, float], list[tuple[float, float]]] = defaultdict(list)
@@ -81,7 +82,7 @@ class _Layout:
             self._across = 1 if most <= 5 else math.ceil(math.sqrt(most / 2))
             self._cell = 9.0 if self._labelled and most <= 5 else 6.0
             self._column = self._across * self._cell
-        self._names = {group: style.label(name_of(group), 40) for group in self._groups}
+        self._names = {g: style.label(name, 40) for g, name in short_names(self._groups).items()}
         self._left = 2 * _MARGIN + _LETTER * max(map(len, self._names.values()))
         self._right = 0.0
 

@@ -1,13 +1,9 @@
-"""What was run, and all that a reader must know before reading a score."""
+"""What was run, how, and on whose data."""
 
 from collections import Counter
 from collections.abc import Iterable
-from collections.abc import Iterator
 
 from pytest_okn import data
-from pytest_okn.core.secrets import redact
-from pytest_okn.core.text import counted
-from pytest_okn.core.text import one_line
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Items
@@ -15,48 +11,17 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
-from pytest_okn.report.money import format_spend
-from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
 from pytest_okn.report.run import RunInfo
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
+from pytest_okn.report.summary.lead import MOST_NOTES
+from pytest_okn.report.summary.lead import notes_of
 from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import capped
 from pytest_okn.sparql.connect import EMBEDDED
-
-
-def overview(study: Study) -> list[Section]:
-    errors = sum(result.verdict == "error" for result in study.results)
-    count = f"{len(study.results)} of {study.planned} planned episodes"
-    lines = [
-        f"{'Partial: ' if study.is_partial else ''}{count}: "
-        f"{len(study.results) - errors} graded, {counted(errors, 'error')}."
-    ]
-    for number, run in enumerate(study.runs, 1):
-        name = f"Run {number}" if len(study.runs) > 1 else "The run"
-        if run.info.stopped:
-            lines.append(f"{name} was stopped: {redact(run.info.stopped)}")
-        if run.info.unreported:
-            spent = format_spend(run.info.unreported)
-            lines.append(
-                f"{name} also paid for tries that are in no table here; their cost: {spent}."
-            )
-        if graphs := run.info.manifest.rescored_on:
-            lines.append(f"{name} ran any new keys and controls on other graphs: {graphs}.")
-        if run.info.manifest.rescored:
-            lines.append(f"{name} was rescored: its saved episodes were graded again.")
-    if any(result.is_baseline for result in study.results):
-        lines.append(BASELINES_ARE_NOT_MODELS)
-    blocks: list[Block] = [Paragraph(line) for line in lines]
-    # Other kinds' notes are about one reply each, and stay with its episode.
-    notes = dict.fromkeys(note for result in study.by_kind.get("rows", []) for note in result.notes)
-    if remarks := [*study.remarks, *_changed_models(study), *notes]:
-        blocks.append(Items(remarks))
-    endpoints = [run.info.manifest.settings.endpoint for run in study.runs]
-    blocks.append(Paragraph(f"Graphs: {_distinct(endpoints, '; ')}."))
-    if any(endpoint.startswith(EMBEDDED) for endpoint in endpoints):
-        blocks.extend(map(Paragraph, data.NOTICE.splitlines()))
-    return [Section("Overview", blocks, in_terminal=True)]
+from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import counted
+from pytest_okn.util.text import one_line
 
 
 def methods(study: Study) -> list[Section]:
@@ -78,9 +43,19 @@ def methods(study: Study) -> list[Section]:
         if run.info.gate:
             of_run = f" of run {number}" if len(runs) > 1 else ""
             blocks += [Note(f"The gate{of_run}:"), Code(redact("\n".join(run.info.gate)))]
-    has_models = not all(result.is_baseline for result in study.results)
+    if len(notes := notes_of(study)) > MOST_NOTES:
+        blocks += [Paragraph("Notes on the grades:"), Items(notes)]
+    has_models = any(result.resolved_model or result.effort for result in study.results)
     models = [Section("Models", [_models(study)], in_terminal=has_models)] if study.results else []
     return [*models, Section("Methods", blocks)]
+
+
+def data_and_credits(study: Study) -> list[Section]:
+    endpoints = [run.info.manifest.settings.endpoint for run in study.runs]
+    lines = [f"Graphs: {_distinct(endpoints, '; ')}."]
+    if any(endpoint.startswith(EMBEDDED) for endpoint in endpoints):
+        lines += data.NOTICE.splitlines()
+    return [Section("Data and credits", list(map(Paragraph, lines)), in_terminal=True)]
 
 
 def errors(study: Study) -> list[Section]:
@@ -111,13 +86,6 @@ def _models(study: Study) -> Table:
         )
     header = ["model", "resolved as", "effort", "agent version", "episodes"]
     return Table(header, rows).without_empty_columns()
-
-
-def _changed_models(study: Study) -> Iterator[str]:
-    for name, results in grouped(study.results, lambda result: result.model).items():
-        if len(seen := {result.resolved_model for result in results} - {None}) > 1:
-            listed = ", ".join(sorted(map(str, seen)))
-            yield f"{name} resolved to several models within a run, which are pooled: {listed}."
 
 
 def _settings(info: RunInfo) -> dict[str, str | None]:

@@ -1,6 +1,8 @@
-"""The headline: how often each model was right."""
+"""The scores in parts: by arm, category, corpus and verdict, and without upstream faults."""
 
 from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
@@ -18,86 +20,108 @@ from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
+from pytest_okn.report.scores import ranked
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.statistics import pass_all_k
 from pytest_okn.report.statistics import pass_at_k
+from pytest_okn.report.wording import NO_CATEGORY
 from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import count_correct
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
+from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import show_interval
 from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
 from pytest_okn.runs.result import Result
+from pytest_okn.util.text import counted
 
 Groups = Mapping[Group, Sequence[Result]]
 
-_EXPANDERS = ("agent", "server", "none")
 
-
-def headline(kind: str, results: Sequence[Result]) -> list[Section]:
-    groups = grouped(results, Group.of)
-    blocks: list[Block] = [
-        _scores(kind, groups),
-        Note(
-            "Means go over a question's attempts first, then over questions. Timeouts and missing "
-            "answers score 0. Errors have no grade, and are counted apart."
-        ),
+def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
+    present = {result.arm for result in results}
+    if not (arms := [arm for arm in get_args(Arm) if arm in present]):
+        return []
+    measures = ("correct", score_name(kind).removeprefix("mean "))
+    rows = [
+        [name_of(group), *(cell for a in arms for cell in _score([r for r in each if r.arm == a]))]
+        for group, each in ranked(results).items()
     ]
-    if faulted := sum(bool(result.upstream) for result in graded(results)):
-        blocks += [
-            Paragraph(
-                f"The table above includes {faulted} graded episode{'s' * (faulted > 1)} that met "
-                "an upstream fault. Without those, right or wrong:"
-            ),
-            _scores(kind, _unfaulted(groups)),
-        ]
-    return [Section(titled("Results", kind), blocks, in_terminal=True)]
+    table = Table(["model", *(f"{arm} {name}" for arm in arms for name in measures)], rows)
+    return [Section(titled("Results by arm", kind), [table], in_terminal=True)]
+
+
+def by_category(kind: str, results: Sequence[Result]) -> list[Section]:
+    if not any(result.categories for result in results):
+        return []
+    note = "A question counts in each of its categories."
+    blocks = by_label(kind, results, "category", lambda r: r.categories or [NO_CATEGORY], note)
+    return [Section(titled("Results by category", kind), blocks)]
+
+
+def by_corpus(kind: str, results: Sequence[Result]) -> list[Section]:
+    if len({result.corpus for result in results}) < 2:
+        return []
+    blocks = by_label(kind, results, "corpus", lambda result: [result.corpus])
+    return [Section(titled("Results by corpus", kind), blocks)]
+
+
+def by_label(
+    kind: str,
+    results: Sequence[Result],
+    heading: str,
+    labels_of: Callable[[Result], Sequence[str]],
+    note: str = "",
+) -> list[Block]:
+    """A row for each label, the commonest first, and a column for each model."""
+    labelled = defaultdict(list)
+    for result in results:
+        for label in dict.fromkeys(labels_of(result)):
+            labelled[label].append(result)
+    sizes = {label: len({result.question for result in each}) for label, each in labelled.items()}
+    names = short_names(ranked(results))
+    rows, shades = [], []
+    for label in sorted(labelled, key=lambda label: (-sizes[label], label)):
+        groups = grouped(labelled[label], Group.of)
+        means = [mean_score(groups.get(group, [])) for group in names]
+        rows.append([label, str(sizes[label]), *map(show_score, means)])
+        shades.append([None, None, *means])
+    table = Table([heading, "questions", *names.values()], rows, shades=shades)
+    return [table, Note(f"Each model's {score_name(kind)}. {note}".strip())]
+
+
+def without_faults(kind: str, results: Sequence[Result]) -> list[Section]:
+    if not (faulted := sum(bool(result.upstream) for result in graded(results))):
+        return []
+    rows = [
+        [name_of(group), *_score(each), show_interval(mean_interval(clustered(each)))]
+        for group, each in _unfaulted(ranked(results)).items()
+    ]
+    blocks: list[Block] = [
+        Paragraph(f"Less the {counted(faulted, 'graded episode')} that met one, right or wrong:"),
+        Table(["model", "correct", score_name(kind), "95% interval"], rows),
+    ]
+    return [Section(titled("Results without upstream faults", kind), blocks, in_terminal=True)]
 
 
 def breakdown(kind: str, results: Sequence[Result]) -> list[Section]:
-    groups = grouped(results, Group.of)
-    blocks = [_verdicts(groups), *_by_corpus(kind, groups), *_pass_rates(groups)]
-    return [Section(titled("Verdicts and reliability", kind), blocks)]
-
-
-def who_expanded(kind: str, results: Sequence[Result]) -> list[Section]:
-    on_arm = (each for each in results if each.arm == "expand" and each.verdict == "correct")
-    rows = []
-    for group, correct in grouped(on_arm, Group.of).items():
-        counts = Counter[str](result.expansion for result in correct)
-        rows.append([name_of(group), str(len(correct)), *(str(counts[by]) for by in _EXPANDERS)])
-    if not rows:
-        return []
-    blocks: list[Block] = [
-        Table(["model", "correct on expand", *_EXPANDERS], rows),
-        Note(
-            "Only answers under agent show that the model used the hierarchy itself. Under server, "
-            "the server expanded the term unasked. Under none, the trace shows no expansion."
-        ),
+    groups = ranked(results)
+    note = Note(
+        "Means go over a question's attempts first, then over questions. Timeouts and missing "
+        "answers score 0. Errors have no grade, and are counted apart."
+    )
+    return [
+        Section(titled("Verdicts", kind), [_verdicts(groups), note]),
+        Section(titled("Reliability", kind), list(_pass_rates(groups))),
     ]
-    return [Section(titled("Who expanded the term", kind), blocks, in_terminal=True)]
 
 
 def _unfaulted(groups: Groups) -> Groups:
     return {group: [r for r in results if not r.upstream] for group, results in groups.items()}
-
-
-def _scores(kind: str, groups: Groups) -> Table:
-    present = {result.arm for results in groups.values() for result in results}
-    arms = [arm for arm in get_args(Arm) if arm in present]
-    header = ["model", "correct", score_name(kind), "95% interval"]
-    header += [name for arm in arms for name in (arm, score_name(kind).removeprefix("mean "))]
-    rows = []
-    for group, results in groups.items():
-        row = [name_of(group), *_score(results), show_interval(mean_interval(clustered(results)))]
-        for arm in arms:
-            row += _score([result for result in results if result.arm == arm])
-        rows.append([*row, str(len(results) - len(graded(results)))])
-    return Table([*header, "errors"], rows)
 
 
 def _score(results: Sequence[Result]) -> list[str]:
@@ -111,18 +135,6 @@ def _verdicts(groups: Groups) -> Table:
         counts = Counter(result.verdict for result in results)
         rows.append([name_of(group), *(str(counts[verdict]) for verdict in verdicts)])
     return Table(["model", *(verdict.replace("_", " ") for verdict in verdicts)], rows)
-
-
-def _by_corpus(kind: str, groups: Groups) -> Iterator[Block]:
-    rows = [
-        [corpus, name_of(group), *_score(part)]
-        for group, results in groups.items()
-        for corpus, part in grouped(results, lambda result: result.corpus).items()
-    ]
-    if len({row[0] for row in rows}) > 1:
-        yield Table(
-            ["corpus", "model", "correct", score_name(kind)], sorted(rows, key=lambda r: r[0])
-        )
 
 
 def _pass_rates(groups: Groups) -> Iterator[Block]:

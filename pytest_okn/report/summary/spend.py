@@ -10,12 +10,12 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
-from pytest_okn.report.money import format_spend
 from pytest_okn.report.scores import Group
-from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import ranked
 from pytest_okn.report.study import Study
 from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import count_correct
+from pytest_okn.report.wording import format_spend
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import show_seconds
 from pytest_okn.runs.result import Result
@@ -24,7 +24,7 @@ _HEADER = ("model", "wall time", "in server", "in model", "cost", "per attempt",
 
 
 def time_and_cost(study: Study) -> list[Section]:
-    groups = grouped((r for results in study.by_kind.values() for r in results), Group.of)
+    groups = {g: each for results in study.by_kind.values() for g, each in ranked(results).items()}
     if not groups:
         return []
     rows = [[str(group), *_times(each), *_costs(each)] for group, each in groups.items()]
@@ -33,6 +33,8 @@ def time_and_cost(study: Study) -> list[Section]:
         blocks.append(
             Paragraph("≥ marks a sum with an unknown part, such as an episode that was killed.")
         )
+    if any(result.wall_s is None for result in graded(study.results)):
+        blocks.append(Note("Times are unknown for a reply that was made elsewhere."))
     if (workers := max(run.info.workers for run in study.runs)) > 1:
         blocks.append(
             Paragraph(
@@ -45,17 +47,21 @@ def time_and_cost(study: Study) -> list[Section]:
             "includes errors and failed tries, and is divided by graded attempts or correct ones."
         )
     )
-    return [Section("Time and cost", blocks, in_terminal=True)]
+    is_known = any(cell not in ("unknown", NOTHING) for row in rows for cell in row[1:])
+    return [Section("Time and cost", blocks, in_terminal=is_known)]
 
 
 def _times(results: Sequence[Result]) -> list[str]:
     if not (timed := graded(results)):
         return [NOTHING] * 3
-    complete = all(result.time_complete for result in timed)
+    times = [(r.wall_s, r.server_s or 0.0) for r in timed if r.wall_s is not None]
+    if not times:
+        return ["unknown"] * 3
+    complete = len(times) == len(timed) and all(result.time_complete for result in timed)
     totals = (
-        sum(result.wall_s for result in timed),
-        sum(result.server_s for result in timed),
-        sum(max(0.0, result.wall_s - result.server_s) for result in timed),
+        sum(wall for wall, _ in times),
+        sum(server for _, server in times),
+        sum(max(0.0, wall - server) for wall, server in times),
     )
     return [show_seconds(total, complete) for total in totals]
 

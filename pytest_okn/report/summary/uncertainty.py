@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 from typing import NamedTuple
 
+from pytest_okn.kinds.table import kind_named
 from pytest_okn.report import style
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
@@ -15,7 +16,7 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
-from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import ranked
 from pytest_okn.report.statistics import Clusters
 from pytest_okn.report.statistics import Difference
 from pytest_okn.report.statistics import Interval
@@ -25,8 +26,10 @@ from pytest_okn.report.statistics import paired_difference
 from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import graded
+from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
+from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_interval
 from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
@@ -53,24 +56,26 @@ class _Estimate(NamedTuple):
 
 
 def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
-    groups = grouped(graded(results), Group.of)
+    groups = ranked(graded(results))
     if not groups:
         return []
     scores = {group: clustered(each) for group, each in groups.items()}
-    estimates = {name_of(group): _Estimate.of(clusters) for group, clusters in scores.items()}
+    names = short_names(groups)
+    estimates = {names[group]: _Estimate.of(clusters) for group, clusters in scores.items()}
     header = ["model", "clusters", "questions", "attempts", score_name(kind), "95% interval"]
+    has_partial_scores = kind_named(kind).partial_score is not None
     rows = []
     for group, each in groups.items():
         sizes = (len(scores[group]), sum(map(len, scores[group].values())), len(each))
-        rows.append([name_of(group), *map(str, sizes), *estimates[name_of(group)].cells()])
-        if kind == "rows":  # elsewhere the score is the share correct
+        rows.append([name_of(group), *map(str, sizes), *estimates[names[group]].cells()])
+        if has_partial_scores:  # elsewhere the score is the share correct
             rows[-1] += _Estimate.of(clustered(each, lambda r: r.verdict == "correct")).cells()
     blocks: list[Block] = [
-        Table(header + ["share correct", "95% interval"] * (kind == "rows"), rows),
+        Table(header + ["share correct", "its interval"] * has_partial_scores, rows),
         Note(
-            "A cluster is a tier, or a question that has none. An interval says what other "
-            "questions like these might score, so it narrows with more clusters, hardly with more "
-            "attempts."
+            "A cluster is a tier (one term, asked in two ways), or a question that has none. An "
+            "interval says what other questions like these might score, so it narrows with more "
+            "clusters, hardly with more attempts."
         ),
     ]
     if len(groups) > 1 and any(estimate.interval for estimate in estimates.values()):
@@ -82,8 +87,51 @@ def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
     return [Section(titled("Uncertainty", kind), blocks), *_differences(kind, scores)]
 
 
-def _differences(kind: str, scores: Mapping[Group, Clusters]) -> Iterator[Section]:
-    rows = []
+def separation(results: Sequence[Result]) -> str | None:
+    """In a sentence or two, whether the ranking is more than chance."""
+    scores = {group: clustered(each) for group, each in ranked(graded(results)).items()}
+    if not (pairs := [pair for pair in _pairs(scores) if pair.difference]):
+        return None
+    apart = [pair for pair in pairs if pair.separates]
+    if not apart:
+        most = max(pair.difference.clusters for pair in pairs if pair.difference)
+        text = f"The data cannot separate {'the two' if len(pairs) == 1 else 'any two of them'}"
+        if most < _FEWEST_CLUSTERS:
+            return f"{text}: that takes {_FEWEST_CLUSTERS} independent questions, not {most}."
+        return f"{text}: the order may be chance."
+    names, best = short_names(scores), next(iter(scores))
+    rivals = {
+        pair.second if pair.first == best else pair.first: pair.separates and pair.first == best
+        for pair in pairs
+        if best in pair[:2]
+    }
+    behind = listed([names[group] for group, is_behind in rivals.items() if is_behind], 3)
+    level = listed([names[group] for group, is_behind in rivals.items() if not is_behind])
+    sentences = []
+    if behind:
+        but = f", but not of {level}" if level else ""
+        sentences.append(f"The data put {names[best]} ahead of {behind}{but}.")
+    elif level:
+        sentences.append(f"The data do not put {names[best]} ahead of {level}.")
+    if len(pairs) > len(rivals):
+        subject = "They" if sentences else "The data"
+        which = f"{len(apart)} of the {len(pairs)} pairs" if apart != pairs else "every pair"
+        sentences.append(f"{subject} separate {which}.")
+    return " ".join(sentences)
+
+
+class _Pair(NamedTuple):
+    first: Group  # the better, on the questions that they share
+    second: Group
+    difference: Difference | None
+
+    @property
+    def separates(self) -> bool:
+        return self.difference is not None and self.difference.separates
+
+
+def _pairs(scores: Mapping[Group, Clusters]) -> Iterator[_Pair]:
+    """Those that differ in model or in condition, but not in both."""
     for first, second in itertools.combinations(scores, 2):
         if first.model != second.model and first.condition != second.condition:
             continue
@@ -91,7 +139,12 @@ def _differences(kind: str, scores: Mapping[Group, Clusters]) -> Iterator[Sectio
         if difference and difference.mean < 0:
             first, second = second, first
             difference = paired_difference(scores[first], scores[second])
-        rows.append([name_of(first), name_of(second), *_cells(difference)])
+        yield _Pair(first, second, difference)
+
+
+def _differences(kind: str, scores: Mapping[Group, Clusters]) -> Iterator[Section]:
+    names = short_names(scores)
+    rows = [[names[a], names[b], *_cells(difference)] for a, b, difference in _pairs(scores)]
     if rows:
         gap = f"{score_name(kind).removeprefix('mean ')} difference"
         header = ["first", "second", gap, "95% interval", "p", "clusters", "the data"]
@@ -101,7 +154,7 @@ def _differences(kind: str, scores: Mapping[Group, Clusters]) -> Iterator[Sectio
             "the number of pairs. The data separate two only if p is at most 0.05 and the interval "
             "leaves out 0. That they cannot does not make the two equal."
         )
-        yield Section(titled("Paired differences", kind), [Table(header, rows), note], True)
+        yield Section(titled("Paired differences", kind), [Table(header, rows), note])
 
 
 def _cells(difference: Difference | None) -> list[str]:

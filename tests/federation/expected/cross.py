@@ -15,6 +15,7 @@ from federation.invented import biomarkerkg
 from federation.invented import digcfdekg
 from federation.invented import genelab
 from federation.invented import ncipidkg
+from federation.invented import nde
 from federation.invented import oard
 from federation.invented import pankgraph
 from federation.invented import prokn
@@ -97,8 +98,9 @@ def diseases_by_diabetes_genes(control):
 
 
 def protein_diseases_by_datasets(control):
-    causes = distinct(p for p in prokn.DISEASE_CAUSES if p[1] in PROTEINS or control == "A")
-    datasets = {term: count for term, count in datasets_per_condition().items() if term in causes}
+    pairs = [pair for pair in prokn.DISEASE_CAUSES if pair[1] in PROTEINS or control == "A"]
+    causes = distinct([*pairs, *((OBO.HP_0001626, cause) for _, cause in pairs)])
+    datasets = tally((tag, None) for _, tags in nde.DATASETS for tag in tags if tag in causes)
     return Top10(datasets, row=lambda term, count: (term, causes[term], count))
 
 
@@ -115,7 +117,8 @@ def flown_tissues_by_assays(control):
         for _, tissue, *groups in genelab.ASSAYS
         if groups == [genelab.FLIGHT, genelab.GROUND] or control == "B"
     }
-    pairs = atlas.TISSUE_ASSAYS + (atlas.TISSUE_STUDIES if control == "A" else [])
+    studies = [(tissue, study) for tissue, (study, _) in atlas.TISSUE_ASSAYS]
+    pairs = studies if control == "A" else atlas.TISSUE_ASSAYS
     return Top10(distinct(pair for pair in pairs if pair[0] in flown))
 
 

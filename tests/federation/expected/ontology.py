@@ -1,8 +1,5 @@
 """Each tier's rows. An -exact record's are those of control A."""
 
-from math import isfinite
-
-from federation.expected.cross import diseases_sharing
 from federation.expected.ranking import Top10
 from federation.expected.ranking import best
 from federation.expected.ranking import distinct
@@ -12,8 +9,8 @@ from federation.invented import atlas
 from federation.invented import nde
 from federation.invented import oard
 from federation.invented import pankgraph
+from federation.invented import prokn
 from federation.invented import rdkg
-from federation.invented import spoke
 from federation.invented import ubergraph
 from federation.invented.terms import ENSEMBL
 from federation.invented.terms import OBO
@@ -35,14 +32,8 @@ def datasets_about(wanted):
     return [(catalog, tags) for catalog, tags in nde.DATASETS if tags & wanted]
 
 
-def genes_of(control, root, keyword):
-    found = terms(control, root, keyword, spoke.LABEL)
-    diseases = {ubergraph.DOID.get(term, term) for term in found}
-    return {gene for disease, gene in spoke.DISEASE_GENES if disease in diseases}
-
-
 def cardiovascular(control):
-    datasets = datasets_about(terms(control, OBO.MONDO_0004995, "cardiovascular"))
+    datasets = datasets_about(terms(control, OBO.MONDO_0004995, "cardio"))
     genes = distinct(flipped(rdkg.GENE_DISEASES))
     return Top10(datasets_per_condition(datasets), row=lambda term, n: (term, n, genes[term]))
 
@@ -55,13 +46,15 @@ def hypertension(control):
     return [(catalog, len(flags), sum(flags)) for catalog, flags in rare.items()]
 
 
-def liver(control):
-    return diseases_sharing(genes_of(control, OBO.MONDO_0005154, "liver"))
+def infectious(control):
+    counts = datasets_per_condition(datasets_about(terms(control, OBO.MONDO_0005550, "infecti")))
+    return Top10({term: n for term, n in counts.items() if term in dict(prokn.DISEASE_CAUSES)})
 
 
-def viral(control):
-    genes = genes_of(control, OBO.MONDO_0005108, "vir")
-    return list(distinct(pair for pair in flipped(pankgraph.EXPRESSED) if pair[1] in genes).items())
+def autoimmune(control):
+    datasets = datasets_about(terms(control, OBO.MONDO_0007179, "autoimmun"))
+    conditions = datasets_per_condition(datasets)
+    return Top10(distinct(flipped(p for p in rdkg.DISEASE_PHENOTYPES if p[0] in conditions)))
 
 
 def hormone_secretion(control):
@@ -75,14 +68,14 @@ def sternum(control):
     wanted = terms(control, oard.STERNUM, "sternum", oard.LABEL)
     genetic = dict(flipped(rdkg.GENE_DISEASES))
     ratios = [(d, ratio) for d, term, ratio in oard.STUDIES if term in wanted and d in genetic]
-    return Top10(best(pair for pair in ratios if isfinite(pair[1])))
+    return Top10(best(pair for pair in ratios if pair[1] < 100))
 
 
 ANSWERS = {
+    "autoimmune": autoimmune,
     "cardiovascular": cardiovascular,
     "hormone-secretion": hormone_secretion,
     "hypertension": hypertension,
-    "liver": liver,
+    "infectious": infectious,
     "sternum": sternum,
-    "viral": viral,
 }

@@ -40,7 +40,7 @@ def genes_by_weight(control):
 def diseases_by_assays(control):
     studies = atlas.DISEASE_STUDIES
     assays = chained(studies, [(assay[0], assay) for assay in atlas.ASSAYS])
-    return Top10(distinct(studies if control == "A" else assays))
+    return Top10(distinct({"A": studies, "B": atlas.DISEASE_ASSAYS}.get(control, assays)))
 
 
 def proteins_by_targets(control):
@@ -57,7 +57,11 @@ def conditions_by_datasets(control):
 
 
 def marfan_phenotypes(control):
-    ratios = [(target, ratio) for subject, target, ratio in oard.STUDIES if subject == oard.MARFAN]
+    ratios = [
+        (target, ratio)
+        for subject, target, ratio in oard.STUDIES
+        if subject == oard.MARFAN and ratio < 100
+    ]
     return Top10(best(pair for pair in ratios if control == "A" or "HP_" in pair[0]))
 
 

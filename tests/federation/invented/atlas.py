@@ -1,5 +1,5 @@
 """Traps: human results hang on https NCBI Gene IRIs, a pig's genes share the human symbols,
-and studies have attributes as assays do."""
+and only some assays of a disease's studies have it as an attribute."""
 
 from federation.invented.terms import BL
 from federation.invented.terms import DISEASES
@@ -24,7 +24,7 @@ STUDIES = [NEPHROPATHY, PIG, *(f"E-GEOD-1009{n}" for n in range(14))]
 ASSAYS = spread(STUDIES, range(20), "1211111111113121")  # an assay is a study and a contrast
 DISEASE_STUDIES = spread(DISEASES, STUDIES, "1111111111121111")
 TISSUE_ASSAYS = spread(TISSUES, ASSAYS, "1111111111311241")
-TISSUE_STUDIES = spread(TISSUES, STUDIES, "0020000000010000")
+DISEASE_ASSAYS = spread(DISEASES, ASSAYS, "1101101101101101")
 
 _CHANGES = [-5.0, -1.5, -1.5, 3.0, *[-1.5] * 7, -4.3, -1.5, -1.5, -2.9, -1.5]
 RESULTS = [  # assay, gene, log2 fold change
@@ -54,10 +54,8 @@ def triples():
         yield disease, RDF.type, BL.Disease
         yield WOBD[f"study/{study}"], BL.studies, disease
         yield WOBD[f"study/{study}"], BL.studies, OBO.PATO_0000461  # normal, which is no disease
-    for tissue, assay in TISSUE_ASSAYS:
-        yield _assay(assay), BL.has_attribute, tissue
-    for tissue, study in TISSUE_STUDIES:
-        yield WOBD[f"study/{study}"], BL.has_attribute, tissue
+    for attribute, assay in TISSUE_ASSAYS + DISEASE_ASSAYS:
+        yield _assay(assay), BL.has_attribute, attribute
     for gene in GENES:
         for iri in HTTPS_NCBI[str(gene)], ENSEMBL[ensembl(gene)]:
             yield from node(iri, (BL.id, ensembl(gene)), (BL.symbol, symbol(gene)))

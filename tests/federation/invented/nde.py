@@ -28,6 +28,14 @@ _BATCHES = [  # how many datasets, their catalog, their conditions
     (1, "north", [OBO.MONDO_0005044, OBO.MONDO_0005149]),
     (1, "north", [OBO.MONDO_0005149, DISEASES[15]]),
     (2, "west", [OBO.MONDO_0005081, DISEASES[0]]),
+    (1, "west", [OBO.MONDO_0005550, OBO.HP_0001626, DISEASES[0], *DISEASES[3:]]),
+    (1, "west", [OBO.MONDO_0005550, OBO.MONDO_0005108, DISEASES[15]]),
+    (1, "west", [OBO.MONDO_0100096, *DISEASES[12:15]]),
+    (1, "west", [OBO.MONDO_9910002, *DISEASES[10:12]]),
+    (1, "west", [OBO.MONDO_0007179, OBO.HP_0001626, DISEASES[0], *DISEASES[3:13]]),
+    (1, "west", [OBO.MONDO_0016264, DISEASES[3]]),
+    (1, "west", [OBO.MONDO_0008383, *DISEASES[13:15]]),
+    (1, "west", [OBO.MONDO_9910003, DISEASES[1], DISEASES[15]]),
 ]
 DATASETS = [(CATALOG[name], set(tags)) for count, name, tags in _BATCHES for _ in range(count)]
 

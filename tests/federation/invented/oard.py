@@ -1,5 +1,5 @@
 """Traps: a pair can have several studies, a disease can be an object, a phenotype can be a
-subject, a ratio can be infinite, and labels have a language."""
+subject, a ratio can be infinite or a stand-in for that, and labels have a language."""
 
 from math import inf
 
@@ -21,6 +21,7 @@ MARFAN, STERNUM = OBO.MONDO_0007947, OBO.HP_0000766
 STUDIES = [  # subject, object, log odds ratio
     *((MARFAN, phenotype, 2.5) for phenotype in PHENOTYPES),
     (MARFAN, PHENOTYPES[14], 7.354),
+    (MARFAN, PHENOTYPES[15], 100.0),
     (MARFAN, DISEASES[0], 6.731),
     (DISEASES[1], MARFAN, 9.0),
     (MARFAN, STERNUM, 4.466),
@@ -28,6 +29,7 @@ STUDIES = [  # subject, object, log odds ratio
     *((disease, STERNUM, 1.5) for disease in DISEASES[:13]),
     (DISEASES[12], STERNUM, 3.25),
     (DISEASES[11], STERNUM, inf),
+    (DISEASES[10], STERNUM, 999.0),
     (DISEASES[14], STERNUM, 8.0),  # has no gene
     (DISEASES[13], OBO.HP_0000767, 2.0),
     (DISEASES[10], OBO.HP_9910001, 5.0),

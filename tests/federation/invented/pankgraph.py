@@ -1,7 +1,6 @@
 """Genes are Ensembl IRIs. Trap: regulating hormone secretion is not a kind of it."""
 
 from federation.invented.terms import BL
-from federation.invented.terms import CELLS
 from federation.invented.terms import ENSEMBL
 from federation.invented.terms import GENES
 from federation.invented.terms import OBO
@@ -25,7 +24,6 @@ ANNOTATIONS = [
     (100000, OBO.GO_0030073),
     (200001, OBO.GO_0046883),
 ]
-EXPRESSED = spread(GENES, CELLS, "1321111111110111")
 
 
 def triples():
@@ -37,5 +35,3 @@ def triples():
     for gene, term in ANNOTATIONS:
         yield term, RDF.type, BL.OntologyClass
         yield from reified(iri[gene], BL.functional_association, term)
-    for gene, cell in EXPRESSED:
-        yield from reified(iri[gene], BL.expressed_in, cell)

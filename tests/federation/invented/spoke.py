@@ -1,4 +1,4 @@
-"""Diseases are DOID terms. Traps: markers resemble associations, and "delivery" has "liver"."""
+"""Diseases are DOID terms. Trap: markers resemble associations."""
 
 from federation.invented.terms import BL
 from federation.invented.terms import ENSEMBL
@@ -24,7 +24,7 @@ _NAMED = [  # disease, label, genes
     (OBO.DOID_2841, "asthma", GENES[1:15]),
     (OBO.DOID_409, "liver disease", GENES[1:13]),
     (OBO.DOID_2237, "hepatitis", [10000, 100000]),
-    (OBO.DOID_9900001, "delivery complication", [54000]),
+    (OBO.DOID_9900001, "invented disease", [54000]),
     (OBO.DOID_934, "viral infectious disease", [9, 30]),
     (OBO.DOID_0080600, "COVID-19", [9, 12]),
     (OBO.DOID_526, "human immunodeficiency virus infectious disease", [200001, 85]),

@@ -2,7 +2,6 @@
 
 from federation.invented.terms import OBO
 from rdflib import RDFS
-from rdflib import SKOS
 from rdflib import BNode
 from rdflib import Literal
 
@@ -15,11 +14,14 @@ _TERMS = [  # term, label, parent
     ("MONDO_0005044", "hypertensive disorder", "MONDO_0004995"),
     ("MONDO_0005149", "pulmonary hypertension", "MONDO_0005044"),
     ("MONDO_0005081", "preeclampsia", "MONDO_0005044"),
-    ("MONDO_0005154", "liver disorder", None),
-    ("MONDO_0002251", "hepatitis", "MONDO_0005154"),
-    ("MONDO_0005108", "viral infectious disease", None),
+    ("MONDO_0005550", "infectious disease", None),
+    ("MONDO_0005108", "viral infectious disease", "MONDO_0005550"),
     ("MONDO_0100096", "COVID-19", "MONDO_0005108"),
-    ("MONDO_0005109", "HIV infectious disease", "MONDO_0005108"),
+    ("MONDO_9910002", "noninfectious colitis", None),
+    ("MONDO_0007179", "autoimmune disease", None),
+    ("MONDO_0016264", "autoimmune hepatitis", "MONDO_0007179"),
+    ("MONDO_0008383", "rheumatoid arthritis", "MONDO_0007179"),
+    ("MONDO_9910003", "non-autoimmune anemia", None),
     ("GO_0046879", "hormone secretion", None),
     ("GO_0030072", "peptide hormone secretion", "GO_0046879"),
     ("GO_0030073", "insulin secretion", "GO_0030072"),
@@ -30,13 +32,6 @@ _TERMS = [  # term, label, parent
 ]
 LABEL = {OBO[term]: label for term, label, _ in _TERMS}
 PARENT = {OBO[term]: OBO[parent] for term, _, parent in _TERMS if parent}
-DOID = {
-    OBO.MONDO_0005154: OBO.DOID_409,
-    OBO.MONDO_0002251: OBO.DOID_2237,
-    OBO.MONDO_0005108: OBO.DOID_934,
-    OBO.MONDO_0100096: OBO.DOID_0080600,
-    OBO.MONDO_0005109: OBO.DOID_526,
-}
 
 
 def triples():
@@ -47,6 +42,4 @@ def triples():
         while ancestor:  # stored transitive and reflexive, as in the real graph
             yield term, RDFS.subClassOf, ancestor
             ancestor = PARENT.get(ancestor)
-    for term, match in DOID.items():
-        yield term, SKOS.exactMatch, match
     yield OBO.GO_0046883, OBO.RO_0002211, OBO.GO_0046879  # regulates, which is not is-a

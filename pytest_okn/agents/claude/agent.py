@@ -1,0 +1,230 @@
+"""The agent that is ``claude -p``: no settings, no built-in tools, and an empty folder."""
+
+import contextlib
+import copy
+import functools
+import io
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+from dataclasses import dataclass
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_okn.agents import refusals
+from pytest_okn.agents.claude.events import Events
+from pytest_okn.agents.claude.events import Refused
+from pytest_okn.agents.protocol import Log
+from pytest_okn.agents.protocol import Task
+from pytest_okn.gateway.serving import SERVER_NAME
+from pytest_okn.gateway.serving import serve
+from pytest_okn.util import limits
+from pytest_okn.util.errors import DeadlinePassed
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import OverBudget
+from pytest_okn.util.processes import guarded_process
+from pytest_okn.util.secrets import redact
+
+_OPTIONS = (
+    "--print",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--include-partial-messages",  # shows whether a request is in flight
+    "--tools=",
+    "--setting-sources=",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    "--permission-mode=dontAsk",
+    f"--allowedTools=mcp__{SERVER_NAME}",
+)
+_SETTINGS = {
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+    "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    # The model that was asked for answers, from one context window.
+    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+    "DISABLE_COMPACT": "1",
+    # It sees the server's tools and instructions at once and uncut, and waits for each call.
+    "CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH": str(limits.MIB),
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "ENABLE_TOOL_SEARCH": "false",
+    "MCP_TIMEOUT": "60000",
+}
+# Of the user's variables that steer claude, only those that say how to reach the API are kept.
+_STEERING = re.compile(r"CLAUDE|MCP_|MAX_(THINKING|MCP)_|DISABLE_\w*(THINKING|CACHING)")
+_ACCESS = re.compile(
+    r"CLAUDE_\w*CONFIG_DIR|CLAUDE_CODE_(OAUTH_|CLIENT_(CERT|KEY)|CERT_|\w*PROXY|MAX_RETRIES"
+    r"|SKIP_\w+_AUTH|USE_(ANTHROPIC_|BEDROCK|FOUNDRY|GATEWAY|MANTLE|VERTEX))"
+)
+# The reply has the effort that claude will really send.
+_WHICH_SETTINGS = {
+    "type": "control_request",
+    "request_id": "settings",
+    "request": {"subtype": "get_settings"},
+}
+_VERBATIM_SINCE = (2, 1, 248)  # the first version that honours client_composed
+_GRACE_S = 3.0  # for claude to report its cost and leave
+_LINE_BYTES = 2 * limits.ANSWER_BYTES
+
+
+@dataclass(frozen=True)
+class ClaudeAgent:
+    executable: str
+    model: str
+
+    def run(self, task: Task, log: Log) -> None:
+        stand_in = Log(cost_usd=0.0, cost_complete=True)
+        try:
+            self._run_once(task, log, limits.TURNS)
+        except Refused as refusal:
+            has_submitted = task.gateway and task.gateway.submission
+            if has_submitted or not self._takes_a_stand_in(task, stand_in):
+                raise
+            if log.turns:  # claude cannot take up a conversation again
+                log.stopped = refusals.ending(refusal.said)
+            else:
+                self._start_again(task, log)
+        finally:
+            _add_cost(log, stand_in)
+
+    def _takes_a_stand_in(self, task: Task, log: Log) -> bool:
+        if gateway := copy.copy(task.gateway):
+            gateway.close()  # it offers the same tools, and makes no call
+        stand_in = replace(task, prompt=refusals.stand_in(task.prompt), gateway=gateway)
+        with contextlib.suppress(EpisodeError, DeadlinePassed, OverBudget):
+            self._run_once(stand_in, log, turns=1)
+        return bool(log.input_tokens)
+
+    def _start_again(self, task: Task, log: Log) -> None:
+        try:
+            self._run_once(task, log, limits.TURNS)
+        except Refused as refusal:
+            log.stopped = refusals.ending(refusal.said)
+
+    def _run_once(self, task: Task, log: Log, turns: int) -> None:
+        events = Events(len(task.gateway.tools) if task.gateway else 0)
+        with contextlib.ExitStack() as stack:
+            scratch = Path(stack.enter_context(_scratch_folder()))
+            (scratch / "empty").mkdir()
+            stderr = stack.enter_context((scratch / "stderr").open("w+b"))
+            command = [*self._command(task, scratch, stack), f"--max-turns={turns}"]
+            try:
+                if "@" in task.prompt:
+                    _require_verbatim_prompts(self.executable)
+                env = _environment(task, scratch)
+                process = stack.enter_context(
+                    guarded_process(command, env=env, cwd=scratch / "empty", stderr=stderr)
+                )
+            except (OSError, subprocess.SubprocessError) as error:
+                raise EpisodeError(f"claude did not start: {error}. Reinstall it.") from error
+            try:
+                in_time = _converse(process, task, events)
+            finally:
+                events.fill(log)
+                log.turns = events.conversation.turns(task.gateway.calls if task.gateway else [])
+            stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 1000))
+            last_words = stderr.read().decode(errors="replace").strip()
+            events.conclude(log, in_time, last_words or f"exit status {process.poll()}")
+
+    def _command(self, task: Task, scratch: Path, stack: contextlib.ExitStack) -> list[str]:
+        # Files, because every user of the machine can read a command line.
+        system = scratch / "system.txt"
+        system.write_text(task.system, encoding="utf-8")
+        command = [self.executable, *_OPTIONS, f"--model={self.model}"]
+        command.append(f"--system-prompt-file={system}")
+        if task.effort:
+            command.append(f"--effort={task.effort}")
+        if task.budget_usd is not None:
+            # claude tells the model what is left before each turn.
+            command.append(f"--max-budget-usd={task.budget_usd}")
+        if task.gateway:
+            url, token = stack.enter_context(serve(task.gateway))
+            server = {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {token}"}}
+            config = scratch / "mcp.json"
+            config.write_text(json.dumps({"mcpServers": {SERVER_NAME: server}}), encoding="utf-8")
+            command.append(f"--mcp-config={config}")
+        return command
+
+
+def _add_cost(log: Log, other: Log) -> None:
+    if other.cost_usd:
+        log.cost_usd = (log.cost_usd or 0) + other.cost_usd
+    log.cost_complete &= other.cost_complete
+
+
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="okn-", ignore_cleanup_errors=True)
+
+
+def _environment(task: Task, scratch: Path) -> dict[str, str]:
+    env = {k: v for k, v in os.environ.items() if _ACCESS.match(k) or not _STEERING.match(k)}
+    # The gateway ends a slow call, so that the trace holds what the model saw.
+    patience_ms = str(int(min(task.deadline.remaining + 60, 2_000_000) * 1000))
+    unproxied = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]))
+    return {
+        **env,
+        **_SETTINGS,
+        **dict.fromkeys(["MCP_TOOL_TIMEOUT", "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT"], patience_ms),
+        **dict.fromkeys(["TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"], str(scratch)),
+        **dict.fromkeys(["no_proxy", "NO_PROXY"], unproxied),
+    }
+
+
+@functools.cache
+def _require_verbatim_prompts(executable: str) -> None:
+    said = subprocess.run(
+        [executable, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30
+    ).stdout.decode(errors="replace")
+    if tuple(map(int, re.findall(r"[0-9]+", said)[:3])) < _VERBATIM_SINCE:
+        raise EpisodeError(
+            f"The question holds an @, and claude {redact(said.strip())} would read @path as a "
+            f"file to show the model. Update it to {'.'.join(map(str, _VERBATIM_SINCE))} or later."
+        )
+
+
+def _converse(process: subprocess.Popen[bytes], task: Task, events: Events) -> bool:
+    """Feed ``events`` until claude is done or is stopped. False if the deadline stopped it."""
+    over = threading.Event()
+    # A thread, so that no event is lost to an exception that a signal raises in this one.
+    reader = threading.Thread(target=_relay, args=(process, task.prompt, events, over), daemon=True)
+    reader.start()
+    try:
+        return over.wait(task.deadline.remaining) or process.poll() is not None
+    finally:
+        if not events.ended:
+            process.send_signal(signal.SIGINT)  # the one signal after which it reports its cost
+        reader.join(_GRACE_S)
+
+
+def _relay(
+    process: subprocess.Popen[bytes], prompt: str, events: Events, over: threading.Event
+) -> None:
+    assert process.stdin is not None
+    assert isinstance(process.stdout, io.RawIOBase)
+    # client_composed: the text goes as written, with no @path or /command in it obeyed.
+    message = {"role": "user", "content": prompt}
+    question = {"type": "user", "message": message, "client_composed": True}
+    lines = f"{json.dumps(_WHICH_SETTINGS)}\n{json.dumps(question)}\n"
+    try:
+        with contextlib.suppress(BrokenPipeError), process.stdin:
+            unsent = memoryview(lines.encode())
+            while unsent:
+                unsent = unsent[process.stdin.write(unsent) :]
+        stdout = io.BufferedReader(process.stdout)
+        while event := stdout.readline(_LINE_BYTES):
+            events.feed(event)
+            if events.ended or events.wrong_setup:
+                over.set()
+        process.wait()
+    except (OSError, ValueError):
+        pass  # the episode is over, and has closed the pipes
+    finally:
+        over.set()

@@ -1,0 +1,198 @@
+"""What ``claude -p --output-format stream-json`` says about an episode."""
+
+import time
+
+from pytest_okn.agents import endings
+from pytest_okn.agents import refusals
+from pytest_okn.agents.claude.conversation import INPUT_TOKENS
+from pytest_okn.agents.claude.conversation import Conversation
+from pytest_okn.agents.claude.conversation import Event
+from pytest_okn.agents.fields import amount_of
+from pytest_okn.agents.fields import count_of
+from pytest_okn.agents.fields import field_of
+from pytest_okn.agents.protocol import Log
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.errors import DeadlinePassed
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import OverBudget
+from pytest_okn.util.text import read_json
+
+_STOPS = {
+    "max_turns": endings.TURN_LIMIT,
+    "prompt_too_long": endings.FULL_CONTEXT,
+    "blocking_limit": endings.FULL_CONTEXT,
+    "refusal": endings.REFUSAL,
+    "max_output_tokens": endings.CUT_OFF,
+}
+_REMEDIES = {
+    "authentication_failed": "Run `claude auth login`, or check ANTHROPIC_API_KEY.",
+    "billing_error": endings.remedy(402),
+}
+
+
+class Refused(EpisodeError):
+    """The API refused a request, and what the request held may be the cause."""
+
+    def __init__(self, said: str, remedy: str) -> None:
+        super().__init__(f"claude failed: {said}. {remedy}")
+        self.said = said
+
+
+class Events:
+    """Reads the stream line by line. What it does not understand it skips, and never trusts."""
+
+    def __init__(self, expected_tools: int) -> None:
+        self.wrong_setup: str | None = None  # why the episode must not go on
+        self.conversation = Conversation()
+        self._expected_tools = expected_tools
+        self._init: Event | None = None
+        self._result: Event | None = None
+        self._applied: Event = {}  # the settings that claude goes by
+        self._started = time.monotonic()
+        self._model = ""
+        self._api_error = ""  # claude's name for the error that it gave up on
+        self._failing: str | None = None  # how the current request last failed
+        self._sent_at: Deadline | None = None  # when the open request was, or will be, sent
+        self._streaming = False
+        self._uncounted = False  # some request may have been billed, and is not in the total
+
+    @property
+    def ended(self) -> bool:
+        return self._result is not None
+
+    def feed(self, line: bytes) -> None:
+        try:
+            event = read_json(line)
+        except ValueError:
+            return
+        match event:
+            case {"type": "system", "subtype": "init"}:
+                self._init = event
+                self.wrong_setup = self._check_tools(event)
+            case {"type": "system", "subtype": "status", "status": "requesting"}:
+                self._sent_at = Deadline.after(0)
+            case {"type": "system", "subtype": "api_retry"}:
+                status = field_of(event, "error_status", int)
+                self._failing = f"HTTP {status}" if status else "no connection"
+                self._request_failed(billable=endings.may_be_billed(status or None))
+                self._sent_at = Deadline.after((amount_of(event, "retry_delay_ms") or 0) / 1000)
+            case {"type": "stream_event", "event": dict(part)}:
+                self._read_part(part)
+            case {"type": "assistant", "message": {"model": "<synthetic>"}}:
+                self._api_error = field_of(event, "error", str)
+                status = field_of(event, "api_error_status", int)
+                # A refusal or a cut-off reply is reported this way too, but has been counted.
+                if self._sent_at is not None:
+                    free = self._api_error in ("authentication_failed", "invalid_request")
+                    self._request_failed(not free and endings.may_be_billed(status or None))
+            case {"type": "assistant", "message": dict(message)}:
+                self._read_message(message)
+            case {"type": "user", "message": dict(message)}:
+                self.conversation.add_results(message)
+            case {"type": "control_response", "response": {"response": {"applied": dict(applied)}}}:
+                self._applied = applied
+            case {"type": "result"}:
+                self._result = event
+
+    def fill(self, log: Log) -> None:
+        """Write down all that is known so far."""
+        init, result = self._init or {}, self._result or {}
+        log.agent_version = field_of(init, "claude_code_version", str) or None
+        log.resolved_model = self._model or field_of(init, "model", str) or None
+        if "effort" in self._applied:  # claude lowers or drops one that the model cannot take
+            log.effort = field_of(self._applied, "effort", str) or None
+        log.final_message = self.conversation.last_words
+        usages = [message.usage for message in self.conversation.messages]
+        usages = usages or ([usage] if (usage := field_of(result, "usage", dict)) else [])
+        if usages:
+            log.input_tokens = sum(count_of(u, name) for u in usages for name in INPUT_TOKENS)
+            log.output_tokens = sum(count_of(u, "output_tokens") for u in usages)
+        in_flight = self._streaming or (self._sent_at is not None and self._sent_at.passed)
+        cost = amount_of(result, "total_cost_usd")
+        log.cost_complete = cost is not None and not in_flight and not self._uncounted
+        log.cost_usd = cost if cost or log.cost_complete else None
+
+    def conclude(self, log: Log, in_time: bool, last_words: str) -> None:
+        """Return if the model had its go, and otherwise raise what stopped it."""
+        if self.wrong_setup:
+            raise endings.error(self.wrong_setup)
+        if not in_time and self._init is None:
+            raise endings.error("claude had not started by the deadline. Raise --okn-timeout.")
+        if not in_time:
+            raise endings.still_failing(self._failing) if self._failing else self._out_of_time()
+        if self._result is None or self._init is None:
+            said = _complaint(self._result or {}) or last_words
+            raise endings.error(f"claude ended early: {said}. Check that `claude -p hi` works.")
+        result = self._result
+        reason = field_of(result, "terminal_reason", str)
+        if reason == "budget_exhausted":
+            raise OverBudget(endings.BUDGET_SPENT)
+        signs = (reason, field_of(result, "stop_reason", str), self._api_error)
+        stopped = next((_STOPS[sign] for sign in signs if sign in _STOPS), None)
+        said = _complaint(result) or last_words
+        if stopped == endings.FULL_CONTEXT and not self.conversation.messages:
+            raise endings.error(f"claude failed: {said}. {refusals.TOO_LONG_AT_THE_START}")
+        log.stopped = stopped
+        if stopped or (result.get("is_error") is False and result.get("subtype") == "success"):
+            return
+        status = field_of(result, "api_error_status", int) or None
+        remedy = _REMEDIES.get(self._api_error) or endings.remedy(status)
+        if refusals.is_refusal(status) and self._api_error != "billing_error":
+            raise Refused(said, remedy)
+        raise endings.error(f"claude failed: {said}. {remedy}")
+
+    def _out_of_time(self) -> DeadlinePassed:
+        """A reply that has begun may be silent for long, since reasoning can be hidden."""
+        now = time.monotonic()
+        silent_s = max(0.0, now - self._sent_at.at) if self._sent_at else 0.0
+        return endings.out_of_time(silent_s, now - self._started, bool(self.conversation.messages))
+
+    def _check_tools(self, init: Event) -> str | None:
+        # Without its server claude goes on, and reports success.
+        statuses = [
+            field_of(server, "status", str) for server in field_of(init, "mcp_servers", list)
+        ]
+        if self._expected_tools and statuses != ["connected"]:
+            return (
+                f"claude did not connect to the gateway ({', '.join(statuses) or 'not listed'}). "
+                "Check that no proxy or managed setting keeps it from MCP servers on 127.0.0.1."
+            )
+        tools = [str(tool) for tool in field_of(init, "tools", list)]
+        if len(tools) != self._expected_tools:
+            return (
+                f"claude would offer the model {len(tools)} tools ({', '.join(tools)}), not the "
+                f"gateway's {self._expected_tools}. Withhold those whose schemas it rejects."
+            )
+        return None
+
+    def _request_failed(self, billable: bool) -> None:
+        self._uncounted |= billable or self._streaming
+        self._streaming, self._sent_at = False, None
+
+    def _read_part(self, part: Event) -> None:
+        match part.get("type"):
+            case "message_start":
+                self._uncounted |= self._streaming  # the one before it broke off
+                self._streaming, self._sent_at, self._failing = True, None, None
+                self._begin_message(field_of(part, "message", dict))
+            case "message_stop":
+                self._streaming = False
+            case _:
+                self.conversation.add_part(part)
+
+    def _read_message(self, message: Event) -> None:
+        """One block of a message. An unstreamed message is known by its blocks alone."""
+        if not self.conversation.has_begun(message):
+            self._request_failed(billable=False)
+            self._begin_message(message)
+        self._failing, self._api_error = None, ""
+        self.conversation.add_blocks(message)
+
+    def _begin_message(self, message: Event) -> None:
+        self._model = field_of(message, "model", str) or self._model
+        self.conversation.begin(message)
+
+
+def _complaint(result: Event) -> str:
+    text = field_of(result, "result", str) or "; ".join(map(str, field_of(result, "errors", list)))
+    return endings.quote(text)

@@ -1,0 +1,32 @@
+"""A model that the claude command runs."""
+
+import os
+import shutil
+
+from pytest_okn.agents.protocol import Model
+from pytest_okn.agents.protocol import check_effort
+from pytest_okn.records.model_specs import ModelSpec
+from pytest_okn.util.errors import InputError
+
+DEFAULT_EFFORTS = {"opus": "high", "sonnet": "medium", "haiku": None}
+_CLAUDE_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
+
+def claude_model(name: str, spec: ModelSpec, effort: str | None) -> Model:
+    from pytest_okn.agents.claude.agent import ClaudeAgent
+
+    family = next((each for each in DEFAULT_EFFORTS if each in spec.id), "")
+    check_effort(name, effort, _CLAUDE_EFFORTS)
+    executable = shutil.which("claude")
+    if executable is None:
+        raise InputError(
+            f"--okn-model {name} needs the claude command, which is not on PATH. Install it "
+            "(npm install -g @anthropic-ai/claude-code) and log in, or try baseline:key."
+        )
+    return Model(
+        name=name,
+        agent=ClaudeAgent(os.path.abspath(executable), spec.id),  # noqa: PTH100 (keeps symlinks)
+        effort=effort or DEFAULT_EFFORTS.get(family),
+        priced=True,
+        identity={"agent": "claude", "id": spec.id},
+    )

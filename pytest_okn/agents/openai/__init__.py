@@ -1,0 +1,1 @@
+"""The agent for OpenAI-compatible endpoints."""

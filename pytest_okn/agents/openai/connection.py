@@ -1,0 +1,195 @@
+"""Requests to an OpenAI-compatible endpoint: retried, metered, and ended by the deadline."""
+
+import contextlib
+import json
+import random
+import time
+from typing import Self
+from urllib.parse import parse_qsl
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+
+from pytest_okn.agents import endings
+from pytest_okn.agents.openai.failures import Failure
+from pytest_okn.agents.openai.meter import Meter
+from pytest_okn.agents.openai.meter import Usage
+from pytest_okn.agents.openai.replies import Api
+from pytest_okn.agents.openai.replies import Json
+from pytest_okn.agents.openai.replies import Reply
+from pytest_okn.agents.openai.replies import Stream
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.deadline import retry_after
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.secrets import public_url
+from pytest_okn.util.text import read_json
+from pytest_okn.util.text import well_formed
+from pytest_okn.util.tls import tls_context
+
+_RETRIES = 4  # for failures other than a busy API, which is retried until the deadline
+_FIRST_WAIT_S = 0.5
+_LONGEST_WAIT_S = 30.0
+_CONNECT_S = 15.0
+_STREAM_OVERHEAD = 8  # a stream wraps each token in an event of its own
+
+
+class Connection:
+    """One episode's connection."""
+
+    def __init__(
+        self, base_url: str, api_key: str | None, deadline: Deadline, meter: Meter
+    ) -> None:
+        parts = urlsplit(base_url)
+        self.unfinished: Reply | None = None  # what had been streamed when the deadline passed
+        self._url = public_url(base_url)
+        self._deadline = deadline
+        self._episode_s = deadline.remaining
+        self._meter = meter
+        self._has_replied = False
+        self._silent_since = 0.0
+        self._headers = {} if api_key else {"Authorization": openai.Omit()}
+        self._client = openai.OpenAI(
+            base_url=parts._replace(query="").geturl(),
+            default_query=dict(parse_qsl(parts.query)),
+            api_key=api_key or "unused",  # given none, the client would take OPENAI_API_KEY
+            max_retries=0,  # its own retries know nothing of the deadline or the bill
+            http_client=openai.DefaultHttpxClient(verify=tls_context()),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._client.close()
+
+    def ask(self, api: Api, request: Json) -> tuple[Reply, Usage]:
+        """A refusal is raised as its ``Failure``, for the caller to say whose doing it is."""
+        failures: list[Failure] = []
+        silent_s = 0.0
+        while not self._deadline.passed:
+            try:
+                return self._ask_once(api, request)
+            except TimeoutError:
+                silent_s = time.monotonic() - self._silent_since
+                if self.unfinished:  # the API had recovered
+                    failures.clear()
+                break
+            except Failure as failure:
+                if failure.is_refusal:
+                    raise
+                failures.append(failure)
+                self._wait_to_retry(failures)
+        if failures:
+            raise endings.still_failing(failures[-1].what)
+        raise endings.out_of_time(silent_s, self._episode_s, self._has_replied)
+
+    def error(self, failure: Failure, remedy: str | None = None) -> EpisodeError:
+        remedy = remedy or endings.remedy(failure.status)
+        return endings.error(f"{self._url}: {failure.what}. {remedy}")
+
+    def _ask_once(self, api: Api, request: Json) -> tuple[Reply, Usage]:
+        stream = api.stream()
+        self._meter.open()
+        self._silent_since = time.monotonic()
+        try:
+            body = self._deadline.wait_for(lambda: self._post(api.path, request, stream))
+        except TimeoutError:
+            self.unfinished = _words_so_far(api, stream.body())
+            raise
+        except Failure as failure:
+            self._meter.settle(Usage(), may_be_billed=failure.billable)
+            raise
+        usage, inside = Usage.of(body), Failure.inside(body)
+        is_free = inside and not inside.billable and not _words_so_far(api, body)
+        self._meter.settle(usage, may_be_billed=not is_free)
+        if inside:
+            raise inside
+        try:
+            reply = api.read(body)
+        except ValueError:
+            said = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
+            raise Failure(f"the reply is not {api.reply_name}: {endings.quote(said)}") from None
+        self._has_replied = True
+        return reply, usage
+
+    def _wait_to_retry(self, failures: list[Failure]) -> None:
+        last = failures[-1]
+        if not last.retry or sum(not each.is_busy for each in failures) > _RETRIES:
+            raise last if last.may_be_refusal else self.error(last)
+        backoff = min(_FIRST_WAIT_S * 2 ** min(len(failures) - 1, 10), _LONGEST_WAIT_S)
+        wait = max(last.retry_after_s, backoff * random.uniform(0.75, 1))
+        if wait >= self._deadline.remaining:
+            raise endings.still_failing(f"{last.what}; the next try was due in {wait:.1f} s")
+        time.sleep(wait)
+
+    def _post(self, path: str, request: Json, stream: Stream) -> object:
+        """The reply's JSON, or its text if it is none."""
+        timeout = openai.Timeout(self._deadline.remaining + 1, connect=_CONNECT_S)
+        try:
+            response = self._client.post(
+                path,
+                body=request,
+                cast_to=httpx2.Response,
+                stream=True,
+                options={"headers": self._headers, "timeout": timeout},
+            )
+            with contextlib.closing(response):
+                if response.headers.get("content-type", "").startswith("text/event-stream"):
+                    return self._read_events(response, stream)
+                return self._read_body(response)
+        except openai.APIStatusError as error:
+            wait_s = retry_after(error.response.headers.get("retry-after")) or 0.0
+            raise Failure.of_status(error.status_code, error.response.text, wait_s) from None
+        except openai.APIConnectionError as error:
+            cause = error.__cause__ or error
+            unsent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+            raise Failure(f"no reply: {endings.quote(str(cause))}", billable=not unsent) from None
+        except httpx2.HTTPError as error:
+            raise Failure(f"the reply broke off: {endings.quote(str(error))}") from None
+
+    def _read_body(self, response: httpx2.Response) -> object:
+        body = bytearray()
+        for chunk in response.iter_bytes():
+            body += chunk
+            self._check(len(body), limits.ANSWER_BYTES)
+        try:
+            return read_json(bytes(body))
+        except ValueError:
+            return body.decode(errors="replace")
+
+    def _read_events(self, response: httpx2.Response, stream: Stream) -> Json:
+        """Comments that only keep the connection open are no events, and no sign of life."""
+        size = 0
+        for event in httpx2.EventSource(response, limits.ANSWER_BYTES):
+            size += len(event.data)
+            self._check(size, _STREAM_OVERHEAD * limits.ANSWER_BYTES)
+            if event.data.strip() == "[DONE]":
+                stream.end()
+                break
+            if not event.data.strip():
+                continue
+            try:
+                stream.add(json.loads(event.data))
+            except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+                raise Failure(f"the stream is malformed: {endings.quote(event.data)}") from None
+            self._has_replied, self._silent_since = True, time.monotonic()
+        body = well_formed(stream.body())  # only now: two events may share one emoji
+        if not (stream.is_whole or Failure.inside(body)):
+            raise Failure("the reply broke off: its stream has no end")
+        return body
+
+    def _check(self, size: int, limit: int) -> None:
+        if size > limit:
+            raise Failure(f"the reply is over {limits.in_mib(limit)}", retry=False)
+        if self._deadline.passed:
+            raise TimeoutError
+
+
+def _words_so_far(api: Api, body: object) -> Reply | None:
+    with contextlib.suppress(ValueError):
+        reply = api.read(body)
+        if reply.text or reply.thinking or reply.calls:
+            return reply
+    return None

@@ -1,0 +1,63 @@
+"""Whose doing it is when a model's API refuses a request, for every agent.
+
+A stand-in decides: the opening request, with its settings, tools and length but not its question.
+If the API takes that and still refuses the real one, the cause is what the model did or read.
+"""
+
+import re
+
+from pytest_okn.agents import endings
+
+# These are about the key, the account, the address or the moment, whatever the request holds.
+_NOT_ABOUT_THE_REQUEST = (401, 402, 404, 405, 407, 408, 409, 429)
+# Common wordings save asking, and give the reason its name. Any other is left to the stand-in.
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    r"|exceeds? (the )?(\w+ )?context (window|size|length|limit)|input token count.* exceeds",
+    re.IGNORECASE,
+)
+_MALFORMED_CALL = re.compile(
+    r"(pars(e|ing)|malformed)[ _](the |model's )*(tool|function)[ _]call|tool_use_failed",
+    re.IGNORECASE,
+)
+_CONTENT_NAMED = re.compile(
+    r"context(?! deadline| cancel)|\btokens?[ _](limit|count)|too (long|many tokens)"
+    r"|(input|prompt|sequence)[ _](length|tokens\b(?!\\?\"))|(tool|function)[ _]call\b|filter"
+    r"|safety|moderat|sensitive|prohibited|policy",
+    re.IGNORECASE,
+)
+_TRIVIAL = "Reply with OK."
+TOO_LONG_AT_THE_START = (
+    "The first request does not fit the model's context. Offer fewer tools, lower its output "
+    "limit, or give it a longer context."
+)
+
+
+def is_refusal(status: int | None) -> bool:
+    """Whether what the request held could be the cause of this HTTP status."""
+    return status is not None and 400 <= status < 500 and status not in _NOT_ABOUT_THE_REQUEST
+
+
+def says_too_long(message: str) -> bool:
+    return _TOO_LONG.search(message) is not None
+
+
+def says_malformed_call(message: str) -> bool:
+    return _MALFORMED_CALL.search(message) is not None
+
+
+def names_the_content(message: str) -> bool:
+    """Whether a server error is worth a stand-in. One that names nothing is the API's own."""
+    return _CONTENT_NAMED.search(message) is not None
+
+
+def stand_in(prompt: str) -> str:
+    """A harmless prompt. Its padding takes more tokens than prose, so it is never the shorter."""
+    return _TRIVIAL + " ." * ((len(prompt.encode()) - len(_TRIVIAL) + 1) // 2)
+
+
+def ending(refusal: str) -> str:
+    """For ``Log.stopped``, once the refusal is known to be the model's doing."""
+    if says_too_long(refusal):
+        return endings.FULL_CONTEXT
+    return f"the API refused what the model had written or read ({refusal})"

@@ -1,0 +1,122 @@
+"""``text2sparql:URL``: a service that turns a question into a query."""
+
+import time
+from dataclasses import dataclass
+
+import httpx2
+
+from pytest_okn.agents import endings
+from pytest_okn.agents.protocol import Log
+from pytest_okn.agents.protocol import Model
+from pytest_okn.agents.protocol import Task
+from pytest_okn.agents.queries import gateway_of
+from pytest_okn.agents.queries import hand_in_result
+from pytest_okn.core.question_info import QuestionInfo
+from pytest_okn.records.values import check_url
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.deadline import retry_after
+from pytest_okn.util.errors import DeadlinePassed
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.secrets import public_url
+from pytest_okn.util.text import read_json
+from pytest_okn.util.tls import tls_context
+
+_WAITS_S = (0.5, 2.0)  # before each further try
+_CONNECT_S = 15.0
+
+
+@dataclass
+class _Unavailable(Exception):
+    """Another try may go better."""
+
+    what: str
+    wait_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Text2Sparql:
+    url: str
+
+    def run(self, task: Task, log: Log) -> None:
+        gateway = gateway_of(task, public_url(self.url))
+        assert task.question
+        if query := self._query_in(self._ask(task.question, task.deadline)):
+            hand_in_result(gateway, query)
+        else:
+            log.stopped = "the service replied with an empty query"
+
+    def _ask(self, question: QuestionInfo, deadline: Deadline) -> bytes:
+        url = httpx2.URL(self.url)
+        dataset = url.params.get("dataset") or question.dataset or ""
+        url = url.copy_merge_params({"question": question.text, "dataset": dataset})
+        waits, failure = iter(_WAITS_S), None
+        while True:
+            try:
+                return deadline.wait_for(lambda: self._get(url, deadline))
+            except TimeoutError:
+                if failure is None:
+                    raise DeadlinePassed from None
+                break  # time that an outage used up is not the system's slowness
+            except _Unavailable as error:
+                failure, wait = error, next(waits, None)
+                if wait is None or max(wait, error.wait_s) >= deadline.remaining:
+                    break
+                time.sleep(max(wait, error.wait_s))
+        raise self._error(f"{failure.what}. Check that it is up; then use --okn-resume.")
+
+    def _get(self, url: httpx2.URL, deadline: Deadline) -> bytes:
+        timeout = httpx2.Timeout(deadline.remaining + 1, connect=_CONNECT_S)
+        body = bytearray()
+        try:
+            with httpx2.stream(
+                "GET", url, timeout=timeout, follow_redirects=True, verify=tls_context()
+            ) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if deadline.passed:
+                        raise TimeoutError
+                    if len(body) > limits.ANSWER_BYTES:
+                        raise self._error(
+                            f"its reply is over {limits.in_mib(limits.ANSWER_BYTES)}."
+                        )
+        except httpx2.HTTPError as error:
+            raise _Unavailable(f"no reply: {endings.quote(str(error))}") from None
+        if response.is_success:
+            return bytes(body)
+        said = f"HTTP {response.status_code}: {endings.quote(body.decode(errors='replace'))}"
+        if response.status_code in (408, 429) or response.is_server_error:
+            raise _Unavailable(said, retry_after(response.headers.get("retry-after")) or 0.0)
+        raise self._error(
+            f"{said}. Check the URL, and that it knows the dataset {url.params['dataset']!r}. "
+            "That is the record's `#+ dataset:`, unless the URL ends in ?dataset=NAME."
+        )
+
+    def _query_in(self, body: bytes) -> str:
+        try:
+            query: str = (read_json(body)["query"] or "").strip()
+        except (AttributeError, KeyError, TypeError, ValueError):
+            said = endings.quote(body.decode(errors="replace"))
+            raise self._error(
+                f'its reply is not {{"query": ...}}: {said}. Check the URL.'
+            ) from None
+        return query
+
+    def _error(self, message: str) -> EpisodeError:
+        return endings.error(f"{public_url(self.url)}: {message}")
+
+
+def text2sparql_model(name: str, url: str) -> Model:
+    try:
+        httpx2.URL(check_url(url))
+    except (ValueError, httpx2.InvalidURL) as error:
+        raise InputError(f"--okn-model text2sparql:URL: {error}.") from error
+    identity = public_url(url)
+    return Model(
+        name,
+        Text2Sparql(url),
+        None,
+        priced=False,
+        identity={"agent": "text2sparql", "url": identity},
+    )

@@ -1,0 +1,80 @@
+"""What the rules draw on. Whatever is slow is done once, by the first process that needs it."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_okn.checks.findings import Outcome
+from pytest_okn.core.condition import ALL_TOOLS
+from pytest_okn.core.stored import Stored
+from pytest_okn.kinds.table import kind_named
+from pytest_okn.records.record import Record
+from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.question import Question
+from pytest_okn.sparql.connect import as_run
+from pytest_okn.sparql.keys import Key
+from pytest_okn.sparql.keys import KeyFolder
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import locked
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.text import digest
+
+
+class ToolTexts(Stored):
+    """All that the tools under test tell an agent, by where it stands."""
+
+    texts: dict[str, str] = {}
+    failure: str | None = None
+
+
+class CheckContext:
+    def __init__(self, harness: Harness, scratch: Path) -> None:
+        self.harness = harness
+        self._scratch = scratch
+        self._results = KeyFolder(scratch / "results")
+
+    def check(self, questions: Sequence[Question[Any]]) -> Outcome:
+        """Check one question; or all the cases of a file, if their kind checks them together."""
+        return kind_named(questions[0].record.kind).check(questions, self)
+
+    def as_run(self, record: Record, query: str) -> str:
+        return as_run(query, record.tags, self.harness.profile.sparql)
+
+    def run(self, query: str) -> Key:
+        """The query's result, with its rows sorted as a saved key's are."""
+        key = self.run_in_order(query)
+        return Key(**key.model_dump(exclude={"rows"}), rows=sorted(key.rows))
+
+    def run_in_order(self, query: str) -> Key:
+        fetch = functools.partial(Key.fetch, query, self.harness.source, keep_order=True)
+        # The folder's own short hash would confuse two of a large check's many queries.
+        return self._results.get(digest(query), query, fetch, keep_empty=True)
+
+    @functools.cached_property
+    def tool_texts(self) -> ToolTexts:
+        path = self._scratch / "tools.json"
+        with locked(path.with_suffix(".lock")):
+            if not path.exists():
+                write_atomically(path, self._ask_the_tools().model_dump_json())
+            return ToolTexts.load(path)
+
+    def _ask_the_tools(self) -> ToolTexts:
+        try:
+            with self.harness.backends.under_test(ALL_TOOLS) as backend:
+                texts = {"the server's instructions": backend.instructions or ""}
+                for tool in backend.tools:
+                    parts = _strings([tool.description, tool.input_schema, tool.other])
+                    texts[f"the tool {tool.name}"] = "\n".join(parts)
+        except (EpisodeError, InputError) as error:
+            return ToolTexts(failure=str(error))
+        return ToolTexts(texts=texts)
+
+
+def _strings(value: object) -> list[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for each in value for text in _strings(each)]
+    return [value] if isinstance(value, str) else []

@@ -1,0 +1,90 @@
+"""Find values that make a template a sound question, and write them into it as its cases."""
+
+import argparse
+import contextlib
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+from pytest_okn.cli._graphs import add_graph_arguments
+from pytest_okn.cli._graphs import read_options
+from pytest_okn.records.header import split_header
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import read_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("record", type=Path, metavar="RECORD", help="a template, or an arm of one")
+    parser.add_argument("--dry-run", action="store_true", help="print the cases, and write nothing")
+    parser.add_argument("-v", "--verbose", action="store_true", help="list each dropped candidate")
+
+    source = parser.add_argument_group("candidates, if not those of the record's header")
+    either = source.add_mutually_exclusive_group()
+    either.add_argument("--like", metavar="TERM", help="an example, whose like are to be found")
+    either.add_argument("--candidates", type=Path, metavar="FILE", help="a SELECT query for them")
+
+    def add_number(flag: str, parse: Callable[[str], float], default: object, meaning: str) -> None:
+        suffix = "" if default is None else f" (default: {default})"
+        group.add_argument(flag, type=parse, default=default, metavar="N", help=meaning + suffix)
+
+    group = parser.add_argument_group("what to keep")
+    add_number("--count", _between(int, 1), 10, "the cases that the record should have in all")
+    add_number("--seed", int, 0, "decides the order in which candidates are tried")
+    add_number("--min-rows", _between(int, 1), 1, "the fewest rows in a key")
+    add_number("--max-rows", _between(int, 1), None, "the most rows in a key; the check allows 500")
+    add_number("--max-f1", _between(float, 0, 1), 0.6, "the most that a control may score")
+    group.add_argument(
+        "--apart-from",
+        nargs="+",
+        action="extend",
+        type=Path,
+        default=[],
+        metavar="RECORD",
+        help="other templates, whose terms are not to overlap with these",
+    )
+
+    group = parser.add_argument_group("when to stop")
+    add_number("--max-queries", _between(int, 1), 1000, "the most queries to send")
+    add_number("--max-seconds", _between(float, 0), 600, "the longest to search")
+    add_number("--pause", _between(float, 0), 0.5, "the least rest, in seconds, for an endpoint")
+
+    add_graph_arguments(parser)
+
+
+def _between(kind: type[float], least: float, most: float = math.inf) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not (least <= (value := kind(text)) <= most and math.isfinite(value)):
+            upper = "or more" if most == math.inf else f"to {most}"
+            raise argparse.ArgumentTypeError(f"give a number from {least} {upper}")
+        return value
+
+    return number
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Exits 0 if the record has ``--count`` cases at the end, and 1 if it has fewer."""
+    from pytest_okn.kinds.rows.cases.command import Request
+    from pytest_okn.kinds.rows.cases.command import fill_template
+    from pytest_okn.kinds.rows.cases.meter import Budget
+    from pytest_okn.kinds.rows.cases.meter import MeteredHarness
+    from pytest_okn.kinds.rows.cases.screen import Standard
+    from pytest_okn.kinds.rows.cases.search import Search
+
+    options = read_options(arguments)
+    if arguments.min_rows > (arguments.max_rows or math.inf):
+        raise InputError("--min-rows is above --max-rows, so no key would do.")
+    others = [path.absolute() for path in arguments.apart_from]
+    search = Search(arguments.record.absolute(), options.root, others)
+    query = arguments.candidates and split_header(read_text(arguments.candidates))[1]
+    request = Request(
+        wanted=search.wanted(query, arguments.like),
+        standard=Standard(arguments.min_rows, arguments.max_rows, arguments.max_f1),
+        count=arguments.count,
+        seed=arguments.seed,
+        is_dry_run=arguments.dry_run,
+        is_verbose=arguments.verbose,
+    )
+    budget = Budget(arguments.max_queries, arguments.max_seconds, arguments.pause)
+    with contextlib.closing(MeteredHarness(options, budget)) as harness:
+        fill_template(search, request, harness)
+    return 0 if len(search.kept) >= request.count else 1

@@ -1,1 +1,0 @@
-"""The subcommands of pytest-okn. Each has ``add_arguments`` and ``run``."""

@@ -1,0 +1,15 @@
+"""Which question an episode asks."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class QuestionInfo:
+    """What an agent may know of its record. Nothing here gives the answer away."""
+
+    record: str
+    text: str  # the question alone, without the prompt's hint
+    case: str | None = None
+    id: str | None = None  # in the benchmark that it was imported from
+    dataset: str | None = None
+    language: str | None = None

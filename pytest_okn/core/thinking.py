@@ -1,0 +1,60 @@
+"""Removing the reasoning that some models put in their reply."""
+
+import re
+
+from pytest_okn.core.episode import Episode
+
+# An episode's ``reason``. Saved episodes hold these very words, so they cannot change.
+CUT_OFF = "the model's reply was cut off by its output limit or its context window"
+
+_TAG = re.compile(
+    r"<(?P<end>/)?(?:think|thinking|thought|reasoning)>|\[(?P<mistral_end>/)?(?-i:THINK)\]"
+    r"|<\|channel\|>(?:analysis|(?P<harmony_end>final))<\|message\|>",
+    re.IGNORECASE,
+)
+# Reasoning too may open with a heading or a draft table, but then prose follows.
+_STARTS_AS_AN_ANSWER = re.compile(
+    r"\s*+(?:(?:\{|\[\s*[\[{\"])[\s\S]*[]}]\s*+\Z"
+    r"|(?:#.*\n\s*+)*+(?:@prefix\b|PREFIX\b|(?:\|.*\s*+)++\Z)"
+    r"|(?P<fence>```|~~~)(?:(?!(?P=fence))[\s\S])*+(?:(?P=fence)\s*)?\Z)"
+)
+
+
+def reply_of(episode: Episode) -> str:
+    """The final message, or nothing if it may be reasoning that was cut off.
+
+    Where the opening tag was in the prompt, such reasoning has no mark at all. So a cut-off
+    message counts only if the reasoning is seen to be elsewhere, or it is all answer.
+    """
+    text = episode.final_message
+    if episode.reason != CUT_OFF or _TAG.search(text) or _STARTS_AS_AN_ANSWER.match(text):
+        return text
+    parts = episode.turns[-1].parts if episode.turns else []
+    return text if any(part.type == "reasoning" for part in parts) else ""
+
+
+def has_thinking(text: str) -> bool:
+    """Whether a tag opens or closes a line. Between other text, it may be a table's value."""
+    return any(
+        not text[tag.start() - 1 : tag.start()].strip("\n")
+        or not text[tag.end() : tag.end() + 1].strip("\n")
+        for tag in _TAG.finditer(text)
+    )
+
+
+def without_thinking(text: str) -> str:
+    """``text`` without its ``<think>`` blocks, in any model's spelling.
+
+    A block that is never closed runs to the end. One that was never opened began at the start:
+    some chat templates put the opening tag in the prompt.
+    """
+    kept: list[str] = []
+    position, thinking, first = 0, False, True
+    for tag in _TAG.finditer(text):
+        closes = any(tag.groups())
+        if not thinking and not (closes and first):
+            kept.append(text[position : tag.start()])
+        position, thinking, first = tag.end(), not closes, False
+    if not thinking:
+        kept.append(text[position:])
+    return "".join(kept)

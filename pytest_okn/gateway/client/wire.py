@@ -1,0 +1,60 @@
+"""What both transports to an MCP server share: watching it, and how a call can break."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pytest_okn.core.tools import Fault
+from pytest_okn.util import limits
+from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import one_line
+
+# A result comes twice, as text and as data, and the text is escaped.
+OUTPUT_BYTES = 4 * limits.TOOL_RESULT_BYTES
+_HEAD_BYTES = 200
+_STDERR_BYTES = 2000
+
+
+class Broken(Exception):
+    """A call got no reply, and the connection is of no further use."""
+
+    def __init__(
+        self, kind: str, message: str, party: Literal["agent", "upstream"] = "upstream"
+    ) -> None:
+        self.fault = Fault(party=party, kind=kind, message=one_line(redact(message)))
+        super().__init__(self.fault.message)
+
+
+@dataclass
+class Wire:
+    """What a transport has seen, which the SDK's errors do not say."""
+
+    broken: Broken | None = None
+    _received: int = 0
+    _line_head: bytes = b""
+    _stderr: bytes = b""
+
+    @property
+    def stderr(self) -> str:
+        """The end of what the server wrote there."""
+        return redact(self._stderr.decode(errors="replace")).strip()[-_STDERR_BYTES:]
+
+    def hear_stderr(self, chunk: bytes) -> None:
+        # More than is shown, so that a secret at the cut is still whole when it is redacted.
+        self._stderr = (self._stderr + chunk)[-8 * _STDERR_BYTES :]
+
+    def begin_call(self) -> None:
+        self._received = 0
+
+    def admit(self, chunk: bytes) -> bool:
+        """Count output against this call's allowance. False means: read no more."""
+        self._received += len(chunk)
+        if self._received <= OUTPUT_BYTES:
+            _, newline, rest = chunk.rpartition(b"\n")
+            self._line_head = (rest if newline else self._line_head + rest)[:_HEAD_BYTES]
+            return True
+        limit = limits.in_mib(OUTPUT_BYTES)
+        if b'"result"' in self._line_head:  # one huge reply is what the agent asked for
+            self.broken = Broken("too-large", f"The result is over {limit}. Ask for less.", "agent")
+        else:
+            self.broken = Broken("server-flooded", f"The server sent {limit} without a reply.")
+        return False

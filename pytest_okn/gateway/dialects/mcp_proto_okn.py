@@ -1,0 +1,110 @@
+"""mcp-proto-okn. It rewrites a query to expand its terms, and runs a long one in batches."""
+
+import re
+from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import Any
+
+from pytest_okn.core.tools import Fault
+from pytest_okn.gateway.dialects.dialect import Dialect
+from pytest_okn.gateway.reading import Failure
+from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import agent_fault
+from pytest_okn.gateway.reading import as_text
+from pytest_okn.gateway.reading import upstream_fault
+from pytest_okn.sparql.lexer import keywords
+from pytest_okn.sparql.readonly import parses
+
+_SWITCH = "auto_expand_descendants"
+_BINDING = "bind_expansion_to"
+# What it expands: OBO terms written in full. Those left out here are properties.
+_EXPANDABLE = re.compile(r"<(http://purl\.obolibrary\.org/obo/(?!RO_|BFO_|IAO_)[A-Z]+_\d+)>")
+# With any of these, the batches' rows put together are not the whole query's rows.
+_UNBATCHABLE = frozenset(
+    {"ASK", "AVG", "COUNT", "GROUP_CONCAT", "LIMIT", "MAX", "MIN", "OFFSET", "SAMPLE", "SUM"}
+)
+
+
+class McpProtoOkn(Dialect):
+    signs = {"unknown-graph": r"Unknown graph", "bad-reply": r"a bytes-like object is required"}
+    crashed = (r"Query (?:execution )?failed(?: on \S+)?: ",)
+    afterwords = ("\n\n\N{WARNING SIGN}",)
+
+    def failures(self, reading: Reading) -> Iterator[Failure]:
+        for graph, error in _dict(reading.fields.get("errors")).items():
+            yield Failure(as_text(error), _by_graph(reading).get(graph))
+
+    def explain(self, failure: Failure, reading: Reading) -> Fault | None:
+        rewritten = reading.fields.get("query")
+        if not rewritten or parses(as_text(rewritten)) is not False:
+            return None
+        # The server pastes these names into the query as they are.
+        names = reading.call.sent.get(_BINDING)
+        if isinstance(names, list) and not all(re.fullmatch(r"\??\w+", str(n)) for n in names):
+            return agent_fault("bad-argument", failure.message)
+        message = f"The server's rewrite broke a valid query. {failure.message}"
+        return upstream_fault("rewriter", message)
+
+    def faults(self, reading: Reading) -> Iterator[Fault]:
+        for graph, query in _by_graph(reading).items():
+            if not _has_rows_from(reading, graph) and parses(query) is False:
+                yield agent_fault("bad-query", f"The query for {graph} has a syntax error.")
+        if failed := reading.fields.get("batch_errors"):
+            first = failed[0] if isinstance(failed, list) else failed
+            reason = first.get("error") if isinstance(first, dict) else first
+            yield upstream_fault(
+                "batch-failed", f"Rows are missing, since a batch failed: {reason}"
+            )
+        expansion = _dict(reading.fields.get("ontology_expansion"))
+        if expansion.get("batched") and expansion.get("num_batches") != 1:
+            for word in filter(_UNBATCHABLE.__contains__, keywords(reading.query or "")):
+                message = f"The server applied {word} to each batch of terms apart."
+                yield upstream_fault("batch-merged", message)
+
+    def lacks_rows(self, reading: Reading) -> bool:
+        return bool(reading.fields.get("batch_errors"))
+
+    def queries_sent(self, reading: Reading) -> list[str]:
+        return list(_by_graph(reading).values())
+
+    def queries(self, reading: Reading) -> list[str]:
+        by_graph = _by_graph(reading).items()
+        return [query for graph, query in by_graph if _has_rows_from(reading, graph)]
+
+    def asks_for_expansion(self, reading: Reading) -> bool:
+        call = reading.call
+        if _is_on(call.arguments.get(_SWITCH)) and _is_on(call.sent[_SWITCH]):
+            return True
+        steers_it = bool(call.arguments.get(_BINDING)) and _BINDING not in call.pinned
+        return steers_it and any(size > 1 for size in _expanded_sizes(reading).values())
+
+    def server_expanded(self, readings: Sequence[Reading]) -> bool:
+        sizes = [size for reading in readings for size in _expanded_sizes(reading).items()]
+        # multi_graph_query always expands and never says so: only another call can show a leaf.
+        queries = (query for reading in readings for query in self.queries(reading))
+        unreported = {iri for query in queries for iri in _EXPANDABLE.findall(query)}
+        return any(size > 1 for _, size in sizes) or bool(unreported - dict(sizes).keys())
+
+
+def _by_graph(reading: Reading) -> dict[str, str]:
+    """The queries of a multi_graph_query."""
+    return {graph: str(query) for graph, query in _dict(reading.call.sent.get("queries")).items()}
+
+
+def _has_rows_from(reading: Reading, graph: str) -> bool:
+    """multi_graph_query reports a failed query as a success with no rows."""
+    return bool(_dict(_dict(reading.fields.get("per_graph")).get(graph)).get("count"))
+
+
+def _expanded_sizes(reading: Reading) -> dict[str, int]:
+    """How many terms the server put in each IRI's place, itself included."""
+    sizes = _dict(_dict(reading.fields.get("ontology_expansion")).get("expanded_uris"))
+    return {iri: size for iri, size in sizes.items() if isinstance(size, int)}
+
+
+def _is_on(switch: object) -> bool:
+    return str(switch).lower() in ("true", "1", "yes", "on")  # as the server reads it
+
+
+def _dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,102 @@
+"""Looking into an episode's doubtful failures. It happens afterwards, in nobody's time."""
+
+import json
+import time
+from collections.abc import Collection
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+from typing import Any
+
+from pytest_okn.core.tools import Evidence
+from pytest_okn.core.tools import Fault
+from pytest_okn.core.tools import ToolCall
+from pytest_okn.gateway.blame import classify
+from pytest_okn.gateway.blame import doubtful_fault
+from pytest_okn.gateway.builtin import BuiltinTools
+from pytest_okn.gateway.dialects import queries_in
+from pytest_okn.gateway.reading import Reading
+from pytest_okn.sparql import evidence
+from pytest_okn.sparql.source import Remote
+from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
+
+if TYPE_CHECKING:
+    from pytest_okn.gateway.gateway import Backend
+
+# Not every server passes an ASK on, and one that was cut off has to start again first.
+_TRIVIAL_FOR_A_SERVER = "SELECT (1 AS ?ok) WHERE {} LIMIT 1"
+_TRIVIAL_FOR_A_SERVER_S = 30.0
+
+_Request = tuple[str, dict[str, Any]]  # a tool, and its arguments
+
+
+class Inquiry:
+    def __init__(self, backend: "Backend", calls: Sequence[ToolCall]) -> None:
+        self._backend = backend
+        self._calls = calls
+        self._is_builtin = isinstance(backend, BuiltinTools)
+        self._repeats_end = Deadline.after(limits.REPEATS_S)
+        self._found: dict[str, Evidence] = {}  # by request
+        self._dead: dict[str, Fault] = {}  # a trivial query that hangs is waited for only once
+
+    def with_evidence(self, cut_short: Collection[int]) -> list[ToolCall]:
+        """The calls. Those that the run's own limits ``cut_short`` are not repeated."""
+        if isinstance(self._backend, BuiltinTools) and not isinstance(self._backend.source, Remote):
+            return list(self._calls)  # a store has no outages
+        return [
+            call.model_copy(update={"evidence": self._evidence(call, number not in cut_short)})
+            for number, call in enumerate(self._calls)
+        ]
+
+    def _evidence(self, call: ToolCall, may_repeat: bool) -> Evidence | None:
+        fault = doubtful_fault(call)
+        trivial = self._trivial_request(call, fault) if fault else None
+        if not (fault and trivial):
+            return None
+        key = json.dumps([call.tool, call.sent, fault.kind, may_repeat])
+        if key not in self._found:
+            may_repeat = may_repeat and not self._repeats_end.passed
+            self._found[key] = evidence.gather(
+                fault,
+                trivial=lambda: self._send_trivial(trivial),
+                repeat=(lambda: self._repeat(call)) if may_repeat else None,
+            )
+        return self._found[key]
+
+    def _trivial_request(self, call: ToolCall, fault: Fault) -> _Request | None:
+        """None if the call ran no query, or no call is known that ought to work."""
+        if self._is_builtin:
+            return "query", {"sparql": evidence.TRIVIAL_QUERY}
+        reading = Reading(call)
+        if reading.query_argument is None or not queries_in(reading):
+            return None
+        # The agent's other arguments, such as a graph's name, may be what was wrong.
+        worked = (each for each in self._calls if each.tool == call.tool and not classify(each))
+        model = next(worked, call)
+        others = {name: v for name, v in model.arguments.items() if name != reading.query_argument}
+        if model is call and fault.kind == "unexplained" and _names_any(fault.message, others):
+            return None
+        return call.tool, model.sent | {reading.query_argument: _TRIVIAL_FOR_A_SERVER}
+
+    def _send_trivial(self, request: _Request) -> Fault | None:
+        key = json.dumps(request)
+        seconds = evidence.TRIVIAL_S if self._is_builtin else _TRIVIAL_FOR_A_SERVER_S
+        fault = self._dead.get(key) or self._send(request, Deadline.after(seconds))
+        if fault:
+            self._dead[key] = fault
+        return fault
+
+    def _repeat(self, call: ToolCall) -> Fault | None:
+        return self._send((call.tool, call.sent), Deadline.after(limits.REPEATS_S))
+
+    def _send(self, request: _Request, deadline: Deadline) -> Fault | None:
+        tool, arguments = request
+        started = time.monotonic()
+        result = self._backend.call(tool, arguments, deadline)
+        took_s = time.monotonic() - started
+        return classify(ToolCall(tool=tool, arguments=arguments, result=result, duration_s=took_s))
+
+
+def _names_any(message: str, arguments: dict[str, Any]) -> bool:
+    words = {*arguments, *(value for value in arguments.values() if isinstance(value, str))}
+    return any(word.lower() in message.lower() for word in words if word)

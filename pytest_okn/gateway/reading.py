@@ -1,0 +1,202 @@
+"""Reading a saved call, in the shapes that many servers share. Their dialects know the rest."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+from typing import NamedTuple
+
+from pytest_okn.core.table import Answer
+from pytest_okn.core.tools import Fault
+from pytest_okn.core.tools import ToolCall
+from pytest_okn.sparql.lexer import form_of
+from pytest_okn.sparql.lexer import keywords
+from pytest_okn.sparql.lexer import tokens
+from pytest_okn.sparql.source import CUT_OFF
+from pytest_okn.tables.answers import answer_in_payload
+from pytest_okn.util.text import one_line
+from pytest_okn.util.text import read_json
+
+CUT_OFF_REPLY = "The endpoint gave up in mid-reply."
+
+_MESSAGE_LENGTH = 200
+_QUERY_ARGUMENT = re.compile(r"sparql|query|^q$", re.IGNORECASE)
+_SPARQL_ARGUMENT = re.compile(r"sparql(?:_?(?:query|text|string))?", re.IGNORECASE)
+_ERROR_FIELDS = ("error", "exception", "error_message", "errormessage")
+_WRAPPERS = ("result", "results", "response", "data", "output")
+_ERROR_TEXT = re.compile(
+    r"\s*(?:[^\n,\t|]{0,60}\b(?:error|exception|failed)\b[^\n,\t|]{0,80}:|query failed\b)", re.I
+)
+# A query's reply that has no table need not be so plain about it.
+_TROUBLE = re.compile(
+    r"(?<!\bno )(?<!\b0 )(?<!without )(?:error|exception|fail(?:ed|ure)|timed? ?out|unavailable"
+    r"|unreachable|refused|denied|bad gateway|too many requests|could ?n[o']t|unable to"
+    r"|(?:is|was|went|seems|be|currently) down|offline|outage|maintenance|overloaded|too busy"
+    r"|(?:not|n't) (?:available|reachable|respond|answer)|no (?:response|reply)|went wrong"
+    r"|can(?:no|')t (?:be )?(?:connect|reach)|(?:try again|retry) (?:later|in )|rate.limit"
+    r"|(?:HTTP|status|code)\W{1,3}(?:429|5\d\d)\b)",
+    re.IGNORECASE,
+)
+_FENCED = re.compile(r"^```[^\n`]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
+_SENTENCE_LENGTH = 300
+_TRUNCATION_FLAGS = ("truncated", "is_truncated", "isTruncated", "has_more", "hasMore")
+_SHOWN_OF_ALL = re.compile(
+    r"\b(?:first|showing|top) (\d+)(?: rows| results)? (?:out )?of (\d+)", re.IGNORECASE
+)
+
+
+class Failure(NamedTuple):
+    message: str
+    query: str | None = None  # as the server got it
+
+
+class Reading:
+    """A call, with its payload parsed once."""
+
+    def __init__(self, call: ToolCall) -> None:
+        self.call = call
+        self.payload = call.result.payload
+        self.fields: dict[str, Any] = self.payload if isinstance(self.payload, dict) else {}
+        self.query_argument = _sparql_argument(call)
+        self.query: str | None = call.sent[self.query_argument] if self.query_argument else None
+
+    @cached_property
+    def failure(self) -> Failure | None:
+        """Why the call as a whole gave nothing, whether or not the server set ``isError``."""
+        result = self.call.result
+        if error := _error_in(self.payload):
+            return Failure(error, self.query)
+        if result.is_error:
+            return Failure(result.text or "The tool failed, and gave no reason.", self.query)
+        if any(map(is_cut_off, (self.payload, *result.texts))):
+            return Failure(CUT_OFF_REPLY, self.query)
+        reason = next(filter(None, map(self._trouble_in, self._parts())), None)
+        return Failure(reason, self.query) if reason and not self.table else None
+
+    @cached_property
+    def table(self) -> Answer | None:
+        """The reply's table, wherever it is. Of several that differ, none is the one."""
+        if table := answer_in_payload(self.payload):
+            return table
+        parts = list(self._parts())
+        if any(isinstance(part, str) and _ERROR_TEXT.match(part) for part in parts):
+            return None  # a table after an error is an example, or a list of choices
+        tables = [table for table in map(answer_in_payload, parts) if table]
+        if tables:
+            return tables[0] if all(table == tables[0] for table in tables) else None
+        # The SDK sends a list as one block for each item.
+        items = [_parsed(text) for text in self.call.result.texts]
+        is_list = len(items) > 1 and all(isinstance(item, dict) for item in items)
+        return answer_in_payload(items) if is_list else None
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether the server says that its table is only the start of the result."""
+        for part in self._parts():
+            if isinstance(part, dict) and any(map(part.get, _TRUNCATION_FLAGS)):
+                return True
+            if isinstance(part, str) and self.table:
+                ends = f"{part[:_SENTENCE_LENGTH]}\n{part[-_SENTENCE_LENGTH:]}".replace(",", "")
+                rows = str(len(self.table.rows))
+                if any(shown == rows != total for shown, total in _SHOWN_OF_ALL.findall(ends)):
+                    return True
+        return False
+
+    def _parts(self) -> Iterator[object]:
+        """The payload and each block, with what they wrap or fence."""
+        result = self.call.result
+        texts = result.texts if result.whole is None else []
+        for part in (self.payload, *(_parsed(text) for text in texts if text != self.payload)):
+            yield from _unwrapped(part)
+
+    def _trouble_in(self, part: object) -> str | None:
+        if isinstance(part, dict):
+            note = part.get("message") or part.get("detail")
+            return _error_in(part) or (self._trouble_in(note) if isinstance(note, str) else None)
+        if not isinstance(part, str):
+            return None
+        first_line = part.lstrip()[:_SENTENCE_LENGTH].partition("\n")[0]
+        is_sentence = self.query and " " in first_line  # and not a header, such as error,meaning
+        says_so = _ERROR_TEXT.match(part) or (is_sentence and _TROUBLE.search(first_line))
+        return part if says_so else None
+
+
+def _unwrapped(part: object, room: int = 3) -> Iterator[object]:
+    yield part
+    inner: list[object] = []
+    if isinstance(part, str):
+        inner = [_parsed(text) for text in _FENCED.findall(part.replace("\r\n", "\n"))]
+        if not inner and (start := re.search(r"[\s:][\[{]", part[:_SENTENCE_LENGTH])):
+            inner = [
+                each for each in [_parsed(part[start.end() - 1 :])] if not isinstance(each, str)
+            ]
+    elif isinstance(part, dict) and not answer_in_payload(part):
+        inner = [_parsed(part[name]) for name in (*_WRAPPERS, "rows") if part.get(name)]
+    for each in inner if room else ():
+        yield from _unwrapped(each, room - 1)
+
+
+def _error_in(part: object) -> str | None:
+    """The error that a JSON object reports, under any of the usual names."""
+    if not isinstance(part, dict):
+        return None
+    fields = {str(name).lower(): value for name, value in part.items()}
+    errors = fields.get("errors")
+    error = next(filter(None, map(fields.get, _ERROR_FIELDS)), None)
+    error = error or (errors if isinstance(errors, list | str) else None)
+    if error and error is not True:
+        return as_text(error)
+    has_failed = (
+        any(flag is True for flag in (error, fields.get("iserror"), fields.get("is_error")))
+        or any(fields.get(flag) is False for flag in ("ok", "success"))
+        or str(fields.get("status")).lower() in ("error", "failed", "failure")
+    )
+    return as_text(fields.get("message") or fields.get("detail") or part) if has_failed else None
+
+
+def _parsed(value: object) -> object:
+    try:
+        return read_json(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def _sparql_argument(call: ToolCall) -> str | None:
+    """The argument that is SPARQL by its name or by its text. A search also has a ``query``."""
+    for name, value in call.sent.items():
+        is_candidate = isinstance(value, str) and _QUERY_ARGUMENT.search(name)
+        if is_candidate and (_SPARQL_ARGUMENT.fullmatch(name) or _reads_as_sparql(value)):
+            return name
+    texts = ((name, value) for name, value in call.sent.items() if isinstance(value, str))
+    return next((name for name, text in texts if _opens_as_a_query(text)), None)
+
+
+def _opens_as_a_query(text: str) -> bool:
+    """What it takes under any other name, where a note may only quote a query."""
+    first = next(iter(keywords(text)), None) if "{" in text else None
+    return first in ("PREFIX", "BASE", "SELECT", "ASK") and _reads_as_sparql(text)
+
+
+def _reads_as_sparql(text: str) -> bool:
+    """Whether it is meant as a query, typos and all. "Describe foot drop" is not."""
+    found = list(tokens(text))
+    has_terms = any(token.kind in ("variable", "iri") for token in found)
+    has_braces = any(token.text == "{" for token in found)
+    return has_terms + has_braces + (form_of(text) is not None) >= 2
+
+
+def is_cut_off(text: object) -> bool:
+    return isinstance(text, str) and f"\n{CUT_OFF}" in text.replace("\n ", "\n")
+
+
+def agent_fault(kind: str, message: str) -> Fault:
+    return Fault(party="agent", kind=kind, message=one_line(message, _MESSAGE_LENGTH))
+
+
+def upstream_fault(kind: str, message: str) -> Fault:
+    return Fault(party="upstream", kind=kind, message=one_line(message, _MESSAGE_LENGTH))
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,1 +1,0 @@
-"""Graders: pure functions of a key and an answer."""

@@ -1,1 +1,0 @@
-"""Typed relation checks over the objects that a piece of prose holds."""

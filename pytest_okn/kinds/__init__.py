@@ -1,0 +1,1 @@
+"""The kinds of record. Each has one folder, and one line in ``table.py``."""

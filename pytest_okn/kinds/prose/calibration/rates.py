@@ -1,0 +1,56 @@
+"""A calibration's figures for each defect."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from pytest_okn.kinds.prose.calibration.trials import Calibration
+from pytest_okn.kinds.prose.sections import noise_floor
+from pytest_okn.kinds.prose.sections import share
+
+
+class Rate(NamedTuple):
+    hits: int
+    total: int
+
+    def __str__(self) -> str:
+        return share(self.hits, self.total)
+
+
+@dataclass(frozen=True)
+class DefectRates:
+    defect: str
+    check: str
+    flagged: Rate
+    intended: Rate  # of the pairs whose clean text does not fire that check already
+    located: Rate  # of the pairs whose broken object is known
+    movements: list[float]
+
+    @property
+    def movement(self) -> float | None:
+        return fmean(self.movements) if self.movements else None
+
+
+def rates_by_defect(found: Calibration) -> list[DefectRates]:
+    return [_rates(found, defect, check) for defect, check in found.intended.items()]
+
+
+def judge_noise(found: Calibration) -> float | None:
+    return noise_floor([each.grade for each in found.trials if each.grade])
+
+
+def _rates(found: Calibration, defect: str, check: str) -> DefectRates:
+    pairs = found.pairs(defect)
+    testable = [pair for pair in pairs if check not in pair.clean.failed_checks]
+    return DefectRates(
+        defect,
+        check,
+        flagged=_rate([pair.flagged for pair in pairs]),
+        intended=_rate([check in pair.seeded.failed_checks for pair in testable]),
+        located=_rate([pair.located_by(check) for pair in pairs if pair.target is not None]),
+        movements=[pair.movement for pair in pairs if pair.movement is not None],
+    )
+
+
+def _rate(outcomes: list[bool]) -> Rate:
+    return Rate(sum(outcomes), len(outcomes))

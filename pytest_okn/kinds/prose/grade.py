@@ -1,0 +1,75 @@
+"""From the readings of one piece of prose to its grade."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from pytest_okn.core.grade import Cause
+from pytest_okn.core.grade import Grade
+from pytest_okn.core.grade import Violation
+from pytest_okn.kinds.prose.audit import Finding
+from pytest_okn.kinds.prose.checker import Reading
+from pytest_okn.runs.result import Result
+
+
+class ProseGrade(Grade):
+    kind: str = "prose"
+    violations: list[Violation] = []  # in the deciding extraction
+    fired: list[list[str]] = []  # the checks that fired, in each extraction
+    extractions_agree: bool | None = None  # the first two; None unless there are two
+    audit: list[Finding] = []  # in any of the extractor's replies, used or not
+    judge_scores: list[float] = []
+
+    @property
+    def judge_mean(self) -> float | None:
+        return fmean(self.judge_scores) if self.judge_scores else None
+
+    @property
+    def failed_checks(self) -> set[str]:
+        return {each.check for each in self.violations}
+
+
+class ProseResult(ProseGrade, Result):
+    pass
+
+
+def no_answer(message: str) -> ProseGrade:
+    return ProseGrade(verdict="no_answer", score=0.0, message=message)
+
+
+def is_tied(readings: Sequence[Reading]) -> bool:
+    return 2 * sum(each.passes for each in readings) == len(readings)
+
+
+def grade_readings(readings: Sequence[Reading]) -> ProseGrade:
+    """The majority says pass or fail, and the first reading on its side says why."""
+    passes = 2 * sum(each.passes for each in readings) > len(readings)
+    if is_tied(readings):
+        passes = readings[0].passes
+    deciding = next(each for each in readings if each.passes == passes)
+    agree = readings[0].fired == readings[1].fired if len(readings) > 1 else None
+    # A check that more of the readings bear out is the likelier cause.
+    names = sorted(deciding.fired, key=lambda name: -sum(name in each.fired for each in readings))
+    causes = [Cause(id=name, name=name) for name in names]
+    notes = [_disagreement(readings, deciding)] if agree is False or is_tied(readings) else []
+    lines = [str(each) for each in deciding.violations]
+    if deciding.is_blank:
+        lines.insert(0, "no_answer: the reply holds none of the domain's objects")
+    return ProseGrade(
+        verdict="correct" if passes else "no_answer" if deciding.is_blank else "wrong",
+        score=float(passes),
+        cause=causes[0] if causes else None,
+        also_matches=causes[1:],
+        message="\n".join(lines),
+        notes=notes,
+        violations=list(deciding.violations),
+        fired=[each.fired for each in readings],
+        extractions_agree=agree,
+    )
+
+
+def _disagreement(readings: Sequence[Reading], deciding: Reading) -> str:
+    fired = "; ".join(
+        f"{number}: {', '.join(each.fired) or 'no check fired'}"
+        for number, each in enumerate(readings, 1)
+    )
+    return f"the extractions disagree ({fired}). Number {readings.index(deciding) + 1} decides."

@@ -1,0 +1,55 @@
+"""The objects that were extracted from a reply, on the page."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytest_okn.core.episode import Episode
+from pytest_okn.kinds.prose.grade import ProseResult
+from pytest_okn.kinds.prose.record import JsonObject
+from pytest_okn.kinds.prose.review import ReviewedEpisode
+from pytest_okn.kinds.prose.review import review_of
+from pytest_okn.records.record import KeyText
+from pytest_okn.report.page.views import Caps
+from pytest_okn.report.page.views import Shown
+from pytest_okn.report.page.views import View
+from pytest_okn.report.page.views import rows
+from pytest_okn.report.page.views import tables
+
+
+class ExtractedObjects:
+    episode_type: type[Episode] = ReviewedEpisode
+
+    def __init__(self, caps: Caps) -> None:
+        self._caps = caps
+
+    def view(
+        self, result: ProseResult, episode: Episode | None, key: KeyText | None, folder: Path
+    ) -> Shown:
+        extractions = review_of(episode).extractions if episode else []
+        parts = []
+        for number, objects in enumerate(extractions):
+            first = extractions.index(objects)
+            title = "Extracted objects" + f", reading {number + 1}" * (len(extractions) > 1)
+            if first < number:
+                parts.append(tables(title, f"The same as reading {first + 1}.", []))
+                continue
+            fired = ", ".join(result.fired[number]) if number < len(result.fired) else ""
+            note = f"Checks that fired on these: {fired}." if fired else ""
+            parts.append(tables(title, note, list(self._tables(objects))))
+        reasons = [(each.check, f"[{each.object}] {each.message}") for each in result.violations]
+        return Shown(reasons if result.verdict in ("wrong", "upstream") else (), parts)
+
+    def _tables(self, objects: JsonObject) -> Iterator[View]:
+        """A table for each list of objects, and one for the fields that are not such lists."""
+        others = []
+        for name, value in objects.items():
+            items = value if isinstance(value, list) else [value]
+            found = [item for item in items if isinstance(item, dict)]
+            if found and len(found) == len(items):
+                columns = list(dict.fromkeys(field for item in found for field in item))
+                cells = [[item.get(field) for field in columns] for item in found]
+                yield rows(name, columns, cells, self._caps.rows)
+            else:
+                others.append([name, value])
+        if others:
+            yield rows("other fields", ["field", "value"], others, self._caps.rows)

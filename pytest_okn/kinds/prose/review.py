@@ -1,0 +1,66 @@
+"""Grading prose from its saved review. No model is called."""
+
+from collections.abc import Iterator
+
+from pytest_okn.core.episode import Episode
+from pytest_okn.core.stored import Frozen
+from pytest_okn.kinds.prose.calls import Call
+from pytest_okn.kinds.prose.checker import Checker
+from pytest_okn.kinds.prose.grade import ProseGrade
+from pytest_okn.kinds.prose.grade import grade_readings
+from pytest_okn.kinds.prose.judge import SCORES
+from pytest_okn.kinds.prose.judge import scores_in
+from pytest_okn.kinds.prose.objects import Unfit
+from pytest_okn.kinds.prose.record import JsonObject
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.text import one_line
+
+
+class Review(Frozen):
+    """What other models made of a reply."""
+
+    given: JsonObject | None = None  # a baseline's objects, which need no extractor
+    calls: list[Call] = []
+
+    @property
+    def extractions(self) -> list[JsonObject]:
+        extracted = [call.objects for call in self.calls if call.objects is not None]
+        return extracted if self.given is None else [self.given]
+
+
+class ReviewedEpisode(Episode):
+    review: Review | None = None  # None until a review has begun
+
+
+def review_of(episode: Episode) -> Review:
+    return (episode.review if isinstance(episode, ReviewedEpisode) else None) or Review()
+
+
+def grade_review(checker: Checker, prose: str, review: Review) -> ProseGrade:
+    if not review.extractions:
+        raise EpisodeError("the reply was saved without an extraction. Run the record again.")
+    try:
+        objects = [checker.verified(data, prose) for data in review.extractions]
+    except Unfit as error:
+        raise EpisodeError(
+            f"a saved extraction no longer fits {checker.record.checks.name}: {error}. "
+            "Restore the models, or run the record again."
+        ) from error
+    grade = grade_readings([checker.check(each) for each in objects])
+    return grade.model_copy(
+        update={
+            "audit": list(dict.fromkeys(each for call in review.calls for each in call.findings)),
+            "judge_scores": scores_in(review.calls),
+            "notes": [*grade.notes, *dict.fromkeys(_notes(review.calls))],
+        }
+    )
+
+
+def _notes(calls: list[Call]) -> Iterator[str]:
+    for call in calls:
+        if call.objects is not None:
+            yield from (f"struck from an extraction: {each}" for each in call.findings)
+    troubles = [call.failure or call.problem for call in calls if call.role == "judge"]
+    if any(troubles) and (given := len(scores_in(calls))) < SCORES:
+        last = next(filter(None, reversed(troubles)))
+        yield f"the judge gave {given} of {SCORES} scores: {one_line(last)}"

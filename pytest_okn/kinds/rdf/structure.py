@@ -1,0 +1,76 @@
+"""Running a record's query over a reply, in a process that can be killed."""
+
+import atexit
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from pyoxigraph import NamedNode
+
+from pytest_okn.core.grade import Violation
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import Term
+from pytest_okn.kinds.rdf.authorities.library import Library
+from pytest_okn.kinds.rdf.graph import ReplyGraph
+from pytest_okn.kinds.rdf.turtle import WELL_KNOWN
+from pytest_okn.sparql.lexer import form_of
+from pytest_okn.sparql.lexer import keywords
+from pytest_okn.sparql.readonly import refuse_service
+from pytest_okn.sparql.results import read_results
+from pytest_okn.sparql.source import QueryError
+from pytest_okn.sparql.store import DEFAULT_TIMEOUT_S
+from pytest_okn.sparql.worker import Worker
+from pytest_okn.util.deadline import Deadline
+
+TERMS_GRAPH = "urn:okn:terms"
+
+_store = Worker({"files": [], "cache": None})
+_one_reply_at_a_time = threading.Lock()
+atexit.register(_store.stop)
+
+
+def require_check(query: str) -> None:
+    if form_of(query) != "SELECT" or "FROM" in keywords(query):
+        raise QueryError("refused", "Write a SELECT with no FROM: its default graph is the reply.")
+    refuse_service(query)
+
+
+def run_check(query: str, quads: str = "") -> Table:
+    require_check(query)
+    with _one_reply_at_a_time, tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "reply.nq")
+        path.write_text(quads, encoding="utf-8")
+        _store.start()
+        deadline = Deadline.after(DEFAULT_TIMEOUT_S)
+        _store.ask({"load": {"files": [str(path)], "cache": None}}, deadline)
+        return read_results(_store.ask({"select": query, "union": False}, deadline))
+
+
+def structure_faults(query: str, graph: ReplyGraph, library: Library) -> list[Violation]:
+    table = run_check(query, "".join(_quads(graph, library)))
+    rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
+    return sorted((_violation(row, graph) for row in rows), key=str)
+
+
+def _quads(graph: ReplyGraph, library: Library) -> Iterator[str]:
+    yield from (f"{triple} .\n" for triple in graph.triples)
+    is_a = f"<{WELL_KNOWN['rdfs']}subClassOf>"
+    for node, claim in graph.claims.items():
+        if claim.official and library.term(claim):
+            for curie in {claim.curie, *library[claim.authority].lineage(claim.curie)}:
+                yield f"{node} {is_a} <{library.spelling.iri(curie)}> <{TERMS_GRAPH}> .\n"
+
+
+def _violation(row: dict[str, Term | None], graph: ReplyGraph) -> Violation:
+    cells = {name: _show(term, graph) for name, term in row.items() if term}
+    check, message = cells.pop("check", "structure"), cells.pop("message", None)
+    culprit = cells.pop("object" if "object" in row else next(iter(cells), ""), "reply")
+    message = message or ", ".join(cells.values()) or "is returned by the record's query"
+    return Violation(check=check, object=culprit, message=message)
+
+
+def _show(term: Term, graph: ReplyGraph) -> str:
+    if term.kind == "iri":
+        return graph.show(NamedNode(term.value))
+    return term.value if term.kind == "literal" else "a blank node"

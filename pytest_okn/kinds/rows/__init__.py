@@ -1,0 +1,1 @@
+"""Records whose answer is a table."""

@@ -1,0 +1,97 @@
+"""Adding cases to a record's header, and changing no other byte of the file."""
+
+import json
+import re
+import stat
+from collections.abc import Mapping
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_okn.records.header import split_header
+from pytest_okn.records.rq import open_rq
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import write_atomically
+
+_Cases = Sequence[Mapping[str, str]]
+
+_BOM = "\ufeff"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_HEADER = re.compile(r"[ \t]*#\+(?!\+)")
+_CASES = re.compile(r"([ \t]*#\+\s*cases[ \t]*:)", re.IGNORECASE)
+_ITEM = re.compile(r"[ \t]*#\+\s*- ")
+_PLAIN = re.compile(r"\w(?:[\w/.+'() -]|:(?=[\w/]))*")
+
+
+def as_lines(cases: _Cases, start: str = "#+   - ") -> list[str]:
+    return [
+        start + "{" + ", ".join(f"{name}: {_scalar(value)}" for name, value in case.items()) + "}"
+        for case in cases
+    ]
+
+
+def _scalar(value: str) -> str:
+    return value if _PLAIN.fullmatch(value) else json.dumps(value, ensure_ascii=False)
+
+
+def add_cases(path: Path, cases: _Cases) -> None:
+    """The file is read now, so an edit that was made during the search stays."""
+    data = path.read_bytes()
+    encoding = _encoding(data)
+    before = data.decode(encoding)
+    bom = _BOM if before.startswith(_BOM) else ""
+    lines = _LINE.findall(before.removeprefix(_BOM))
+    listed, rest = _read(path, lines)
+    lines = _with_cases(lines, listed, cases)
+    if _read(path, lines) != ([*listed, *cases], rest):
+        raise InputError(f"{path}: the cases cannot be added without changing something else.")
+    target = path.resolve()
+    mode = stat.S_IMODE(target.stat().st_mode)
+    write_atomically(target, bom + "".join(lines), encoding=encoding)
+    target.chmod(mode)
+
+
+def _encoding(data: bytes) -> str:
+    """A codec that leaves the byte order mark to us."""
+    encoding = json.detect_encoding(data).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        return encoding + ("-le" if data.startswith(b"\xff\xfe") else "-be")
+    return encoding
+
+
+def _read(path: Path, lines: list[str]) -> tuple[_Cases, object]:
+    """The cases, and all else that the file says."""
+    with open_rq(path, _text(lines)) as rq:
+        cases = rq.data("cases") or []
+        return cases, ({key: entry.text() for key, entry in rq.header.items()}, rq.query)
+
+
+def _text(lines: list[str]) -> str:
+    return "\n".join(line.rstrip("\r\n") for line in lines)
+
+
+def _with_cases(lines: list[str], listed: _Cases, new: _Cases) -> list[str]:
+    ending = lines[0][len(lines[0].rstrip("\r\n")) :]
+    header = [at for at, line in enumerate(lines) if _HEADER.match(line)]
+
+    def spliced(start: int, stop: int, added: list[str]) -> list[str]:
+        before = lines[:start]
+        if before and not before[-1].endswith(("\r", "\n")):
+            before[-1] += ending
+        return [*before, *(line + ending for line in added), *lines[stop:]]
+
+    entry = split_header(_text(lines))[0].get("cases")
+    if entry is None:
+        code = (at for at in range(header[0], len(lines)) if lines[at].strip()[:1] not in ("", "#"))
+        query = next(code, len(lines))
+        end = max(at for at in header if at < query) + 1
+        return spliced(end, end, ["#+ cases:", *as_lines(new)])
+    first, key = next((at, found[1]) for at in header if (found := _CASES.match(lines[at])))
+    own = [at for at in header if at >= first][: len(entry.below) + 1]
+    end = max(at for at in own if lines[at].strip() != "#+") + 1
+    items = [found[0] for at in own if (found := _ITEM.match(lines[at]))]
+    if items or (entry.first[:1] in ("", "#") and not listed):
+        return spliced(end, end, as_lines(new, *items[:1]))
+    # A list in brackets becomes one with a case on each line.
+    comments = [lines[at].rstrip("\r\n") for at in range(first, end) if at not in own]
+    remark = "".join(re.findall(r"(?<=\])\s+#.*", lines[end - 1].rstrip("\r\n")))
+    return spliced(first, end, [key + remark, *comments, *as_lines([*listed, *new])])

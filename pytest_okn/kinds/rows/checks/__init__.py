@@ -1,0 +1,1 @@
+"""What ``--okn-check`` asks of a rows record and its controls."""

@@ -1,0 +1,136 @@
+"""Rules about functions whose result the question does not decide.
+
+Where a function can be harmless, the key runs again with another choice in its place.
+"""
+
+from collections.abc import Iterable
+from collections.abc import Iterator
+
+from pytest_okn.checks.context import CheckContext
+from pytest_okn.checks.findings import Finding
+from pytest_okn.core.table import INTEGER_TYPES
+from pytest_okn.core.table import XSD
+from pytest_okn.kinds.rows.checks.precision import Precision
+from pytest_okn.kinds.rows.compare.strict import score
+from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.sparql.keys import Drift
+from pytest_okn.sparql.keys import Key
+from pytest_okn.sparql.outline import Outline
+from pytest_okn.sparql.selects import Call
+from pytest_okn.sparql.selects import Edit
+from pytest_okn.sparql.selects import calls
+from pytest_okn.sparql.selects import edited
+from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util.text import one_line
+
+_VARYING = {
+    "NOW": "Put a fixed date in its place, and state that date in the summary.",
+    "RAND": "Choose the rows by an ORDER BY that the summary states.",
+    "UUID": "Take it out: no agent can reproduce its value.",
+    "STRUUID": "Take it out: no agent can reproduce its value.",
+}
+_XPATH = "http://www.w3.org/2005/xpath-functions#"
+_ROUNDING = {"ROUND", f"{_XPATH}round", f"{_XPATH}round-half-to-even"}
+_CUTTING = {"FLOOR", "CEIL", f"{_XPATH}floor", f"{_XPATH}ceiling"}
+
+
+class Functions:
+    def __init__(
+        self, record: RowsRecord, outline: Outline, key: Key, context: CheckContext
+    ) -> None:
+        self._record = record
+        self._outline = outline
+        self._key = key
+        self._context = context
+        self._calls = list(calls(outline))
+
+    def check(self) -> Iterator[Finding]:
+        yield from self._check_rounding()
+        yield from self._check_concat()
+        yield from self._check_sample()
+        for name, remedy in _VARYING.items():
+            if self._named(name):
+                yield Finding(
+                    rule="key-varies",
+                    problem=f"the key uses {name}, so its rows can change from run to run",
+                    remedy=remedy,
+                )
+
+    def _check_rounding(self) -> Iterator[Finding]:
+        used = self._named(*_ROUNDING, *_CUTTING, *INTEGER_TYPES)
+        asked = Precision.asked_in(self._record.summary)
+        if not used or asked.is_other:
+            return
+        # With a space for its name, a call is its argument in brackets. A cast may read text.
+        exact = self._run(
+            self._renamed(call, f"<{XSD}decimal>" if call.name in INTEGER_TYPES else " ")
+            for call in used
+        )
+        # FLOOR and its kin also sort values into bands, of which there are then fewer.
+        are_bands = exact and len(exact.rows) != len(self._key.rows)
+        if self._agree(self._key, exact) or (are_bands and not self._named(*_ROUNDING)):
+            return
+        if problem := asked.problem(self._key.table, exact.table if exact else None):
+            yield Finding(
+                rule="key-rounds",
+                problem=f"the key rounds, {problem}",
+                details=_differences(("rounded", self._key), ("exact", exact)),
+                remedy='Take the rounding out, or ask for it, as in "to 2 decimal places".',
+            )
+
+    def _check_concat(self) -> Iterator[Finding]:
+        """Another separator changes nothing only if no group has two values."""
+        used = self._named("GROUP_CONCAT")
+        if used and not self._agree(self._key, self._run(map(self._separated, used))):
+            yield Finding(
+                rule="key-concat",
+                problem="the key joins values with GROUP_CONCAT, in an order that the engine picks",
+                remedy="Return one row for each value, or a count of them.",
+            )
+
+    def _separated(self, call: Call) -> Edit:
+        outline, closer = self._outline, call.arguments.stop
+        level = (at for at in outline.level(call.arguments.start) if at < closer)
+        start = next((at for at in level if outline.words[at] == ";"), closer)
+        separator = ' ; SEPARATOR=" ~okn~ "'
+        return Edit(outline.tokens[start].start, outline.tokens[closer].start, separator)
+
+    def _check_sample(self) -> Iterator[Finding]:
+        if not (used := self._named("SAMPLE")):
+            return
+        least, most = (self._run(self._renamed(c, end) for c in used) for end in ("MIN", "MAX"))
+        if not self._agree(least, most):
+            yield Finding(
+                rule="key-sample",
+                problem="the key uses SAMPLE, so the engine chooses among a group's values",
+                details=_differences(("either", least), ("or", most)),
+                remedy="Use MIN or MAX and say so in the summary, or return every value.",
+            )
+
+    def _named(self, *names: str) -> list[Call]:
+        return [call for call in self._calls if call.name in names]
+
+    def _renamed(self, call: Call, name: str) -> Edit:
+        return Edit(self._outline.tokens[call.at].start, self._outline.end_of(call.at), name)
+
+    def _run(self, edits: Iterable[Edit]) -> Key | None:
+        """None if the edited key fails. Then nothing shows that the function is harmless."""
+        try:
+            return self._context.run(edited(self._outline.query, edits))
+        except SparqlError:
+            return None
+
+    def _agree(self, one: Key | None, other: Key | None) -> bool:
+        if one is None or other is None:
+            return False
+        return score(one.table, other.table, tolerance=self._record.tolerance) == 1
+
+
+def _differences(first: tuple[str, Key | None], second: tuple[str, Key | None]) -> list[str]:
+    """A row that only one of the results has, for each."""
+    (first_name, one), (second_name, other) = first, second
+    if one is None or other is None:
+        return []
+    drift = Drift.between(one, other)
+    sides = ((first_name, drift.gone), (second_name, drift.new))
+    return [f"{name:<7} {one_line(' '.join(rows[0]))}" for name, rows in sides if rows]

@@ -1,0 +1,69 @@
+"""Rules about what the agent is told: it must not be handed what the record measures."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from pytest_okn.checks.findings import Finding
+from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.sparql.graph_names import graphs_named
+from pytest_okn.sparql.mentions import mentions
+from pytest_okn.sparql.outline import Outline
+from pytest_okn.sparql.outline import Unreadable
+
+_SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.?!]["')\u201d]*\s+(?![a-z])""")
+_GIVEAWAY = re.compile(
+    r"""\b(?: sub-?(?:type|class|term|categor)\w* | descend[ae]nts? | ontolog\w+ | hierarch\w+
+    | closures? | transitive\w* | expan(?:d|sion)\w* | narrower | more\ specific
+    | (?:child|related)\ terms? | (?:any|all|every)\ (?:kind|type|form)s?\ of )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def check_hint(expand: RowsRecord) -> Iterator[Finding]:
+    if found := dict.fromkeys(_GIVEAWAY.findall(" ".join(expand.summary.split()))):
+        yield Finding(
+            rule="tier-hint",
+            problem=f"the summary says {', '.join(map(repr, found))}, which gives the task away",
+            remedy="Just name the term: the agent is to find out that it needs expanding.",
+        )
+
+
+def check_pair(expand: RowsRecord, exact: RowsRecord) -> Iterator[Finding]:
+    short, long = _sentences(expand.summary), _sentences(exact.summary)
+    if not any(long[:at] + long[at + 1 :] == short for at in range(len(long))):
+        yield Finding(
+            rule="tier-prompts",
+            problem=f"the summary is not that of {expand.path.name} plus one sentence",
+            details=[f"only in -expand: {each}" for each in short if each not in long]
+            + [f"only in -exact: {each}" for each in long if each not in short],
+            remedy="Copy that summary, and add one sentence that forbids expanding the term.",
+        )
+    if expand.tags != exact.tags:
+        yield Finding(
+            rule="tier-prompts",
+            problem=f"the tags, which are part of the prompt, differ from {expand.path.name}'s",
+            remedy="Give both arms the same tags, in the same order.",
+        )
+
+
+def check_cross(record: RowsRecord) -> Iterator[Finding]:
+    if not (record.name.endswith("_cross") or record.path.parent.name == "cross"):
+        return
+    graphs = list(record.tags)
+    with contextlib.suppress(Unreadable):  # the tags are still looked for
+        outline = Outline(record.query)
+        iris = (outline.iri(each.name) for each in mentions(outline) if each.role == "graph")
+        graphs += [re.split("[/#:]", iri.rstrip("/#"))[-1] for iri in iris]
+    if named := graphs_named(record.summary, graphs):
+        yield Finding(
+            rule="names-graph",
+            problem=f"the summary names {', '.join(named)}, and choosing graphs is half the task",
+            remedy="Say what is wanted, not where it is. The tags tell the agent the graphs.",
+        )
+
+
+def _sentences(text: str) -> list[str]:
+    ends = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    parts = (" ".join(text[ends[n] : ends[n + 1]].split()) for n in range(len(ends) - 1))
+    return list(filter(None, parts))

@@ -1,0 +1,212 @@
+"""Rules about ORDER BY: it must sort as a reader of the question would.
+
+The rows are fetched with their sort keys, in the engine's order, and sorted again by what one
+key's values mean to a reader. Only a change in the rows that count is a finding.
+"""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import NamedTuple
+
+from pytest_okn.checks.context import CheckContext
+from pytest_okn.checks.findings import Finding
+from pytest_okn.checks.findings import unchecked
+from pytest_okn.core.table import Row
+from pytest_okn.core.table import Term
+from pytest_okn.core.table import format_term
+from pytest_okn.kinds.rows.checks.keys import absent_iris
+from pytest_okn.kinds.rows.checks.readings import Rank
+from pytest_okn.kinds.rows.checks.readings import Reading
+from pytest_okn.kinds.rows.checks.readings import asks_for_text_order
+from pytest_okn.kinds.rows.checks.readings import readings
+from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.sparql.outline import Outline
+from pytest_okn.sparql.outline import within
+from pytest_okn.sparql.selects import AGGREGATES
+from pytest_okn.sparql.selects import Select
+from pytest_okn.sparql.selects import SortKey
+from pytest_okn.sparql.selects import selects
+from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util.text import one_line
+
+_MOST_ROWS = 10_000  # Virtuoso sorts no more
+_ASKS_FOR_ORDER = re.compile(
+    r"order|sort|rank|ascending|descending|increasing|decreasing|alphabetic|chronologic"
+    r"|\b(?:first|top|start(?:ing)? (?:with|from)|from .+ to)\b",
+    re.IGNORECASE,
+)
+
+
+class _Sorted(NamedTuple):
+    row: Row
+    keys: Row
+
+
+def check_sorting(record: RowsRecord, outline: Outline, context: CheckContext) -> Iterator[Finding]:
+    parts = selects(outline)
+    if record.ordered:
+        yield from _check_ordered(record, parts)
+    slices = {each.start: each for each in outline.slices()}
+    for part in parts:
+        cut = slices.get(outline.tokens[part.at].start)
+        in_order = record.ordered and not part.is_nested
+        if not (part.order and (cut or in_order) and part.can_run_alone):
+            continue
+        window = slice(cut.offset, cut.limit and cut.offset + cut.limit) if cut else slice(None)
+        try:
+            ranking = _Ranking(_fetch(outline, part, context), part, window, in_order)
+        except SparqlError as error:
+            yield unchecked("an ORDER BY that sorts its values in an unexpected way", error)
+            continue
+        for at, key in enumerate(part.order):
+            # "In alphabetical order" is said of the last sort key, which breaks the ties.
+            as_text = key == part.order[-1] and asks_for_text_order(record.summary)
+            name = f"ORDER BY {one_line(outline.text(key.expression))}"
+            name += " in a sub-select" if part.is_nested else ""
+            if ranking.lacks(at):
+                yield Finding(
+                    rule="sort-values",
+                    problem=f"{name} has no value in any row, so it sorts nothing",
+                    details=absent_iris(outline.query, context),
+                    remedy="Correct the variable's name, its pattern, or a cast that fails.",
+                )
+                break
+            if finding := ranking.check(at, name, as_text):
+                yield finding
+                break
+
+
+def _check_ordered(record: RowsRecord, parts: list[Select]) -> Iterator[Finding]:
+    if not any(part.order and not part.is_nested for part in parts):
+        yield Finding(
+            rule="order-missing",
+            problem="the record is `ordered`, but its key has no ORDER BY, so any order would pass",
+            remedy="Add an ORDER BY to the outermost SELECT, or take out `#+ ordered: true`.",
+        )
+    elif not _ASKS_FOR_ORDER.search(record.summary):
+        yield Finding(
+            rule="order-unstated",
+            problem="the record is `ordered`, but the summary asks for no order",
+            remedy="State the order in the summary, or take out `#+ ordered: true`.",
+        )
+
+
+def _fetch(outline: Outline, part: Select, context: CheckContext) -> list[_Sorted]:
+    """The first rows of this SELECT, with no cut, and the value of each sort key in each.
+
+    Not every engine lets a projection use its own aliases, so a query around it does the sorting.
+    """
+    names = [f"?okn_key{at}" for at in range(len(part.order))]
+    projected = _projected(outline, part)
+    inner, outer, needed = [outline.text(part.projection)], [], []
+    for name, key in zip(names, part.order, strict=True):
+        binding = f"({outline.text(key.expression)} AS {name})"
+        if _aggregates(outline, key):
+            inner.append(binding)
+        else:
+            outer.append(f"BIND {binding}")
+            needed += outline.variables(key.expression)
+    if projected:
+        inner += [name for name in dict.fromkeys(needed) if name not in projected]
+    body = outline.text(range(part.where, part.grouping.stop))
+    select = f"SELECT {' '.join(inner)} WHERE {body} {outline.text(part.values)}"
+    order = " ".join(
+        f"{'DESC' if key.is_descending else 'ASC'}({name})"
+        for name, key in zip(names, part.order, strict=True)
+    )
+    pattern = f"{within(part.scopes, f'{{ {select} }}')} {' '.join(outer)}"
+    query = f"{outline.probe(pattern)} ORDER BY {order} LIMIT {_MOST_ROWS}"
+    table = context.run_in_order(query).table
+    columns = [f"?{column}" for column in table.columns]
+    shown = projected or [name for name in columns if name not in names]
+    rows = (dict(zip(columns, row, strict=True)) for row in table.rows)
+    return [_Sorted(tuple(map(row.get, shown)), tuple(map(row.get, names))) for row in rows]
+
+
+def _projected(outline: Outline, part: Select) -> list[str]:
+    """The SELECT's columns, or none for ``*``. An expression's name is last in its brackets."""
+    level = (at for at in outline.level(part.at) if at in part.projection)
+    names = (outline.closers[at] - 1 if at in outline.closers else at for at in level)
+    return [name for at in names for name in outline.variables(range(at, at + 1))]
+
+
+def _aggregates(outline: Outline, key: SortKey) -> bool:
+    return any(outline.words[at] in AGGREGATES for at in key.expression)
+
+
+class _Ranking:
+    def __init__(self, rows: list[_Sorted], part: Select, window: slice, in_order: bool) -> None:
+        self._rows = rows
+        self._part = part
+        self._window = window
+        self._in_order = in_order
+
+    def lacks(self, at: int) -> bool:
+        """Whether the sort key at ``at`` has a tie to break, and no value to break it with."""
+        if not 0 < len(self._rows) < _MOST_ROWS or any(row.keys[at] for row in self._rows):
+            return False
+        ties = itertools.groupby(self._rows, lambda row: row.keys[:at])
+        return bool(self._difference([row for _, tied in ties for row in reversed(list(tied))]))
+
+    def check(self, at: int, name: str, as_text: bool) -> Finding | None:
+        """Whether a reader would keep other rows, on account of the sort key at ``at``."""
+        for reading in readings([row.keys[at] for row in self._rows], as_text=as_text):
+            differences = [self._difference(self._sorted_again(at, rank)) for rank in reading.ranks]
+            if difference := all(differences) and differences[0]:
+                return _finding(at, name, reading, *difference)
+        return None
+
+    def _difference(self, resorted: list[_Sorted]) -> tuple[_Sorted, _Sorted] | None:
+        """A row that the engine keeps, and the one that a reader would have in its place."""
+        engine, reader = self._kept(self._rows), self._kept(resorted)
+        if not self._in_order:
+            engine, reader = _without(engine, reader), _without(reader, engine)
+        pairs = zip(engine, reader, strict=True)
+        return next(((one, other) for one, other in pairs if one.row != other.row), None)
+
+    def _sorted_again(self, at: int, rank: Rank) -> list[_Sorted]:
+        """Rows without a value come last. The sort is stable, so later keys still break ties."""
+        result = []
+        for _, tied in itertools.groupby(self._rows, lambda row: row.keys[:at]):
+            ranked = [(rank(row.keys[at]), row) for row in tied]
+            known = [(place, row) for place, row in ranked if place is not None]
+            known.sort(key=itemgetter(0), reverse=self._part.order[at].is_descending)
+            result += [row for _, row in known] + [row for place, row in ranked if place is None]
+        return result
+
+    def _kept(self, rows: list[_Sorted]) -> list[_Sorted]:
+        if self._part.is_distinct:
+            firsts: dict[Row, _Sorted] = {}
+            rows = [row for row in rows if firsts.setdefault(row.row, row) is row]
+        return rows[self._window]
+
+
+def _finding(at: int, name: str, reading: Reading, kept: _Sorted, expected: _Sorted) -> Finding:
+    return Finding(
+        rule=reading.rule,
+        problem=f"{name} {reading.problem}",
+        details=[
+            f"the key has      {_shown(kept.row, kept.keys[at])}",
+            f"a reader expects {_shown(expected.row, expected.keys[at])}",
+        ],
+        remedy=reading.remedy,
+    )
+
+
+def _without(rows: Sequence[_Sorted], others: Sequence[_Sorted]) -> list[_Sorted]:
+    spare = Counter(each.row for each in others)
+    left = []
+    for each in rows:
+        spare[each.row] -= 1
+        if spare[each.row] < 0:
+            left.append(each)
+    return left
+
+
+def _shown(row: Row, key: Term | None) -> str:
+    cells = one_line(" ".join(map(format_term, row)))
+    return f"{cells}, sorted by {one_line(format_term(key)) if key else 'no value'}"

@@ -1,0 +1,1 @@
+"""Comparing an answer with a key: pure functions of the two tables."""

@@ -1,0 +1,168 @@
+"""Pairing rows whose cells each match several of the key's values, as a maximum flow.
+
+Coordinates are the hard case: a point can be within the tolerance of thousands of others. So no
+step lists a row's neighbours. Each asks a grid for those that it has not used yet.
+"""
+
+import random
+from bisect import bisect_left
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from collections.abc import Iterator
+from collections.abc import Sequence
+from operator import contains
+
+from pytest_okn.kinds.rows.compare.cells import Codes
+
+Point = tuple[int, ...]  # a key row's codes
+Box = tuple[Codes, ...]  # the codes that an answer row's cells match
+Move = tuple[int, int]  # (answer, key)
+
+_STRIPS_IN_A_BOX = 8
+
+
+class _Grid:
+    """Points in strips along one column, and sorted by another within each strip."""
+
+    def __init__(self, points: Sequence[Point], boxes: Sequence[Box]) -> None:
+        variety = [len(set(column)) for column in zip(*points, strict=True)]
+        by_variety = sorted(range(len(variety)), key=lambda at: -variety[at])
+        self._points = points
+        self._across, self._along = by_variety[0], by_variety[:2][-1]
+        widths = sorted(len(box[self._across]) for box in boxes)
+        self._width = widths[len(widths) // 2] // _STRIPS_IN_A_BOX + 1
+        self._across_of = [point[self._across] for point in points].__getitem__
+        self._along_of = [point[self._along] for point in points].__getitem__
+        self._strips: dict[int, list[int]] = {}
+
+    def fill(self, keys: Iterable[int]) -> None:
+        strips = defaultdict(list)
+        for key in sorted(keys, key=self._along_of):
+            strips[self._across_of(key) // self._width].append(key)
+        self._strips = dict(strips)
+
+    def order(self, box: Box) -> tuple[int, int]:
+        """Where the box comes in a sweep over the strips."""
+        return box[self._across][0], box[self._across][-1]
+
+    def inside(self, box: Box) -> Iterator[int]:
+        """The keys in the box, lowest first. Each is taken out once the next one is asked for."""
+        codes = box[self._across]
+        if isinstance(codes, range):
+            numbers: Sequence[int] = range(codes[0] // self._width, codes[-1] // self._width + 1)
+        else:
+            numbers = sorted({code // self._width for code in codes})
+        low, high = box[self._along][0], box[self._along][-1]
+        for strip in filter(None, map(self._strips.get, numbers)):
+            start = bisect_left(strip, low, key=self._along_of)
+            stop = bisect_right(strip, high, start, key=self._along_of)
+            for key in sorted(strip[start:stop], key=self._across_of):
+                if all(map(contains, box, self._points[key])):
+                    yield key
+                    del strip[strip.index(key, start)]
+
+
+def _at_random(queue: list[int]) -> Iterator[int]:
+    """Empties a growing queue. Taken in order, each box would mostly repeat the one before it."""
+    chance = random.Random(0)
+    while queue:
+        at = int(chance.random() * len(queue))
+        queue[at], queue[-1] = queue[-1], queue[at]
+        yield queue.pop()
+
+
+class Network:
+    """Flow from answer rows to key rows. Equal rows share a node, so repeats are cheap."""
+
+    def __init__(self, keys: dict[Point, list[int]], answers: dict[Box, list[int]]) -> None:
+        self._keys, self._key_rows = list(keys), list(keys.values())
+        self._answers = list(filter(all, answers))
+        self._answer_rows = [answers[box] for box in self._answers]
+        self._room = list(map(len, self._key_rows))
+        self._left = list(map(len, self._answer_rows))
+        self._flow: list[dict[int, int]] = [{} for _ in self._keys]  # key -> answer -> rows
+
+    def solve(self, likeliest: Sequence[Point]) -> Iterator[tuple[int, int]]:
+        """Pairs of key row and answer row. ``likeliest`` may have a point for each answer row."""
+        if likeliest:
+            self._pair_likeliest(likeliest)
+        if any(self._left) and any(self._room):
+            grid = _Grid(self._keys, self._answers)
+            self._pair_lowest(grid)
+            while any(self._left) and any(self._room) and (paths := self._paths_to_room(grid)):
+                for path in paths:
+                    self._shift(path)
+        for key_rows, flow in zip(self._key_rows, self._flow, strict=True):
+            for answer, rows in flow.items():
+                for _ in range(rows):
+                    yield key_rows.pop(), self._answer_rows[answer].pop()
+
+    def _pair_likeliest(self, likeliest: Sequence[Point]) -> None:
+        """This alone pairs all the rows of an answer that has the key's very values."""
+        key_at = {point: key for key, point in enumerate(self._keys)}
+        for answer, box in enumerate(self._answers):
+            for row in self._answer_rows[answer]:
+                key = key_at.get(likeliest[row])
+                if key is not None and self._room[key] and all(map(contains, box, likeliest[row])):
+                    self._send(answer, key, 1)
+
+    def _pair_lowest(self, grid: _Grid) -> None:
+        """In ascending order, taking the lowest free key is already the best for one column."""
+        grid.fill(key for key, room in enumerate(self._room) if room)
+        waiting = (answer for answer, left in enumerate(self._left) if left)
+        for answer in sorted(waiting, key=lambda answer: grid.order(self._answers[answer])):
+            for key in grid.inside(self._answers[answer]):
+                self._send(answer, key, min(self._left[answer], self._room[key]))
+                if self._room[key]:
+                    break
+
+    def _paths_to_room(self, grid: _Grid) -> list[list[Move]]:
+        """At most one path from each answer with rows left, and no two through one node.
+
+        On a path, each move takes the place that the next one gives up.
+        """
+        grid.fill(range(len(self._keys)))
+        queue = [answer for answer, left in enumerate(self._left) if left]
+        start_of = {answer: answer for answer in queue}
+        reached_by: dict[int, int] = {}  # key -> answer
+        gives_up: dict[int, int] = {}  # answer -> key
+        paths: dict[int, list[Move]] = {}  # by their start
+        most = min(len(queue), sum(map(bool, self._room)))
+        for answer in _at_random(queue):
+            if len(paths) == most:
+                break
+            if (start := start_of[answer]) in paths:
+                continue
+            for key in grid.inside(self._answers[answer]):
+                if key in reached_by:
+                    continue
+                reached_by[key] = answer
+                if self._room[key]:
+                    path = [(answer, key)]
+                    while (earlier := gives_up.get(path[-1][0])) is not None:
+                        path.append((reached_by[earlier], earlier))
+                    paths[start] = path[::-1]
+                    break
+                for holder in self._flow[key]:
+                    if holder not in start_of:
+                        start_of[holder], gives_up[holder] = start, key
+                        queue.append(holder)
+        return list(paths.values())
+
+    def _shift(self, path: list[Move]) -> None:
+        first, last = path[0][0], path[-1][1]
+        undone = [(path[at][0], path[at - 1][1]) for at in range(1, len(path))]
+        rows = min(self._left[first], self._room[last], *(self._flow[k][a] for a, k in undone))
+        for answer, key in undone:
+            self._send(answer, key, -rows)
+        for answer, key in path:
+            self._send(answer, key, rows)
+
+    def _send(self, answer: int, key: int, rows: int) -> None:
+        self._left[answer] -= rows
+        self._room[key] -= rows
+        flow = self._flow[key]
+        flow[answer] = flow.get(answer, 0) + rows
+        if not flow[answer]:
+            del flow[answer]

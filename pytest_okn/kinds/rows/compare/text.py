@@ -1,0 +1,56 @@
+"""Text as it is compared, and terms that an answer writes in SPARQL's syntax."""
+
+import re
+from typing import NamedTuple
+from unicodedata import normalize
+
+from pytest_okn.core.table import XSD
+
+# Not NFKC, which would also make 10² into 102.
+_PLAIN = str.maketrans(
+    dict.fromkeys("\xa0\u2007\u2009\u202f", " ")
+    | dict.fromkeys("\u2010\u2011", "-")
+    | dict.fromkeys("\u2018\u2019\u201a\u201b\u2039\u203a\u2032\u02bc\xb4\uff07", "'")
+    | dict.fromkeys("\u201c\u201d\u201e\u201f\xab\xbb\u2033\uff02", '"')
+)
+_IRI = re.compile(r"<([A-Za-z][\w+.-]*:[^<>]*)>")
+_LITERAL = re.compile(
+    r"""(?P<quote>\"\"\"|'''|"|')(?P<body>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
+    r"(?:@(?P<language>[A-Za-z][\w-]*)"
+    r"|\^\^(?:<?(?P<datatype>\w+://[^<>\s]*|(?<=<)[^<>]*)>?|[\w.-]*:[\w.-]+))?",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(?:u([0-9A-Fa-f]{4})|U(00(?:0[0-9A-Fa-f]|10)[0-9A-Fa-f]{4})|(.))", re.S)
+_CONTROLS = dict(zip("tbnrf", "\t\b\n\r\f", strict=True))
+
+
+class Written(NamedTuple):
+    text: str
+    tag: str | None = None
+
+
+def plain(text: str) -> str:
+    """Trimmed, in NFC, and with plain spaces, hyphens and quotation marks."""
+    return text.strip() if text.isascii() else normalize("NFC", text.translate(_PLAIN).strip())
+
+
+def tag_of(language: str | None, datatype: str | None) -> str | None:
+    """What tells two literals of one text apart: a language, or a datatype such as a unit."""
+    if language:
+        return f"@{language.lower()}"
+    return None if not datatype or datatype.startswith(XSD) else datatype
+
+
+def written_term(text: str) -> Written | None:
+    """The term in ``<http://...>``, ``"Rom"@de`` or ``"42"^^xsd:integer``."""
+    if iri := _IRI.fullmatch(text):
+        return Written(iri[1])
+    if literal := _LITERAL.fullmatch(text):
+        body = plain(_ESCAPE.sub(_unescaped, literal["body"]))
+        return Written(body, tag_of(literal["language"], literal["datatype"]))
+    return None
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2]
+    return chr(int(code, 16)) if code else _CONTROLS.get(escape[3], escape[3])

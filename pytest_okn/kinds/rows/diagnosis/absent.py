@@ -1,0 +1,165 @@
+"""Terms of the agent's query that the data lacks, each with the nearest real one."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from collections.abc import Iterator
+from collections.abc import Mapping
+
+from pytest_okn.core.grade import Diagnosis
+from pytest_okn.core.table import format_term
+from pytest_okn.kinds.rows.diagnosis.claims import claim
+from pytest_okn.kinds.rows.diagnosis.probes import Probes
+from pytest_okn.kinds.rows.diagnosis.terms import Spelling
+from pytest_okn.kinds.rows.diagnosis.terms import Use
+from pytest_okn.kinds.rows.diagnosis.terms import likeness
+from pytest_okn.kinds.rows.diagnosis.terms import local_name
+from pytest_okn.kinds.rows.diagnosis.terms import uses
+from pytest_okn.sparql.lexer import string_literal
+from pytest_okn.sparql.lexer import tokens
+from pytest_okn.sparql.patterns import Line
+from pytest_okn.sparql.patterns import Query
+from pytest_okn.sparql.patterns import Triple
+
+_MOST_NAMED = 3
+_MOST_LISTED = 1000
+_LONGEST_LIST = 5  # of terms in a VALUES, for each to be looked up
+_ALIKE = 0.7
+_EVERY = {"predicate": "?s ?term ?o", "class": "?s a ?term", "graph": "GRAPH ?term { ?s ?p ?o }"}
+_NOT_DATA = re.compile("^bif:|^ql:|^<http://www.bigdata.com/|/qlever")  # built into an engine
+
+
+class Absences:
+    def __init__(self, query: Query, key: Query | None, probes: Probes, spell: Spelling) -> None:
+        self._query = query
+        self._probes = probes
+        self._spell = spell
+        self._own = list(uses(query))
+        self._in_key = list(uses(key)) if key else []
+        self._has_graphs = any(
+            "GRAPH " in str(each) or each.dataset for each in (query, key) if each
+        )
+
+    def fatal(self, replacements: Mapping[str, str]) -> Iterator[Diagnosis]:
+        """For a query that found nothing: the terms that it could not do without."""
+        return self._claim((use for use in self._own if self._is_needed(use)), replacements)
+
+    def in_optional(self) -> Iterator[Diagnosis]:
+        return self._claim(self._within("OPTIONAL"), {}, "so its OPTIONAL never matches")
+
+    def in_negation(self) -> Iterator[Diagnosis]:
+        suspects = self._within("MINUS", "FILTER NOT EXISTS")
+        return self._claim(suspects, {}, "so its negation rules nothing out")
+
+    def _within(self, *openings: str) -> Iterator[Use]:
+        for use in self._own:
+            around = [each for each in use.place.openings if each and not each.startswith("GRAPH")]
+            if len(around) == 1 and around[0] in openings and _must_match(use):
+                yield use
+
+    def _is_needed(self, use: Use) -> bool:
+        clause = use.place.clause
+        if not use.place.is_required:
+            return False
+        if not isinstance(clause, Line):
+            return _must_match(use) or use.role == "graph"
+        words = {token.text.upper() for token in tokens(clause.text)}
+        is_list = clause.keyword == "VALUES" or (
+            use.role == "entity" and not words & {"!", "NOT", "|", "IF", "EXISTS"}
+        )
+        listed = [each for each in self._own if each.place.clause is clause]
+        return is_list and len(listed) <= _LONGEST_LIST and all(map(self._is_absent, listed))
+
+    def _claim(
+        self, suspects: Iterable[Use], replacements: Mapping[str, str], effect: str = ""
+    ) -> Iterator[Diagnosis]:
+        distinct: dict[str, Use] = {}
+        for use in suspects:
+            distinct.setdefault(use.term, use)
+        # The predicates and classes say more than a value does that hangs on them.
+        ordered = sorted(distinct.values(), key=lambda use: use.role == "literal")
+        absent = list(itertools.islice(filter(self._is_absent, ordered), _MOST_NAMED))
+        if absent:
+            first, *others = absent
+            evidence = ", ".join(
+                filter(None, [f"{self._spell(first.term)} is not in the data", effect])
+            )
+            if nearest := self._nearest(first, replacements.get(first.term), bool(effect)):
+                evidence += f"; {nearest}"
+            if others:
+                names = " and ".join(self._spell(use.term) for use in others)
+                evidence += f". Nor {'is' if len(others) == 1 else 'are'} {names}"
+            yield claim("absent-term", evidence)
+
+    def _is_absent(self, use: Use) -> bool:
+        term = use.term
+        is_in_key = any(
+            each.term == term and each.place.is_required and _must_match(each)
+            for each in self._in_key
+        )
+        if is_in_key or _NOT_DATA.search(term):
+            return False
+        patterns = {
+            "predicate": [f"?s {term} ?o"],
+            "literal": [f"?s ?p {term}"],
+            "graph": [f"GRAPH {term} {{ ?s ?p ?o }}"],
+        }.get(use.role, [f"?s ?p {term}", f"{term} ?p ?o", f"?s {term} ?o"])
+        return self._probes.finds_any(self._anywhere("*", *patterns)) is False
+
+    def _nearest(self, use: Use, proved: str | None, is_aside: bool) -> str | None:
+        taken = {each.term for each in self._own}
+        same_role = [each for each in self._in_key if each.role == use.role]
+        unused = list(dict.fromkeys(each.term for each in same_role if each.term not in taken))
+        if term := proved or _closest(use.term, unused):
+            return f"the key uses {self._spell(term)}"
+        if term := _closest(use.term, self._names_in_key(use)) or _closest(
+            use.term, self._real_terms(use)
+        ):
+            return f"the nearest is {self._spell(term)}"
+        if unused and not is_aside:  # the key may well do without an OPTIONAL or a negation
+            return f"the key uses {', '.join(map(self._spell, unused[:_MOST_NAMED]))}"
+        return None
+
+    def _names_in_key(self, use: Use) -> list[str]:
+        """For a name that is not in the data: those of the things that the key names by IRI."""
+        things = {each.term for each in self._in_key if each.role == "entity"}
+        if use.role != "literal" or not 0 < len(things) <= _LONGEST_LIST:
+            return []
+        patterns = (f"{thing} ?p ?term FILTER(isLiteral(?term))" for thing in sorted(things))
+        return self._terms(*patterns)
+
+    def _real_terms(self, use: Use) -> list[str]:
+        clause = use.place.clause
+        predicate = clause.predicate if isinstance(clause, Triple) else "?p"
+        words = re.findall(r"[^\W_]{3,}", local_name(use.term).lower())
+        stem = string_literal(max(words, key=len, default="")[:6])
+        like = f"FILTER(CONTAINS(LCASE(STR(?term)), {stem}))"
+        is_subject = isinstance(clause, Triple) and clause.subject == use.term
+        value = f"?term {predicate} ?o {like}" if is_subject else f"?s {predicate} ?term {like}"
+        return self._terms(_EVERY.get(use.role, value))
+
+    def _terms(self, *patterns: str) -> list[str]:
+        query = self._anywhere("DISTINCT ?term", *patterns)
+        table = self._probes.select(f"{query} LIMIT {_MOST_LISTED}")
+        terms = (row[0] for row in table.rows) if table else ()
+        return sorted(format_term(term) for term in terms if term and term.kind != "bnode")
+
+    def _anywhere(self, columns: str, *patterns: str) -> str:
+        """Not every endpoint's default graph is the union of its named ones."""
+        named = [f"GRAPH ?g {{ {each} }}" for each in patterns if self._has_graphs]
+        branches = " UNION ".join(f"{{ {each} }}" for each in (*patterns, *named))
+        return f"SELECT {columns} WHERE {{ {branches} }}"
+
+
+def _must_match(use: Use) -> bool:
+    """Whether the term is in a triple that cannot match without it."""
+    clause = use.place.clause
+    if not isinstance(clause, Triple):
+        return False
+    steps = (step for step in clause.path if step.name == use.term)
+    return use.role != "predicate" or any(step.modifier in ("", "+") for step in steps)
+
+
+def _closest(term: str, others: Iterable[str]) -> str | None:
+    best = max(others, key=lambda other: likeness(term, other), default=None)
+    return best if best and likeness(term, best) >= _ALIKE else None

@@ -1,0 +1,147 @@
+"""What an episode's calls show: which query was the agent's, and whether it ever had the answer."""
+
+import functools
+import re
+from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from typing import Self
+
+from pytest_okn.core.grade import Diagnosis
+from pytest_okn.core.table import XSD
+from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import Term
+from pytest_okn.core.tools import ToolCall
+from pytest_okn.gateway.blame import classify
+from pytest_okn.gateway.dialects import has_failed
+from pytest_okn.gateway.dialects import queries_in
+from pytest_okn.gateway.dialects import table_in
+from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.submission import SUBMIT_ANSWER
+from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.diagnosis.claims import claim
+from pytest_okn.kinds.rows.diagnosis.claims import is_telling
+from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.sparql.complaints import undeclared_prefixes
+from pytest_okn.sparql.lexer import form_of
+from pytest_okn.sparql.lexer import is_iri
+from pytest_okn.util.text import one_line
+
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
+_MOST_COMPARED = 30  # of the latest results
+
+
+class Lookup(NamedTuple):
+    """A call that asked for data, and what came of it."""
+
+    number: int  # among the episode's calls, from 1
+    tool: str
+    query: str | None = None
+    table: Answer | None = None
+    failure: str | None = None
+
+
+@dataclass
+class Trace:
+    calls: Sequence[ToolCall] = ()
+    is_whole: bool = False  # False for an answer made elsewhere, whose calls are not known
+
+    @classmethod
+    def of_query(cls, query: str, table: Answer | None = None, failure: str | None = None) -> Self:
+        trace = cls()
+        trace.lookups = [Lookup(1, "query", query, table, failure)]
+        return trace
+
+    @functools.cached_property
+    def lookups(self) -> list[Lookup]:
+        calls = enumerate(self.calls, 1)
+        return [_lookup(number, call) for number, call in calls if call.tool != SUBMIT_ANSWER.name]
+
+    @property
+    def arguments(self) -> str:
+        """Those of the calls that ran no query, as text."""
+        calls = (self.calls[each.number - 1] for each in self.lookups if each.query is None)
+        return " ".join(str(value) for call in calls for value in call.sent.values())
+
+    def query_behind(self, answer: Answer | None) -> str | None:
+        """The agent's query."""
+        queries = self.queries
+        source = self.source_of(answer) if answer and len(queries) > 1 else None
+        return (source or queries[-1]).query if queries else None
+
+    @property
+    def queries(self) -> list[Lookup]:
+        return [each for each in self.lookups if each.query is not None]
+
+    def source_of(self, answer: Answer) -> Lookup | None:
+        """The latest query whose result is the answer, or else is it with columns left out."""
+        ran = [each for each in reversed(self.queries) if each.table][:_MOST_COMPARED]
+        given = Expected(as_table(answer), is_generous=True)
+
+        def gives(table: Answer) -> bool:
+            # The fuller spelling is the key's side, so try both ways round.
+            return 1 in (given.lenient(table).f1, Expected(as_table(table)).strict(answer).f1)
+
+        same = (each for each in ran if each.table and each.table.rows == answer.rows)
+        return next(same, None) or next((e for e in ran if e.table and gives(e.table)), None)
+
+    def not_submitted(self, expected: Expected, answer: Answer | None) -> Iterator[Diagnosis]:
+        if not is_telling(expected.table.as_answer()):
+            return
+        for each in list(reversed(self.lookups))[:_MOST_COMPARED]:
+            if not each.table or (answer and each.table.rows == answer.rows):
+                continue
+            # A search may list the right thing by chance; only a query is read leniently.
+            fit = expected.lenient(each.table) if each.query else expected.strict(each.table)
+            if fit.f1 == 1:
+                what = "something else" if answer else "nothing"
+                held = f"call {each.number}, to {each.tool}, returned the right rows"
+                yield claim("not-submitted", f"{held}, and it handed in {what}")
+                return
+
+    def why_no_rows(self) -> Iterator[Diagnosis]:
+        """For an episode that has nothing to show: no query, or a last one that failed."""
+        last = self.queries[-1] if self.queries else None
+        if last and last.failure is not None:
+            yield claim("query-failed", _complaint(last.query or "", last.failure))
+        elif failed := [each for each in self.lookups[-1:] if not last and each.failure]:
+            yield claim("query-failed", f"its last call, to {failed[0].tool}: {failed[0].failure}")
+        elif not last:
+            tools = ", ".join(dict.fromkeys(each.tool for each in self.lookups))
+            yield claim("no-query", "it ran no query" + (tools and f", and only called {tools}"))
+
+
+def _lookup(number: int, call: ToolCall) -> Lookup:
+    reading = Reading(call)
+    query = next(reversed(queries_in(reading)), None)
+    if not has_failed(reading):
+        return Lookup(number, call.tool, query, table_in(reading))
+    fault = classify(call)
+    return Lookup(number, call.tool, query, failure=fault.message if fault else call.result.text)
+
+
+def as_table(answer: Answer) -> Table:
+    """An answer in a key's place. Its cells have no types, so each is given its likeliest."""
+    rows = [tuple(map(_term, texts_of(row))) for row in answer.rows]
+    return Table(tuple(answer.columns), rows)
+
+
+def _term(text: str) -> Term | None:
+    if text.startswith(("http:", "https:", "urn:")) and is_iri(text):
+        return Term("iri", text)
+    if _NUMBER.fullmatch(text):
+        return Term("literal", text, XSD + "decimal")
+    return Term("literal", text) if text else None
+
+
+def _complaint(query: str, failure: str) -> str:
+    if form_of(query) is None:
+        return f"what it sent is no SPARQL query: {one_line(query, 80)!r}"
+    # An engine may know a prefix unasked, so it must be the complaint too.
+    prefixes = [each for each in undeclared_prefixes(query) if each.rstrip(":") in failure]
+    if prefixes and re.search("prefix|namespace", failure, re.IGNORECASE):
+        noun = "prefix" if len(prefixes) == 1 else "prefixes"
+        return f"its last query uses the {noun} {', '.join(prefixes)}, which it did not declare"
+    return f"its last query failed: {failure}"

@@ -1,0 +1,118 @@
+"""A rows record's grade, as it is stored and reported."""
+
+from typing import Self
+
+from pytest_okn.core.grade import Cause
+from pytest_okn.core.grade import Diagnosis
+from pytest_okn.core.grade import Grade
+from pytest_okn.core.grade import Verdict
+from pytest_okn.core.stored import Frozen
+from pytest_okn.kinds.rows.grounding import Grounding
+from pytest_okn.kinds.rows.record import Match
+from pytest_okn.runs.result import Result
+from pytest_okn.util.text import counted
+
+EXPANDED = Cause(id="expand", name="expanded when told not to")
+
+
+class OtherReading(Frozen):
+    """A wrong table, in short, for noticing that several models gave it."""
+
+    hash: str
+    rows: str
+    key_rows: str
+    key_query: str
+
+
+class RowsGrade(Grade):
+    kind: str = "rows"
+    match: Match = "strict"  # which F1 decided
+    f1_strict: float | None = None  # these three are None only for an error, or in an older run
+    f1_lenient: float | None = None
+    set_f1: float | None = None
+    tolerance: float | None = None  # the record's own
+    accepted: Cause | None = None  # the other reading of the question that made it correct
+    diagnoses: list[Diagnosis] = []  # the most telling first
+    cause_in_trace: bool = False  # whether its query makes the matched control's mistake
+    is_proved: bool = False  # whether the first diagnosis was shown on its own query
+    probes: int = 0
+    probes_bounded: bool = False
+    query: str | None = None  # the one whose result the agent handed in, or else its last
+    reading: OtherReading | None = None
+    rows_returned: int | None = None  # None without an answer, which is not an empty answer
+    rows_expected: int = 0
+    rows_matched: int = 0
+    diagnostic: str | None = None
+    search_bounded: bool = False
+    controls_tested: list[Cause] = []  # the mistakes that this grade could have named
+    grounding: Grounding | None = None  # for an answer given in an episode
+
+    @property
+    def reason(self) -> str:
+        if self.verdict in ("wrong", "no_answer", "upstream") and self.diagnoses:
+            return str(self.diagnoses[0])
+        is_wrong = self.verdict in ("wrong", "upstream")
+        return self.diagnostic if is_wrong and self.diagnostic else super().reason
+
+    @property
+    def control_leads(self) -> bool:
+        """Whether a matched control tells more than the diagnoses do."""
+        return self.cause is not None and not self.is_proved
+
+    def as_matched(self, cause: Cause) -> str:
+        """Equal rows do not prove a mistake, so only the agent's query lets one be named."""
+        is_shown = self.cause_in_trace and cause == self.cause
+        if cause.id == EXPANDED.id:
+            return cause.name if is_shown else f"same rows as the expand twin ({cause.name})"
+        return f"{'matches' if is_shown else 'same rows as'} control {cause.id} ({cause.name})"
+
+    def forfeited(self, verdict: Verdict, message: str) -> Self:
+        scores = ("f1", "precision", "recall", "f1_strict", "f1_lenient", "set_f1")
+        nothing = {**dict.fromkeys(scores, 0.0), "accepted": None, "reading": None}
+        return super().forfeited(verdict, message).model_copy(update=nothing)
+
+
+class RowsResult(RowsGrade, Result):
+    @property
+    def symbol(self) -> str | None:
+        return "+" if self.cause == EXPANDED else super().symbol
+
+    @property
+    def key_size(self) -> str | None:
+        return None if self.verdict == "error" else counted(self.rows_expected, "row")
+
+    @property
+    def cause_label(self) -> str | None:
+        if self.cause and not self.cause_in_trace:
+            return self.as_matched(self.cause)
+        return super().cause_label
+
+    @property
+    def miss_reason(self) -> str | None:
+        if self.verdict not in ("wrong", "no_answer"):
+            return None
+        if self.cause and (self.cause_in_trace or self.control_leads):
+            return self.cause_label
+        return self.diagnoses[0].name if self.diagnoses else None
+
+    @property
+    def evidence(self) -> str:
+        """What a reader can check ``miss_reason`` against."""
+        if self.cause and self.verdict == "wrong" and (self.control_leads or not self.diagnoses):
+            return "; also ".join(map(self.as_matched, [self.cause, *self.also_matches]))
+        is_named = self.diagnoses and self.miss_reason == self.diagnoses[0].name
+        return self.diagnoses[0].evidence if is_named else self.reason
+
+    def spreadsheet_fields(self) -> dict[str, object]:
+        first = self.diagnoses[0] if self.diagnoses else None
+        return {
+            "f1_strict": self.f1_strict,
+            "f1_lenient": self.f1_lenient,
+            "set_f1": self.set_f1,
+            "match": self.match,
+            "accepted": self.accepted and self.accepted.id,
+            "diagnosis": first and first.id,
+            "evidence": first and first.evidence,
+            "diagnoses": "; ".join(each.id for each in self.diagnoses),
+            "probes": self.probes,
+        }

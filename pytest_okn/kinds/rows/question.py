@@ -1,0 +1,274 @@
+"""Asking for a table, and grading it."""
+
+import functools
+from collections.abc import Iterator
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_okn.agents.baseline import KEY
+from pytest_okn.agents.baseline import QueryBaseline
+from pytest_okn.agents.protocol import Agent
+from pytest_okn.core.condition import Condition
+from pytest_okn.core.condition import KgHint
+from pytest_okn.core.episode import Episode
+from pytest_okn.core.grade import Cause
+from pytest_okn.core.stored import DamagedFile
+from pytest_okn.core.table import Answer
+from pytest_okn.core.thinking import CUT_OFF
+from pytest_okn.kinds.rows.compare.booleans import with_booleans
+from pytest_okn.kinds.rows.compare.cells import KeyColumn
+from pytest_okn.kinds.rows.diagnosis.trace import Trace
+from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.kinds.rows.grade import EXPANDED
+from pytest_okn.kinds.rows.grade import RowsGrade
+from pytest_okn.kinds.rows.grounding import ground
+from pytest_okn.kinds.rows.keys import AnswerKeys
+from pytest_okn.kinds.rows.message import NO_TABLE
+from pytest_okn.kinds.rows.message import failure_message
+from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.kinds.rows.record import twin_of
+from pytest_okn.kinds.rows.scoring import AcceptedReading
+from pytest_okn.kinds.rows.scoring import KnownMistake
+from pytest_okn.kinds.rows.scoring import score_rows
+from pytest_okn.records.header import split_header
+from pytest_okn.records.record import ControlText
+from pytest_okn.records.record import KeyText
+from pytest_okn.runs.question import Brief
+from pytest_okn.runs.question import Context
+from pytest_okn.runs.question import Question
+from pytest_okn.sparql.forms import Forms
+from pytest_okn.sparql.graph_names import graphs_named
+from pytest_okn.sparql.keys import FREEZE
+from pytest_okn.sparql.keys import Key
+from pytest_okn.sparql.keys import NotFrozen
+from pytest_okn.sparql.lexer import tokens
+from pytest_okn.sparql.patterns import names_in
+from pytest_okn.sparql.readonly import refuse_service
+from pytest_okn.sparql.source import QueryError
+from pytest_okn.sparql.source import SparqlError
+from pytest_okn.tables.answers import answer_of
+from pytest_okn.tables.answers import excess
+from pytest_okn.tables.answers import read_answer_file
+from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import read_text
+from pytest_okn.util.secrets import refuse_secrets_in
+from pytest_okn.util.text import digest
+
+if TYPE_CHECKING:
+    from pytest_okn.kinds.rows.diagnosis.explain import Explainer
+
+SYSTEM = (
+    "You answer a question from knowledge graphs, with the tools you are given. Take the answer "
+    "from the data, not from memory. Nobody can reply to you, so do not ask anything back. "
+    "Finish by calling submit_answer with the whole answer as a table that has the columns "
+    "asked for, and no others."
+)
+
+
+class RowsQuestion(Question[RowsRecord]):
+    uses_tools = True
+    _expected: Expected  # set by prepare()
+
+    def __init__(self, record: RowsRecord, context: Context) -> None:
+        super().__init__(record, context)
+        self.controls = list(map(record.fill_control, context.controls.controls_of(record)))
+        self._keys = AnswerKeys(record, context)
+        self._key: Key | None = None
+        self._match = context.options.match or record.match
+        self._known_mistakes: list[KnownMistake] = []
+        self._accepted: list[AcceptedReading] = []
+        self._notes: list[str] = []
+
+    def prepare(self) -> None:
+        if self._key is None:
+            key = self._fetch_key()
+            self._expected = self._as_expected(key, self.record.path, self.record.query)
+            self._notes = [*self._keys.notes(key), *self._tolerance_notes(key)]
+            self._accepted = list(self._fetch_accepted())
+            self._known_mistakes = list(self._fetch_mistakes())
+            self._key = key
+
+    def brief(self, condition: Condition) -> Brief:
+        return Brief(SYSTEM, self._with_hint(condition))
+
+    def key_text(self) -> KeyText:
+        controls = [
+            ControlText(id=each.id, summary=each.summary, query=self._keys.as_run(each.query))
+            for each in self.controls
+        ]
+        return KeyText(query=self._keys.as_run(self.record.query), controls=controls)
+
+    def baseline(self, name: str) -> Agent | None:
+        queries = {control.id: control.query for control in self.controls}
+        query = self.record.query if name == KEY else queries.get(name)
+        return QueryBaseline(self._keys.as_run(query)) if query else None
+
+    def grade(self, episode: Episode) -> RowsGrade:
+        answer = answer_of(episode, self._expected.table)
+        notes = list(self._hint_notes(episode.id.kg_hint))
+        grounding = None
+        if answer is None and (problem := excess(episode.final_message)):
+            notes.append(f"a final message {problem} was not read")
+        try:
+            grounding = answer and ground(answer, episode.calls, self.context.profile.authorities)
+        except InputError as error:  # a profile's authority; it has no say in the grade
+            notes.append(f"terms were not looked up: {error}")
+        trace = Trace(episode.calls, is_whole=not episode.is_replay)
+        grade = self._grade(answer, trace, notes, is_cut_off=episode.reason == CUT_OFF)
+        return grade.model_copy(update={"grounding": grounding})
+
+    def grade_file(self, path: Path) -> RowsGrade:
+        """The file holds a table, or the query that gives one."""
+        self.prepare()
+        if path.suffix.lower() not in (".rq", ".sparql"):
+            return self._grade(read_answer_file(path, self._expected.table), Trace())
+        query = split_header(read_text(path))[1]
+        try:
+            refuse_service(query)
+            answer = self.context.source.select(query).as_answer()
+        except QueryError as error:
+            return self._grade(None, Trace.of_query(query, failure=str(error)))
+        except SparqlError as error:
+            raise InputError(f"the query in {path} could not be run: {error}") from error
+        return self._grade(answer, Trace.of_query(query, answer))
+
+    def _grade(
+        self,
+        answer: Answer | None,
+        trace: Trace,
+        notes: Sequence[str] = (),
+        *,
+        is_cut_off: bool = False,
+    ) -> RowsGrade:
+        grade, rows = score_rows(
+            self._expected, answer, self._known_mistakes, self._accepted, self._match
+        )
+        provenance = {
+            "key_file": self._keys.saved_as,
+            "key_hash": self._key_hash,
+            "notes": [*self._notes, *notes, *self._order_notes(answer)],
+        }
+        grade = grade.model_copy(update=provenance)
+        if grade.verdict == "correct":
+            return grade.model_copy(update={"query": trace.query_behind(answer)})
+        grade = self._explainer.explain(grade, answer, trace, self._known_mistakes)
+        why = "its reply was cut off while it was reasoning" if is_cut_off else NO_TABLE
+        return grade.model_copy(update={"message": failure_message(grade, rows, why)})
+
+    @functools.cached_property
+    def _explainer(self) -> "Explainer":
+        from pytest_okn.kinds.rows.diagnosis.explain import Explainer  # rdflib is slow to import
+
+        assert self._key, "prepare() comes first"
+        query = self._keys.as_run(self.record.query)
+        return Explainer(self._expected, self._key, query, self.context)
+
+    @functools.cached_property
+    def _key_hash(self) -> str:
+        """Under the default rules it is the rows' own, as earlier runs have it."""
+        assert self._key, "prepare() comes first"
+        record = self.record
+        rules = [
+            self._match == "lenient",
+            record.ordered and self._expected.forms.order.ranks,
+            record.tolerance is not None and str(record.tolerance),
+            [sorted(map(str, each.expected.table.rows)) for each in self._accepted],
+        ]
+        return digest(self._key.rows_hash, rules) if any(rules) else self._key.rows_hash
+
+    def _tolerance_notes(self, key: Key) -> Iterator[str]:
+        columns = (KeyColumn(column) for column in zip(*key.table.rows, strict=True))
+        if self.record.tolerance and not any(column.has_a_tolerance for column in columns):
+            yield (
+                f"the tolerance of {self.record.path.name} has no effect: its key has no number "
+                "with a fraction, and whole numbers are exact"
+            )
+
+    def _order_notes(self, answer: Answer | None) -> Iterator[str]:
+        if answer and not self._expected.is_ordered and self._expected.is_reordered(answer):
+            yield (
+                f"an answer to {self.record.path.name} is in another order than the key's, "
+                "which counts only with `#+ ordered: true`"
+            )
+
+    def _as_expected(self, key: Key, path: Path, query: str) -> Expected:
+        record, forms = self.record, key.forms or Forms()
+        is_ordered = record.ordered and len(key.rows) > 1
+        if is_ordered and not forms.order.ranks:
+            why = (
+                "its query has no ORDER BY" if key.forms else f"it was saved without; run {FREEZE}"
+            )
+            raise EpisodeError(
+                f"{path.name} requires an order, but that of its key is unknown: "
+                f"{forms.gaps[0] if forms.gaps else why}. Or remove `#+ ordered:`."
+            )
+        strings = (token.text for token in tokens(query) if token.kind == "string")
+        asked = " ".join([record.summary, *names_in(query), *strings])
+        return Expected(with_booleans(key, query), forms, record.tolerance, is_ordered, asked)
+
+    def _fetch_accepted(self) -> Iterator[AcceptedReading]:
+        """Without one of these a right answer would fail, so its trouble is the key's."""
+        for control in (each for each in self.controls if each.accepted):
+            key = self._fetch(control.path, control.query, keep_empty=True)
+            if key.rows:
+                expected = self._as_expected(key, control.path, control.query)
+                yield AcceptedReading(Cause(id=control.id, name=control.summary), expected)
+            else:
+                name = self.record.name_for(control.path)
+                self._notes.append(f"{name} is empty, so it accepts no answer")
+
+    def _fetch(self, path: Path, query: str, *, keep_empty: bool) -> Key:
+        needs_forms = self._match == "lenient" or self.record.ordered
+        try:
+            return self._keys.get_with_forms(path, query, keep_empty, are_needed=needs_forms)
+        except SparqlError as error:
+            name = self.record.name_for(path)
+            raise EpisodeError(f"the key query of {name} failed: {error}") from error
+        except DamagedFile as error:
+            raise EpisodeError(f"{error}. Restore it, or delete it to fetch it again.") from error
+        except NotFrozen as error:
+            raise EpisodeError(f"{error}. Run {FREEZE}, or use --okn-keys live.") from error
+
+    def _hint_notes(self, kg_hint: KgHint) -> Iterator[str]:
+        record = self.record
+        if kg_hint == "none" and (named := graphs_named(record.summary, record.tags)):
+            yield (
+                f"the question of {record.path.name} itself names {', '.join(named)}, "
+                "so --okn-kg-hint none does not withhold that"
+            )
+
+    def _fetch_key(self) -> Key:
+        record, may_be_empty = self.record, "empty-key" in self.record.waive
+        key = self._fetch(record.path, record.query, keep_empty=may_be_empty)
+        name = record.name_for(record.path)
+        if not key.rows and not may_be_empty:
+            raise EpisodeError(
+                f"the key of {name} is empty on {key.endpoint}, so an agent that "
+                "found nothing would score 1. Run --okn-check to look for stale IRIs, or add "
+                "`#+ waive: {empty-key: <reason>}`."
+            )
+        refuse_secrets_in("\n".join(map("\t".join, key.rows)), f"the key of {name}")
+        return key
+
+    def _fetch_mistakes(self) -> Iterator[KnownMistake]:
+        """A control that fails costs a cause's name, not the grade, so the episodes go ahead."""
+        for cause, path, query in self._mistakes():
+            name = self.record.name_for(path)
+            try:
+                table = with_booleans(self._keys.get(path, query), query)
+                yield KnownMistake(cause, table, self._keys.as_run(query))
+            except SparqlError as error:
+                self._notes.append(f"{name} was not tested, since its query failed: {error}")
+            except DamagedFile as error:
+                self._notes.append(f"{name} was not tested: {error}. Delete it.")
+            except NotFrozen as error:
+                self._notes.append(f"{name} was not tested: {error}. Run {FREEZE}.")
+
+    def _mistakes(self) -> Iterator[tuple[Cause, Path, str]]:
+        for control in self.controls:
+            if not (control.equivalent or control.accepted):
+                yield Cause(id=control.id, name=control.summary), control.path, control.query
+        if self.record.arm == "exact" and (twin := twin_of(self.record, "expand")):
+            yield EXPANDED, twin.path, twin.query

@@ -1,0 +1,130 @@
+"""Scoring a table against the key, and finding the controls whose rows it has."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+from typing import NamedTuple
+
+from pytest_okn.core.grade import Cause
+from pytest_okn.core.grade import f1_of
+from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import is_numeric
+from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.compare.display import show_rows
+from pytest_okn.kinds.rows.compare.strict import Comparison
+from pytest_okn.kinds.rows.compare.strict import compare
+from pytest_okn.kinds.rows.diagnosis.claims import is_telling
+from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.kinds.rows.grade import RowsGrade
+from pytest_okn.kinds.rows.record import Match
+from pytest_okn.tables.numbers import exact_value
+from pytest_okn.util.text import counted
+
+
+class KnownMistake(NamedTuple):
+    """A mistake, and the rows that it gives."""
+
+    cause: Cause
+    table: Table
+    query: str = ""
+
+
+class AcceptedReading(NamedTuple):
+    cause: Cause
+    expected: Expected
+
+
+class Scored(NamedTuple):
+    grade: RowsGrade
+    rows: str = ""  # how they differ from the key's
+
+
+def score_rows(
+    expected: Expected,
+    answer: Answer | None,
+    mistakes: Sequence[KnownMistake] = (),
+    accepted: Sequence[AcceptedReading] = (),
+    match: Match = "strict",
+) -> Scored:
+    """The grade, without diagnoses or a message."""
+    common: dict[str, Any] = {
+        "match": match,
+        "tolerance": expected.tolerance,
+        "rows_expected": len(expected.table.rows),
+        "controls_tested": [mistake.cause for mistake in mistakes],
+    }
+    if answer is None:
+        return Scored(
+            RowsGrade(verdict="no_answer", score=0.0, **common).forfeited("no_answer", "")
+        )
+
+    strict = expected.strict(answer)
+    lenient = expected.lenient(answer, strict).comparison
+    reading, values = None, set_f1(expected.table, answer)
+    for cause, other in accepted:  # another reading gives full credit or none
+        if strict.f1 < 1 and (result := other.strict(answer)).f1 == 1:
+            reading = reading if lenient.f1 == 1 and match == "lenient" else cause
+            strict = lenient = result
+        elif lenient.f1 < 1 and (result := other.lenient(answer).comparison).f1 == 1:
+            reading, lenient = cause if match == "lenient" else None, result
+
+    result = strict if match == "strict" else lenient
+    is_correct = result.f1 == 1
+    matches = (each.cause for each in mistakes if _reproduces(answer, each.table, expected))
+    causes = [] if is_correct else list(matches)
+    grade = RowsGrade(
+        verdict="correct" if is_correct else "wrong",
+        score=result.f1,
+        f1=result.f1,
+        precision=result.precision,
+        recall=result.recall,
+        f1_strict=strict.f1,
+        f1_lenient=lenient.f1,
+        set_f1=values,
+        accepted=reading,
+        cause=causes[0] if causes else None,
+        also_matches=causes[1:],
+        rows_returned=len(answer.rows),
+        rows_matched=result.matched,
+        diagnostic=None if causes else result.diagnostic,
+        search_bounded=result.search_bounded,
+        **common,
+    )
+    return Scored(grade, "" if is_correct else _row_diff(expected.table, answer, result))
+
+
+def set_f1(key: Table, answer: Answer) -> float:
+    """Over the set of all cells' texts, as the TEXT2SPARQL challenge scores."""
+    expected = {term.value for row in key.rows for term in row if term}
+    cells = list(itertools.chain.from_iterable(answer.rows))
+    given = {cell for cell in cells if isinstance(cell, str)}
+    given -= {""} - expected  # an unbound cell, in a CSV file
+    unspelt = set(texts_of(cell for cell in cells if not isinstance(cell, str | None)))
+    if unspelt - expected:  # a JSON number has no spelling of its own
+        numbers = {t.value for row in key.rows for t in row if t and is_numeric(t.datatype)}
+        spellings = {exact_value(text): text for text in sorted(numbers - unspelt)}
+        spellings.pop(None, None)
+        unspelt = {t if t in expected else spellings.get(exact_value(t), t) for t in unspelt}
+    given |= unspelt
+    return f1_of(len(expected & given), len(expected), len(given))
+
+
+def _reproduces(answer: Answer, table: Table, expected: Expected) -> bool:
+    same_shape = len(answer.rows) == len(table.rows) and len(answer.columns) == len(table.columns)
+    return (
+        same_shape
+        and is_telling(answer)
+        and compare(table, answer, tolerance=expected.tolerance).f1 == 1
+    )
+
+
+def _row_diff(key: Table, answer: Answer, result: Comparison) -> str:
+    rows = f"{counted(len(answer.rows), 'row')} returned, {len(key.rows)} in the key"
+    if result.missing:
+        rows += f"; missing: {show_rows(Table(key.columns, result.missing).as_answer().rows)}"
+    if extra := result.extra:
+        if len(result.pairing) == len(extra[0]):
+            extra = [[row[at] for _, at in result.pairing] for row in extra]
+        rows += f"; unexpected: {show_rows(extra)}"
+    return rows

@@ -1,0 +1,25 @@
+"""The parts of a report that only rows records have."""
+
+from collections.abc import Sequence
+
+from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.kinds.rows.sections.expansion import who_expanded_the_term
+from pytest_okn.kinds.rows.sections.grounding import grounding
+from pytest_okn.kinds.rows.sections.misses import misses_in_detail
+from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
+from pytest_okn.kinds.rows.sections.readings import accepted_readings
+from pytest_okn.kinds.rows.sections.readings import questions_to_review
+from pytest_okn.report.document import Section
+
+_TOPICS = (
+    why_each_model_misses,
+    who_expanded_the_term,
+    accepted_readings,
+    questions_to_review,
+    misses_in_detail,
+    grounding,
+)
+
+
+def sections(results: Sequence[RowsResult]) -> list[Section]:
+    return [section for topic in _TOPICS for section in topic(results)]

@@ -1,0 +1,33 @@
+"""Whose doing the right answers on an expand arm were."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.wording import name_of
+
+_EXPANDERS = ("agent", "server", "none")
+
+
+def who_expanded_the_term(results: Sequence[RowsResult]) -> list[Section]:
+    on_arm = (each for each in results if each.arm == "expand" and each.verdict == "correct")
+    rows = []
+    for group, correct in grouped(on_arm, Group.of).items():
+        counts = Counter[str](result.expansion for result in correct)
+        rows.append([name_of(group), str(len(correct)), *(str(counts[by]) for by in _EXPANDERS)])
+    if not rows:
+        return []
+    blocks: list[Block] = [
+        Table(["model", "correct on expand", *_EXPANDERS], rows),
+        Note(
+            "Only answers under agent show that the model used the hierarchy itself. Under server, "
+            "the server expanded the term unasked. Under none, the answer rests on no expansion."
+        ),
+    ]
+    return [Section("Who expanded the term", blocks, in_terminal=True)]

@@ -1,0 +1,75 @@
+"""The section on answers that the tools did not supply."""
+
+from collections.abc import Sequence
+
+from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.kinds.rows.grounding import Grounding
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.wording import capped
+from pytest_okn.report.wording import name_of
+
+_MOST_EXAMPLES = 5
+_INTRODUCTION = (
+    "Whether each identifier in an answer (an IRI, CURIE, symbol or name) was in a tool result of "
+    "its episode, and whether each ontology term is in the shipped release. Neither changes a "
+    "score. An unseen identifier came from memory or was invented; a term newer than the release "
+    "may be real."
+)
+_HEADER = (
+    "model",
+    "answers",
+    "with unseen identifiers",
+    "of those, correct",
+    "identifiers unseen",
+    "terms not in the release",
+)
+
+
+def grounding(results: Sequence[RowsResult]) -> list[Section]:
+    # A reply that was made elsewhere has no times, and its system's tool results were not seen.
+    answers = [result for result in results if result.grounding and result.wall_s is not None]
+    if not answers:
+        return []
+    rows = [[name_of(group), *_totals(each)] for group, each in grouped(answers, Group.of).items()]
+    blocks: list[Block] = [Note(_INTRODUCTION), Table(_HEADER, rows)]
+    doubtful = [
+        _particulars(each, found)
+        for each in answers
+        if (found := each.grounding) and (found.unseen or found.nonexistent)
+    ]
+    if doubtful:
+        header = ("episode", "verdict", "unseen", "not in the release")
+        blocks += capped(Table(header, doubtful), "report.json")
+    return [Section("Where the answers came from", blocks)]
+
+
+def _totals(results: Sequence[RowsResult]) -> list[str]:
+    found = [result.grounding for result in results if result.grounding]
+    unsupported = [result for result, each in zip(results, found, strict=True) if each.unseen]
+    return [
+        str(len(results)),
+        str(len(unsupported)),
+        str(sum(result.verdict == "correct" for result in unsupported)),
+        f"{sum(each.unseen for each in found)}/{sum(each.identifiers for each in found)}",
+        f"{sum(each.nonexistent for each in found)}/{sum(each.terms for each in found)}",
+    ]
+
+
+def _particulars(result: RowsResult, found: Grounding) -> list[str]:
+    absent = [f"{term} ({release})" for term, release in found.nonexistent_listed.items()]
+    return [
+        f"{result.record}[{result.label}]",
+        result.verdict,
+        _examples(found.unseen_listed, found.unseen),
+        _examples(absent, found.nonexistent),
+    ]
+
+
+def _examples(listed: Sequence[str], total: int) -> str:
+    more = f", ... ({total})" if total > _MOST_EXAMPLES else ""
+    return ", ".join(listed[:_MOST_EXAMPLES]) + more

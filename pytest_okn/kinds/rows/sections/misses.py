@@ -1,0 +1,170 @@
+"""Why each model misses: matched controls and diagnoses together."""
+
+from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
+from collections.abc import Mapping
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.report import style
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Figure
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ranked
+from pytest_okn.report.wording import UNEXPLAINED
+from pytest_okn.report.wording import capped
+from pytest_okn.report.wording import name_of
+from pytest_okn.report.wording import reason_of
+from pytest_okn.report.wording import short_names
+from pytest_okn.util.text import one_line
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+_MOST_PLACES = 6
+_WIDEST_IN_TERMINAL = 90  # characters, for the models' columns
+_MOST_DRAWN = 9  # reasons
+_OTHERS = "other reasons"
+# Of the diagnoses whose names do not speak for themselves.
+_MEANINGS = {
+    "not-submitted": "a tool result held the right answer, which was not handed in",
+    "other-tie": "it took another of the rows that tie at a LIMIT",
+    "unbound-column": "a column has no values",
+    "absent-term": "its query names something that the data lacks",
+    "dead-pattern": "its terms exist, but nothing satisfies them together",
+    "wrong-term": "it has one real term in place of another",
+    "reversed": "a pattern has its subject and object the wrong way round",
+    "missing-hop": "a path lacks a step",
+    "hierarchy": "it takes in too little or too much of what lies below a term",
+    "optional": "it requires what is optional, or the reverse",
+    "counting": "it counts, sums or groups something else",
+    "ranking": "it sorts or cuts the rows differently",
+    "unrelated-query": "it uses none of the predicates that the key needs",
+}
+
+
+def why_each_model_misses(results: Sequence[RowsResult]) -> list[Section]:
+    groups = ranked(results)
+    names = short_names(groups)
+    counts = {
+        names[group]: Counter(filter(None, map(reason_of, each))) for group, each in groups.items()
+    }
+    totals = sum(counts.values(), Counter[str]())
+    if not (misses := totals.total()):
+        return []
+    named = sorted(totals.keys() - {UNEXPLAINED}, key=lambda reason: (-totals[reason], reason))
+    reasons = [*named, UNEXPLAINED]
+    most = max(max(each.values(), default=0) for each in counts.values())
+    table = Table(
+        ["reason", *counts],
+        [[reason, *(str(each[reason]) for each in counts.values())] for reason in reasons],
+        "misses",
+        shades=[
+            [None, *(each[reason] / most or None for each in counts.values())] for reason in reasons
+        ],
+        shades_misses=True,
+    )
+    explained = misses - totals[UNEXPLAINED]
+    blocks: list[Block] = [
+        Paragraph(f"Misses with a reason: {explained} of {misses}."),
+        table,
+        Note(" ".join(_how_to_read(results))),
+        Figure(
+            "misses",
+            "Each model's misses, by reason.",
+            partial(_draw, counts, named),
+            (7.0, 0.7 + max(0.3 * len(counts), 0.17 * min(len(reasons), _MOST_DRAWN + 2))),
+        ),
+    ]
+    fits = sum(len(name) + 4 for name in counts) <= _WIDEST_IN_TERMINAL
+    return [Section("Why each model misses", blocks, in_terminal=fits and len(counts) > 1)]
+
+
+def _how_to_read(results: Sequence[RowsResult]) -> Iterator[str]:
+    yield "Each miss counts once, under its most telling reason."
+    firsts = {
+        first.id: first.name
+        for each in results
+        for first in each.diagnoses[:1]
+        if first.name == each.miss_reason
+    }
+    for diagnosis, meaning in _MEANINGS.items():
+        if diagnosis in firsts:
+            yield f"{firsts[diagnosis].capitalize()}: {meaning}."
+    if any(each.control_leads and not each.cause_in_trace for each in results):
+        yield "Same rows as a control: the tables are equal, but no query shows that mistake."
+
+
+def misses_in_detail(results: Sequence[RowsResult]) -> list[Section]:
+    blocks = [*_by_question(results), *_never_matched(results)]
+    return [Section("Misses in detail", blocks)] if blocks else []
+
+
+def _by_question(results: Sequence[RowsResult]) -> Iterator[Block]:
+    counts = Counter(
+        (each.record_and_case, name_of(Group.of(each)), reason, one_line(each.evidence, 300))
+        for each in results
+        if (reason := reason_of(each))
+    )
+    if counts:
+        rows = [[*names, str(count)] for names, count in counts.most_common()]
+        header = ["record", "model", "reason", "evidence", "misses"]
+        yield from capped(Table(header, rows), "QUESTIONS.md")
+
+
+def _never_matched(results: Sequence[RowsResult]) -> Iterator[Block]:
+    tested: dict[tuple[str, str], dict[tuple[str, str], list[RowsResult]]] = defaultdict(dict)
+    matched = set()
+    for result in results:
+        answered = result.rows_returned is not None
+        if not answered or result.verdict not in ("correct", "wrong", "upstream"):
+            continue
+        place = (result.corpus, result.tier or result.record)
+        for cause in result.controls_tested:
+            tested[cause.id, cause.name].setdefault(place, []).append(result)
+        matched |= {(c.id, c.name, place) for c in (result.cause, *result.also_matches) if c}
+    rows = []
+    for control, places in sorted(tested.items()):
+        if idle := [place for place in places if (*control, place) not in matched]:
+            answers = [result for place in idle for result in places[place]]
+            wrong = sum(result.verdict != "correct" for result in answers)
+            names = [name for _, name in idle[:_MOST_PLACES]]
+            more = [f"{len(idle) - _MOST_PLACES} more"] * (len(idle) > _MOST_PLACES)
+            rows.append([*control, ", ".join(names + more), str(len(answers)), str(wrong)])
+    if rows:
+        yield Paragraph("Controls that were tested and never matched:")
+        header = ["control", "mistake", "never matched in", "answers", "of them wrong"]
+        yield from capped(Table(header, rows), "controls_tested in report.json")
+        yield Note("An equivalence control reproduces the key, so it is never a cause.")
+
+
+def _draw(
+    counts: Mapping[str, Counter[str]], named: Sequence[str], figure: "matplotlib.figure.Figure"
+) -> None:
+    drawn = named if len(named) <= _MOST_DRAWN + 1 else named[:_MOST_DRAWN]
+    parts = {reason: [reason] for reason in drawn}
+    parts |= {_OTHERS: list(named[len(drawn) :]), UNEXPLAINED: [UNEXPLAINED]}
+    greys = {_OTHERS: style.GREY, UNEXPLAINED: style.PALE}
+    axes, lefts, places = figure.subplots(), [0] * len(counts), range(len(counts))
+    legend = []
+    for at, (name, reasons) in enumerate(parts.items()):
+        widths = [sum(each[reason] for reason in reasons) for each in counts.values()]
+        if any(widths):
+            colour = greys.get(name) or style.series(at).color
+            hatch = "" if name in greys else style.HATCHES[at % len(style.HATCHES)]
+            bars = axes.barh(places, widths, 0.7, lefts, color=colour, hatch=hatch, ec="white")
+            legend.append((bars, style.label(name, 40)))
+            lefts = [left + width for left, width in zip(lefts, widths, strict=True)]
+    axes.set_yticks(places, [style.label(name) for name in counts])
+    axes.set(ylim=(len(counts) - 0.5, -0.5), xlabel="misses")
+    axes.locator_params(axis="x", integer=True)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    figure.legend(*zip(*legend, strict=True), loc="outside right upper")

@@ -1,0 +1,43 @@
+"""The part of a profile that describes a language model."""
+
+from typing import Any
+from typing import Literal
+from typing import Self
+
+from pydantic import model_validator
+
+from pytest_okn.records.toml import Section
+from pytest_okn.records.values import Dollars
+from pytest_okn.records.values import Url
+
+
+class Price(Section):
+    """Dollars per million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cached_input: Dollars | None = None
+
+
+class ModelSpec(Section):
+    agent: Literal["claude", "openai"]
+    id: str
+    effort: str | None = None
+    base_url: Url | None = None
+    api_key_env: str | None = None
+    api: Literal["chat", "responses"] | None = None  # None: chat, unless the endpoint says not
+    price: Price | None = None
+    parameters: dict[str, Any] = {}  # sent with every request: temperature, max_tokens, ...
+
+    @model_validator(mode="after")
+    def _fits_its_agent(self) -> Self:
+        misplaced = self.model_fields_set & {
+            "base_url",
+            "api_key_env",
+            "api",
+            "price",
+            "parameters",
+        }
+        if self.agent == "claude" and misplaced:
+            raise ValueError(f'{", ".join(sorted(misplaced))} only apply to agent = "openai"')
+        return self

@@ -1,0 +1,60 @@
+"""The benchmark's own words, each explained where a reader first meets it."""
+
+import re
+from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pytest_okn.report.document import Alert
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Figure
+from pytest_okn.report.document import Items
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+
+# A pattern for each word, and its meaning. No meaning depends on another.
+TERMS = {
+    r"(?<![\w:-])(?<!API )keys?\b": (
+        "The key is a question's reference query, and the rows that it returns."
+    ),
+    r"\bcontrols?\b": "A control is the reference query with one known mistake put in.",
+    r"(?<![\w-])(expand|exact)\b": (
+        "An expand question names a term and means it with all that lies below it; "
+        "its exact twin asks for the term alone."
+    ),
+}
+
+
+def meanings(text: str) -> list[str]:
+    return [meaning for word, meaning in TERMS.items() if re.search(word, text, re.IGNORECASE)]
+
+
+def explained(sections: Iterable[Section], *, in_terminal: bool = False) -> Iterator[Section]:
+    """The sections, with a word's meaning after the block that first has it."""
+    said: set[str] = set()
+    for section in sections:
+        blocks: list[Block] = []
+        for block in section.blocks:
+            if in_terminal and isinstance(block, Note | Figure):
+                continue
+            blocks.append(block)
+            if new := [each for each in meanings("\n".join(_texts(block))) if each not in said]:
+                said.update(new)
+                blocks.append((Paragraph if in_terminal else Note)(" ".join(new)))
+        yield replace(section, blocks=blocks)
+
+
+def _texts(block: Block) -> Iterable[str]:
+    match block:
+        case Paragraph(text) | Note(text) | Figure(caption=text):
+            return [text]
+        case Items(lines) | Alert(lines):
+            return lines
+        case Table(header, rows):
+            # A model's name is the user's word, not ours.
+            ours = [at for at, name in enumerate(header) if name != "model"]
+            return [*header, *(row[at] for row in rows for at in ours)]
+        case _:
+            return []

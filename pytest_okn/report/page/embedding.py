@@ -1,0 +1,22 @@
+"""Data inside the page. ``load`` in base.js reads it back."""
+
+import base64
+import gzip
+import json
+
+from pytest_okn.util.secrets import redact
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def as_json(value: object) -> str:
+    """JSON that cannot end the script element that holds it."""
+    return _encode(value).replace("</", "<\\/").replace("<!", "\\u003c!")
+
+
+def script_element(id: str, text: str, most_plain: float) -> str:
+    """Past ``most_plain`` characters it is compressed, so that a large page opens quickly."""
+    if len(text) <= most_plain:
+        return f'<script type="application/json" id="{id}">{text}</script>\n'
+    packed = base64.b64encode(gzip.compress(redact(text).encode(), 4, mtime=0)).decode()
+    return f'<script type="application/gzip" id="{id}">{packed}</script>\n'

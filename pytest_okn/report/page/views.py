@@ -1,0 +1,108 @@
+"""What a kind may put in an episode's view. panel.js draws each of these."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from typing import Literal
+from typing import NamedTuple
+from typing import Protocol
+from typing import Self
+from typing import TypeVar
+
+from pytest_okn.core.episode import Episode
+from pytest_okn.records.record import KeyText
+from pytest_okn.runs.result import Result
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.text import printable
+
+View = dict[str, Any]
+ResultT_contra = TypeVar("ResultT_contra", bound=Result, contravariant=True)
+
+_PAGE_CHARACTERS = 100_000_000  # of conversation, before it is compressed
+_PAGE_ROWS = 10_000_000
+_LONGEST_CELL = 2000
+
+
+class Caps(NamedTuple):
+    """How much of one episode the page holds."""
+
+    words: int  # characters, for all that the model said and asked
+    replies: int  # for all that the tools replied
+    rows: int  # for each part of a diff
+
+    @classmethod
+    def for_page_of(cls, episodes: int) -> Self:
+        share = min(400_000, _PAGE_CHARACTERS // max(episodes, 1))
+        return cls(max(2000, share // 2), max(1000, share // 2), _PAGE_ROWS // max(episodes, 1))
+
+
+class Shown(NamedTuple):
+    """What a kind shows of an answer."""
+
+    reasons: Sequence[tuple[str, str]] = ()  # each with its evidence; else the message is shown
+    parts: Sequence[View] = ()
+
+
+class AnswerViews(Protocol[ResultT_contra]):
+    """How a kind shows an answer beside its key."""
+
+    episode_type: type[Episode]
+
+    def view(
+        self, result: ResultT_contra, episode: Episode | None, key: KeyText | None, folder: Path
+    ) -> Shown:
+        """``episode`` and ``key`` are None if their files cannot be read."""
+
+
+def notice(text: str) -> View:
+    return {"type": "notice", "text": clean(text)}
+
+
+def folded_text(title: str, text: str) -> View:
+    return {"type": "text", "title": title, "text": clean(text)}
+
+
+def tables(title: str, note: str, each: Sequence[View]) -> View:
+    return {"type": "tables", "title": title, "note": clean(note), "tables": list(each)}
+
+
+def rows(
+    title: str,
+    columns: Sequence[str],
+    cells: Sequence[Sequence[object]],
+    most: int,
+    *,
+    look: Literal["missing", "extra", "match", "plain"] = "plain",
+    uncompared: Sequence[int] = (),
+) -> View:
+    return {
+        "title": clean(title),
+        "look": look,
+        "columns": list(map(_cell, columns)),
+        "uncompared": list(uncompared),
+        "count": len(cells),
+        "rows": [list(map(_cell, row)) for row in cells[:most]],
+    }
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else plain(value)
+    return printable(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…")
+
+
+def plain(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def clean(text: str, length: int = 100_000) -> str:
+    if len(text) > length:
+        text = f"{text[:length]}\n[… {len(text) - length:,} more characters in the episode file]"
+    return printable(text.replace("\r\n", "\n"))
+
+
+def inside(folder: Path, name: str) -> Path:
+    """A report from elsewhere must not pull this machine's other files into a page."""
+    if name.startswith("/") or ".." in name.split("/"):
+        raise InputError(f"{name} is outside the run folder")
+    return folder / name

@@ -1,0 +1,170 @@
+"""What a report opens with: anything wrong with the run, the ranking, and why models missed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from collections.abc import Sequence
+
+from pytest_okn.core.episode import Spend
+from pytest_okn.kinds.table import DEFAULT_KIND
+from pytest_okn.kinds.table import kind_named
+from pytest_okn.report.document import Alert
+from pytest_okn.report.document import Bar
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Items
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
+from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import mean_score
+from pytest_okn.report.scores import ranked
+from pytest_okn.report.statistics import clustered
+from pytest_okn.report.statistics import mean_interval
+from pytest_okn.report.study import Study
+from pytest_okn.report.summary.uncertainty import separation
+from pytest_okn.report.wording import UNEXPLAINED
+from pytest_okn.report.wording import figure_name
+from pytest_okn.report.wording import format_spend
+from pytest_okn.report.wording import graded
+from pytest_okn.report.wording import listed
+from pytest_okn.report.wording import name_of
+from pytest_okn.report.wording import reason_of
+from pytest_okn.report.wording import score_name
+from pytest_okn.report.wording import short_names
+from pytest_okn.report.wording import show_correct
+from pytest_okn.report.wording import show_interval
+from pytest_okn.report.wording import show_score
+from pytest_okn.report.wording import titled
+from pytest_okn.runs.result import Result
+from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import counted
+from pytest_okn.util.text import one_line
+
+_MOST_REASONS = 5
+MOST_NOTES = 3
+
+
+def overview(study: Study) -> list[Section]:
+    errors = sum(result.verdict == "error" for result in study.results)
+    count = (
+        f"{'Partial: ' if study.is_partial else ''}{len(study.results)} of {study.planned} planned "
+        f"episodes: {len(study.results) - errors} graded, {counted(errors, 'error')}."
+    )
+    facts = [count]
+    for name, run in study.named_runs:
+        if run.info.manifest.rescored:
+            facts.append(f"{name} was rescored: its saved episodes were graded again.")
+    if any(result.is_baseline for result in study.results):
+        facts.append(BASELINES_ARE_NOT_MODELS)
+    blocks: list[Block] = [Paragraph(fact) for fact in facts]
+    if troubles := [*_troubles_of_runs(study), *_troubles_of_episodes(study)]:
+        blocks.append(Alert(troubles))
+    notes = notes_of(study)
+    if len(notes) > MOST_NOTES:
+        more = len(notes) - MOST_NOTES + 1
+        notes[-more:] = [f"{more} more notes are in the report's Methods."]
+    if remarks := [*study.remarks, *notes]:
+        blocks.append(Items(remarks))
+    if not troubles and not remarks and not errors and not study.is_partial:
+        blocks.append(Paragraph("Nothing went wrong with the run."))
+    return [Section("Overview", blocks, in_terminal=True)]
+
+
+def notes_of(study: Study) -> list[str]:
+    """The commonest first. Other kinds' notes are about one reply each, and stay with it."""
+    results = study.by_kind.get(DEFAULT_KIND, [])
+    counts = Counter(note for result in results for note in dict.fromkeys(result.notes))
+    return [
+        note if count == len(results) else f"In {counted(count, 'episode')}: {note}"
+        for note, count in counts.most_common()
+    ]
+
+
+def _troubles_of_runs(study: Study) -> Iterator[str]:
+    if study.is_partial:
+        unrun = counted(study.planned - len(study.results), "episode")
+        yield f"The scores leave out {unrun} with no result."
+    for name, run in study.named_runs:
+        if run.info.stopped:
+            yield f"{name} was stopped: {redact(run.info.stopped)}"
+        if failures := [line for line in run.info.gate if line.startswith("  FAIL ")]:
+            reasons = "; ".join(line.removeprefix("  FAIL ") for line in failures)
+            yield f"{name} failed its gate: {redact(reasons)}."
+        if run.info.unreported:
+            spent = format_spend(run.info.unreported)
+            yield f"{name} also paid for tries that are in no table here; their cost: {spent}."
+        if graphs := run.info.manifest.rescored_on:
+            yield f"{name} ran any new keys and controls on other graphs: {graphs}."
+        if changes := run.tool_changes(run):
+            yield f"{name} saw the tools change, and pools its episodes: {'; '.join(changes)}."
+
+
+def _troubles_of_episodes(study: Study) -> Iterator[str]:
+    if failed := [result for result in study.results if result.verdict == "error"]:
+        ((commonest, _),) = Counter(one_line(each.message, 120) for each in failed).most_common(1)
+        yield f"{counted(len(failed), 'episode')} ended in an error, with no grade: {commonest}"
+    if faulted := [result for result in graded(study.results) if result.upstream]:
+        missed = sum(result.verdict != "correct" for result in faulted)
+        yield (
+            f"{counted(len(faulted), 'episode')} met an upstream fault (the server's doing, not "
+            f"the model's), and {missed} of them missed. The scores include them."
+        )
+    for name, results in grouped(study.results, lambda result: result.model).items():
+        if len(seen := {result.resolved_model for result in results} - {None}) > 1:
+            models = ", ".join(sorted(map(str, seen)))
+            yield f"{name} resolved to several models within a run, which are pooled: {models}."
+    for results in study.by_kind.values():
+        groups = grouped(graded(results), Group.of)
+        asked = len({result.question for result in graded(results)})
+        names = short_names(groups)
+        if fewer := [
+            f"{names[group]} ({count})"
+            for group, each in groups.items()
+            if (count := len({result.question for result in each})) < asked
+        ]:
+            yield f"Graded on fewer than the {asked} questions: {listed(fewer)}."
+
+
+def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
+    rows, bars = [], []
+    for group, each in ranked(results).items():
+        score, interval = mean_score(each), mean_interval(clustered(each))
+        cost = format_spend(Spend.total(result.spend for result in each))
+        errors = str(len(each) - len(graded(each)))
+        scores = [show_correct(each), show_score(score), show_interval(interval)]
+        rows.append([name_of(group), *scores, cost, errors])
+        bars.append(None if score is None else Bar(score, interval or (score, score)))
+    header = ["model", "correct", score_name(kind), "95% interval", "cost", "errors"]
+    if len(graded(results)) == len(results):
+        header, rows = header[:-1], [row[:-1] for row in rows]
+    blocks: list[Block] = [Table(header, rows, figure_name("results", kind), (), bars, 2)]
+    if verdict := separation(results):
+        blocks.insert(0, Paragraph(verdict))
+    others = "other questions like these"
+    if any(result.case for result in results):
+        others = "other cases of these templates, in the same words,"
+    note = f"The best is first. The interval is what {others} might score."
+    if kind_named(kind).partial_score == "F1":
+        note += " F1 is 1 for the right rows and no others, and 0 for none of them."
+    return [Section(titled("Results", kind), [*blocks, Note(note)], in_terminal=True)]
+
+
+def main_reasons(kind: str, results: Sequence[Result]) -> list[Section]:
+    counts = Counter(filter(None, map(reason_of, results)))
+    if not (misses := counts.total()):
+        return []
+    unexplained = counts.pop(UNEXPLAINED, 0)
+    shown = sorted(counts.items(), key=lambda each: (-each[1], each[0]))[:_MOST_REASONS]
+    if others := len(counts) - len(shown):
+        rest = counts.total() - sum(count for _, count in shown)
+        shown.append((counted(others, "other reason"), rest))
+    shown += [(UNEXPLAINED, unexplained)] * bool(unexplained)
+    table = Table(
+        ["reason", "misses", "share"],
+        [[reason, str(count), f"{count / misses:.0%}"] for reason, count in shown],
+        figure_name("reasons", kind),
+        bars=[Bar(count / max(count for _, count in shown)) for _, count in shown],
+    )
+    return [Section(titled("Main reasons for misses", kind), [table], in_terminal=True)]

@@ -1,0 +1,102 @@
+"""Scores by template. Its cases share its wording, so they can all share one misreading."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import get_args
+
+from pytest_okn.records.record import Arm
+from pytest_okn.report.arrangement import template_of
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import mean_score
+from pytest_okn.report.scores import ranked
+from pytest_okn.report.statistics import Clusters
+from pytest_okn.report.statistics import clustered
+from pytest_okn.report.statistics import mean_interval
+from pytest_okn.report.summary.results import by_label
+from pytest_okn.report.wording import capped
+from pytest_okn.report.wording import graded
+from pytest_okn.report.wording import name_of
+from pytest_okn.report.wording import score_name
+from pytest_okn.report.wording import show_correct
+from pytest_okn.report.wording import show_interval
+from pytest_okn.report.wording import show_score
+from pytest_okn.report.wording import titled
+from pytest_okn.runs.result import Result
+
+_WITHIN = (
+    "A template is one question asked of many values, its cases. Intervals and paired differences "
+    "cover other cases of these templates, not other wordings: a model that misreads a template "
+    "misses all its cases. Trust a difference that holds in most templates."
+)
+_ACROSS = (
+    "Here a whole template is one cluster, so the interval covers other templates like these. It "
+    "narrows with more templates, hardly with more cases. Records without cases are left out."
+)
+
+
+def by_template(kind: str, results: Sequence[Result]) -> list[Section]:
+    if not (templates := _templates(results)):
+        return []
+    names = {result.question: name for name, each in templates.items() for result in each}
+    cases = [result for result in results if result.question in names]
+    blocks = by_label(kind, cases, "template", lambda result: [names[result.question]])
+    title = titled("Results by template", kind)
+    return [Section(title, [Paragraph(_WITHIN), *blocks], in_terminal=True)]
+
+
+def template_intervals(kind: str, results: Sequence[Result]) -> list[Section]:
+    if not (templates := _templates(results)):
+        return []
+    each = capped(_within_each(kind, templates), "the table's file under tables/")
+    return [
+        Section(titled("Across templates", kind), [_across(kind, templates), Note(_ACROSS)]),
+        Section(titled("Within each template", kind), each),
+    ]
+
+
+def _templates(results: Sequence[Result]) -> dict[str, list[Result]]:
+    """Each is named without its corpus, unless another corpus has the same name."""
+    found = grouped(graded(results), template_of)
+    short = {path: PurePosixPath(path).name for path in sorted(filter(None, found))}
+    uses = Counter(short.values())
+    return {name if uses[name] == 1 else path: found[path] for path, name in short.items()}
+
+
+def _within_each(kind: str, templates: dict[str, list[Result]]) -> Table:
+    present = {result.arm for each in templates.values() for result in each}
+    arms = [arm for arm in get_args(Arm) if arm in present]
+    rows = [
+        [
+            name,
+            name_of(group),
+            str(len(clusters)),
+            show_correct(each),
+            show_score(mean_score(each)),
+            show_interval(mean_interval(clusters)),
+            *(show_score(mean_score(r for r in each if r.arm == arm)) for arm in arms),
+        ]
+        for name, results in templates.items()
+        for group, each in ranked(results).items()
+        for clusters in [clustered(each)]
+    ]
+    score = score_name(kind)
+    header = ["template", "model", "cases", "correct", score, "95% interval"]
+    return Table(header + [f"{arm} {score.removeprefix('mean ')}" for arm in arms], rows)
+
+
+def _across(kind: str, templates: dict[str, list[Result]]) -> Table:
+    rows = []
+    for group, results in ranked(r for each in templates.values() for r in each).items():
+        clusters: Clusters = {
+            (str(name),): {q: mean for case in clustered(each).values() for q, mean in case.items()}
+            for name, each in grouped(results, template_of).items()
+        }
+        interval = mean_interval(clusters)
+        shown = show_interval(interval) if interval else "none: one template"
+        rows.append([name_of(group), str(len(clusters)), show_score(mean_score(results)), shown])
+    return Table(["model", "templates", score_name(kind), "95% interval"], rows)

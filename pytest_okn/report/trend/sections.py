@@ -1,0 +1,233 @@
+"""A trend's tables and its figure."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Mapping
+from collections.abc import Sequence
+from functools import partial
+from statistics import fmean
+from statistics import median
+from typing import TYPE_CHECKING
+
+from pytest_okn.core.episode import Spend
+from pytest_okn.report import style
+from pytest_okn.report.arrangement import columns_of
+from pytest_okn.report.document import Alert
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Figure
+from pytest_okn.report.document import Note
+from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import Section
+from pytest_okn.report.document import Table
+from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import mean_score
+from pytest_okn.report.trend.nights import Night
+from pytest_okn.report.trend.nights import marks
+from pytest_okn.report.trend.nights import nights_with
+from pytest_okn.report.wording import NOTHING
+from pytest_okn.report.wording import format_spend
+from pytest_okn.report.wording import graded
+from pytest_okn.report.wording import listed
+from pytest_okn.report.wording import show_correct
+from pytest_okn.report.wording import show_score
+from pytest_okn.report.wording import show_seconds
+from pytest_okn.runs.result import Result
+from pytest_okn.util.text import counted
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+_MARKS = "M the model, T the server's tools, K a key, Q a question's words, S a setting"
+_MOST_TICKS = 7
+_NIGHTS_BEFORE = 7
+
+
+def trend_sections(nights: Sequence[Night]) -> Iterator[Section]:
+    groups = list(dict.fromkeys(group for night in reversed(nights) for group in night.groups))
+    yield Section("Overview", list(_overview(nights)), in_terminal=True)
+    if not groups:
+        return
+    histories = {group: nights_with(group, nights) for group in groups}
+    yield Section("The latest night", list(_latest(histories)), in_terminal=True)
+    caption = f"Each model, night by night. A dotted line marks a change: {_MARKS}."
+    inches = (9.0, 4.4 + 0.18 * math.ceil(len(groups) / 3))
+    yield Section("Over time", [Figure("trend", caption, partial(_draw, nights, groups), inches)])
+    each = ((night.name, c.what, c.detail) for night in reversed(nights) for c in night.changes)
+    rows = list(dict.fromkeys(each))  # several toolsets may have the tool that changed
+    nothing = Paragraph("Nothing changed: no model, tool, key, question or setting.")
+    changes = Table(["night", "changed", "how"], rows) if rows else nothing
+    yield Section("What changed", [changes], in_terminal=True)
+    for group, own in histories.items():
+        yield Section(f"Questions by night: {group}", _questions(own, group))
+    yield Section("Every night", _every_night(nights, histories))
+
+
+def _overview(nights: Sequence[Night]) -> Iterator[Block]:
+    span = " to ".join(dict.fromkeys((nights[0].name, nights[-1].name)))
+    yield Paragraph(f"{counted(len(nights), 'night')}: {span} (UTC).")
+    if partial_nights := [night.name for night in reversed(nights) if night.run.missing]:
+        yield Alert([f"Partial, so their scores are of fewer questions: {listed(partial_nights)}."])
+
+
+def _latest(histories: Mapping[Group, Sequence[Night]]) -> Iterator[Block]:
+    rows = []
+    for group, nights in histories.items():
+        *earlier, last = nights
+        before = mean_score(earlier[-1].groups[group]) if earlier else None
+        rows.append(
+            [
+                str(group),
+                last.name,
+                show_correct(last.groups[group]),
+                show_score(mean_score(last.groups[group])),
+                show_score(before),
+                _drops(nights, group),
+            ]
+        )
+    header = ["model", "night", "correct", "score", "the night before", "dropped"]
+    yield Table(header, rows)
+    yield Note(
+        "A drop is one beyond run-to-run noise, by the gate's test. About one night in twenty "
+        "shows one by chance, so those that have lasted are named, or else the latest. One has "
+        f"lasted if no night since has reached the median of the {_NIGHTS_BEFORE} before it."
+    )
+
+
+def _drops(nights: Sequence[Night], group: Group) -> str:
+    """Those that have lasted, or else the latest."""
+    scores = [(night, s) for night in nights if (s := mean_score(night.groups[group])) is not None]
+    lasting, latest = [], "none"
+    for at, (night, _) in enumerate(scores):
+        if group in night.drops:
+            usual = median(score for _, score in scores[:at][-_NIGHTS_BEFORE:])
+            if max(score for _, score in scores[at:]) < usual - 1e-9:
+                lasting.append(_with_changes(night, group))
+            latest = f"{_with_changes(night, group)}; it did not last"
+    return "; ".join(lasting) or latest
+
+
+def _with_changes(night: Night, group: Group) -> str:
+    changed = listed(list(dict.fromkeys(change.what for change in night.changes)), 5)
+    events = [f"the {changed} changed"] * bool(changed)
+    if faulted := _faulted(night.groups[group]):
+        events.append(f"{counted(faulted, 'episode')} met an upstream fault")
+    return f"{night.name}, {'when ' + ' and '.join(events) if events else 'with no known change'}"
+
+
+def _questions(nights: Sequence[Night], group: Group) -> list[Block]:
+    """What has broken comes first, the worst at the top; then what was never right."""
+    by_night = [grouped(night.groups[group], lambda result: result.question) for night in nights]
+    results = [result for night in nights for result in night.groups[group]]
+    names = _question_names(results)
+    lines = []
+    for question in (column.question for column in columns_of(results)):
+        means = [mean_score(each.get(question, [])) for each in by_night]
+        asked = [(at, mean) for at, mean in enumerate(means) if mean is not None]
+        streak = list(itertools.takewhile(lambda each: each[1] < 1, reversed(asked)))
+        since, place = NOTHING, (2, 0.0)
+        if streak and len(streak) < len(asked):
+            since, place = nights[streak[-1][0]].name, (0, fmean(mean for _, mean in streak))
+        elif streak:
+            since, place = "its first night", (1, 0.0)
+        cells = [
+            show_score(mean) + "†" * (question in night.new_keys and mean is not None)
+            for mean, night in zip(means, nights, strict=True)
+        ]
+        shades = [None if mean in (None, 1) else 1 - 0.75 * (mean or 0) for mean in means]
+        lines.append((place, [names[question], *cells, since], [None, *shades, None]))
+    _, rows, all_shades = zip(*sorted(lines, key=lambda line: line[0]), strict=True)
+    header = ["question", *(f"{n.name} {marks(n.changes)}".strip() for n in nights), "missed since"]
+    note = "Mean scores. A night on which any attempt missed counts as missed."
+    if any(night.changes for night in nights):
+        note += f" Letters mark a change: {_MARKS}. † marks the question whose key changed."
+    return [Table(header, rows, shades=all_shades, shades_misses=True), Note(note)]
+
+
+def _question_names(results: Sequence[Result]) -> dict[str, str]:
+    """Without its corpus, unless another corpus has the same name."""
+    names = {result.question: result.record_and_case for result in results}
+    uses = Counter(names.values())
+    return {question: name if uses[name] == 1 else question for question, name in names.items()}
+
+
+def _every_night(
+    nights: Sequence[Night], histories: Mapping[Group, Sequence[Night]]
+) -> list[Block]:
+    places = {night.name: place for place, night in enumerate(nights)}
+    each = [(night, group) for group, own in histories.items() for night in own]
+    rows = [_night_row(*pair) for pair in sorted(each, key=lambda pair: -places[pair[0].name])]
+    measures = ["correct", "score", "cost", "server time", "upstream faults", "errors"]
+    note = (
+        "Server time is the mean for an attempt. Upstream faults count the episodes that met one."
+    )
+    return [Table(["night", "model", *measures, "changed"], rows), Note(note)]
+
+
+def _night_row(night: Night, group: Group) -> list[str]:
+    results = night.groups[group]
+    time, is_whole = _server_s(results), all(result.time_complete for result in graded(results))
+    return [
+        night.name + " (partial)" * bool(night.run.missing),
+        str(group),
+        show_correct(results),
+        show_score(mean_score(results)),
+        format_spend(Spend.total(result.spend for result in results)),
+        "unknown" if time is None else show_seconds(time, is_whole),
+        str(_faulted(results)),
+        str(len(results) - len(graded(results))),
+        ", ".join(dict.fromkeys(change.what for change in night.changes)) or NOTHING,
+    ]
+
+
+def _server_s(results: Sequence[Result]) -> float | None:
+    times = [result.server_s for result in graded(results) if result.server_s is not None]
+    return fmean(times) if times else None
+
+
+def _cost(results: Sequence[Result]) -> float | None:
+    spend = Spend.total(result.spend for result in results)
+    return spend.usd if spend.complete or spend.usd else None
+
+
+def _faulted(results: Sequence[Result]) -> int:
+    return sum(bool(result.upstream) for result in results)
+
+
+_PANELS: dict[str, Callable[[Sequence[Result]], float | None]] = {
+    "Score": mean_score,
+    "Cost of the night, in dollars, as far as it is known": _cost,
+    "Server seconds for an attempt": _server_s,
+    "Episodes that met an upstream fault": _faulted,
+}
+
+
+def _draw(
+    nights: Sequence[Night], groups: Sequence[Group], figure: "matplotlib.figure.Figure"
+) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    panels = figure.subplots(2, 2, sharex=True).flatten()
+    ticks = range(len(nights) - 1, -1, -math.ceil(len(nights) / _MOST_TICKS))
+    for axes, (title, measure) in zip(panels, _PANELS.items(), strict=True):
+        for number, group in enumerate(groups):
+            values = (measure(n.groups[group]) if group in n.groups else None for n in nights)
+            gapped = [math.nan if value is None else value for value in values]
+            axes.plot(gapped, clip_on=False, ms=3.5, **style.series(number)._asdict())
+        for at, night in enumerate(nights):
+            if night.changes:
+                axes.axvline(at, color=style.GREY, linestyle=":", linewidth=1, zorder=0)
+                top = axes.get_xaxis_transform()
+                axes.text(at, 1.02, marks(night.changes), ha="center", size=7, transform=top)
+        axes.set_title(title, pad=14)
+        axes.set(xlim=(-0.5, len(nights) - 0.5), ylim=(0, None))
+        axes.set_xticks(ticks, [nights[at].name[5:] for at in ticks], rotation=30, ha="right")
+        axes.grid(axis="y")
+    panels[0].set_ylim(0, 1)
+    panels[-1].set_ylim(0, max(1, panels[-1].get_ylim()[1]))
+    panels[-1].yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    names = [style.label(str(group)) for group in groups]
+    figure.legend(panels[0].lines[: len(groups)], names, loc="outside lower center", ncols=3)

@@ -1,0 +1,97 @@
+"""A question: a record made ready to be asked and graded. Each kind has its own."""
+
+from abc import ABC
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from dataclasses import field
+from pathlib import Path
+from typing import Generic
+from typing import NamedTuple
+from typing import TypeVar
+
+from pytest_okn.agents.protocol import Agent
+from pytest_okn.agents.protocol import Model
+from pytest_okn.core.condition import Condition
+from pytest_okn.core.episode import Episode
+from pytest_okn.core.grade import Grade
+from pytest_okn.records.controls import ControlFinder
+from pytest_okn.records.profile import Profile
+from pytest_okn.records.record import KeyText
+from pytest_okn.records.record import Record
+from pytest_okn.runs.folder import RunFolder
+from pytest_okn.runs.options import Options
+from pytest_okn.sparql.source import Source
+
+RecordT = TypeVar("RecordT", bound=Record)
+
+
+class Brief(NamedTuple):
+    """All that the agent is told."""
+
+    system: str
+    prompt: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a question may draw on."""
+
+    options: Options
+    profile: Profile
+    source: Source
+    folder: RunFolder | None  # without one, nothing is saved
+    model: Callable[[str], Model]  # by name
+    controls: ControlFinder = field(default_factory=ControlFinder)
+
+
+class Question(ABC, Generic[RecordT]):
+    uses_tools = False
+    episode_type: type[Episode] = Episode  # a subclass, if ``review`` adds to an episode
+
+    def __init__(self, record: RecordT, context: Context) -> None:
+        """Runs at collection: read files here, and raise ``InputError`` for a bad one."""
+        self.record = record
+        self.context = context
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Get all that grading needs, before anything is spent. Calling it again is cheap."""
+
+    @abstractmethod
+    def brief(self, condition: Condition) -> Brief: ...
+
+    @abstractmethod
+    def key_text(self) -> KeyText:
+        """What the run keeps of the record, so that its grades can be read without the project."""
+
+    @abstractmethod
+    def baseline(self, name: str) -> Agent | None:
+        """The agent for ``baseline:<name>``, if this record has one."""
+
+    def review(self, episode: Episode) -> Episode:
+        """Add what other models make of a finished episode's reply. Trouble is its status."""
+        return episode
+
+    def interrupted(self, episode: Episode) -> Episode:
+        """What to save of an episode whose review never ended."""
+        return episode
+
+    def reusable_reply(self, failed: Episode) -> Episode | None:
+        """If only a try's review failed, its reply, which is then not paid for again."""
+        return None
+
+    @abstractmethod
+    def grade(self, episode: Episode) -> Grade:
+        """Grade the episode's answer, for free and whatever its status."""
+
+    @abstractmethod
+    def grade_file(self, path: Path) -> Grade:
+        """Grade an answer made elsewhere."""
+
+    def _with_hint(self, condition: Condition) -> str:
+        """The record's question, naming its graphs unless the condition withholds them."""
+        record = self.record
+        if self.uses_tools and condition.kg_hint == "tags" and record.tags:
+            return f"{record.summary}\n\nGraphs to use: {', '.join(record.tags)}."
+        return record.summary

@@ -1,1 +1,0 @@
-"""What other models make of a piece of prose: the extractor's objects and the judge's scores."""

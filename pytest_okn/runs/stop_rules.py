@@ -1,0 +1,71 @@
+"""When to stop starting episodes. The count is a file, so all workers see the same one."""
+
+import contextlib
+import fcntl
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+# Rewritten in place at one size, it still works on a full disk.
+_SIZE = 16384
+KEYS = "keys"  # the one lane that is no model's
+
+
+class _State(BaseModel):
+    spent_usd: float = 0.0
+    streaks: dict[str, list[str]] = {}  # for each model, and for keys: what has failed in a row
+    stopped: str | None = None
+
+
+class StopRules:
+    def __init__(self, folder: Path, max_usd: float | None, max_errors: int) -> None:
+        self._path = folder / "stop_rules.json"
+        self._max_usd = max_usd
+        self._max_errors = max_errors
+
+    def release(self, spent_usd: float) -> None:
+        self._path.write_text(_State(spent_usd=spent_usd).model_dump_json().ljust(_SIZE))
+
+    def reason_to_stop(self) -> str | None:
+        """Ask before each episode. Once there is a reason, it stays."""
+        with self._state() as state:
+            if not state.stopped and self._max_usd and state.spent_usd >= self._max_usd:
+                state.stopped = (
+                    f"${state.spent_usd:.2f} is spent, and --okn-max-usd is {self._max_usd:g}"
+                )
+            return state.stopped
+
+    @property
+    def stopped(self) -> str | None:
+        with self._state() as state:
+            return state.stopped
+
+    def stop(self, reason: str) -> None:
+        with self._state() as state:
+            state.stopped = state.stopped or reason[:500]
+
+    def count(self, lane: str, attempt: str, trouble: str | None, usd: float | None = 0) -> None:
+        """Count what ``attempt`` cost, and whether it extends or ends its lane's streak."""
+        with self._state() as state:
+            state.spent_usd += usd or 0
+            streak = state.streaks.pop(lane, [])
+            if lane != KEYS:  # an episode has run, so its key did
+                state.streaks.pop(KEYS, None)
+            if trouble:
+                state.streaks[lane] = streak = list({*streak, attempt})
+                if len(streak) >= self._max_errors and not state.stopped:
+                    last = trouble.strip().partition("\n")[0][:300]
+                    state.stopped = f"{len(streak)} errors in a row for {lane}; the last: {last}"
+
+    @contextlib.contextmanager
+    def _state(self) -> Iterator[_State]:
+        with self._path.open("r+b", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            stored = file.read()
+            before = stored[: stored.rfind(b"}") + 1]  # far quicker than stripping the padding
+            state = _State.model_validate_json(before)
+            yield state
+            if (after := state.model_dump_json().encode()) != before:
+                file.seek(0)
+                file.write(after.ljust(len(stored)))

@@ -1,0 +1,66 @@
+"""Whose fault a failure was, found by asking again: every engine words its errors differently.
+
+If a trivial query works and the failure then repeats, the query is at fault. If not, it is an
+outage.
+"""
+
+from collections.abc import Callable
+
+from pytest_okn.core.tools import OUTAGE_KINDS
+from pytest_okn.core.tools import Evidence
+from pytest_okn.core.tools import Fault
+
+Trial = Callable[[], Fault | None]  # sends a query, and gives its failure
+
+TRIVIAL_QUERY = "ASK {}"
+TRIVIAL_S = 10.0
+DOUBTFUL_KINDS = OUTAGE_KINDS | {"timeout", "too-heavy", "unexplained"}
+
+# A query that is too heavy may end in another of these ways each time.
+_OVERLOADS = frozenset({"timeout", "too-heavy", "bad-reply", "server-hung"})
+_AS_THE_QUERYS = {
+    "server-error": "bad-query",
+    "unreachable": "refused",
+    "server-flooded": "too-large",
+} | dict.fromkeys(("rate-limited", "bad-reply", "server-hung", "server-died"), "too-heavy")
+
+
+def gather(fault: Fault, trivial: Trial, repeat: Trial | None) -> Evidence:
+    if outage := _outage_shown_by(trivial):
+        return Evidence(trivial_error=outage)
+    if repeat is None:
+        return Evidence()
+    again = repeat()
+    if again is None:
+        return Evidence(repeat="worked")
+    if again.kind != fault.kind and not {again.kind, fault.kind} <= _OVERLOADS:
+        return Evidence(repeat="failed otherwise")
+    # A rate limit may have had room for just one query.
+    outage = _outage_shown_by(trivial) if fault.kind == "rate-limited" else None
+    return Evidence(trivial_error=outage, repeat="failed alike")
+
+
+def _outage_shown_by(trivial: Trial) -> str | None:
+    """An engine that objects to the trivial query has read it, so it is up."""
+    failure = trivial()
+    is_down = failure and (failure.party == "upstream" or failure.kind in DOUBTFUL_KINDS)
+    return failure.message if failure and is_down else None
+
+
+def weigh(fault: Fault, evidence: Evidence) -> Fault:
+    """``fault``, with the party and the kind that the evidence shows."""
+    if evidence.trivial_error is not None:
+        return _outage(fault, "A trivial query failed too.")
+    if evidence.repeat == "not tried":
+        return fault
+    if evidence.repeat != "failed alike":
+        return _outage(fault, f"Sent again, it {evidence.repeat}.")
+    kind = _AS_THE_QUERYS.get(fault.kind, fault.kind)
+    return Fault(party="agent", kind=kind, message=fault.message)
+
+
+def _outage(fault: Fault, finding: str) -> Fault:
+    kind = fault.kind
+    if kind not in OUTAGE_KINDS:
+        kind = "unreachable" if kind == "timeout" else "server-error"
+    return Fault(party="upstream", kind=kind, message=f"{fault.message.rstrip('.')}. {finding}")

@@ -1,0 +1,165 @@
+"""Files that list questions or replies: JSON and JSON Lines, as other people's tools write them."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pytest_okn.core.table import XSD
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import Term
+from pytest_okn.sparql.results import read_results
+from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util import limits
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import read_text
+from pytest_okn.util.text import well_formed
+
+UNTAGGED = ""  # the language of a wording that names none
+QUESTION_FIELDS = ("question", "corrected_question", "body")  # the others: LC-QuAD's, QALD-5's
+QUERY_FIELDS = ("query", "sparql", "sparql_query")
+_LARGEST_FILE = 8 * limits.ANSWER_BYTES  # it holds a whole benchmark's answers
+
+
+def field_name(written: object) -> str:
+    return "_".join(str(written).lower().split())
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One question or reply. Field names are in any letter case; a blank field is absent."""
+
+    place: str  # for messages
+    fields: dict[str, Any]
+
+    @classmethod
+    def at(cls, place: str, value: object) -> "Entry":
+        if not isinstance(value, dict):
+            raise InputError(f"{place} is not an object with named fields. Write it as one.")
+        return cls(place, {field_name(name): field for name, field in value.items()})
+
+    def get(self, *names: str) -> Any:
+        """The first of these fields that has a value."""
+        values = (self.fields.get(name) for name in names)
+        stripped = (each.strip() if isinstance(each, str) else each for each in values)
+        return next((each for each in stripped if each not in (None, "", [], {})), None)
+
+    def text(self, *names: str) -> str | None:
+        value = self.get(*names)
+        if isinstance(value, dict | list):
+            raise InputError(f"{self.place}: its {names[0]} is not text. Give one plain value.")
+        return None if value is None else str(value)
+
+    def part(self, name: str) -> "Entry":
+        """A field that has fields. A plain value is taken for its id."""
+        value = self.get(name)
+        return Entry.at(self.place, value if isinstance(value, dict) else {"id": value})
+
+    def entries(self, name: str) -> list["Entry"]:
+        values = self.get(name) or []
+        if not isinstance(values, list):
+            raise InputError(f"{self.place}: its {name} are not a list. Write them as one.")
+        return _numbered(self.place, values)
+
+    @property
+    def id(self) -> str | None:
+        """A data frame with a gap in its column writes the id 7 as 7.0."""
+        id = self.text("id", "_id", "uid")
+        return id and re.sub(r"^([0-9]+)\.0$", r"\1", id)
+
+    @property
+    def query(self) -> str | None:
+        if isinstance(self.get("query"), dict):
+            return self.part("query").text("sparql")
+        return self.text(*QUERY_FIELDS)
+
+    @property
+    def wordings(self) -> list[tuple[str, str]]:
+        """Each language and wording of the question, in any of the formats' shapes."""
+        value = self.get(*QUESTION_FIELDS)
+        if isinstance(value, dict) and "string" not in value:
+            by_language = Entry.at(self.place, value)
+            pairs = [(name, by_language.text(name)) for name in by_language.fields]
+        elif isinstance(value, dict | list):
+            wordings = value if isinstance(value, list) else [value]
+            parts = [Entry.at(f"{self.place}: a wording", each) for each in wordings]
+            pairs = [(each.text("language") or UNTAGGED, each.text("string")) for each in parts]
+        else:
+            pairs = [(self.text("language") or UNTAGGED, self.text(*QUESTION_FIELDS))]
+        return [(language.lower().replace("_", "-"), text) for language, text in pairs if text]
+
+    @property
+    def qald_table(self) -> Table | None:
+        """QALD's ``answers``: a list that holds one SPARQL result or, in QALD-5, the values."""
+        answers = self.get("answers")
+        results = [each for each in (answers if isinstance(answers, list) else [answers]) if each]
+        if not results:
+            return None
+        if all(isinstance(each, dict) and each.keys() == {"string"} for each in results):
+            return Table(("answer",), [(_untyped(str(each["string"])),) for each in results])
+        try:
+            (result,) = results
+            return read_results(json.dumps(_with_true_columns(result)).encode())
+        except (AttributeError, SparqlError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{self.place}: its answers are not one SPARQL JSON result. Write them as one."
+            ) from error
+
+
+def _untyped(value: str) -> Term:
+    if re.fullmatch(r"https?://\S+", value):
+        return Term("iri", value)
+    if value in ("true", "false"):
+        return Term("literal", value, XSD + "boolean")
+    return Term("literal", value)
+
+
+def _with_true_columns(result: dict[str, Any]) -> dict[str, Any]:
+    """Published files have results whose head names other variables than the rows bind."""
+    if "boolean" in result:
+        return {"boolean": {"true": True, "false": False}.get(str(result["boolean"]).lower())}
+    if not result.keys() & {"head", "results"}:
+        raise ValueError("it is no result")
+    rows = (result.get("results") or {}).get("bindings") or []
+    named = (result.get("head") or {}).get("vars") or []
+    bound = dict.fromkeys(name for row in rows for name in row or {})
+    columns = named if bound.keys() <= set(named) else list(bound)
+    return {"head": {"vars": columns}, "results": {"bindings": rows}}
+
+
+def read_entries(path: Path) -> tuple[Entry | None, list[Entry]]:
+    """The object around the list of ``questions``, if the file has one; and the entries."""
+    text = read_text(path, _LARGEST_FILE)
+    if not text.strip():
+        raise InputError(f"{path} is empty. Check that it was saved whole.")
+    try:
+        document = _parse(text, path, 0)
+    except _MoreFollows:
+        lines = [(n, line) for n, line in enumerate(text.split("\n")) if line.strip()]
+        return None, [Entry.at(f"{path}: line {n + 1}", _parse(line, path, n)) for n, line in lines]
+    if isinstance(document, list):
+        return None, _numbered(str(path), document)
+    whole = Entry.at(str(path), document)
+    return (whole, whole.entries("questions")) if "questions" in whole.fields else (None, [whole])
+
+
+def _numbered(place: str, values: list[Any]) -> list[Entry]:
+    return [Entry.at(f"{place}: entry {n}", each) for n, each in enumerate(values, 1)]
+
+
+class _MoreFollows(InputError):
+    """A JSON value is followed by another."""
+
+
+def _parse(text: str, path: Path, lines_above: int) -> Any:
+    try:
+        return well_formed(json.loads(text))
+    except json.JSONDecodeError as error:
+        kind = _MoreFollows if error.msg == "Extra data" else InputError
+        raise kind(
+            f"{path}: line {lines_above + error.lineno}, column {error.colno} is not valid JSON "
+            f"({error.msg}). Write one JSON document, or one object on each line."
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: the JSON cannot be read ({error}). Simplify it.") from error

@@ -1,0 +1,72 @@
+"""What the key's types say about a cell that can be read in two ways, as ``1,2`` can."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+from pytest_okn.core.table import XSD
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import is_numeric
+from pytest_okn.tables.numbers import has_a_fraction
+
+ColumnType = Literal["text", "whole", "decimal"]
+
+_DATES = {XSD + name for name in ("date", "dateTime", "dateTimeStamp")}
+
+
+class KeyTypes:
+    """Without a key nothing is known, and the file alone decides."""
+
+    def __init__(self, key: Table | None = None) -> None:
+        self._key = key or Table((), [])
+
+    @property
+    def has_one_column(self) -> bool:
+        return len(self._key.columns) == 1
+
+    def is_text(self, cell: str) -> bool:
+        """Whether the cell, as it stands, is one of the key's values other than numbers."""
+        return cell.strip() in self._texts
+
+    @cached_property
+    def quoted(self) -> set[str]:
+        """The key's texts that open with a quotation mark, unless it has them without it too."""
+        texts = self._texts
+        return {text for text in texts if text.startswith('"') and text.strip('"') not in texts}
+
+    @cached_property
+    def days(self) -> set[str]:
+        """Those of the key's dates and timestamps."""
+        terms = (term for row in self._key.rows for term in row if term)
+        return {term.value[:10] for term in terms if term.datatype in _DATES}
+
+    def of_column(self, name: str, cells: Sequence[str]) -> ColumnType | None:
+        """The type of the key's column that this one stands for, if that can be told."""
+        if named := self._types.get(name.strip()):
+            return named
+        filled = [cell for cell in cells if cell.strip()]
+        if filled and 2 * sum(map(self.is_text, filled)) > len(filled):
+            return "text"
+        numeric = set(self._types.values()) - {"text"}
+        if len(numeric) == 1:
+            return numeric.pop()
+        return "text" if self._types and not numeric else None
+
+    @cached_property
+    def _texts(self) -> set[str]:
+        terms = (term for row in self._key.rows for term in row if term)
+        return {term.value.strip() for term in terms if not is_numeric(term.datatype)}
+
+    @cached_property
+    def _types(self) -> dict[str, ColumnType]:
+        types: dict[str, ColumnType] = {}
+        for at, name in enumerate(self._key.columns):
+            terms = [row[at] for row in self._key.rows]
+            if numbers := [term.value for term in terms if term and is_numeric(term.datatype)]:
+                types[name] = "decimal" if any(map(has_a_fraction, numbers)) else "whole"
+            elif any(terms):
+                types[name] = "text"
+        return types
+
+
+NO_KEY = KeyTypes()

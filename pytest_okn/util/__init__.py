@@ -1,0 +1,1 @@
+"""What any program needs: files, locks, processes, secrets and text."""

@@ -1,0 +1,58 @@
+"""A moment by which work must end, and how long a server asks us to wait."""
+
+import re
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Self
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, order=True)
+class Deadline:
+    at: float  # on the monotonic clock
+
+    @classmethod
+    def after(cls, seconds: float) -> Self:
+        return cls(time.monotonic() + seconds)
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self.at - time.monotonic())
+
+    @property
+    def passed(self) -> bool:
+        return time.monotonic() >= self.at
+
+    def wait_for(self, work: Callable[[], T]) -> T:
+        """Do ``work`` in a thread, and raise ``TimeoutError`` if it is not done by the deadline.
+
+        A socket's timeout starts again with each byte, so only this keeps a total one.
+        """
+        outcome: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return outcome.result(self.remaining)
+
+
+def retry_after(header: str | None) -> float | None:
+    """The seconds to wait, from a number or a date; None if the header says nothing usable."""
+    if not header:
+        return None
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header.strip()):
+        return float(header)
+    try:
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    except (OverflowError, ValueError):
+        return None

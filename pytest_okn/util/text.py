@@ -1,0 +1,59 @@
+"""Text from models and servers, made safe to keep and to print."""
+
+import hashlib
+import json
+import re
+from typing import Any
+from typing import TypeVar
+from typing import cast
+
+from pydantic_core import from_json
+
+T = TypeVar("T")
+
+# C0 and C1 controls but tab and newline, bidirectional overrides, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str, length: int = 300) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= length else f"{line[: length - 3]}..."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def well_formed(value: T) -> T:
+    """A string, or JSON data, with each lone surrogate (half an emoji) replaced.
+
+    UTF-8 cannot hold one. So text is passed through this where it enters, and nowhere later.
+    """
+    mended: Any = value
+    if isinstance(value, str) and not value.isascii():
+        mended = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    elif isinstance(value, dict):
+        mended = {well_formed(name): well_formed(each) for name, each in value.items()}
+    elif isinstance(value, list | tuple):
+        mended = [well_formed(each) for each in value]
+    return cast(T, mended)
+
+
+def read_json(data: str | bytes) -> Any:
+    """JSON from a model or a server, well formed. Raises ``ValueError``."""
+    try:
+        return from_json(data)
+    except ValueError:  # it refuses a lone surrogate, which Python's parser takes
+        try:
+            return from_json(json.dumps(well_formed(json.loads(data))))
+        except RecursionError as error:
+            raise ValueError("it is nested too deeply") from error
+
+
+def digest(*values: object) -> str:
+    text = json.dumps(values, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,99 @@
+"""What explaining a miss may cost, and what it must never change."""
+
+import contextlib
+import json
+
+import pytest
+
+from support.bookshop import FROM_YORK
+from support.bookshop import GRAPH
+from support.bookshop import PREFIXES
+from support.bookshop import Bookshop
+from support.bookshop import edited
+from support.calls import call
+from support.project import EXPAND
+from support.sparql_server import Reply
+from support.sparql_server import SparqlServer
+
+TWO_MISTAKES = edited(FROM_YORK, ":author", ":editor").replace("}", 'FILTER(?title != "Maps") }')
+BELOW = EXPAND.replace("Of*", "Of+")
+AGENT = f"""
+    task.gateway.call("query", {{"sparql": {BELOW!r}}})
+    task.gateway.call("submit_answer", {{"last_result": True}})
+"""
+
+
+@pytest.fixture
+def server():
+    with SparqlServer(trig=GRAPH) as server:
+        yield server
+
+
+def probed(folder, server, calls=(TWO_MISTAKES,), script=None, **options):
+    """The grade, and the queries that the endpoint got for it after the key's."""
+    with contextlib.closing(Bookshop(folder, endpoint=server.url, **options)) as shop:
+        question, episode = shop.question(FROM_YORK), shop.episode(calls, TWO_MISTAKES)
+        server.queries.clear()
+        server.script = script or server.script
+        return question.grade(episode), server.queries
+
+
+@pytest.mark.parametrize(("given", "most"), [(None, 10), (3, 3), (0, 0)])
+def test_an_endpoint_gets_few_and_the_result_says_when_they_ran_out(tmp_path, server, given, most):
+    grade, sent = probed(tmp_path, server, probes=given)
+    assert (grade.probes, grade.probes_bounded) == (len(sent), not grade.is_proved)
+    assert min(most, 1) <= len(sent) <= most
+
+
+def test_a_search_that_was_cut_short_is_noted(tmp_path, server):
+    grade, _ = probed(tmp_path, server, probes=1)
+    assert grade.notes == [
+        "the search for a diagnosis was cut short: the bound of 1 probe was hit (--okn-probes)"
+    ]
+
+
+def test_they_are_bounded_in_time(tmp_path, server, monkeypatch):
+    monkeypatch.setattr("pytest_okn.kinds.rows.diagnosis.probes.SECONDS_FOR_A_MISS", 0)
+    grade, sent = probed(tmp_path, server)
+    assert (sent, grade.probes_bounded) == ([], True)
+    assert "the bound of 0 s of probes was hit" in grade.notes[0]
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_failed_probe_changes_no_grade_and_proves_nothing(tmp_path, server, status):
+    usual, _ = probed(tmp_path, server)
+    grade, sent = probed(tmp_path, server, script=lambda query: Reply(status, "no"))
+    assert sent
+    assert (grade.verdict, grade.f1, grade.diagnoses) == ("wrong", usual.f1, [])
+
+
+def test_service_is_never_run(tmp_path, server):
+    with contextlib.closing(Bookshop(tmp_path, endpoint=server.url)) as shop:
+        payload = shop.rows(TWO_MISTAKES).model_dump()
+    query = edited(
+        TWO_MISTAKES, "?who :livesIn :york", f"SERVICE <{server.url}> {{ ?who :livesIn :york }}"
+    )
+    grade, sent = probed(tmp_path, server, [call(payload, sparql=PREFIXES + query)])
+    assert grade.query == PREFIXES + query
+    assert [each for each in sent if "SERVICE" in each] == []
+
+
+def test_they_are_shared_and_stored_and_no_part_of_an_episode(project):
+    project.agent(AGENT)
+    with SparqlServer() as server:
+        project.profile(sparql=f'endpoint = "{server.url}"')
+        project.run("-k expand --okn-model scripted --okn-repeat 2")
+    probes = [json.loads(each.read_text())["query"] for each in project.path.glob("run/probes/*")]
+    assert probes
+    assert [server.queries.count(each) for each in probes] == [1] * len(probes)
+
+    before = project.results()
+    for result in before.values():
+        episode = project.episode(result)
+        assert [each["tool"] for each in episode["calls"]] == ["query", "submit_answer"]
+        assert (result["diagnoses"][0]["id"], result["probes"]) == ("hierarchy", len(probes))
+
+    project.run("-k expand --okn-rescore run", out="again").assert_outcomes(failed=2)
+    assert [each["diagnoses"] for each in project.results("again").values()] == [
+        each["diagnoses"] for each in before.values()
+    ]

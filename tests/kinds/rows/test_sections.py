@@ -1,0 +1,121 @@
+"""The arithmetic and wording of the rows kind's own sections, on constructed results."""
+
+import pytest
+
+from pytest_okn.core.grade import Cause
+from pytest_okn.kinds.rows.diagnosis.claims import claim
+from pytest_okn.kinds.rows.grade import OtherReading
+from pytest_okn.kinds.rows.sections.misses import misses_in_detail
+from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
+from pytest_okn.kinds.rows.sections.readings import accepted_readings
+from pytest_okn.kinds.rows.sections.readings import questions_to_review
+from pytest_okn.kinds.rows.sections.scores import three_scores
+from pytest_okn.report.figures import save_figure
+from support.constructed import result
+from support.sections import tables
+from support.sections import text
+
+ROOT = Cause(id="A", name="root term only")
+DEPTH = [claim("hierarchy", "it left out the term itself")]
+
+
+def wrong(record="q", **fields):
+    return result(record, "wrong", rows_returned=1, **fields)
+
+
+def scored(model, record, strict, lenient, **fields):
+    scores = {"score": strict, "f1_strict": strict, "f1_lenient": lenient, "set_f1": 0.5}
+    return result(record, "correct" if strict == 1 else "wrong", model=model, **scores | fields)
+
+
+def test_one_table_has_controls_diagnoses_and_the_unexplained(tmp_path):
+    results = [
+        wrong(cause=ROOT, cause_in_trace=True, diagnoses=DEPTH, is_proved=True),
+        wrong(cause=ROOT, diagnoses=DEPTH, is_proved=True),
+        wrong(diagnoses=DEPTH),
+        wrong(model="other", cause=ROOT, diagnoses=DEPTH),
+        wrong(model="other"),
+        result("q", "timeout", model="other"),
+        result("q", "error", model="other"),
+        result("q", model="perfect"),
+    ]
+    sections = why_each_model_misses(results)
+    assert "| reason | perfect | m | other |" in text(sections)
+    assert "Misses with a reason: 5 of 6." in text(sections)
+    assert ("Hierarchy: it takes" in text(sections), "Reversed:" in text(sections)) == (True, False)
+    assert tables(sections) == [
+        [
+            ["hierarchy", "0", "2", "0"],
+            ["root term only", "0", "1", "0"],
+            ["same rows as control A (root term only)", "0", "0", "1"],
+            ["timeout", "0", "0", "1"],
+            ["unexplained", "0", "0", "1"],
+        ]
+    ]
+    save_figure(sections[0].blocks[-1], tmp_path)
+    assert "hierarchy" in (tmp_path / "misses.svg").read_text()
+    assert why_each_model_misses([result()]) == []
+
+
+def test_the_details_give_evidence_and_the_controls_that_never_matched():
+    tested = {"controls_tested": [ROOT]}
+    results = [wrong(diagnoses=DEPTH, **tested), wrong(diagnoses=DEPTH, **tested)]
+    misses, idle = tables(misses_in_detail([*results, wrong("r", cause=ROOT, **tested)]))
+    assert misses[0] == ["q", "m", "hierarchy", "it left out the term itself", "2"]
+    assert idle == [["A", "root term only", "q", "2", "2"]]
+
+
+def test_both_scores_are_shown_with_the_change_in_ranking():
+    results = [scored("terse", "a", 1, 1), scored("terse", "b", 0, 0)]
+    results += [scored("wordy", "a", 0, 1), scored("wordy", "b", 0, 1)]
+    sections = three_scores(results)
+    assert tables(sections) == [
+        [
+            ["terse", "1/2", "1/2", "0.50", "0.50", "0.50"],
+            ["wordy", "0/2", "2/2", "0.00", "1.00", "0.50"],
+        ]
+    ]
+    assert "2 answers of 4 pass only when lenient" in text(sections)
+    assert "moves wordy from place 2 to 1 and terse from place 1 to 2" in text(sections)
+
+
+def test_a_ranking_that_holds_is_said_to():
+    results = [scored("a", "q", 1, 1), scored("b", "q", 0, 0.5)]
+    assert "The ranking is the same under both." in text(three_scores(results))
+
+
+def test_scores_that_agree_are_shown_only_for_an_outside_benchmark():
+    assert three_scores([scored("a", "q", 1, 1)]) == []
+    assert three_scores([result(record_id="7")]) == []  # an older run
+    assert "agree on every answer" in text(three_scores([scored("a", "q", 1, 1, record_id="7")]))
+
+
+def reading(model, table="same", **fields):
+    other = OtherReading(hash=table, rows="Bo", key_rows="Ada, Bo", key_query="ASK {}")
+    return wrong(model=model, reading=other, query=f"# by {model}", **fields)
+
+
+def test_models_that_agree_on_a_wrong_table_put_its_question_up_for_review():
+    sections = questions_to_review([reading("a"), reading("b"), reading("c", "another")])
+    assert tables(sections) == [[["q", "a, b", "Bo", "Ada, Bo"]]]
+    assert "# by a" in text(sections)
+    assert "The key:\n\n```text\nASK {}" in text(sections)
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        [reading("a"), reading("a", attempt=2)],
+        [reading("a"), reading("baseline:A")],
+        [reading("a"), reading("b", "another")],
+        [reading("low", resolved_model="one"), reading("high", resolved_model="one")],
+        [wrong(model="a"), wrong(model="b")],
+    ],
+)
+def test_one_opinion_is_no_agreement(results):
+    assert questions_to_review(results) == []
+
+
+def test_an_accepted_reading_is_named():
+    sections = accepted_readings([result("q", accepted=ROOT), result("r")])
+    assert tables(sections) == [[["q", "m", "A", "root term only", "1"]]]
