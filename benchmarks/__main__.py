@@ -1,8 +1,9 @@
-"""Run each benchmark beside its peer, and print the ratios."""
+"""Run each benchmark beside its peer, and print the table of docs/speed.md."""
 
 import argparse
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Iterator
@@ -10,13 +11,20 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from tabulate import tabulate
-
+from benchmarks import diagnosis
 from benchmarks import scoring
 from benchmarks import workloads
+from benchmarks.collection import time_collection
+from benchmarks.page import EPISODES
+from benchmarks.page import time_opening
+from benchmarks.redaction import time_a_line
 
 INSPECT = str(Path(__file__).parent.parent / ".tools/inspect/bin/python")
 REPEATS = 3
+
+
+def shown(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.01 else f"{seconds * 1000:.3g} ms"
 
 
 class Row(NamedTuple):
@@ -30,8 +38,17 @@ class Row(NamedTuple):
     @classmethod
     def of(cls, work: str, ours_s: float, peer: str, peer_s: float, at_most: float) -> "Row":
         ratio = ours_s / peer_s
-        times = f"{ours_s:.3g} s", f"{peer}: {peer_s:.3g} s"
+        times = shown(ours_s), f"{peer}: {shown(peer_s)}"
         return cls(work, *times, f"{ratio:.3g}", f"≤ {at_most:.3g}", ratio <= at_most)
+
+
+Benchmark = Callable[[], Iterator[Row]]
+BENCHMARKS: dict[str, Benchmark] = {}
+
+
+def benchmark(rows: Benchmark) -> Benchmark:
+    BENCHMARKS[rows.__name__] = rows
+    return rows
 
 
 def in_turns(
@@ -44,23 +61,28 @@ def in_turns(
     return list(map(pick, zip(*rounds, strict=True)))
 
 
+@benchmark
 def in_process() -> Iterator[Row]:
     ours, peer = in_turns(
         lambda: workloads.okn(1080).seconds, lambda: workloads.inspect(INSPECT, 1080).seconds
     )
-    yield Row.of("1,080 episodes, one in-process call", ours, "Inspect AI", peer, 1 / 3)
+    yield Row.of("1,080 episodes, one in-process call", ours, "Inspect AI", peer, 0.15)
 
 
+@benchmark
 def stdio() -> Iterator[Row]:
-    ours, peer, serial_peer = in_turns(
+    ours, prestarted, peer, serial_peer = in_turns(
         lambda: workloads.okn(108, server=True).seconds,
+        lambda: workloads.okn(108, server=True, prestart=3).seconds,
         lambda: workloads.inspect(INSPECT, 108, server=True).seconds,
         lambda: workloads.inspect(INSPECT, 108, server=True, at_once=1).seconds,
     )
     yield Row.of("108 episodes, a fresh stdio server each", ours, "Inspect AI", peer, 1 / 2)
+    yield Row.of("The same, with `prestart = 3`", prestarted, "Inspect AI", peer, 1 / 2)
     yield Row.of("The same, serial on both sides", ours, "Inspect AI", serial_peer, 1 / 2)
 
 
+@benchmark
 def scale() -> Iterator[Row]:
     (small,) = in_turns(lambda: workloads.okn(1080).seconds)
     seconds, peak_mb = workloads.okn(10800)
@@ -71,12 +93,14 @@ def scale() -> Iterator[Row]:
     )
 
 
+@benchmark
 def parallel() -> Iterator[Row]:
     eight = workloads.okn(216, "-n8", latency_s=1).seconds
     serial = workloads.okn(216, latency_s=1).seconds
     yield Row.of("216 episodes with 1 s of latency, `-n 8`", eight, "serial", serial, 1 / 5)
 
 
+@benchmark
 def scorer() -> Iterator[Row]:
     for rows in (10_000, 100_000):
         for answer in scoring.ANSWERS:
@@ -90,6 +114,33 @@ def scorer() -> Iterator[Row]:
         yield Row(work, f"{seconds:.3g} s", "", "", target, met)
 
 
+@benchmark
+def coordinates() -> Iterator[Row]:
+    small, large = (scoring.time_coordinates(rows) for rows in (10_000, 100_000))
+    assert small.grade.f1 == large.grade.f1 == 1
+    yield Row.of("Scoring 100,000 right coordinates", large.scorer_s, "10,000", small.scorer_s, 15)
+
+
+@benchmark
+def diagnosing() -> Iterator[Row]:
+    seconds = diagnosis.median_seconds()
+    work = "Diagnosing a miss on the embedded data, median"
+    yield Row(work, shown(seconds), "", "", "< 0.3 s", seconds < 0.3)
+
+
+@benchmark
+def redaction() -> Iterator[Row]:
+    early, late = time_a_line(10), time_a_line(10_000)
+    yield Row.of("Redacting a line, after 10,000 episodes", late, "after 10", early, 1.2)
+
+
+@benchmark
+def collection() -> Iterator[Row]:
+    few, many = in_turns(lambda: time_collection(400), lambda: time_collection(4000))
+    yield Row.of("Collecting 4,000 records, each with a control", many, "400", few, 12)
+
+
+@benchmark
 def unused() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -104,20 +155,33 @@ def unused() -> Iterator[Row]:
     yield Row.of("pytest, with the plugin unused", installed, "`-p no:okn`", off, 1.03)
 
 
-BENCHMARKS = {each.__name__: each for each in (in_process, stdio, scale, parallel, scorer, unused)}
+@benchmark
+def page() -> Iterator[Row]:
+    opening = time_opening()
+    work = f"Opening the page of {EPISODES:,} episodes ({opening.megabytes:.0f} MB)"
+    for where, seconds in (("", opening.summary_s), (", at one episode", opening.episode_s)):
+        yield Row(work + where, shown(seconds), "", "", "≤ 2 s", seconds <= 2)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
-    rows: list[Row] = []
-    workloads.okn(workloads.RECORDS)  # fills the bytecode and font caches
-    for name in parser.parse_args().names or BENCHMARKS:
-        print(f"{name} ...", file=sys.stderr)
-        rows += BENCHMARKS[name]()
-    header = ["Work", "pytest-okn", "Peer", "Ratio", "Target", "Met"]
-    cells = [[*row[:-1], "yes" if row.met else "**no**"] for row in rows]
-    print(tabulate(cells, header, tablefmt="github", disable_numparse=True))
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := [name for name in names if name not in BENCHMARKS]:
+        parser.error(f"there is no {unknown[0]}. Choose from: {', '.join(BENCHMARKS)}.")
+    workloads.okn(3 * workloads.RECORDS)  # fills the bytecode and font caches
+    cells = []
+    try:
+        for name in names:
+            print(f"{name} ...", end="", file=sys.stderr, flush=True)
+            started = time.monotonic()
+            for row in BENCHMARKS[name]():
+                cells.append([f"`{name}`", *row[:-1], "yes" if row.met else "**no**"])
+            print(f" {time.monotonic() - started:.0f} s", file=sys.stderr)
+    finally:  # what has been measured outlives an error or Ctrl-C
+        header = ["Name", "Work", "pytest-okn", "Beside", "Ratio", "Target", "Met"]
+        for line in (header, ["---"] * len(header), *cells):
+            print(f"| {' | '.join(line)} |")
 
 
 if __name__ == "__main__":

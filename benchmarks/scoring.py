@@ -12,8 +12,9 @@ from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
-from pytest_okn.grading.controls import RowsGrade
-from pytest_okn.grading.controls import grade_rows
+from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.kinds.rows.grade import RowsGrade
+from pytest_okn.kinds.rows.scoring import score_rows
 
 ANSWERS = ("right", "rounded", "1% wrong")
 
@@ -43,6 +44,16 @@ def time_large_table(rows: int, answer: str = "right", repeats: int = 5) -> Timi
     elif answer == "1% wrong":
         for row in cells[::100]:
             row[2] = "-1"
+    return _time(key, cells, chance, repeats)
+
+
+def time_coordinates(rows: int, repeats: int = 3) -> Timing:
+    """Places in one square degree, each within the tolerance of many; the answer is the key."""
+    chance = random.Random(0)
+    cells = [
+        [f"{chance.uniform(47, 48):.6f}", f"{chance.uniform(-123, -122):.6f}"] for _ in range(rows)
+    ]
+    key: list[Row] = [tuple(Term("literal", c, XSD + "decimal") for c in row) for row in cells]
     return _time(key, cells, chance, repeats)
 
 
@@ -80,7 +91,7 @@ def _time(rows: list[Row], cells: list[list[str]], chance: random.Random, repeat
 
     grades: list[RowsGrade] = []
     seconds = [
-        (_seconds(lambda: grades.append(grade_rows(key, answer, []))), _seconds(count))
+        (_seconds(lambda: grades.append(score_rows(Expected(key), answer).grade)), _seconds(count))
         for _ in range(repeats)
     ]
     scorer_s, counter_s = map(min, zip(*seconds, strict=True))

@@ -21,7 +21,8 @@ import pathlib, resource, sys, time
 
 class Agent:
     def run(self, task, log):
-        time.sleep({latency_s})
+        if {latency_s}:
+            time.sleep({latency_s})
         if {has_server}:
             task.gateway.call("lookup", {{"name": "Ada"}})
             task.gateway.call("submit_answer", {{"last_result": True}})
@@ -51,15 +52,17 @@ def timed(command: list[str], folder: Path) -> float:
     return seconds
 
 
-def okn(episodes: int, *options: str, server: bool = False, latency_s: float = 0) -> Measure:
+def okn(
+    episodes: int, *options: str, server: bool = False, prestart: int = 0, latency_s: float = 0
+) -> Measure:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        lay_out(folder, server=server, latency_s=latency_s)
+        lay_out(folder, server=server, prestart=prestart, latency_s=latency_s)
         run = ["--okn-model=scripted", f"--okn-repeat={episodes // RECORDS}", "--okn-out=run"]
         seconds = timed([sys.executable, "-m", "pytest", "-q", *run, *options], folder)
         assert json.loads((folder / "run/report.json").read_text())["summary"]["passed"] == episodes
         assert (folder / "run/index.html").exists()
-        assert not server or len((folder / "starts").read_text()) == episodes
+        assert not server or 0 <= len((folder / "starts").read_text()) - episodes <= prestart
         return Measure(seconds, int((folder / "peak").read_text()) / 1e6)
 
 
@@ -72,10 +75,10 @@ def inspect(python: str, samples: int, *, server: bool = False, at_once: int = 0
         return Measure(seconds)
 
 
-def lay_out(folder: Path, *, server: bool, latency_s: float) -> None:
+def lay_out(folder: Path, *, server: bool, latency_s: float, prestart: int = 0) -> None:
     profile = 'corpora = ["records"]\n[sparql]\ndata = ["kg.nt"]\n'
     if server:
-        profile += f"[server]\ncommand = {json.dumps(_server(folder))}\n"
+        profile += f"[server]\ncommand = {json.dumps(_server(folder))}\nprestart = {prestart}\n"
     record = "#+ summary: Name the bird.\nSELECT ?name { ?bird ?has ?name }"
     files = {
         "pytest.ini": "[pytest]\nokn_profile = profile.toml\n",
