@@ -145,9 +145,6 @@ class _Chunks:
             _merge(self._message, delta)
         self.is_whole = "finish_reason" in self._choice
 
-    def end(self) -> None:
-        self.is_whole = True
-
     def body(self) -> Json:
         calls = [{k: v for k, v in call.items() if k != "index"} for call in self._calls]
         choice = self._choice | {"message": self._message | {"tool_calls": calls or None}}

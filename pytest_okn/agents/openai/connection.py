@@ -166,7 +166,6 @@ class Connection:
             size += len(event.data)
             self._check(size, _STREAM_OVERHEAD * limits.ANSWER_BYTES)
             if event.data.strip() == "[DONE]":
-                stream.end()
                 break
             if not event.data.strip():
                 continue
@@ -177,7 +176,7 @@ class Connection:
             self._has_replied, self._silent_since = True, time.monotonic()
         body = well_formed(stream.body())  # only now: two events may share one emoji
         if not (stream.is_whole or Failure.inside(body)):
-            raise Failure("the reply broke off: its stream has no end")
+            raise Failure("the reply broke off: its stream gave no reason to finish")
         return body
 
     def _check(self, size: int, limit: int) -> None:

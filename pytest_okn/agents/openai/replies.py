@@ -55,12 +55,9 @@ class Reply:
 class Stream(Protocol):
     """Puts a streamed reply together again."""
 
-    is_whole: bool
+    is_whole: bool  # it has said why it finished. Proxies send [DONE] after a cut stream too
 
     def add(self, event: Json) -> None: ...
-
-    def end(self) -> None:
-        """The server has said ``[DONE]``."""
 
     def body(self) -> Json:
         """What has come so far, in the shape of a reply that was not streamed."""

@@ -131,9 +131,6 @@ class _Events:
             case None if event.get("error"):
                 self._response = event
 
-    def end(self) -> None:
-        """Proxies say this after a stream that broke off, too."""
-
     def body(self) -> Json:
         unfinished = [
             {"type": type, "content": [{"text": "".join(words)}]}

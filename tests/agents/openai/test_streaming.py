@@ -81,7 +81,10 @@ def test_an_emoji_across_two_events(script, make_task, log):
 
 @pytest.mark.parametrize(
     "end",
-    [[], ["{broken"], ["[1]"], [{"error": {"code": 429}}], [chunk("error")], [chunk("abort")]],
+    [
+        *([], ["[DONE]"], [chunk(""), "[DONE]"], [{"choices": [], "usage": {}}, "[DONE]"]),
+        *(["{broken"], ["[1]"], [{"error": {"code": 429}}], [chunk("error")], [chunk("abort")]),
+    ],
 )
 def test_half_a_reply_is_never_graded_or_free(script, make_task, log, end):
     api = script([streamed(chunk(content="The answer is"), *end), DONE])
