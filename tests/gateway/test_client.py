@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.secrets import redact
 from support import toy_server
+from support.loopback import LoopbackServer
 from support.pids import all_end
 from support.processes import wait_until
 from support.proto_okn import installed
@@ -397,3 +399,30 @@ def test_a_build_that_lacks_an_expected_tool_is_refused(backends_for):
 )
 def test_the_servers_name_has_no_secret_and_no_path(backends_for, server, name):
     assert backends_for(**server).server_name == name
+
+
+class OldTransport(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.send_error(405)
+
+    def do_GET(self):
+        if self.path != "/sse":
+            return self.send_error(404)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        self.wfile.write(b"event: endpoint\r\ndata: /messages/?session_id=1\r\n\r\n")
+        return self.server.owner.closing.wait()
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [("/sse", "only MCP's old SSE transport.*streamable HTTP"), ("/other", "Not Allowed.$")],
+)
+def test_the_old_sse_transport_is_named_only_where_it_is_seen(backends_for, path, message):
+    with (
+        LoopbackServer(OldTransport, path) as server,
+        pytest.raises(EpisodeError, match=message),
+        episode(backends_for(url=server.url)),
+    ):
+        pass
