@@ -32,6 +32,7 @@ from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
+from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.processes import guarded_process
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import digest
@@ -69,9 +70,9 @@ class CommandAgent:
             env = self._environment(task, scratch)
             if task.gateway:
                 env["OKN_MCP_URL"], env["OKN_MCP_TOKEN"] = stack.enter_context(serve(task.gateway))
-            output, status = bytearray(), None
+            output, stderr, status = bytearray(), StderrTail(), None
             try:
-                status = self._execute(task, env, scratch, output)
+                status = self._execute(task, env, scratch, output, stderr)
             finally:
                 _kill_strays(f"OKN_TASK_FILE={env['OKN_TASK_FILE']}")
                 _read_usage(Path(env["OKN_USAGE_FILE"]), log, is_final=status == 0)
@@ -83,7 +84,7 @@ class CommandAgent:
                 raise DeadlinePassed
             elif status:
                 how = f"exit status {status}" if status > 0 else f"signal {-status}"
-                raise endings.error(f"{self.name} ended with {how}{_last_words(scratch)}")
+                raise endings.error(f"{self.name} ended with {how}{_last_words(stderr)}")
 
     def _environment(self, task: Task, scratch: Path) -> dict[str, str]:
         for name in ("empty", "home", "tmp"):
@@ -107,11 +108,10 @@ class CommandAgent:
         }
 
     def _execute(
-        self, task: Task, env: dict[str, str], scratch: Path, output: bytearray
+        self, task: Task, env: dict[str, str], scratch: Path, output: bytearray, stderr: StderrTail
     ) -> int | None:
         """The exit status, or None if the program had to be stopped."""
         with contextlib.ExitStack() as stack:
-            stderr = stack.enter_context((scratch / "stderr").open("wb"))
             try:
                 process = stack.enter_context(
                     guarded_process(self.command, env=env, cwd=scratch / "empty", stderr=stderr)
@@ -212,11 +212,8 @@ def _read_usage(path: Path, log: Log, *, is_final: bool) -> None:
     log.cost_complete = is_final and usage.cost_usd is not None
 
 
-def _last_words(scratch: Path) -> str:
-    with (scratch / "stderr").open("rb") as stderr:
-        stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - _CHUNK_BYTES))
-        # Hidden first and cut second, so that no part of a secret is left.
-        lines = redact(stderr.read().decode(errors="replace")).strip().split("\n")
+def _last_words(stderr: StderrTail) -> str:
+    lines = stderr.text.split("\n")
     if not any(lines):
         return ", and wrote nothing to standard error."
     # Tables show the first line alone. In a traceback, the last one that is not indented tells.

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
 import threading
@@ -11,10 +12,64 @@ from collections.abc import Mapping
 from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
-from typing import IO
+
+from pytest_okn.util.limits import MIB
+from pytest_okn.util.secrets import redact
 
 # The guard leads the child's process group. Its input closes when we die, however we die.
 _GUARD = ("/bin/sh", "-c", "trap '' INT TERM HUP; read _; kill -s KILL 0")
+_TAIL_CHARS = 65536
+
+
+class StderrTail:
+    """The end of a program's standard error. The rest is dropped as it comes, so that a program
+    that logs in a loop fills neither memory nor the disk, and is never blocked."""
+
+    def __init__(self) -> None:
+        self._kept = b""
+        self._pipes: set[int] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def text(self) -> str:
+        """Return the last of what has been written so far, with secrets hidden."""
+        with self._lock:
+            for pipe in self._pipes:
+                self._read(pipe)
+        return redact(self._kept.decode(errors="replace")).strip()[-_TAIL_CHARS:]
+
+    @contextlib.contextmanager
+    def pipe(self) -> Iterator[int]:
+        """Yield a descriptor to give to a program. It is read until every writer has closed it."""
+        ours, theirs = os.pipe()
+        os.set_blocking(ours, False)
+        with self._lock:
+            self._pipes.add(ours)
+        threading.Thread(target=self._follow, args=(ours,), name="okn-stderr", daemon=True).start()
+        try:
+            yield theirs
+        finally:
+            os.close(theirs)
+
+    def _follow(self, pipe: int) -> None:
+        poller = select.poll()
+        poller.register(pipe, select.POLLIN)
+        while poller.poll():
+            with self._lock:
+                if not self._read(pipe):
+                    self._pipes.remove(pipe)
+                    os.close(pipe)
+                    return
+
+    def _read(self, pipe: int) -> bool:
+        """Take in what the pipe holds. Return False at its end."""
+        try:
+            chunk = os.read(pipe, MIB)
+        except BlockingIOError:
+            return True
+        # More than is shown, so that a secret at the cut is still whole when it is redacted.
+        self._kept = (self._kept + chunk)[-5 * _TAIL_CHARS :]
+        return bool(chunk)
 
 
 @contextlib.contextmanager
@@ -23,11 +78,12 @@ def guarded_process(
     *,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
-    stderr: int | IO[bytes] = subprocess.DEVNULL,
+    stderr: StderrTail | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Start ``command`` with piped input and output; on leaving, kill it and all it started.
 
-    A descendant that starts a session of its own is out of reach.
+    Its standard error goes to ``stderr``, or nowhere. A descendant that starts a session of its
+    own is out of reach.
     """
     with subprocess.Popen(
         _GUARD,
@@ -37,16 +93,17 @@ def guarded_process(
         env={},
         process_group=0,
     ) as guard:
-        child = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            env=env,
-            cwd=cwd,
-            bufsize=0,
-            process_group=guard.pid,
-        )
+        with stderr.pipe() if stderr else contextlib.nullcontext(subprocess.DEVNULL) as errors:
+            child = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=env,
+                cwd=cwd,
+                bufsize=0,
+                process_group=guard.pid,
+            )
         with child:
             try:
                 yield child

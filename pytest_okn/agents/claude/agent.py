@@ -26,6 +26,7 @@ from pytest_okn.util import limits
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import OverBudget
+from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.processes import guarded_process
 from pytest_okn.util.secrets import redact
 
@@ -114,7 +115,7 @@ class ClaudeAgent:
         with contextlib.ExitStack() as stack:
             scratch = Path(stack.enter_context(_scratch_folder()))
             (scratch / "empty").mkdir()
-            stderr = stack.enter_context((scratch / "stderr").open("w+b"))
+            stderr = StderrTail()
             command = [*self._command(task, scratch, stack), f"--max-turns={turns}"]
             try:
                 if "@" in task.prompt:
@@ -130,8 +131,7 @@ class ClaudeAgent:
             finally:
                 events.fill(log)
                 log.turns = events.conversation.turns(task.gateway.calls if task.gateway else [])
-            stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 1000))
-            last_words = stderr.read().decode(errors="replace").strip()
+            last_words = stderr.text[-1000:]
             events.conclude(log, in_time, last_words or f"exit status {process.poll()}")
 
     def _command(self, task: Task, scratch: Path, stack: contextlib.ExitStack) -> list[str]:
@@ -181,7 +181,11 @@ def _environment(task: Task, scratch: Path) -> dict[str, str]:
 @functools.cache
 def _require_verbatim_prompts(executable: str) -> None:
     said = subprocess.run(
-        [executable, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30
+        [executable, "--version"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        timeout=30,
     ).stdout.decode(errors="replace")
     if tuple(map(int, re.findall(r"[0-9]+", said)[:3])) < _VERBATIM_SINCE:
         raise EpisodeError(

@@ -70,7 +70,7 @@ class ServerUnderTest:
         except TimeoutError:
             reason = f"It was not ready within its start_timeout of {self._spec.start_timeout:g} s."
         message = f"the server {launch.public_name(self._spec)} did not start. {reason}"
-        if stderr := connection.wire.stderr:
+        if stderr := connection.wire.last_words:
             message += f" Its stderr ends:\n{printable(stderr)}"
         raise EpisodeError(message)
 
@@ -134,7 +134,7 @@ class _Visit:
         if not isinstance(error, Broken):
             waited = f"{self._spec.call_timeout:g} s"
             error = Broken("server-hung", f"The server gave no reply within {waited}.")
-        elif error.fault.kind == "server-died" and (stderr := connection.wire.stderr):
+        elif error.fault.kind == "server-died" and (stderr := connection.wire.last_words):
             error = Broken("server-died", f"{error} Its stderr ends: {stderr.splitlines()[-1]}")
         return ToolResult.failed(error.fault)
 

@@ -34,13 +34,12 @@ async def stdio_transport(
 ) -> AsyncIterator[Any]:
     deliver, incoming = anyio.create_memory_object_stream[SessionMessage](0)
     outgoing, unsent = anyio.create_memory_object_stream[SessionMessage](0)
-    started = guarded_process(command, env=env, stderr=subprocess.PIPE)
+    started = guarded_process(command, env=env, stderr=wire.stderr)
     with deliver, incoming, outgoing, unsent, started as process:
         pipes = _Pipes(process, wire)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(pipes.read, deliver)
             tasks.start_soon(pipes.write, unsent)
-            tasks.start_soon(pipes.drain_stderr)
             try:
                 yield incoming, outgoing
             finally:
@@ -53,8 +52,6 @@ class _Pipes:
         self._wire = wire
         self._stdin = _unblocked(process.stdin)
         self._stdout = _unblocked(process.stdout)
-        self._stderr = _unblocked(process.stderr)
-        self._stderr_ended = anyio.Event()
 
     async def read(self, deliver: ObjectSendStream[SessionMessage]) -> None:
         pending = bytearray()
@@ -69,7 +66,6 @@ class _Pipes:
                         for message in _messages(lines):
                             await deliver.send(SessionMessage(message))
             with anyio.move_on_after(_POLL_S):
-                await self._stderr_ended.wait()
                 while self._process.poll() is None:
                     await anyio.sleep(0.005)
             self._wire.broken = Broken("server-died", f"The server {self._ending()}.")
@@ -84,11 +80,6 @@ class _Pipes:
                         rest = rest[os.write(self._stdin, rest) :]
                     except BlockingIOError:
                         await anyio.wait_writable(self._stdin)
-
-    async def drain_stderr(self) -> None:
-        while chunk := await _read(self._stderr):
-            self._wire.hear_stderr(chunk)
-        self._stderr_ended.set()
 
     async def _next_chunk(self) -> bytes:
         while True:

@@ -1,17 +1,19 @@
 """What both transports to an MCP server share: watching it, and how a call can break."""
 
 from dataclasses import dataclass
+from dataclasses import field
 from typing import Literal
 
 from pytest_okn.core.tools import Fault
 from pytest_okn.util import limits
+from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import one_line
 
 # A result comes twice, as text and as data, and the text is escaped.
 OUTPUT_BYTES = 4 * limits.TOOL_RESULT_BYTES
 _HEAD_BYTES = 200
-_STDERR_BYTES = 2000
+_LAST_CHARS = 2000
 
 
 class Broken(Exception):
@@ -29,18 +31,14 @@ class Wire:
     """What a transport has seen, which the SDK's errors do not say."""
 
     broken: Broken | None = None
+    stderr: StderrTail = field(default_factory=StderrTail)
     _received: int = 0
     _line_head: bytes = b""
-    _stderr: bytes = b""
 
     @property
-    def stderr(self) -> str:
-        """The end of what the server wrote there."""
-        return redact(self._stderr.decode(errors="replace")).strip()[-_STDERR_BYTES:]
-
-    def hear_stderr(self, chunk: bytes) -> None:
-        # More than is shown, so that a secret at the cut is still whole when it is redacted.
-        self._stderr = (self._stderr + chunk)[-8 * _STDERR_BYTES :]
+    def last_words(self) -> str:
+        """Return the end of a stdio server's standard error, as much as a message has room for."""
+        return self.stderr.text[-_LAST_CHARS:]
 
     def begin_call(self) -> None:
         self._received = 0
