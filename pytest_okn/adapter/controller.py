@@ -210,5 +210,5 @@ class Controller:
         if self._gate:
             failed = bool(self._gate.failures)
             for line in self._gate.lines():
-                terminalreporter.write_line(printable(line), red=failed, green=not failed)
+                terminalreporter.write_line(printable(redact(line)), red=failed, green=not failed)
         return outcome

@@ -34,7 +34,6 @@ from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
 from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.processes import guarded_process
-from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import digest
 from pytest_okn.util.text import one_line
 
@@ -150,7 +149,7 @@ def command_model(name: str, spec: CommandSpec, effort: str | None) -> Model:
         may_report_cost=True,
         identity={
             "agent": "command",
-            "command": redact(launch.public_name(as_server)),
+            "command": launch.public_name(as_server),
             "env": " ".join(sorted(spec.env)),
             "scripts": {path.name: digest(path.read_bytes()) for path in scripts},
         },

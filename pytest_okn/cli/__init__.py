@@ -11,6 +11,7 @@ from pytest_okn import __version__
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.secrets import redact
+from pytest_okn.util.secrets import remember_environment
 from pytest_okn.util.text import printable
 
 BAD_INPUT = 2
@@ -31,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    remember_environment()
     try:
         status: int = arguments.run(arguments)
     except (EpisodeError, InputError, OSError) as error:

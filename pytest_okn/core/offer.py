@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.tools import Tool
-from pytest_okn.util.secrets import redact
+from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import digest
 from pytest_okn.util.text import one_line
 
@@ -26,7 +26,7 @@ class Offer(Stored):
     tools: list[Tool]  # without submit_answer, which is the gateway's own
 
     def redacted(self) -> "Offer":
-        return _read(redact(self.model_dump_json()))
+        return _read(redact_json(self.model_dump_json()))
 
     @functools.cached_property
     def hash(self) -> str:

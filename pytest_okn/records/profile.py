@@ -20,6 +20,7 @@ from pytest_okn.records.toml import read_toml
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import suggest
 from pytest_okn.util.files import read_text
+from pytest_okn.util.secrets import remember_environment
 
 
 class PromptSpec(Section):
@@ -76,6 +77,7 @@ class Profile(Section):
 
 
 def read_profile(path: Path) -> Profile:
+    remember_environment()  # every run and check starts here, on each worker too
     return read_toml(path, Profile)
 
 

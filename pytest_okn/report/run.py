@@ -19,7 +19,7 @@ from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import write_atomically
-from pytest_okn.util.secrets import redact
+from pytest_okn.util.secrets import redact_json
 
 _identity = attrgetter(*EpisodeId.model_fields)
 
@@ -101,7 +101,7 @@ def save_report(report: dict[str, Any], path: Path) -> None:
             yield f"{',' if number else ''}\n{json.dumps(test, default=str)}"
         yield "\n]}\n"
 
-    write_atomically(path, map(redact, lines()))
+    write_atomically(path, map(redact_json, lines()))
 
 
 def load_run(path: Path) -> Run:

@@ -30,7 +30,7 @@ from pytest_okn.util.files import locked
 from pytest_okn.util.files import safe_name
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.limits import MIB
-from pytest_okn.util.secrets import redact
+from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import digest
 
 # Stored episodes are named by these. A later axis joins the hash only when it is not the default.
@@ -123,7 +123,7 @@ class RunFolder:
         return Manifest.load(self.manifest_path)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_atomically(self.manifest_path, redact(manifest.model_dump_json(indent=1)))
+        write_atomically(self.manifest_path, redact_json(manifest.model_dump_json(indent=1)))
 
     def copy_from(self, other: "RunFolder") -> None:
         for name in ("episodes", _UNFINISHED, "keys", "offers", "probes"):
@@ -151,7 +151,7 @@ class RunFolder:
         _, answered, started = _places(self.path, episode.id, number)
         path = answered if episode.submission or episode.review_spend else started
         text = to_json(episode.model_dump(), fallback=str).decode()  # quicker than json.dumps
-        write_atomically(path, redact(text), durable=False)
+        write_atomically(path, redact_json(text), durable=False)
 
     def save_offer(self, offer: Offer) -> None:
         self._save_once(f"offers/{offer.hash}.json", offer)
@@ -173,7 +173,9 @@ class RunFolder:
     def _save_once(self, name: str, content: Stored) -> None:
         """The name holds the content's hash, so workers that race write the same."""
         if not (self.path / name).exists():
-            write_atomically(self.path / name, redact(content.model_dump_json(indent=1)) + "\n")
+            write_atomically(
+                self.path / name, redact_json(content.model_dump_json(indent=1)) + "\n"
+            )
 
 
 def _is_costly(episode: Episode) -> bool:
@@ -199,7 +201,7 @@ def _file_name(id: EpisodeId, number: int) -> str:
 
 
 def _as_text(episode: Episode) -> str:
-    return redact(json.dumps(episode.model_dump(), ensure_ascii=False, default=str)) + "\n"
+    return redact_json(json.dumps(episode.model_dump(), ensure_ascii=False, default=str)) + "\n"
 
 
 def _read(path: Path, episode_id: EpisodeId, as_type: type[Episode]) -> Try:

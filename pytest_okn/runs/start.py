@@ -26,6 +26,7 @@ from pytest_okn.runs.manifest import Settings
 from pytest_okn.runs.options import Options
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.secrets import refuse_secrets_in
 
 _PACKAGES = ("pytest-okn", "pytest", "pyoxigraph", "mcp")
@@ -105,7 +106,8 @@ def versions() -> dict[str, str]:
 
 def _resume(harness: Harness, settings: Settings, plan: Plan) -> RunStart:
     folder = harness.folder
-    manifest = folder.read_manifest()
+    # An earlier release may have saved a secret that today's settings hide.
+    manifest = Manifest.model_validate_json(redact_json(folder.read_manifest().model_dump_json()))
     differences = list(manifest.settings.differences(settings)) or list(
         itertools.islice(manifest.plan.differences(plan), _MOST_DIFFERENCES)
     )

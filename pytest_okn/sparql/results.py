@@ -11,6 +11,7 @@ from pytest_okn.sparql.source import TOO_HEAVY
 from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.source import SparqlError
+from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import read_json
 
 
@@ -31,7 +32,7 @@ def read_results(body: bytes) -> Table:
 def excerpt(text: str | bytes, length: int = 600) -> str:
     if isinstance(text, bytes):
         text = text[: length * 4].decode(errors="replace")
-    text = " ".join(text.split())
+    text = " ".join(redact(text).split())  # half of a secret could not be found later
     return text if len(text) <= length else text[:length] + "..."
 
 

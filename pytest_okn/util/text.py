@@ -9,6 +9,8 @@ from typing import cast
 
 from pydantic_core import from_json
 
+from pytest_okn.util.secrets import redact
+
 T = TypeVar("T")
 
 # C0 and C1 controls but tab and newline, bidirectional overrides, and lone surrogates.
@@ -20,6 +22,8 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, length: int = 300) -> str:
+    if len(text) > length:  # half of a secret could not be found later
+        text = redact(text)
     line = printable(" ".join(text.split()))
     return line if len(line) <= length else f"{line[: length - 3]}..."
 

@@ -80,3 +80,17 @@ def test_a_secret_that_is_also_an_answer_is_refused_before_it_can_spoil_a_grade(
 def test_credentials_in_urls(url, public, masked):
     assert public_url(url) == public
     assert mask_urls(f"--okn-endpoint={url}") == f"--okn-endpoint={masked}"
+
+
+def test_a_programs_flags_and_variables(project, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgresql://app:planted-password@db.invalid/kg")
+    echo = 'echo "$@" $DATABASE_URL >&2; exit 1'
+    flags = ["--token", "planted-flag", "-H", "Authorization: Bearer planted-header"]
+    project.profile(
+        f"[models.program]\nagent = 'command'\ncommand = {['sh', '-c', echo, 'sh', *flags]}\n"
+        "env = ['DATABASE_URL']"
+    )
+    run = project.run("--okn-model program -k expand --junitxml=junit.xml", apart=True)
+    written = everything_written(project, run)
+    assert "postgresql://app:[redacted]@db.invalid/kg" in written
+    assert "planted-" not in written

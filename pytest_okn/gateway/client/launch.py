@@ -10,7 +10,10 @@ from pytest_okn.util.errors import InputError
 from pytest_okn.util.secrets import REDACTED
 from pytest_okn.util.secrets import public_url
 from pytest_okn.util.secrets import read_secret
+from pytest_okn.util.secrets import redact
 from pytest_okn.util.secrets import remember
+from pytest_okn.util.secrets import remember_command
+from pytest_okn.util.secrets import remember_within
 
 _INHERITED = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER")
 _SECRET_NAME = re.compile(r"(?:key|token|secret|passw(?:or)?d|auth|credential)s?(?![a-z])", re.I)
@@ -36,8 +39,9 @@ def environment_for(spec: ServerSpec) -> dict[str, str]:
         if name not in os.environ:
             raise InputError(f"[server] env names the environment variable {name}. Set it.")
         # Hiding every value would also cut a graph's IRI, say, out of the saved answers.
-        if _SECRET_NAME.search(name):
-            remember(os.environ[name])
+        if _SECRET_NAME.search(name) or name.upper().endswith(("_PASS", "_PWD", "_PAT")):
+            remember(os.environ[name], name)
+        remember_within(os.environ[name])
     return {name: os.environ[name] for name in (*_INHERITED, *spec.env) if name in os.environ}
 
 
@@ -53,10 +57,14 @@ def command_for(spec: ServerSpec) -> list[str]:
 
 
 def public_name(spec: ServerSpec) -> str:
-    """The same on every machine, so that runs can be resumed and compared elsewhere."""
+    """Return the server's address or command without its secrets, which are remembered.
+
+    It is the same on every machine, so that runs can be resumed and compared elsewhere.
+    """
     if spec.url:
         return public_url(spec.url)
-    return shlex.join(map(_public_word, ["", *spec.command], spec.command))
+    remember_command(spec.command)
+    return redact(shlex.join(map(_public_word, ["", *spec.command], spec.command)))
 
 
 def _public_word(previous: str, word: str) -> str:

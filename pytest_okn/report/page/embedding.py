@@ -4,7 +4,7 @@ import base64
 import gzip
 import json
 
-from pytest_okn.util.secrets import redact
+from pytest_okn.util.secrets import redact_json
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -18,5 +18,5 @@ def script_element(id: str, text: str, most_plain: float) -> str:
     """Past ``most_plain`` characters it is compressed, so that a large page opens quickly."""
     if len(text) <= most_plain:
         return f'<script type="application/json" id="{id}">{text}</script>\n'
-    packed = base64.b64encode(gzip.compress(redact(text).encode(), 4, mtime=0)).decode()
+    packed = base64.b64encode(gzip.compress(redact_json(text).encode(), 4, mtime=0)).decode()
     return f'<script type="application/gzip" id="{id}">{packed}</script>\n'

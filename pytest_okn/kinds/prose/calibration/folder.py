@@ -12,6 +12,7 @@ from pytest_okn.runs.folder import RunFolder
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact
+from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import one_line
 
 MOST_FAILURES = 5  # in a row, for one role
@@ -61,7 +62,9 @@ class CalibrationFolder:
         self.write("calibration.json", saved.model_dump_json(indent=1))
 
     def write(self, name: str, text: str) -> None:
-        write_atomically(self.path / name, redact(text))
+        write_atomically(
+            self.path / name, (redact_json if name.endswith(".json") else redact)(text)
+        )
 
     def ledger(self, name: str) -> Ledger:
         return self._ledgers.setdefault(name, _SavedLedger(self, name, []))
@@ -108,6 +111,6 @@ class _SavedLedger(Ledger):
 
     def add(self, call: Call) -> None:
         # Go on from what the file holds, secrets redacted, as a later sitting would.
-        super().add(Call.model_validate_json(redact(call.model_dump_json())))
+        super().add(Call.model_validate_json(redact_json(call.model_dump_json())))
         self._folder.write(self._file, Calls(calls=self.calls).model_dump_json(indent=1))
         self._folder.count(call)

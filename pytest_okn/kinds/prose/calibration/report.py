@@ -31,6 +31,7 @@ from pytest_okn.report.markdown import render_markdown
 from pytest_okn.report.wording import format_spend
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact
+from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import counted
 
 
@@ -60,7 +61,7 @@ def sections(found: Calibration, run_results: Sequence[ProseResult] = ()) -> lis
 
 def write_report(found: Calibration, report: Sequence[Section], folder: Path) -> None:
     findings = Findings(calibration=found).model_dump_json(indent=1)
-    write_atomically(folder / "findings.json", redact(findings))
+    write_atomically(folder / "findings.json", redact_json(findings))
     write_atomically(folder / "SUMMARY.md", redact(render_markdown("Seeded defects", report)))
     for block in (block for section in report for block in section.blocks):
         if isinstance(block, Figure):

@@ -19,7 +19,7 @@ from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.files import locked
 from pytest_okn.util.files import write_atomically
-from pytest_okn.util.secrets import redact
+from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import digest
 from pytest_okn.util.text import one_line
@@ -67,7 +67,7 @@ class ProbeStore:
                 return Probe.load(path)
             probe = self._run(query)
             with contextlib.suppress(OSError):
-                write_atomically(path, redact(probe.model_dump_json()), overwrite=False)
+                write_atomically(path, redact_json(probe.model_dump_json()), overwrite=False)
         return probe
 
     def _run(self, query: str) -> Probe:
