@@ -206,6 +206,9 @@ class RowsQuestion(Question[RowsRecord]):
             )
         strings = (token.text for token in tokens(query) if token.kind == "string")
         asked = " ".join([record.summary, *names_in(query), *strings])
+        stand_ins = [each for column in forms.columns for each in column.stand_ins.values()]
+        right = "\n".join(map("\t".join, [*key.rows, *stand_ins]))
+        refuse_secrets_in(right, f"the key of {self.record.name_for(path)}")
         return Expected(with_booleans(key, query), forms, record.tolerance, is_ordered, asked)
 
     def _fetch_accepted(self) -> Iterator[AcceptedReading]:
@@ -249,7 +252,6 @@ class RowsQuestion(Question[RowsRecord]):
                 "found nothing would score 1. Run --okn-check to look for stale IRIs, or add "
                 "`#+ waive: {empty-key: <reason>}`."
             )
-        refuse_secrets_in("\n".join(map("\t".join, key.rows)), f"the key of {name}")
         return key
 
     def _fetch_mistakes(self) -> Iterator[KnownMistake]:
