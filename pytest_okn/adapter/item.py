@@ -1,8 +1,11 @@
 """One episode as a pytest item, and its verdict as a pytest outcome."""
 
 import contextlib
+import signal
 import threading
+import time
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any
 
 import pytest
@@ -16,6 +19,8 @@ from pytest_okn.runs.harness import NotRun
 from pytest_okn.runs.question import Question
 from pytest_okn.runs.result import DECLARED
 from pytest_okn.runs.result import Result
+from pytest_okn.runs.runner import GRACE_S
+from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.text import one_line
 from pytest_okn.util.text import printable
@@ -84,17 +89,19 @@ class EpisodeItem(RecordItem):
         return super().repr_failure(excinfo, style)
 
     @contextlib.contextmanager
-    def _alarm(self, seconds: float) -> Iterator[None]:
+    def _alarm(self, deadline: Deadline) -> Iterator[None]:
         """pytest-timeout around the agent alone: keys, saving and grading are not timed."""
         if threading.current_thread() is not threading.main_thread():
             yield  # here it could only end the whole process
             return
+        seconds = deadline.remaining + GRACE_S
         settings = pytest_timeout.Settings(
             timeout=seconds, method="signal", func_only=True, disable_debugger_detection=True
         )
         try:
             self.ihook.pytest_timeout_set_timer(item=self, settings=settings)
             try:
+                _make_alarm_follow(deadline)
                 yield
             finally:
                 self.ihook.pytest_timeout_cancel_timer(item=self)
@@ -102,6 +109,21 @@ class EpisodeItem(RecordItem):
             if "Timeout" in str(failure):
                 raise DeadlinePassed from None
             raise RuntimeError(f"the agent called pytest.fail: {failure}") from failure
+
+
+def _make_alarm_follow(deadline: Deadline) -> None:
+    """Set pytest-timeout's alarm again if it rings for a deadline that has been postponed."""
+    interrupt = signal.getsignal(signal.SIGALRM)
+    if not callable(interrupt):  # another plugin has taken over the timer
+        return
+
+    def ring(number: int, frame: FrameType | None) -> None:
+        if (seconds := deadline.at + GRACE_S - time.monotonic()) > 0:
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+        else:
+            interrupt(number, frame)
+
+    signal.signal(signal.SIGALRM, ring)
 
 
 _NO_WHOLE_ITEM_TIMEOUT = pytest.mark.timeout(0)

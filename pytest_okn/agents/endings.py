@@ -15,6 +15,10 @@ REFUSAL = "the model refused"
 MALFORMED_CALL = "the model wrote a tool call that its API could not read"
 
 BUDGET_SPENT = "the episode's dollar budget is spent"
+OVER_QUOTA = (
+    "Waiting will not cure this. Raise the account's limit or credit, or let a daily quota "
+    "renew; then use --okn-resume."
+)
 _QUOTE_CHARS = 500
 _REMEDIES = {
     400: "Check the model's id, effort and parameters.",
@@ -52,6 +56,15 @@ def out_of_time(silent_s: float, episode_s: float, has_replied: bool) -> Deadlin
     if silent_s > episode_s / 2:
         return ApiSilent(f"the model's API sent nothing for the last {silent_s:.0f} s")
     return DeadlinePassed()
+
+
+def waited_too_long(failure: str, wait_s: float) -> EpisodeError:
+    """The error for a retry that ``Deadline.excuse`` has no time left for."""
+    return error(
+        f"The model's API was still failing ({failure}), and another {wait_s:.1f} s is more than "
+        "an episode may wait. Check its status and the account's limits, or give the model a "
+        "`requests_per_minute`; then use --okn-resume."
+    )
 
 
 def still_failing(failure: str) -> EpisodeError:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_okn.agents.answers import ANSWERS
 from pytest_okn.agents.answers import answers_model
-from pytest_okn.agents.claude.model import DEFAULT_EFFORTS
+from pytest_okn.agents.claude.model import ALIASES
 from pytest_okn.agents.claude.model import claude_model
 from pytest_okn.agents.openai.model import openai_model
 from pytest_okn.agents.protocol import Model
@@ -65,12 +65,12 @@ def _public(name: str) -> str:
 
 
 def _implied_spec(name: str, specs: Mapping[str, AgentSpec]) -> ModelSpec:
-    if name in DEFAULT_EFFORTS or name.startswith("claude-"):
+    if name.removesuffix("[1m]") in ALIASES or name.startswith("claude-"):
         return ModelSpec(agent="claude", id=name)
     if name.startswith("openai:") and (model_id := name.removeprefix("openai:").strip()):
         return ModelSpec(agent="openai", id=model_id)
     raise InputError(
-        f"--okn-model: unknown model {name!r}. {suggest(name, [*DEFAULT_EFFORTS, *specs])} "
+        f"--okn-model: unknown model {name!r}. {suggest(name, [*ALIASES, *specs])} "
         "You can also give a full claude-* id, openai:ID for an OpenAI-compatible endpoint, "
         "answers:FILE, text2sparql:URL, "
         "a name from the profile's [models], or baseline:key, which needs no model."

@@ -26,6 +26,15 @@ _CONTENT_NAMED = re.compile(
     r"|safety|moderat|sensitive|prohibited|policy",
     re.IGNORECASE,
 )
+_NO_QUOTA = re.compile(
+    r"insufficient[ _](quota|balance|credit|funds)|exceeded_current_quota|request too large"
+    r"|\blimit:? 0(?![\d.]*[1-9])|spend(ing)? (cap|limit)|credits? (are|is) depleted",
+    re.IGNORECASE,
+)
+_LONG_QUOTA = re.compile(r"per[ _-]?(day|month)|daily|monthly|\b[RT]PD\b", re.IGNORECASE)
+_LIMIT_AND_REQUEST = re.compile(
+    r"Limit:? (\d{1,15})\b.{0,40}?Requested:? ~?(\d{1,15})", re.IGNORECASE
+)
 _TRIVIAL = "Reply with OK."
 TOO_LONG_AT_THE_START = (
     "The first request does not fit the model's context. Offer fewer tools, lower its output "
@@ -36,6 +45,19 @@ TOO_LONG_AT_THE_START = (
 def is_refusal(status: int | None) -> bool:
     """Whether what the request held could be the cause of this HTTP status."""
     return status is not None and 400 <= status < 500 and status not in _NOT_ABOUT_THE_REQUEST
+
+
+def says_over_quota(message: str, retry_after_s: float = 0.0) -> bool:
+    """Whether a rate limit is one that no wait within an episode can cure.
+
+    That is an empty account, a limit of 0, one request that is larger than the whole allowance,
+    or a quota for the day. Some daily quotas refill bit by bit, and then say when to come back.
+    """
+    sizes = _LIMIT_AND_REQUEST.search(message)
+    if _NO_QUOTA.search(message) or (sizes and int(sizes[2]) > int(sizes[1])):
+        return True
+    refills = retry_after_s or "try again in" in message
+    return _LONG_QUOTA.search(message) is not None and not refills
 
 
 def says_too_long(message: str) -> bool:

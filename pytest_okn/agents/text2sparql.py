@@ -1,11 +1,13 @@
 """``text2sparql:URL``: a service that turns a question into a query."""
 
+import itertools
 import time
 from dataclasses import dataclass
 
 import httpx2
 
 from pytest_okn.agents import endings
+from pytest_okn.agents import refusals
 from pytest_okn.agents.protocol import Log
 from pytest_okn.agents.protocol import Model
 from pytest_okn.agents.protocol import Task
@@ -24,6 +26,7 @@ from pytest_okn.util.text import read_json
 from pytest_okn.util.tls import tls_context
 
 _WAITS_S = (0.5, 2.0)  # before each further try
+_RATE_LIMIT_WAITS_S = (0.5, 2.0, 5.0, 15.0)  # the last is repeated while there is time
 _CONNECT_S = 15.0
 
 
@@ -33,6 +36,7 @@ class _Unavailable(Exception):
 
     what: str
     wait_s: float = 0.0
+    is_rate_limit: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,11 @@ class Text2Sparql:
         dataset = url.params.get("dataset") or question.dataset or ""
         url = url.copy_merge_params({"question": question.text, "dataset": dataset})
         waits, failure = iter(_WAITS_S), None
+        limit_waits = itertools.chain(
+            _RATE_LIMIT_WAITS_S, itertools.repeat(_RATE_LIMIT_WAITS_S[-1])
+        )
         while True:
+            sent = time.monotonic()
             try:
                 return deadline.wait_for(lambda: self._get(url, deadline))
             except TimeoutError:
@@ -60,11 +68,15 @@ class Text2Sparql:
                     raise DeadlinePassed from None
                 break  # time that an outage used up is not the system's slowness
             except _Unavailable as error:
-                failure, wait = error, next(waits, None)
-                if wait is None or max(wait, error.wait_s) >= deadline.remaining:
+                failure, wait = error, next(limit_waits if error.is_rate_limit else waits, None)
+                if wait is None:
                     break
-                time.sleep(max(wait, error.wait_s))
-        raise self._error(f"{failure.what}. Check that it is up; then use --okn-resume.")
+                wait = max(wait, error.wait_s)
+                if not deadline.excuse(time.monotonic() - sent + wait):
+                    break
+                time.sleep(wait)
+        check = "its rate limit" if failure.is_rate_limit else "that it is up"
+        raise self._error(f"{failure.what}. Check {check}; then use --okn-resume.")
 
     def _get(self, url: httpx2.URL, deadline: Deadline) -> bytes:
         timeout = httpx2.Timeout(deadline.remaining + 1, connect=_CONNECT_S)
@@ -86,8 +98,12 @@ class Text2Sparql:
         if response.is_success:
             return bytes(body)
         said = f"HTTP {response.status_code}: {endings.quote(body.decode(errors='replace'))}"
-        if response.status_code in (408, 429) or response.is_server_error:
-            raise _Unavailable(said, retry_after(response.headers.get("retry-after")) or 0.0)
+        wait_s = retry_after(response.headers.get("retry-after")) or 0.0
+        is_rate_limit = response.status_code == 429
+        if is_rate_limit and refusals.says_over_quota(said, wait_s):
+            raise self._error(f"{said}. {endings.OVER_QUOTA}")
+        if is_rate_limit or response.status_code == 408 or response.is_server_error:
+            raise _Unavailable(said, wait_s, is_rate_limit)
         raise self._error(
             f"{said}. Check the URL, and that it knows the dataset {url.params['dataset']!r}. "
             "That is the record's `#+ dataset:`, unless the URL ends in ?dataset=NAME."

@@ -86,6 +86,7 @@ class Episode(Stored):
     spend: Spend = Spend()
     server_s: float = 0.0
     wall_s: float = 0.0
+    waited_s: float = 0.0  # of wall_s, on rate limits and on failed requests to the model's API
     is_replay: bool = False  # the reply was made elsewhere: these times are not the system's
     is_cut_short: bool = False  # by the API or a signal, after an answer was handed in
     api_outage: str | None = None  # how the model's API used up the episode's time

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import socket
 import threading
+from collections.abc import Callable
 from collections.abc import Iterator
 from typing import Any
 from typing import NamedTuple
@@ -40,13 +41,13 @@ class Address(NamedTuple):
 
 
 @contextlib.contextmanager
-def serve(gateway: Gateway) -> Iterator[Address]:
+def serve(gateway: Gateway, after_call: Callable[[], None] | None = None) -> Iterator[Address]:
     """Serve ``gateway`` inside the block, to whoever sends the token as a bearer token."""
     with _starting:
         url = _listen()
     token = new_token()
     authorization = f"Bearer {token}"
-    _servers[authorization] = _server_for(gateway)
+    _servers[authorization] = _server_for(gateway, after_call)
     try:
         yield Address(url, token)
     finally:
@@ -86,7 +87,7 @@ async def _app(scope: Scope, receive: Receive, send: Send) -> None:
         await manager.handle_request(scope, receive, send)
 
 
-def _server_for(gateway: Gateway) -> Server[Any]:
+def _server_for(gateway: Gateway, after_call: Callable[[], None] | None) -> Server[Any]:
     listing = types.ListToolsResult(tools=[_listed(tool, gateway) for tool in gateway.tools])
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
@@ -96,6 +97,8 @@ def _server_for(gateway: Gateway) -> Server[Any]:
         context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         result = await anyio.to_thread.run_sync(gateway.call, params.name, params.arguments or {})
+        if after_call:  # it may hold the result back, to keep the agent to a rate
+            await anyio.to_thread.run_sync(after_call)
         reply = {"content": result.content, "isError": result.is_error}
         if result.structured is not None:
             reply["structuredContent"] = result.structured

@@ -4,6 +4,7 @@ from typing import Any
 from typing import Literal
 from typing import Self
 
+from pydantic import Field
 from pydantic import model_validator
 
 from pytest_okn.records.toml import Section
@@ -27,6 +28,7 @@ class ModelSpec(Section):
     api_key_env: str | None = None
     api: Literal["chat", "responses"] | None = None  # None: chat, unless the endpoint says not
     price: Price | None = None
+    requests_per_minute: float | None = Field(None, gt=0, allow_inf_nan=False)
     parameters: dict[str, Any] = {}  # sent with every request: temperature, max_tokens, ...
 
     @model_validator(mode="after")

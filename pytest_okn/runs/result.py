@@ -81,6 +81,7 @@ class Result(Grade, EpisodeId, Stored):
     output_tokens: int | None = None
     server_s: float | None = 0.0  # both are None for a reply that was made elsewhere
     wall_s: float | None = 0.0
+    waited_s: float = 0.0  # of wall_s, on rate limits and on failed requests to the model's API
     time_complete: bool = True  # False when the episode was cut short
     tool_calls: int = 0
     offer: str | None = None  # its hash, among the report's offers
@@ -241,6 +242,7 @@ def result_of(
             "output_tokens": episode.output_tokens,
             "server_s": None if episode.is_replay else round(episode.server_s, 4),
             "wall_s": None if episode.is_replay else round(episode.wall_s, 4),
+            "waited_s": round(episode.waited_s, 4),
             "time_complete": episode.status != "timeout" and not episode.is_cut_short,
             "tool_calls": len(episode.calls),
             "episode_file": tries[-1].file,

@@ -39,8 +39,8 @@ from pytest_okn.util.errors import OverBudget
 from pytest_okn.util.errors import StopRun
 from pytest_okn.util.text import well_formed
 
-# Raises DeadlinePassed in the block once so many seconds have gone by.
-Alarm = Callable[[float], contextlib.AbstractContextManager[object]]
+# Raises DeadlinePassed in the block once the deadline is GRACE_S past.
+Alarm = Callable[[Deadline], contextlib.AbstractContextManager[object]]
 # Agents keep the deadline themselves. The alarm leaves them this long to collect their cost.
 GRACE_S = 5.0
 
@@ -66,6 +66,7 @@ class EpisodeRunner:
     _gateway: Gateway | None = None
     _wall_s: float | None = None  # None until the agent has been called
     _agent_started: float = 0.0
+    _deadline: Deadline | None = None
     _started: str = field(default_factory=now)
 
     def run(self, tools: contextlib.AbstractContextManager[Backend | None], alarm: Alarm) -> None:
@@ -102,6 +103,7 @@ class EpisodeRunner:
             spend=FREE if self._wall_s is None else spend,
             server_s=gateway.budget.spent_s if gateway else 0.0,
             wall_s=self._wall_s or 0.0,
+            waited_s=self._deadline.postponed_s if self._deadline else 0.0,
             is_replay=log.is_replay,
             is_cut_short=self._is_cut_short,
             api_outage=self._api_outage,
@@ -151,7 +153,7 @@ class EpisodeRunner:
 
     def _run_agent(self, backend: Backend | None, alarm: Alarm) -> None:
         options = self.options
-        deadline = Deadline.after(options.timeout)
+        self._deadline = deadline = Deadline.after(options.timeout)
         if backend:
             self.offer = offer_of(backend, self.toolset)
             self._gateway = Gateway(
@@ -187,7 +189,7 @@ class EpisodeRunner:
 
     def _ending(self, task: Task, alarm: Alarm) -> tuple[Status, str | None]:
         try:
-            with alarm(self.options.timeout + GRACE_S):
+            with alarm(task.deadline):
                 self.model.agent.run(task, self._log)
             if task.deadline.passed:
                 raise DeadlinePassed

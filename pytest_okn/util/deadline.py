@@ -6,20 +6,45 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from dataclasses import field
 from email.utils import parsedate_to_datetime
 from typing import Self
 from typing import TypeVar
 
 T = TypeVar("T")
 
+_LEAST_SPARE_S = 90.0  # enough to outlast a limit that is counted by the minute
 
-@dataclass(frozen=True, order=True)
+
+@dataclass(order=True)
 class Deadline:
-    at: float  # on the monotonic clock
+    """A moment on the monotonic clock.
+
+    An episode's agent, gateway and alarm share one, so postponing it moves it for all three.
+    """
+
+    at: float
+    spare_s: float = field(default=0.0, compare=False)  # how much more ``excuse`` will grant
+    postponed_s: float = field(default=0.0, compare=False)
 
     @classmethod
     def after(cls, seconds: float) -> Self:
-        return cls(time.monotonic() + seconds)
+        return cls(time.monotonic() + seconds, spare_s=max(seconds, _LEAST_SPARE_S))
+
+    def postpone(self, seconds: float) -> None:
+        self.at += seconds
+        self.postponed_s += seconds
+
+    def excuse(self, seconds: float) -> bool:
+        """Give back time lost to a rate limit or a failed request, and return whether it could.
+
+        In all, it gives back as much as the deadline first allowed, or 90 s if that is more.
+        """
+        if seconds > self.spare_s:
+            return False
+        self.spare_s -= seconds
+        self.postpone(seconds)
+        return True
 
     @property
     def remaining(self) -> float:

@@ -14,7 +14,9 @@ import pytest
 from pytest_okn.agents import endings
 from pytest_okn.agents.claude import agent as claude
 from pytest_okn.agents.models import resolve_model
+from pytest_okn.agents.pace import Pace
 from pytest_okn.agents.protocol import Log
+from pytest_okn.records.model_specs import ModelSpec
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import ApiSilent
@@ -80,6 +82,8 @@ def assert_none_left(processes):
 
 class DeadlineOnCue:
     """Passes soon after a given request, however long claude took to start on a busy machine."""
+
+    passed = True
 
     def __init__(self, api, requests):
         self.api, self.requests = api, requests
@@ -220,7 +224,7 @@ def test_an_unconnected_gateway_is_an_error(script, make_task, log, monkeypatch,
     script([Turn("I have no tools.", delay=30)])
     serve = claude.serve
 
-    def closed(gateway):
+    def closed(gateway, after_call):
         with serve(gateway) as address:
             return contextlib.nullcontext(address)
 
@@ -243,6 +247,46 @@ def test_a_deadline_spent_on_retries_is_an_error(script, make_task, log, monkeyp
     with pytest.raises(EpisodeError, match=r"still failing.*HTTP 429"):
         run_until(api, 2, make_task(), log, monkeypatch)
     assert (log.cost_usd, log.cost_complete) == (pytest.approx(HAIKU_TURN_USD), True)
+
+
+def test_a_wait_to_retry_postpones_the_deadline(script, make_task, log):
+    script([Failure(429, headers={"Retry-After": "1"}), DONE])
+    task = make_task()
+    at = task.deadline.at
+    run(task, log)
+    assert (log.final_message, task.deadline.at >= at + 1) == ("Done.", True)
+
+
+def test_a_wait_past_the_bound_is_not_begun(script, make_task, log):
+    api, task = script([Failure(429, headers={"Retry-After": "50"}), DONE]), make_task()
+    task.deadline.spare_s = 40
+    with pytest.raises(EpisodeError, match=r"HTTP 429.*more than an episode may wait"):
+        run(task, log)
+    assert len(api.requests) == 1
+
+
+def test_each_request_waits_for_its_turn(script, make_task, log, monkeypatch):
+    api, sent_before = script([ASK, SUBMIT, DONE]), []
+    monkeypatch.setattr(Pace, "wait", lambda *_: sent_before.append(len(api.requests)))
+    spec = ModelSpec(agent="claude", id="haiku", requests_per_minute=5)
+    resolve_model("slow", {"slow": spec}).agent.run(make_task(), log)
+    assert sent_before == [0, 1, 2]
+
+
+def test_the_switch_for_a_gateway_that_refuses_beta_fields(script, make_task, log, monkeypatch):
+    api = script([DONE])
+    run(make_task(), Log(), "opus")
+    monkeypatch.setenv("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS", "1")
+    run(make_task(), log, "opus")
+    usual, fewer = (set(each.headers["anthropic-beta"].split(",")) for each in api.requests)
+    assert fewer < usual
+
+
+@pytest.mark.parametrize("alias", ["fable", "sonnet[1m]"])
+def test_claude_resolves_its_own_aliases(script, make_task, log, alias):
+    script([DONE])
+    run(make_task(tools=False), log, alias)
+    assert log.resolved_model.startswith(f"claude-{alias.removesuffix('[1m]')}-")
 
 
 def test_ctrl_c_recovers_the_cost(script, make_task, log, processes):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pytest_okn.agents.claude.events import Events
 from pytest_okn.agents.protocol import Log
+from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import OverBudget
@@ -41,7 +42,7 @@ fuzzing = settings(derandomize=True, database=None, deadline=None, max_examples=
 
 
 def read(lines, tools=1):
-    events, log = Events(tools), Log()
+    events, log = Events(tools, Deadline.after(60)), Log()
     for line in lines:
         events.feed(line if isinstance(line, bytes) else json.dumps(line).encode())
     events.fill(log)

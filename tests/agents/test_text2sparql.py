@@ -68,6 +68,12 @@ def test_it_asks_again_after_an_outage(ask):
     assert gateway.submission
 
 
+def test_it_outlasts_a_rate_limit(ask, monkeypatch):
+    monkeypatch.setattr("pytest_okn.agents.text2sparql._RATE_LIMIT_WAITS_S", (0.3,))
+    asked, gateway = ask(*[(429, "slow down")] * 4, GOOD, seconds=1)
+    assert (len(asked), gateway.submission is not None) == (5, True)
+
+
 def test_the_url_may_name_the_dataset(ask):
     asked, _ = ask(GOOD, path="/?dataset=mine&mode=x")
     assert asked == [{"question": [ASKED.text], "dataset": ["mine"], "mode": ["x"]}]
@@ -82,6 +88,7 @@ def test_an_empty_query_hands_in_nothing(ask, query):
     ("replies", "message"),
     [
         (3 * [(500, "crashed")], "HTTP 500: crashed. Check that it is up"),
+        ([(429, "daily quota used up")], "Waiting will not cure"),
         ([(200, "<html>")], "its reply is not .*<html>"),
         ([(200, '{"query": 1}')], "its reply is not"),
         ([(200, '{"error": "no GPU"}')], "no GPU"),

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from pathlib import Path
 from pytest_okn.agents import refusals
 from pytest_okn.agents.claude.events import Events
 from pytest_okn.agents.claude.events import Refused
+from pytest_okn.agents.pace import Pace
 from pytest_okn.agents.protocol import Log
 from pytest_okn.agents.protocol import Task
 from pytest_okn.gateway.serving import SERVER_NAME
@@ -58,12 +60,15 @@ _SETTINGS = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "ENABLE_TOOL_SEARCH": "false",
     "MCP_TIMEOUT": "60000",
+    # As long as a timer can be. The gateway ends a slow call, so the trace has what the model saw.
+    "MCP_TOOL_TIMEOUT": "2000000000",
+    "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT": "2000000000",
 }
 # Of the user's variables that steer claude, only those that say how to reach the API are kept.
 _STEERING = re.compile(r"CLAUDE|MCP_|MAX_(THINKING|MCP)_|DISABLE_\w*(THINKING|CACHING)")
 _ACCESS = re.compile(
     r"CLAUDE_\w*CONFIG_DIR|CLAUDE_CODE_(OAUTH_|CLIENT_(CERT|KEY)|CERT_|\w*PROXY|MAX_RETRIES"
-    r"|SKIP_\w+_AUTH|USE_(ANTHROPIC_|BEDROCK|FOUNDRY|GATEWAY|MANTLE|VERTEX))"
+    r"|DISABLE_EXPERIMENTAL_BETAS|SKIP_\w+_AUTH|USE_(ANTHROPIC_|BEDROCK|FOUNDRY|GATEWAY|MANTLE|VERTEX))"
 )
 # The reply has the effort that claude will really send.
 _WHICH_SETTINGS = {
@@ -80,6 +85,7 @@ _LINE_BYTES = 2 * limits.ANSWER_BYTES
 class ClaudeAgent:
     executable: str
     model: str
+    pace: Pace | None = None
 
     def run(self, task: Task, log: Log) -> None:
         stand_in = Log(cost_usd=0.0, cost_complete=True)
@@ -111,16 +117,25 @@ class ClaudeAgent:
             log.stopped = refusals.ending(refusal.said)
 
     def _run_once(self, task: Task, log: Log, turns: int) -> None:
-        events = Events(len(task.gateway.tools) if task.gateway else 0)
+        events = Events(len(task.gateway.tools) if task.gateway else 0, task.deadline)
+        turnstile = threading.Lock()  # two waits at once would postpone the deadline twice
+
+        def keep_pace() -> None:
+            """claude sends a request when it starts, and when it gets a tool's result."""
+            if self.pace:
+                with turnstile:
+                    self.pace.wait(task.deadline)
+
         with contextlib.ExitStack() as stack:
             scratch = Path(stack.enter_context(_scratch_folder()))
             (scratch / "empty").mkdir()
             stderr = StderrTail()
-            command = [*self._command(task, scratch, stack), f"--max-turns={turns}"]
+            command = [*self._command(task, scratch, stack, keep_pace), f"--max-turns={turns}"]
+            keep_pace()
             try:
                 if "@" in task.prompt:
                     _require_verbatim_prompts(self.executable)
-                env = _environment(task, scratch)
+                env = _environment(scratch)
                 process = stack.enter_context(
                     guarded_process(command, env=env, cwd=scratch / "empty", stderr=stderr)
                 )
@@ -134,7 +149,9 @@ class ClaudeAgent:
             last_words = stderr.text[-1000:]
             events.conclude(log, in_time, last_words or f"exit status {process.poll()}")
 
-    def _command(self, task: Task, scratch: Path, stack: contextlib.ExitStack) -> list[str]:
+    def _command(
+        self, task: Task, scratch: Path, stack: contextlib.ExitStack, after_call: Callable[[], None]
+    ) -> list[str]:
         # Files, because every user of the machine can read a command line.
         system = scratch / "system.txt"
         system.write_text(task.system, encoding="utf-8")
@@ -146,7 +163,7 @@ class ClaudeAgent:
             # claude tells the model what is left before each turn.
             command.append(f"--max-budget-usd={task.budget_usd}")
         if task.gateway:
-            url, token = stack.enter_context(serve(task.gateway))
+            url, token = stack.enter_context(serve(task.gateway, after_call))
             server = {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {token}"}}
             config = scratch / "mcp.json"
             config.write_text(json.dumps({"mcpServers": {SERVER_NAME: server}}), encoding="utf-8")
@@ -164,15 +181,12 @@ def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="okn-", ignore_cleanup_errors=True)
 
 
-def _environment(task: Task, scratch: Path) -> dict[str, str]:
+def _environment(scratch: Path) -> dict[str, str]:
     env = {k: v for k, v in os.environ.items() if _ACCESS.match(k) or not _STEERING.match(k)}
-    # The gateway ends a slow call, so that the trace holds what the model saw.
-    patience_ms = str(int(min(task.deadline.remaining + 60, 2_000_000) * 1000))
     unproxied = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]))
     return {
         **env,
         **_SETTINGS,
-        **dict.fromkeys(["MCP_TOOL_TIMEOUT", "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT"], patience_ms),
         **dict.fromkeys(["TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"], str(scratch)),
         **dict.fromkeys(["no_proxy", "NO_PROXY"], unproxied),
     }
@@ -201,7 +215,10 @@ def _converse(process: subprocess.Popen[bytes], task: Task, events: Events) -> b
     reader = threading.Thread(target=_relay, args=(process, task.prompt, events, over), daemon=True)
     reader.start()
     try:
-        return over.wait(task.deadline.remaining) or process.poll() is not None
+        while not over.wait(task.deadline.remaining):
+            if task.deadline.passed:  # unless it was postponed meanwhile
+                return process.poll() is not None
+        return True
     finally:
         if not events.ended:
             process.send_signal(signal.SIGINT)  # the one signal after which it reports its cost
@@ -225,7 +242,7 @@ def _relay(
         stdout = io.BufferedReader(process.stdout)
         while event := stdout.readline(_LINE_BYTES):
             events.feed(event)
-            if events.ended or events.wrong_setup:
+            if events.ended or events.trouble:
                 over.set()
         process.wait()
     except (OSError, ValueError):

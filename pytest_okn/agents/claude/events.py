@@ -41,14 +41,16 @@ class Refused(EpisodeError):
 class Events:
     """Reads the stream line by line. What it does not understand it skips, and never trusts."""
 
-    def __init__(self, expected_tools: int) -> None:
-        self.wrong_setup: str | None = None  # why the episode must not go on
+    def __init__(self, expected_tools: int, deadline: Deadline) -> None:
+        self.trouble: EpisodeError | None = None  # why the episode must not go on
         self.conversation = Conversation()
         self._expected_tools = expected_tools
+        self._deadline = deadline
         self._init: Event | None = None
         self._result: Event | None = None
         self._applied: Event = {}  # the settings that claude goes by
-        self._started = time.monotonic()
+        self._episode_s = deadline.remaining
+        self._tried_at = time.monotonic()  # when the latest request was, or will be, sent
         self._model = ""
         self._api_error = ""  # claude's name for the error that it gave up on
         self._failing: str | None = None  # how the current request last failed
@@ -68,14 +70,13 @@ class Events:
         match event:
             case {"type": "system", "subtype": "init"}:
                 self._init = event
-                self.wrong_setup = self._check_tools(event)
+                if problem := self._check_tools(event):
+                    self.trouble = endings.error(problem)
             case {"type": "system", "subtype": "status", "status": "requesting"}:
                 self._sent_at = Deadline.after(0)
+                self._tried_at = self._sent_at.at
             case {"type": "system", "subtype": "api_retry"}:
-                status = field_of(event, "error_status", int)
-                self._failing = f"HTTP {status}" if status else "no connection"
-                self._request_failed(billable=endings.may_be_billed(status or None))
-                self._sent_at = Deadline.after((amount_of(event, "retry_delay_ms") or 0) / 1000)
+                self._read_retry(event)
             case {"type": "stream_event", "event": dict(part)}:
                 self._read_part(part)
             case {"type": "assistant", "message": {"model": "<synthetic>"}}:
@@ -114,8 +115,8 @@ class Events:
 
     def conclude(self, log: Log, in_time: bool, last_words: str) -> None:
         """Return if the model had its go, and otherwise raise what stopped it."""
-        if self.wrong_setup:
-            raise endings.error(self.wrong_setup)
+        if self.trouble:
+            raise self.trouble
         if not in_time and self._init is None:
             raise endings.error("claude had not started by the deadline. Raise --okn-timeout.")
         if not in_time:
@@ -137,6 +138,8 @@ class Events:
             return
         status = field_of(result, "api_error_status", int) or None
         remedy = _REMEDIES.get(self._api_error) or endings.remedy(status)
+        if status == 429 and refusals.says_over_quota(said):
+            remedy = endings.OVER_QUOTA
         if refusals.is_refusal(status) and self._api_error != "billing_error":
             raise Refused(said, remedy)
         raise endings.error(f"claude failed: {said}. {remedy}")
@@ -145,7 +148,7 @@ class Events:
         """A reply that has begun may be silent for long, since reasoning can be hidden."""
         now = time.monotonic()
         silent_s = max(0.0, now - self._sent_at.at) if self._sent_at else 0.0
-        return endings.out_of_time(silent_s, now - self._started, bool(self.conversation.messages))
+        return endings.out_of_time(silent_s, self._episode_s, bool(self.conversation.messages))
 
     def _check_tools(self, init: Event) -> str | None:
         # Without its server claude goes on, and reports success.
@@ -164,6 +167,17 @@ class Events:
                 f"gateway's {self._expected_tools}. Withhold those whose schemas it rejects."
             )
         return None
+
+    def _read_retry(self, event: Event) -> None:
+        """Note a failed request. Neither it nor claude's wait counts against the deadline."""
+        status = field_of(event, "error_status", int)
+        self._failing = f"HTTP {status}" if status else "no connection"
+        self._request_failed(billable=endings.may_be_billed(status or None))
+        wait_s = (amount_of(event, "retry_delay_ms") or 0) / 1000
+        self._sent_at = Deadline.after(wait_s)
+        if not self._deadline.excuse(max(0.0, self._sent_at.at - self._tried_at)):
+            self.trouble = endings.waited_too_long(self._failing, wait_s)
+        self._tried_at = self._sent_at.at
 
     def _request_failed(self, billable: bool) -> None:
         self._uncounted |= billable or self._streaming

@@ -21,6 +21,7 @@ from pytest_okn.agents.openai.replies import Call
 from pytest_okn.agents.openai.replies import Json
 from pytest_okn.agents.openai.replies import Reply
 from pytest_okn.agents.openai.responses import Responses
+from pytest_okn.agents.pace import Pace
 from pytest_okn.agents.protocol import Log
 from pytest_okn.agents.protocol import Task
 from pytest_okn.gateway.gateway import Gateway
@@ -38,12 +39,13 @@ class OpenAIAgent:
     price: Price | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     api: str | None = None
+    pace: Pace | None = None
 
     def run(self, task: Task, log: Log) -> None:
         reasoning = self.parameters.get("reasoning")
         log.effort = task.effort or field_of(reasoning, "effort", str) or None
         meter = Meter(self.price, log)
-        with Connection(self.base_url, self.api_key, task.deadline, meter) as connection:
+        with Connection(self.base_url, self.api_key, task.deadline, meter, self.pace) as connection:
             loop = _Loop(self, connection, task, log)
             try:
                 log.stopped = loop.converse()

@@ -19,6 +19,7 @@ from pytest_okn.agents.openai.replies import Api
 from pytest_okn.agents.openai.replies import Json
 from pytest_okn.agents.openai.replies import Reply
 from pytest_okn.agents.openai.replies import Stream
+from pytest_okn.agents.pace import Pace
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.deadline import retry_after
@@ -28,7 +29,7 @@ from pytest_okn.util.text import read_json
 from pytest_okn.util.text import well_formed
 from pytest_okn.util.tls import tls_context
 
-_RETRIES = 4  # for failures other than a busy API, which is retried until the deadline
+_RETRIES = 4  # for failures other than a busy API, which is retried while there is time
 _FIRST_WAIT_S = 0.5
 _LONGEST_WAIT_S = 30.0
 _CONNECT_S = 15.0
@@ -39,7 +40,12 @@ class Connection:
     """One episode's connection."""
 
     def __init__(
-        self, base_url: str, api_key: str | None, deadline: Deadline, meter: Meter
+        self,
+        base_url: str,
+        api_key: str | None,
+        deadline: Deadline,
+        meter: Meter,
+        pace: Pace | None,
     ) -> None:
         parts = urlsplit(base_url)
         self.unfinished: Reply | None = None  # what had been streamed when the deadline passed
@@ -47,6 +53,7 @@ class Connection:
         self._deadline = deadline
         self._episode_s = deadline.remaining
         self._meter = meter
+        self._pace = pace
         self._has_replied = False
         self._silent_since = 0.0
         self._headers = {} if api_key else {"Authorization": openai.Omit()}
@@ -69,6 +76,9 @@ class Connection:
         failures: list[Failure] = []
         silent_s = 0.0
         while not self._deadline.passed:
+            if self._pace:
+                self._pace.wait(self._deadline)
+            sent = time.monotonic()
             try:
                 return self._ask_once(api, request)
             except TimeoutError:
@@ -80,13 +90,13 @@ class Connection:
                 if failure.is_refusal:
                     raise
                 failures.append(failure)
-                self._wait_to_retry(failures)
+                self._wait_to_retry(failures, lost_s=time.monotonic() - sent)
         if failures:
             raise endings.still_failing(failures[-1].what)
         raise endings.out_of_time(silent_s, self._episode_s, self._has_replied)
 
     def error(self, failure: Failure, remedy: str | None = None) -> EpisodeError:
-        remedy = remedy or endings.remedy(failure.status)
+        remedy = remedy or failure.remedy or endings.remedy(failure.status)
         return endings.error(f"{self._url}: {failure.what}. {remedy}")
 
     def _ask_once(self, api: Api, request: Json) -> tuple[Reply, Usage]:
@@ -114,14 +124,15 @@ class Connection:
         self._has_replied = True
         return reply, usage
 
-    def _wait_to_retry(self, failures: list[Failure]) -> None:
+    def _wait_to_retry(self, failures: list[Failure], lost_s: float) -> None:
+        """Back off. Neither the wait nor the failed try counts against the model's deadline."""
         last = failures[-1]
         if not last.retry or sum(not each.is_busy for each in failures) > _RETRIES:
             raise last if last.may_be_refusal else self.error(last)
         backoff = min(_FIRST_WAIT_S * 2 ** min(len(failures) - 1, 10), _LONGEST_WAIT_S)
         wait = max(last.retry_after_s, backoff * random.uniform(0.75, 1))
-        if wait >= self._deadline.remaining:
-            raise endings.still_failing(f"{last.what}; the next try was due in {wait:.1f} s")
+        if not self._deadline.excuse(lost_s + wait):
+            raise endings.waited_too_long(last.what, wait)
         time.sleep(wait)
 
     def _post(self, path: str, request: Json, stream: Stream) -> object:

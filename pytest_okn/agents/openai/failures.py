@@ -14,11 +14,14 @@ from pytest_okn.util.text import read_json
 _BUSY = (429, 503, 529)
 _NAMES_RESPONSES = re.compile(r"/responses\b|\bResponses API", re.IGNORECASE)
 _NAMES_STREAMING = re.compile(r"\bstream", re.IGNORECASE)
+_NAMES_A_LIMIT = re.compile(r"insufficient_quota|rate_limit|tokens per min")
 # Reasons to finish which say that the server gave up, so that the reply is not whole.
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "network_error")
 # Inside a 200, an error may have a name in place of its HTTP status.
 _STATUS_BY_NAME = {
     "rate_limit": 429,
+    "quota": 429,
+    "resource_exhausted": 429,
     "overloaded": 529,
     "server_error": 500,
     "invalid": 400,
@@ -39,6 +42,7 @@ class Failure(Exception):
     retry_after_s: float = 0.0
     is_refusal: bool = False  # what the request held may be the cause
     has_output: bool = False  # the model wrote something, and the API would not pass it on
+    remedy: str | None = None  # in place of the usual one for its status
 
     @property
     def is_busy(self) -> bool:
@@ -63,7 +67,9 @@ class Failure(Exception):
         with contextlib.suppress(ValueError):
             error = field_of(read_json(text), "error", dict)
         has_output = "failed_generation" in error or refusals.says_malformed_call(text)
-        is_spent = "insufficient_quota" in text
+        # Groq gives a request that is over the allowance for a minute the status 413.
+        is_limit = status == 429 or _NAMES_A_LIMIT.search(text) is not None
+        is_spent = is_limit and refusals.says_over_quota(text, retry_after_s)
         is_refusal = not is_spent and (
             has_output
             or refusals.is_refusal(status)
@@ -78,6 +84,7 @@ class Failure(Exception):
             retry_after_s=retry_after_s,
             is_refusal=is_refusal,
             has_output=has_output,
+            remedy=endings.OVER_QUOTA if is_spent else None,
         )
 
     @classmethod

@@ -3,6 +3,7 @@
 import os
 
 from pytest_okn.agents.fields import field_of
+from pytest_okn.agents.pace import Pace
 from pytest_okn.agents.protocol import Model
 from pytest_okn.agents.protocol import check_effort
 from pytest_okn.records.model_specs import ModelSpec
@@ -35,9 +36,11 @@ def openai_model(name: str, spec: ModelSpec, effort: str | None) -> Model:
 
     from pytest_okn.agents.openai.agent import OpenAIAgent
 
+    rate = spec.requests_per_minute
+    pace = Pace(public_url(base_url).rstrip("/"), spec.id, rate) if rate else None
     return Model(
         name=name,
-        agent=OpenAIAgent(spec.id, base_url, api_key, spec.price, spec.parameters, spec.api),
+        agent=OpenAIAgent(spec.id, base_url, api_key, spec.price, spec.parameters, spec.api, pace),
         effort=effort,
         priced=spec.price is not None,
         may_report_cost=True,

@@ -33,6 +33,13 @@ def time_and_cost(study: Study) -> list[Section]:
         blocks.append(
             Paragraph("≥ marks a sum with an unknown part, such as an episode that was killed.")
         )
+    if waited_s := sum(result.waited_s for result in graded(study.results)):
+        blocks.append(
+            Paragraph(
+                f"Wall time includes {show_seconds(waited_s)} of waiting on rate limits and failed "
+                "requests, which counts neither as model time nor against a deadline."
+            )
+        )
     if any(result.wall_s is None for result in graded(study.results)):
         blocks.append(Note("Times are unknown for a reply that was made elsewhere."))
     if (workers := max(run.info.workers for run in study.runs)) > 1:
@@ -54,14 +61,14 @@ def time_and_cost(study: Study) -> list[Section]:
 def _times(results: Sequence[Result]) -> list[str]:
     if not (timed := graded(results)):
         return [NOTHING] * 3
-    times = [(r.wall_s, r.server_s or 0.0) for r in timed if r.wall_s is not None]
+    times = [(r.wall_s, r.server_s or 0.0, r.waited_s) for r in timed if r.wall_s is not None]
     if not times:
         return ["unknown"] * 3
     complete = len(times) == len(timed) and all(result.time_complete for result in timed)
     totals = (
-        sum(wall for wall, _ in times),
-        sum(server for _, server in times),
-        sum(max(0.0, wall - server) for wall, server in times),
+        sum(wall for wall, _, _ in times),
+        sum(server for _, server, _ in times),
+        sum(max(0.0, wall - server - waited) for wall, server, waited in times),
     )
     return [show_seconds(total, complete) for total in totals]
 

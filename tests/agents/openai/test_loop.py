@@ -119,7 +119,11 @@ def test_tool_names_that_the_api_forbids(script, backend, make_task, log):
 def test_rate_limits_are_retried_with_backoff(script, make_task, log, waits):
     date = email.utils.formatdate(time.time() + 50, usegmt=True)
     asking = [Failure(429, headers={"Retry-After": value}) for value in ("7", date, "soon")]
-    run(script([*asking, Failure(429), Failure(503), Failure(429), DONE]).url, make_task(), log)
+    run(
+        script([*asking, Failure(429), Failure(503), Failure(429), DONE]).url,
+        make_task(seconds=900),
+        log,
+    )
     assert waits[0] == 7
     assert 20 < waits[1] <= 50
     assert [0.75 <= wait / 2**n <= 1 for n, wait in enumerate(waits[2:], 1)] == [True] * 4
