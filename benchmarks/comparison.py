@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from tabulate import tabulate
 
-from pytest_okn.report.compare import SIGNIFICANCE
 from pytest_okn.report.permutation import chance_of_drop
+from pytest_okn.report.statistics import is_significant
 
 Change = Callable[[list[float]], list[float]]  # from each record's pass rate to its new one
 
@@ -31,7 +31,7 @@ def failure_rate(change: Change, mean: float, records: int, attempts: int, night
     for _ in range(nights):
         rates = [rng.betavariate(2 * mean, 2 - 2 * mean) for _ in range(records)]
         pairs = zip(map(scores, rates), map(scores, change(rates)), strict=True)
-        failed += chance_of_drop(pairs) <= SIGNIFICANCE + 1e-9
+        failed += is_significant(chance_of_drop(pairs))
     return failed / nights
 
 

@@ -15,8 +15,12 @@ from statistics import fmean
 from tabulate import tabulate
 
 from pytest_okn.records.reader import read_records
+from pytest_okn.report.pairs import compare_pairs
+from pytest_okn.report.scores import ranked
 from pytest_okn.report.statistics import Clusters
+from pytest_okn.report.statistics import is_significant
 from pytest_okn.report.statistics import paired_difference
+from pytest_okn.runs.result import Result
 
 CORPORA = Path(__file__).parent.parent / "corpora"
 BETTER = 0.85  # the better model's share of right answers
@@ -78,10 +82,46 @@ def separated(
     return found / studies
 
 
+def false_claims(models: int, questions: int, studies: int) -> tuple[float, float]:
+    """Return the share of studies that separate some pair of models which all toss a fair coin.
+
+    The first share is by each pair's own test, and the second is what the report says.
+    """
+    lot = random.Random(f"{models} {questions}")
+
+    def attempt(model: int, question: int) -> Result:
+        is_right = lot.random() < 0.5
+        return Result(
+            kind="rows",
+            corpus="coins",
+            record=str(question),
+            model=str(model),
+            verdict="correct" if is_right else "wrong",
+            score=float(is_right),
+        )
+
+    uncorrected = corrected = 0
+    for _ in range(studies):
+        results = (attempt(m, q) for m in range(models) for q in range(questions))
+        pairs = compare_pairs(ranked(results))
+        uncorrected += any(pair.difference and is_significant(pair.difference.p) for pair in pairs)
+        corrected += any(pair.separates for pair in pairs)
+    return uncorrected / studies, corrected / studies
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000, help="for each cell")
-    studies = parser.parse_args().studies
+    parser.add_argument("--equal", action="store_true", help="count false claims among equals")
+    arguments = parser.parse_args()
+    studies = arguments.studies
+    if arguments.equal:
+        rates = [
+            [str(models), str(size), *(f"{n:.1%}" for n in false_claims(models, size, studies))]
+            for models, size in ((2, 40), (3, 40), (9, 40), (9, 100))
+        ]
+        print(tabulate(rates, ["Models", "Questions", "Uncorrected", "The report"], "github"))
+        return
     six, wide = (tiers_by_template(CORPORA / name) for name in ("embedded/ontology", "wide"))
     designs = [(six, 1, 0.0), (six, 4, 0.0), (wide, 1, 0.0), (wide, 4, 0.0), (wide, 4, TEMPLATE)]
     rows = [

@@ -1,25 +1,27 @@
 """Comparing a run with an earlier one, record by record."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
+from pytest_okn.report.statistics import holm
+from pytest_okn.report.statistics import is_significant
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 
-SIGNIFICANCE = 0.05
-_ROUNDING = 1e-9  # three right attempts turning into three wrong ones is exactly 1 in 20
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Pair:
-    """One question's graded attempts in both runs."""
+    """One question's attempts in both runs. An error scores 0."""
 
     name: str
     before: list[Result]
@@ -37,7 +39,11 @@ class Pair:
 
     @property
     def has_new_key(self) -> bool:
-        return self.before[0].key_hash != self.now[0].key_hash
+        before, now = (
+            next((each.key_hash for each in side if each.score is not None), None)
+            for side in (self.before, self.now)
+        )
+        return before != now and None not in (before, now)
 
     def describe(self) -> str:
         before, now = map(fmean, self.scores)
@@ -50,45 +56,49 @@ class Pair:
 
 
 class Finding(NamedTuple):
+    """The test for a drop, on some of one model's questions."""
+
     p_value: float
-    text: str
+    corrected_p: float  # for the number of tests in the comparison of the two runs
+    change: str
+    could_drop: bool  # False if no score varies, as with a baseline: then this is no test
 
     @classmethod
     def on(cls, questions: list[Pair], which: str = "") -> "Finding":
         from pytest_okn.report.permutation import chance_of_drop
 
-        p_value = chance_of_drop([each.scores for each in questions])
-        before, now = (fmean(fmean(each.scores[run]) for each in questions) for run in (0, 1))
-        verdict = "a drop beyond run-to-run noise" if _is_rare(p_value) else "no drop beyond noise"
-        records = counted(len(questions), "record")
-        text = f"{before:.3f} -> {now:.3f} on {records}{which}: {verdict} (p = {p_value:.2g})"
-        return cls(p_value, text)
+        scores = [each.scores for each in questions]
+        p_value = chance_of_drop(scores)
+        before, now = (fmean(fmean(each[run]) for each in scores) for run in (0, 1))
+        change = f"{before:.3f} -> {now:.3f} on {counted(len(questions), 'record')}{which}"
+        return cls(p_value, p_value, change, any(len({*a, *b}) > 1 for a, b in scores))
 
+    @property
+    def is_drop(self) -> bool:
+        return is_significant(self.corrected_p)
 
-def _is_rare(p_value: float) -> bool:
-    return p_value <= SIGNIFICANCE + _ROUNDING
+    @property
+    def text(self) -> str:
+        verdict = "a drop beyond run-to-run noise" if self.is_drop else "no drop beyond noise"
+        p = f"p = {self.p_value:.2g}"
+        if self.corrected_p > self.p_value + _ROUNDING and is_significant(self.p_value):
+            p += f"; {self.corrected_p:.2g} when corrected for the number of tests"
+        return f"{self.change}: {verdict} ({p})"
 
 
 @dataclass(frozen=True)
 class Comparison:
     group: Group
     questions: list[Pair]
+    findings: list[Finding]
 
     @property
     def same_question(self) -> list[Pair]:
         return [each for each in self.questions if not each.is_reworded]
 
-    @cached_property
-    def findings(self) -> list[Finding]:
-        """Records with new keys are tested apart: a drop there may be the data's doing."""
-        same_key = [each for each in self.same_question if not each.has_new_key]
-        new_key = [each for each in self.same_question if each.has_new_key]
-        parts = ((same_key, ""), (new_key, " whose answer key changed"))
-        return [Finding.on(questions, which) for questions, which in parts if questions]
-
     @property
     def dropped(self) -> bool:
-        return any(_is_rare(finding.p_value) for finding in self.findings)
+        return any(finding.is_drop for finding in self.findings)
 
     def describe(self) -> str:
         texts = [each.text for each in sorted(self.findings)]
@@ -113,23 +123,40 @@ class Comparison:
 
 
 def compare(run: Run, earlier: Run) -> list[Comparison]:
-    before, now = _graded(earlier), _graded(run)
+    """Test each model and condition for a drop since ``earlier``.
+
+    The tests are corrected for their number, so that a run of many models raises a false alarm
+    no more often than a run of one.
+    """
+    before = grouped(earlier.results, Group.of)
 
     def is_reworded(name: str) -> bool:
         was, is_now = (each.info.manifest.plan.questions[name] for each in (earlier, run))
         return was["question"] != is_now["question"]
 
-    return [
-        Comparison(
-            group,
-            [
-                Pair(name, before[group][name], attempts, is_reworded(name))
-                for name, attempts in questions.items()
-                if name in before.get(group, {})
-            ],
-        )
-        for group, questions in now.items()
-    ]
+    pairs: dict[Group, list[Pair]] = {}
+    for group, results in grouped(run.results, Group.of).items():
+        if count_errors(results) == len(results):
+            continue
+        # Errors are 0 in both runs, but only if this run has some. They must not lower its bar.
+        has_errors = count_errors(results) > 0
+        was = _by_question(r for r in before.get(group, []) if has_errors or r.score is not None)
+        pairs[group] = [
+            Pair(name, was[name], attempts, is_reworded(name))
+            for name, attempts in _by_question(results).items()
+            if name in was
+        ]
+    findings = {group: _findings(each) for group, each in pairs.items()}
+    tests = [(each, at) for each in findings.values() for at, f in enumerate(each) if f.could_drop]
+    for (each, at), p in zip(tests, holm([each[at].p_value for each, at in tests]), strict=True):
+        each[at] = each[at]._replace(corrected_p=p)
+    return [Comparison(group, pairs[group], findings[group]) for group in pairs]
+
+
+def _findings(questions: list[Pair]) -> list[Finding]:
+    """Records with new keys are tested apart: a drop there may be the data's doing."""
+    parts = grouped((q for q in questions if not q.is_reworded), lambda q: q.has_new_key)
+    return [Finding.on(each, " whose answer key changed" * new) for new, each in parts.items()]
 
 
 def gone(run: Run, earlier: Run) -> list[str]:
@@ -139,9 +166,8 @@ def gone(run: Run, earlier: Run) -> list[str]:
     return [*sorted(map(str, groups)), *sorted(questions)]
 
 
-def _graded(run: Run) -> dict[Group, dict[str, list[Result]]]:
-    groups = grouped((each for each in run.results if each.score is not None), Group.of)
-    return {group: grouped(each, lambda result: result.question) for group, each in groups.items()}
+def _by_question(results: Iterable[Result]) -> dict[str, list[Result]]:
+    return grouped(results, lambda result: result.question)
 
 
 def _causes(attempts: list[Result]) -> str:

@@ -63,6 +63,7 @@ class Bar(NamedTuple):
 
     value: float
     interval: tuple[float, float] | None = None
+    at_best: float | None = None  # the value if every error had been correct, drawn as a ring
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import show_score
+from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import one_line
 
@@ -50,7 +51,8 @@ def _blocks(kind: str, results: Sequence[Result]) -> Iterator[Block]:
         ]
         for group, each in groups.items()
     ]
-    yield Table(["model", "attempts", "correct", score_name(kind)], rows)
+    table = Table(["model", "attempts", "correct", score_name(kind)], rows)
+    yield with_error_ranges(table, groups.values())
     for spread in spreads(results):
         under = f" ({spread.condition})" if spread.condition else ""
         yield Paragraph(f"Spread across models{under}: {show_score(spread.width)}.")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from collections.abc import Hashable
 from collections.abc import Iterable
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 from typing import TypeVar
@@ -43,26 +44,38 @@ def grouped(results: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def scores_by_question(results: Iterable[Result]) -> dict[str, list[float]]:
-    """Each question's scores. An error has none."""
-    scores = defaultdict(list)
-    for result in results:
-        if result.score is not None:
-            scores[result.question].append(result.score)
-    return dict(scores)
-
-
 def mean_score(results: Iterable[Result]) -> float | None:
-    """Every question weighs the same. None if nothing was graded."""
-    questions = scores_by_question(results).values()
-    return fmean(map(fmean, questions)) if questions else None
+    """Return the mean over attempts and then over questions, or None if nothing was graded.
+
+    An error counts as 0. Left out, it would reward a program for crashing on what it cannot do.
+    """
+    results = list(results)
+    return score_range(results)[0] if any(each.score is not None for each in results) else None
+
+
+def score_range(results: Sequence[Result]) -> tuple[float, float]:
+    """Return the mean score with every error as 0, and with every error as 1."""
+    questions = grouped(results, lambda result: result.question).values()
+
+    def mean(error: float) -> float:
+        return fmean([fmean([error if r.score is None else r.score for r in q]) for q in questions])
+
+    low = mean(0.0)
+    return low, mean(1.0) if count_errors(results) else low
+
+
+def count_errors(results: Iterable[Result]) -> int:
+    return sum(result.score is None for result in results)
 
 
 def ranked(results: Iterable[R]) -> dict[Group, list[R]]:
-    """Each group's results, the best first. Ties keep their order, and the ungraded come last."""
+    """Return each group's results, the highest mean score first.
 
-    def merit(group: tuple[Group, list[R]]) -> float:
+    Of two that tie, the one with fewer errors is first. Those with no grade at all come last.
+    """
+
+    def merit(group: tuple[Group, list[R]]) -> tuple[float, float]:
         score = mean_score(group[1])
-        return -1.0 if score is None else round(score, 12)
+        return -1.0 if score is None else round(score, 12), -count_errors(group[1]) / len(group[1])
 
     return dict(sorted(grouped(results, Group.of).items(), key=merit, reverse=True))

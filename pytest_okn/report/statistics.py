@@ -13,8 +13,7 @@ from typing import NamedTuple
 from pytest_okn.runs.result import Result
 
 ALPHA = 0.05
-_MOST_SUMS = 4096  # beyond this many, the sign-flip test uses its normal approximation
-_GRAIN = 10**9
+_ROUNDING = 1e-9  # three right attempts turning into three wrong ones is exactly 1 in 20
 
 # Each question's mean, by cluster and then by question.
 Clusters = Mapping[tuple[str, ...], Mapping[str, float]]
@@ -28,7 +27,7 @@ class Interval(NamedTuple):
 class Difference(NamedTuple):
     mean: float
     interval: Interval | None  # None for one cluster
-    p: float
+    p: float  # for this pair alone
     questions: int
     clusters: int
 
@@ -38,12 +37,15 @@ class Difference(NamedTuple):
 
 
 def clustered(
-    results: Iterable[Result], value: Callable[[Result], float | None] = lambda each: each.score
+    results: Iterable[Result],
+    value: Callable[[Result], float | None] = lambda each: each.score,
+    *,
+    errors_as: float = 0.0,
 ) -> Clusters:
-    """A tier's arms are one cluster; any other question is its own. Errors are left out."""
+    """Group each question's mean: a tier's arms are one cluster, and any other question its own."""
     values: dict[tuple[str, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
-        if result.score is not None and (number := value(result)) is not None:
+        if (number := errors_as if result.score is None else value(result)) is not None:
             name = ("tier", result.tier) if result.tier else ("question", result.question)
             values[result.corpus, *name][result.question].append(number)
     return {
@@ -85,6 +87,8 @@ def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
     so that agreement among a few is not taken for certainty. The sign-flip test settles the end
     that faces 0. If it rejects, that end's extra cluster is a tie; if not, the end reaches 0.
     """
+    from pytest_okn.report.permutation import sign_flip_p  # numpy is slow to import
+
     shared = [
         differences
         for cluster, questions in first.items()
@@ -105,27 +109,34 @@ def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
         return t_quantile(1 - ALPHA / 2, count - 1) * error
 
     size = abs(mean)
-    near = size - margin(size) if p <= ALPHA else min(0.0, size - margin(1))
+    near = size - margin(size) if is_significant(p) else min(0.0, size - margin(1))
     near, far = max(-1.0, near), min(1.0, size + margin(1))
     interval = Interval(near, far) if mean >= 0 else Interval(-far, -near)
     return Difference(mean, interval, p, sum(sizes), count)
 
 
-def sign_flip_p(differences: Sequence[float]) -> float:
-    """The two-sided chance of a total this far from 0, were each sign a coin's toss."""
-    steps = [step for difference in differences if (step := round(difference * _GRAIN))]
-    observed = abs(sum(steps))
-    chances = {0: 1.0}
-    for step in steps:
-        if len(chances) > _MOST_SUMS:
-            return math.erfc(observed / math.sqrt(2 * sum(each**2 for each in steps)))
-        following: dict[int, float] = defaultdict(float)
-        for total, chance in chances.items():
-            following[total + step] += chance / 2
-            following[total - step] += chance / 2
-        chances = following
-    reach = observed - len(steps)  # each step may have been rounded
-    return min(1.0, sum(chance for total, chance in chances.items() if abs(total) >= reach))
+def is_significant(p: float) -> bool:
+    return p <= ALPHA + _ROUNDING
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Correct p-values for their number, by Holm's method.
+
+    The chance that any true null hypothesis is then rejected is at most ALPHA, however the tests
+    depend on each other.
+
+    >>> holm([0.25, 0.01, 0.125])
+    [0.25, 0.03, 0.25]
+    """
+    corrected, highest = list(p_values), 0.0
+    for done, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        corrected[at] = highest = min(1.0, max(highest, (len(p_values) - done) * p_values[at]))
+    return corrected
+
+
+def fewest_clusters(pairs: int) -> int:
+    """Return how many clusters must differ before any of so many pairs can be separated."""
+    return math.ceil(math.log2(2 * pairs / ALPHA))
 
 
 def pass_at_k(attempts: int, correct: int, k: int) -> float:

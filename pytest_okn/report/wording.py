@@ -17,12 +17,18 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import R
+from pytest_okn.report.scores import count_errors
+from pytest_okn.report.scores import score_range
 from pytest_okn.report.statistics import Interval
 from pytest_okn.runs.result import Result
 
 NOTHING = "-"
 UNEXPLAINED = "unexplained"
 NO_CATEGORY = "(none)"
+ERROR_RANGE = "error range"
+ERRORS_AS_ZERO = (
+    "Errors count as 0. The error range runs from there to the score if all had been correct."
+)
 _MOST_ROWS = 60
 _LONGEST_WHOLE_NAME = 24
 
@@ -84,8 +90,24 @@ def count_correct(results: Sequence[Result]) -> int:
 
 
 def show_correct(results: Sequence[Result]) -> str:
-    total = len(graded(results))
-    return f"{count_correct(results)}/{total}" if total else NOTHING
+    """Correct attempts out of all attempts, errors included."""
+    return f"{count_correct(results)}/{len(results)}" if graded(results) else NOTHING
+
+
+def show_error_range(results: Sequence[Result]) -> str:
+    """The mean scores that the errors leave possible. A dash if there is no error."""
+    return " to ".join(map(show_score, score_range(results))) if count_errors(results) else NOTHING
+
+
+def with_error_ranges(
+    table: Table, behind_rows: Iterable[Sequence[Result]], heading: str = ERROR_RANGE
+) -> Table:
+    """Add a column of ranges, if the results behind any row include an error."""
+    ranges = list(map(show_error_range, behind_rows))
+    if set(ranges) <= {NOTHING}:
+        return table
+    rows = [[*row, cell] for row, cell in zip(table.rows, ranges, strict=True)]
+    return replace(table, header=[*table.header, heading], rows=rows)
 
 
 def show_score(score: float | None) -> str:

@@ -63,16 +63,18 @@ class TestWhatHappened:
     ):
         results = [
             result(
-                f"q{n}", "correct" if n < m else "wrong", model=f"answers:{'deep/' * 6}s{m}.json"
+                f"q{n}",
+                "correct" if n < 2 * m else "wrong",
+                model=f"answers:{'deep/' * 6}s{m}.json",
             )
             for m in range(9)
-            for n in range(8)
+            for n in range(16)
         ]
         write_reports([run_of(results, tmp_path, unrun=[result("later")])], tmp_path)
         page = visit(tmp_path)
         in_view(*map(page.locator, (".results table", ".reasons table", ".alert")))
         in_view(page.get_by_text("The data put s8 ahead of"))
-        assert page.inner_text(".results tbody tr").split()[:3] == ["s8", "8/8", "1.00"]
+        assert page.inner_text(".results tbody tr").split()[:3] == ["s8", "16/16", "1.00"]
         assert page.is_hidden("text=corpus hash")
 
     def test_a_tables_cell_leads_to_exactly_its_episodes(self, visit, study_run):

@@ -3,15 +3,21 @@ import math
 import random
 from statistics import fmean
 
+import numpy as np
 import pytest
+from scipy import stats
 
+from pytest_okn.report import permutation
+from pytest_okn.report.permutation import sign_flip_p
 from pytest_okn.report.statistics import Interval
+from pytest_okn.report.statistics import beta_quantile
 from pytest_okn.report.statistics import clustered
+from pytest_okn.report.statistics import fewest_clusters
+from pytest_okn.report.statistics import holm
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.statistics import paired_difference
 from pytest_okn.report.statistics import pass_all_k
 from pytest_okn.report.statistics import pass_at_k
-from pytest_okn.report.statistics import sign_flip_p
 from pytest_okn.report.statistics import t_quantile
 from pytest_okn.report.wording import show_interval
 from support.constructed import result
@@ -113,7 +119,7 @@ def test_a_difference_that_clears_zero_never_prints_as_touching_it():
     assert show_interval(Interval(0.004, 0.5), "+") == "+0.0040 to +0.5000"
 
 
-def test_arms_are_clustered_cases_are_not_and_errors_are_left_out():
+def test_arms_are_clustered_cases_are_not_and_errors_score_zero():
     results = [
         result("kg-expand_a"),
         result("kg-expand_a", "wrong", attempt=2),
@@ -122,7 +128,8 @@ def test_arms_are_clustered_cases_are_not_and_errors_are_left_out():
         result("solo", "wrong", case="y"),
         result("lost", "error"),
     ]
-    assert [list(each.values()) for each in clustered(results).values()] == [[0.5, 1], [1], [0]]
+    means = [list(each.values()) for each in clustered(results).values()]
+    assert means == [[0.5, 1], [1], [0], [0]]
 
 
 @pytest.mark.parametrize(("tiers", "p", "separates"), [(5, 1 / 16, False), (6, 1 / 32, True)])
@@ -138,13 +145,64 @@ def test_a_difference_uses_only_shared_questions():
     assert paired_difference({("a",): {"q": 1}}, {("b",): {"q": 1}}) is None
 
 
-@pytest.mark.parametrize(("count", "tolerance"), [(9, 1e-9), (15, 0.02)])
-def test_the_sign_flip_test_agrees_with_enumeration(count, tolerance):
-    dice = random.Random(1)
-    differences = [dice.uniform(-0.5, 1) for _ in range(count)]
+@pytest.mark.parametrize("seed", range(20))
+def test_the_sign_flip_test_agrees_with_enumeration_and_with_scipy(seed):
+    dice = random.Random(seed)
+    draws = (lambda: dice.uniform(-0.5, 1), lambda: dice.randint(-3, 6) / dice.choice((6, 7, 17)))
+    differences = [draws[seed % 2]() for _ in range(2 + seed % 14)]
     totals = map(sum, itertools.product(*((d, -d) for d in differences)))
     exact = fmean([abs(total) >= abs(sum(differences)) - 1e-12 for total in totals])
-    assert sign_flip_p(differences) == pytest.approx(exact, abs=tolerance)
+    assert sign_flip_p(differences) == pytest.approx(exact, abs=1e-12)
+    if seed % 2 == 0:  # scipy's own tolerance for ties is too fine for sums of fractions
+        theirs = stats.permutation_test(
+            [differences], np.sum, permutation_type="samples", n_resamples=np.inf
+        )
+        assert sign_flip_p(differences) == pytest.approx(theirs.pvalue)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(0, 6), (30, 18), (260, 200), (7, 7)])
+def test_on_wins_and_losses_it_is_the_sign_test(wins, losses):
+    expected = stats.binomtest(wins, wins + losses).pvalue
+    assert sign_flip_p([1] * wins + [-1] * losses + [0] * 9) == pytest.approx(expected)
+
+
+def test_many_slight_differences_do_not_make_four_large_ones_significant():
+    dice = random.Random(0)
+    slight = [dice.uniform(0.001, 0.01) * (-1) ** n for n in range(80)]
+    assert 1 / 32 < sign_flip_p([1] * 4 + slight) <= 1 / 8
+    assert sign_flip_p([1] * 4 + slight + [-0.2]) > 0.1
+
+
+def test_too_many_sums_to_list_are_counted_on_a_fine_grid(monkeypatch):
+    dice = random.Random(0)
+    samples = [[dice.uniform(-0.6, 1) for _ in range(28)] for _ in range(5)]
+    exact = list(map(sign_flip_p, samples))
+    monkeypatch.setattr(permutation, "_MOST_SUMS", 1)
+    assert list(map(sign_flip_p, samples)) == pytest.approx(exact, rel=1e-3)
+
+
+def test_holms_correction():
+    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert [fewest_clusters(pairs) for pairs in (1, 3, 36)] == [6, 7, 11]
+
+
+@pytest.mark.parametrize("of", [2, 7, 40, 900])
+def test_the_intervals_agree_with_scipy(of):
+    for passed in {0, 1, of // 3, of}:
+        interval = mean_interval(clusters(*[1] * passed, *[0] * (of - passed)))
+        assert interval == pytest.approx(stats.binomtest(passed, of).proportion_ci(), abs=1e-8)
+    assert t_quantile(0.975, of - 1) == pytest.approx(stats.t.ppf(0.975, of - 1), rel=1e-6)
+    assert beta_quantile(0.025, 0.3 * of, 1.7) == pytest.approx(
+        stats.beta.ppf(0.025, 0.3 * of, 1.7), abs=1e-8
+    )
+
+
+def test_a_differences_interval_is_students_and_a_little_more():
+    dice = random.Random(0)
+    first, second = ([dice.random() for _ in range(200)] for _ in range(2))
+    low, high = paired_difference(clusters(*first), clusters(*second)).interval
+    student = stats.ttest_rel(first, second).confidence_interval()
+    assert student.low - 0.002 < low < student.low < student.high < high < student.high + 0.002
 
 
 @pytest.mark.parametrize("k", [1, 2, 5])

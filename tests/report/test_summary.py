@@ -73,7 +73,7 @@ def test_verdicts_and_pass_rates(study_run):
     assert unfaulted[0][3] == "0.91 (11 of 12)"
 
 
-def test_errors_are_counted_apart_and_questions_weigh_the_same():
+def test_errors_count_as_zero_and_questions_weigh_the_same():
     results = [result("a", attempt=n) for n in (1, 2, 3)]
     results += [
         result("b", "wrong"),
@@ -81,8 +81,8 @@ def test_errors_are_counted_apart_and_questions_weigh_the_same():
         result("a", "error", model="z"),
     ]
     ((first, second),) = tables(ranking("rows", results))
-    assert (first[1], first[2], first[-1]) == ("3/4", "0.50", "1")
-    assert second == ["z", "-", "-", "-", "unknown", "1"]
+    assert (*first[1:3], *first[-2:]) == ("3/5", "0.50", "1", "0.50 to 0.75")
+    assert second == ["z", "-", "-", "-", "unknown", "1", "0.00 to 1.00"]
 
 
 def test_a_correct_answer_after_a_fault_leaves_the_second_table_too():
@@ -176,11 +176,9 @@ def test_spread_is_between_models_under_one_condition():
 def test_pairs_say_whether_the_data_separate_them(study_run):
     sizes, pairs = tables(uncertainty("rows", study_run.results))
     assert sizes[0][:4] == [LARGE, "6", "12", "36"]
-    assert [(row[0], row[1], row[-1]) for row in pairs] == [
-        (LARGE, MEDIUM, "cannot separate them"),
-        (LARGE, SMALL, "separate them"),
-        (MEDIUM, SMALL, "separate them"),
-    ]
+    assert [row[:2] for row in pairs] == [[LARGE, MEDIUM], [LARGE, SMALL], [MEDIUM, SMALL]]
+    assert pairs[1][3].startswith("0.00 to ")
+    assert pairs[1][4:] == ["0.031", "0.094", "6", "cannot separate them: too few clusters"]
 
 
 def test_pairs_differ_in_model_or_in_condition_but_not_both():
@@ -224,12 +222,13 @@ def test_all_that_is_wrong_with_a_run_is_in_its_overview():
     gate = ["Gate failed:", "  FAIL m: 0.5 is under 0.8", "  n: 1.0 meets 0.8"]
     results = [result("a", upstream=[FAULT]), result("b"), result("a", model="n")]
     results.append(result("b", "error", model="n", message="no login"))
+    results.append(result("a", model="o"))
     said = text(overview(study_of(*results, info={"gate": gate})))
     for words in (
         "failed its gate: m: 0.5 is under 0.8.",
         "1 episode ended in an error, with no grade: no login",
         "1 episode met an upstream fault",
-        "fewer than the 2 questions: n (1)",
+        "fewer than the 2 questions: o (1)",
     ):
         assert words in said
     assert "Nothing went wrong" not in said
@@ -237,9 +236,15 @@ def test_all_that_is_wrong_with_a_run_is_in_its_overview():
 
 
 def test_the_lead_says_whether_the_data_separate_the_models(study_run):
-    assert separation(study_run.results) == (
-        f"The data put {LARGE} ahead of {SMALL}, but not of {MEDIUM}. "
-        "They separate 2 of the 3 pairs."
+    assert "for 3 pairs that takes 7 independent questions, not 6" in separation(study_run.results)
+    right = {"a": 9, "b": 8, "c": 0}
+    results = [
+        result(f"q{n}", "correct" if n < right[m] else "wrong", model=m)
+        for m in right
+        for n in range(9)
+    ]
+    assert separation(results) == (
+        "The data put a ahead of c, but not of b. They separate 2 of the 3 pairs."
     )
     assert "takes 6 independent questions, not 1" in separation([result(), result(model="n")])
     level = [result(f"q{n}", model=model) for n in range(6) for model in "ab"]

@@ -93,34 +93,47 @@ def extraction_blocks(named: Sequence[tuple[str, ProseGrade]]) -> list[Block]:
 def writer_blocks(results: Sequence[ProseResult]) -> list[Block]:
     """The writers as the checks rank them and as the judge does. A baseline is no writer."""
     written = [each for each in results if not each.is_baseline]
-    writers = {
-        name_of(group): checked
-        for group, each in grouped(written, Group.of).items()
-        if (checked := _checked(each))
-    }
+    attempts = {name_of(group): each for group, each in grouped(written, Group.of).items()}
+    writers = {name: checked for name, each in attempts.items() if (checked := _checked(each))}
     if not writers:
         return [Paragraph("No writer's text was checked, so there is nobody to rank.")]
     violations = {name: fmean(len(g.violations) for g in each) for name, each in writers.items()}
     judged = {name: [m for g in each if (m := g.judge_mean)] for name, each in writers.items()}
     scores = {name: fmean(each) for name, each in judged.items() if each}
+    everything = [grade for each in writers.values() for grade in each]
+    # A text that could not be checked ranks below the worst that could, so that failing never pays.
+    worst = 1 + max(len(grade.violations) for grade in everything)
+    lost = {name: len(attempts[name]) - len(each) for name, each in writers.items()}
+    by_checks = {
+        name: -fmean([len(grade.violations) for grade in each] + [worst] * lost[name])
+        for name, each in writers.items()
+    }
+    by_judge = {name: fmean(judged[name] + [0.0] * lost[name]) for name in scores}
     rows = [
         [
             name,
             str(len(writers[name])),
             f"{violations[name]:.2f}",
-            _rank(name, {other: -count for other, count in violations.items()}),
+            _rank(name, by_checks),
             str(len(judged[name])),
             f"{scores[name]:.2f}" if name in scores else "-",
-            _rank(name, scores),
+            _rank(name, by_judge),
+            *[str(lost[name])] * any(lost.values()),
         ]
-        for name in sorted(writers, key=violations.__getitem__)
+        for name in sorted(writers, key=lambda name: -by_checks[name])
     ]
     header = ["writer", "texts", "violations", "rank by checks", "judged", "score", "rank by judge"]
-    everything = [grade for each in writers.values() for grade in each]
+    note = "Violations and scores are means for a text. The judge never decides an outcome."
+    if any(lost.values()):
+        header.append("unchecked")
+        note += (
+            f" In the ranks, an error or a missing text counts as {counted(worst, 'violation')}, "
+            "one more than the worst text has, and as a score of 0."
+        )
     return [
         Table(header, rows),
         Paragraph(describe_correlation(everything, "the writers' texts")),
-        Note("Violations and scores are means for a text. The judge never decides an outcome."),
+        Note(note),
     ]
 
 

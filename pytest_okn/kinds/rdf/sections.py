@@ -21,11 +21,13 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import show_score
+from pytest_okn.report.wording import with_error_ranges
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -64,27 +66,34 @@ def sections(results: Sequence[RdfResult]) -> list[Section]:
     ]
 
 
-def _rank(results: Sequence[RdfResult]) -> tuple[float, float]:
-    return -(mean_score(results) or 0), -(_share(results, "identified") or 0)
+def _rank(results: Sequence[RdfResult]) -> tuple[float, float, int]:
+    return -(mean_score(results) or 0), -(_share(results, "identified") or 0), count_errors(results)
 
 
 def _share(results: Sequence[RdfResult], name: str) -> float | None:
-    """A forfeited reply earns nothing."""
+    """A forfeited reply earns nothing, and nor does an error."""
 
     def earned(result: RdfResult) -> float | None:
         value = _MEASURES[name](result)
         return 0 if value and result.verdict in _FORFEITED else value
 
-    return _mean(results, earned)
+    return _mean(results, earned, errors_as_zero=True)
 
 
-def _mean(results: Sequence[RdfResult], measure: Measure) -> float | None:
-    """Over a question's attempts, then over questions."""
+def _mean(
+    results: Sequence[RdfResult], measure: Measure, *, errors_as_zero: bool = False
+) -> float | None:
+    """Over a question's attempts, then over questions. None if no graded reply says."""
     questions = defaultdict(list)
     for result in results:
         if result.score is not None and (value := measure(result)) is not None:
             questions[result.question].append(value)
-    return fmean(map(fmean, questions.values())) if questions else None
+    if not questions:
+        return None
+    for result in results:
+        if result.score is None and errors_as_zero:
+            questions[result.question].append(0.0)
+    return fmean(map(fmean, questions.values()))
 
 
 def _given(result: RdfResult, things: Sequence[str], identifier: Identifier) -> float | None:
@@ -128,7 +137,7 @@ def _by_model(groups: Groups) -> Table:
             ]
         )
     header = ["passed", "term existence", "fabricated terms", "graded", "errors"]
-    return Table(["model", *_MEASURES, *header], rows)
+    return with_error_ranges(Table(["model", *_MEASURES, *header], rows), groups.values())
 
 
 def _by_family(groups: Groups, measure: str) -> Table:

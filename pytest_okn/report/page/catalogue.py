@@ -16,6 +16,7 @@ from pytest_okn.report.scores import ranked
 from pytest_okn.report.study import Entry
 from pytest_okn.report.study import Study
 from pytest_okn.report.wording import NO_CATEGORY
+from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import reason_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import short_names
@@ -79,7 +80,7 @@ class Catalogue:
 
 
 def _question(results: Sequence[Result]) -> View:
-    first, score = results[0], mean_score(results)
+    first, score = results[0], mean_score(graded(results))  # an error makes no question harder
     return {
         "name": printable(first.question),
         "text": printable(first.question_text),
@@ -90,7 +91,7 @@ def _question(results: Sequence[Result]) -> View:
         "arm": first.arm,
         "graph": printable(graph_and_side(first.record)[0]),
         "meaning": " ".join(meanings(first.arm or "")),
-        "correct": show_correct(results),
+        "correct": show_correct(graded(results)),
         "score": score,
         "mean": f"{score_name(first.kind)} {show_score(score)}",
     }

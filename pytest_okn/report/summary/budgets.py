@@ -23,6 +23,7 @@ from pytest_okn.report.document import Readout
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import graded
@@ -70,7 +71,7 @@ def _within(curve: Curve, budget: float) -> int:
 
 
 def budgets(kind: str, results: Sequence[Result]) -> list[Section]:
-    groups = ranked(graded(results))
+    groups = {group: each for group, each in ranked(results).items() if graded(each)}
     correct = (result for result in results if result.verdict == "correct")
     if not any(SERVER.spent(result) or DOLLARS.spent(result) for result in correct):
         return []  # nothing is known that a budget would change
@@ -78,6 +79,8 @@ def budgets(kind: str, results: Sequence[Result]) -> list[Section]:
         Paragraph(
             "These budgets were drawn after the fact: an attempt counts if it was correct and "
             "happened to spend no more. An agent that is told its budget may do better."
+            + " An error counts as an attempt that was not correct."
+            * bool(count_errors(results))
         )
     ]
     if any(result.budget_server_s or result.budget_usd for result in results):
@@ -167,6 +170,7 @@ def _lead_table(
         for budget, names in shown
     ]
     yield Table(["from a budget of", "in the lead"], rows, name)
+    yield Note("The lead is the highest share in this run. It is not tested, and may be chance.")
     if len(changes) > len(shown):
         yield Note(
             f"Below that, the lead changes {counted(len(changes) - len(shown), 'more time')}."

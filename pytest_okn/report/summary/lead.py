@@ -17,13 +17,16 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
 from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
+from pytest_okn.report.scores import score_range
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary.uncertainty import separation
+from pytest_okn.report.wording import ERRORS_AS_ZERO
 from pytest_okn.report.wording import UNEXPLAINED
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import format_spend
@@ -37,6 +40,7 @@ from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import show_interval
 from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
+from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
@@ -116,30 +120,34 @@ def _troubles_of_episodes(study: Study) -> Iterator[str]:
             models = ", ".join(sorted(map(str, seen)))
             yield f"{name} resolved to several models within a run, which are pooled: {models}."
     for results in study.by_kind.values():
-        groups = grouped(graded(results), Group.of)
-        asked = len({result.question for result in graded(results)})
+        groups = grouped(results, Group.of)
+        asked = len({result.question for result in results})
         names = short_names(groups)
         if fewer := [
             f"{names[group]} ({count})"
             for group, each in groups.items()
             if (count := len({result.question for result in each})) < asked
         ]:
-            yield f"Graded on fewer than the {asked} questions: {listed(fewer)}."
+            yield f"Scored on fewer than the {asked} questions: {listed(fewer)}."
 
 
 def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
-    rows, bars = [], []
-    for group, each in ranked(results).items():
-        score, interval = mean_score(each), mean_interval(clustered(each))
+    groups, rows, bars = ranked(results), [], []
+    for group, each in groups.items():
+        score, errors = mean_score(each), count_errors(each)
+        interval = None if score is None else mean_interval(clustered(each))
         cost = format_spend(Spend.total(result.spend for result in each))
-        errors = str(len(each) - len(graded(each)))
         scores = [show_correct(each), show_score(score), show_interval(interval)]
-        rows.append([name_of(group), *scores, cost, errors])
-        bars.append(None if score is None else Bar(score, interval or (score, score)))
+        rows.append([name_of(group), *scores, cost, str(errors)])
+        at_best = score_range(each)[1] if errors else None
+        bars.append(None if score is None else Bar(score, interval or (score, score), at_best))
     header = ["model", "correct", score_name(kind), "95% interval", "cost", "errors"]
-    if len(graded(results)) == len(results):
+    if not count_errors(results):
         header, rows = header[:-1], [row[:-1] for row in rows]
-    blocks: list[Block] = [Table(header, rows, figure_name("results", kind), (), bars, 2)]
+    table = Table(header, rows, figure_name("results", kind), (), bars, 2)
+    blocks: list[Block] = [with_error_ranges(table, groups.values())]
+    if count_errors(results):
+        blocks.append(Paragraph(ERRORS_AS_ZERO))
     if verdict := separation(results):
         blocks.insert(0, Paragraph(verdict))
     others = "other questions like these"

@@ -81,9 +81,10 @@ def spread(kind: str, results: Sequence[Result]) -> list[Section]:
 
 def spreads(attempts: Sequence[Result]) -> Iterator[Spread]:
     """One for each condition under which several models answered this question."""
-    for condition, results in grouped(graded(attempts), lambda r: Group.of(r).condition).items():
+    for condition, results in grouped(attempts, lambda r: Group.of(r).condition).items():
         models = grouped(results, lambda result: result.model)
-        means = {model: round(mean_score(each) or 0.0, 12) for model, each in models.items()}
+        scores = {model: mean_score(each) for model, each in models.items()}
+        means = {model: round(score, 12) for model, score in scores.items() if score is not None}
         if len(means) > 1:
             low, high = min(means.values()), max(means.values())
             yield Spread(high - low, condition, _who(means, low), _who(means, high))

@@ -18,6 +18,7 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
@@ -25,6 +26,8 @@ from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.statistics import pass_all_k
 from pytest_okn.report.statistics import pass_at_k
+from pytest_okn.report.wording import ERROR_RANGE
+from pytest_okn.report.wording import ERRORS_AS_ZERO
 from pytest_okn.report.wording import NO_CATEGORY
 from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import count_correct
@@ -33,9 +36,11 @@ from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
+from pytest_okn.report.wording import show_error_range
 from pytest_okn.report.wording import show_interval
 from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
+from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 
@@ -47,11 +52,15 @@ def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
     if not (arms := [arm for arm in get_args(Arm) if arm in present]):
         return []
     measures = ("correct", score_name(kind).removeprefix("mean "))
+    groups = ranked(results)
     rows = [
         [name_of(group), *(cell for a in arms for cell in _score([r for r in each if r.arm == a]))]
-        for group, each in ranked(results).items()
+        for group, each in groups.items()
     ]
     table = Table(["model", *(f"{arm} {name}" for arm in arms for name in measures)], rows)
+    for arm in arms:
+        of_arm = ([r for r in each if r.arm == arm] for each in groups.values())
+        table = with_error_ranges(table, of_arm, f"{arm} {ERROR_RANGE}")
     return [Section(titled("Results by arm", kind), [table], in_terminal=True)]
 
 
@@ -84,26 +93,34 @@ def by_label(
             labelled[label].append(result)
     sizes = {label: len({result.question for result in each}) for label, each in labelled.items()}
     names = short_names(ranked(results))
-    rows, shades = [], []
+    rows, shades, ranges = [], [], []
     for label in sorted(labelled, key=lambda label: (-sizes[label], label)):
         groups = grouped(labelled[label], Group.of)
         means = [mean_score(groups.get(group, [])) for group in names]
         rows.append([label, str(sizes[label]), *map(show_score, means)])
         shades.append([None, None, *means])
+        if count_errors(labelled[label]):
+            ranges.append([label, *(show_error_range(groups.get(group, [])) for group in names)])
     table = Table([heading, "questions", *names.values()], rows, shades=shades)
-    return [table, Note(f"Each model's {score_name(kind)}. {note}".strip())]
+    blocks: list[Block] = [table, Note(f"Each model's {score_name(kind)}. {note}".strip())]
+    if ranges:
+        blocks += [Paragraph(ERRORS_AS_ZERO), Table([heading, *names.values()], ranges)]
+    return blocks
 
 
 def without_faults(kind: str, results: Sequence[Result]) -> list[Section]:
     if not (faulted := sum(bool(result.upstream) for result in graded(results))):
         return []
+    groups = _unfaulted(ranked(results))
     rows = [
-        [name_of(group), *_score(each), show_interval(mean_interval(clustered(each)))]
-        for group, each in _unfaulted(ranked(results)).items()
+        [name_of(group), *_score(each), show_interval(interval if graded(each) else None)]
+        for group, each in groups.items()
+        for interval in [mean_interval(clustered(each))]
     ]
+    table = Table(["model", "correct", score_name(kind), "95% interval"], rows)
     blocks: list[Block] = [
         Paragraph(f"Less the {counted(faulted, 'graded episode')} that met one, right or wrong:"),
-        Table(["model", "correct", score_name(kind), "95% interval"], rows),
+        with_error_ranges(table, groups.values()),
     ]
     return [Section(titled("Results without upstream faults", kind), blocks, in_terminal=True)]
 
@@ -112,7 +129,7 @@ def breakdown(kind: str, results: Sequence[Result]) -> list[Section]:
     groups = ranked(results)
     note = Note(
         "Means go over a question's attempts first, then over questions. Timeouts and missing "
-        "answers score 0. Errors have no grade, and are counted apart."
+        "answers score 0. Errors have no grade, and count as 0 in every mean."
     )
     return [
         Section(titled("Verdicts", kind), [_verdicts(groups), note]),
@@ -121,7 +138,8 @@ def breakdown(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def _unfaulted(groups: Groups) -> Groups:
-    return {group: [r for r in results if not r.upstream] for group, results in groups.items()}
+    """Leave out the graded episodes that met an upstream fault. Errors stay, and count as 0."""
+    return {g: [r for r in each if r.score is None or not r.upstream] for g, each in groups.items()}
 
 
 def _score(results: Sequence[Result]) -> list[str]:
@@ -159,8 +177,8 @@ def _pass_rates(groups: Groups) -> Iterator[Block]:
     yield table(groups)
     yield Note(
         "pass@k is the chance that at least one of k attempts at a question is correct, and pass^k "
-        "that all are. A question with fewer than k graded attempts is left out; brackets then "
-        "say how many remain."
+        "that all are. An error is not correct. A question with fewer than k attempts is left "
+        "out; brackets then say how many remain."
     )
     if any(result.upstream for results in groups.values() for result in graded(results)):
         yield Paragraph("Without the episodes that met an upstream fault:")
@@ -168,9 +186,9 @@ def _pass_rates(groups: Groups) -> Iterator[Block]:
 
 
 def _tallies(results: Sequence[Result]) -> list[tuple[int, int]]:
-    """Each question's graded attempts, and its correct ones."""
-    questions = grouped(graded(results), lambda result: result.question).values()
-    return [(len(attempts), count_correct(attempts)) for attempts in questions]
+    """Each question's attempts, and its correct ones. Empty if nothing was graded."""
+    questions = grouped(results, lambda result: result.question).values()
+    return [(len(each), count_correct(each)) for each in questions] if graded(results) else []
 
 
 def _rates(tallies: Sequence[tuple[int, int]], k: int, asked: int) -> list[str]:

@@ -18,6 +18,7 @@ from pytest_okn.report.statistics import Clusters
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.summary.results import by_label
+from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import name_of
@@ -26,6 +27,7 @@ from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import show_interval
 from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
+from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 
 _WITHIN = (
@@ -61,7 +63,7 @@ def template_intervals(kind: str, results: Sequence[Result]) -> list[Section]:
 
 def _templates(results: Sequence[Result]) -> dict[str, list[Result]]:
     """Each is named without its corpus, unless another corpus has the same name."""
-    found = grouped(graded(results), template_of)
+    found = grouped(results, template_of)
     short = {path: PurePosixPath(path).name for path in sorted(filter(None, found))}
     uses = Counter(short.values())
     return {name if uses[name] == 1 else path: found[path] for path, name in short.items()}
@@ -70,6 +72,7 @@ def _templates(results: Sequence[Result]) -> dict[str, list[Result]]:
 def _within_each(kind: str, templates: dict[str, list[Result]]) -> Table:
     present = {result.arm for each in templates.values() for result in each}
     arms = [arm for arm in get_args(Arm) if arm in present]
+    parts = [(name, *group) for name, each in templates.items() for group in ranked(each).items()]
     rows = [
         [
             name,
@@ -77,26 +80,28 @@ def _within_each(kind: str, templates: dict[str, list[Result]]) -> Table:
             str(len(clusters)),
             show_correct(each),
             show_score(mean_score(each)),
-            show_interval(mean_interval(clusters)),
+            show_interval(mean_interval(clusters) if graded(each) else None),
             *(show_score(mean_score(r for r in each if r.arm == arm)) for arm in arms),
         ]
-        for name, results in templates.items()
-        for group, each in ranked(results).items()
+        for name, group, each in parts
         for clusters in [clustered(each)]
     ]
     score = score_name(kind)
     header = ["template", "model", "cases", "correct", score, "95% interval"]
-    return Table(header + [f"{arm} {score.removeprefix('mean ')}" for arm in arms], rows)
+    header += [f"{arm} {score.removeprefix('mean ')}" for arm in arms]
+    return with_error_ranges(Table(header, rows), (each for _, _, each in parts))
 
 
 def _across(kind: str, templates: dict[str, list[Result]]) -> Table:
-    rows = []
-    for group, results in ranked(r for each in templates.values() for r in each).items():
+    groups, rows = ranked(r for each in templates.values() for r in each), []
+    for group, results in groups.items():
         clusters: Clusters = {
             (str(name),): {q: mean for case in clustered(each).values() for q, mean in case.items()}
             for name, each in grouped(results, template_of).items()
         }
         interval = mean_interval(clusters)
         shown = show_interval(interval) if interval else "none: one template"
-        rows.append([name_of(group), str(len(clusters)), show_score(mean_score(results)), shown])
-    return Table(["model", "templates", score_name(kind), "95% interval"], rows)
+        scores = [show_score(mean_score(results)), shown if graded(results) else NOTHING]
+        rows.append([name_of(group), str(len(clusters)), *scores])
+    table = Table(["model", "templates", score_name(kind), "95% interval"], rows)
+    return with_error_ranges(table, groups.values())

@@ -1,6 +1,5 @@
 """How far the scores can be trusted, and which differences are real."""
 
-import itertools
 from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
@@ -15,14 +14,18 @@ from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
+from pytest_okn.report.pairs import ModelPair
+from pytest_okn.report.pairs import compare_pairs
 from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import ranked
+from pytest_okn.report.scores import score_range
 from pytest_okn.report.statistics import Clusters
-from pytest_okn.report.statistics import Difference
 from pytest_okn.report.statistics import Interval
 from pytest_okn.report.statistics import clustered
+from pytest_okn.report.statistics import fewest_clusters
 from pytest_okn.report.statistics import mean_interval
-from pytest_okn.report.statistics import paired_difference
+from pytest_okn.report.wording import ERROR_RANGE
 from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import graded
@@ -33,22 +36,22 @@ from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_interval
 from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
+from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_FEWEST_CLUSTERS = 6  # with fewer, a two-sided sign-flip test cannot reach 0.05
-
 
 class _Estimate(NamedTuple):
     mean: float
     interval: Interval | None
+    at_best: float | None = None  # the mean with errors as 1, if there are any
 
     @classmethod
-    def of(cls, clusters: Clusters) -> "_Estimate":
+    def of(cls, clusters: Clusters, at_best: float | None = None) -> "_Estimate":
         means = [mean for questions in clusters.values() for mean in questions.values()]
-        return cls(sum(means) / len(means), mean_interval(clusters))
+        return cls(sum(means) / len(means), mean_interval(clusters), at_best)
 
     def cells(self) -> list[str]:
         interval = show_interval(self.interval) if self.interval else "none: one cluster"
@@ -56,12 +59,15 @@ class _Estimate(NamedTuple):
 
 
 def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
-    groups = ranked(graded(results))
+    groups = _with_a_grade(results)
     if not groups:
         return []
     scores = {group: clustered(each) for group, each in groups.items()}
     names = short_names(groups)
-    estimates = {names[group]: _Estimate.of(clusters) for group, clusters in scores.items()}
+    estimates = {
+        names[g]: _Estimate.of(scores[g], score_range(each)[1] if count_errors(each) else None)
+        for g, each in groups.items()
+    }
     header = ["model", "clusters", "questions", "attempts", score_name(kind), "95% interval"]
     has_partial_scores = kind_named(kind).partial_score is not None
     rows = []
@@ -70,8 +76,9 @@ def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
         rows.append([name_of(group), *map(str, sizes), *estimates[names[group]].cells()])
         if has_partial_scores:  # elsewhere the score is the share correct
             rows[-1] += _Estimate.of(clustered(each, lambda r: r.verdict == "correct")).cells()
+    header += ["share correct", "its interval"] * has_partial_scores
     blocks: list[Block] = [
-        Table(header + ["share correct", "its interval"] * has_partial_scores, rows),
+        with_error_ranges(Table(header, rows), groups.values()),
         Note(
             "A cluster is a tier (one term, asked in two ways), or a question that has none. An "
             "interval says what other questions like these might score, so it narrows with more "
@@ -80,26 +87,35 @@ def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
     ]
     if len(groups) > 1 and any(estimate.interval for estimate in estimates.values()):
         caption = f"Each model's {score_name(kind)}, with its 95% interval."
+        if any(estimate.at_best for estimate in estimates.values()):
+            caption += " Errors count as 0; a hollow mark is the score had all been correct."
         draw = partial(_draw, estimates, score_name(kind))
         blocks.append(
             Figure(figure_name("scores", kind), caption, draw, (7.0, 0.6 + 0.26 * len(groups)))
         )
-    return [Section(titled("Uncertainty", kind), blocks), *_differences(kind, scores)]
+    return [Section(titled("Uncertainty", kind), blocks), *_differences(kind, groups)]
+
+
+def _with_a_grade(results: Sequence[Result]) -> dict[Group, list[Result]]:
+    return {group: each for group, each in ranked(results).items() if graded(each)}
 
 
 def separation(results: Sequence[Result]) -> str | None:
     """In a sentence or two, whether the ranking is more than chance."""
-    scores = {group: clustered(each) for group, each in ranked(graded(results)).items()}
-    if not (pairs := [pair for pair in _pairs(scores) if pair.difference]):
+    groups = _with_a_grade(results)
+    if not (pairs := [pair for pair in compare_pairs(groups) if pair.difference]):
         return None
     apart = [pair for pair in pairs if pair.separates]
     if not apart:
         most = max(pair.difference.clusters for pair in pairs if pair.difference)
         text = f"The data cannot separate {'the two' if len(pairs) == 1 else 'any two of them'}"
-        if most < _FEWEST_CLUSTERS:
-            return f"{text}: that takes {_FEWEST_CLUSTERS} independent questions, not {most}."
+        if most < (fewest := fewest_clusters(len(pairs))):
+            what = "that takes" if len(pairs) == 1 else f"for {len(pairs)} pairs that takes"
+            return f"{text}: {what} {fewest} independent questions, not {most}."
+        if any(pair.rests_on_errors for pair in pairs):
+            return f"{text}: the order may be due to errors."
         return f"{text}: the order may be chance."
-    names, best = short_names(scores), next(iter(scores))
+    names, best = short_names(groups), next(iter(groups))
     rivals = {
         pair.second if pair.first == best else pair.first: pair.separates and pair.first == best
         for pair in pairs
@@ -120,68 +136,67 @@ def separation(results: Sequence[Result]) -> str | None:
     return " ".join(sentences)
 
 
-class _Pair(NamedTuple):
-    first: Group  # the better, on the questions that they share
-    second: Group
-    difference: Difference | None
-
-    @property
-    def separates(self) -> bool:
-        return self.difference is not None and self.difference.separates
-
-
-def _pairs(scores: Mapping[Group, Clusters]) -> Iterator[_Pair]:
-    """Those that differ in model or in condition, but not in both."""
-    for first, second in itertools.combinations(scores, 2):
-        if first.model != second.model and first.condition != second.condition:
-            continue
-        difference = paired_difference(scores[first], scores[second])
-        if difference and difference.mean < 0:
-            first, second = second, first
-            difference = paired_difference(scores[first], scores[second])
-        yield _Pair(first, second, difference)
-
-
-def _differences(kind: str, scores: Mapping[Group, Clusters]) -> Iterator[Section]:
-    names = short_names(scores)
-    rows = [[names[a], names[b], *_cells(difference)] for a, b, difference in _pairs(scores)]
-    if rows:
-        gap = f"{score_name(kind).removeprefix('mean ')} difference"
-        header = ["first", "second", gap, "95% interval", "p", "clusters", "the data"]
-        note = Note(
-            f"The first's {score_name(kind)} less the second's, on the questions that both "
-            "answered. p is from a two-sided sign-flip test on clusters, and is not corrected for "
-            "the number of pairs. The data separate two only if p is at most 0.05 and the interval "
-            "leaves out 0. That they cannot does not make the two equal."
+def _differences(kind: str, groups: Mapping[Group, Sequence[Result]]) -> Iterator[Section]:
+    if not (pairs := compare_pairs(groups)):
+        return
+    names, tested = short_names(groups), sum(pair.difference is not None for pair in pairs)
+    gap = f"{score_name(kind).removeprefix('mean ')} difference"
+    header = ["first", "second", gap, "95% interval", "p", "corrected p", "clusters", "the data"]
+    rows = [[names[pair.first], names[pair.second], *_cells(pair, tested)] for pair in pairs]
+    note = (
+        f"The first's {score_name(kind)} less the second's, on the questions that both were "
+        "asked. p is from a two-sided sign-flip test on clusters, and is corrected for the number "
+        "of pairs by Holm's method. The data separate two only if the corrected p is at most 0.05 "
+        "and the interval leaves out 0. That they cannot does not make the two equal."
+    )
+    if any(map(count_errors, groups.values())):
+        header.insert(-1, ERROR_RANGE)
+        for row, pair in zip(rows, pairs, strict=True):
+            row.insert(-1, _error_range(groups[pair.first], groups[pair.second]))
+        note += (
+            " Errors count as 0, and the error range has every difference that they leave "
+            "possible. A lead must stand even if the second's errors had all been correct."
         )
-        yield Section(titled("Paired differences", kind), [Table(header, rows), note])
+    yield Section(titled("Paired differences", kind), [Table(header, rows), Note(note)])
 
 
-def _cells(difference: Difference | None) -> list[str]:
-    if difference is None:
-        return [NOTHING, NOTHING, NOTHING, "0", "share no question"]
-    if difference.separates:
-        verdict = "separate them"
-    else:
-        verdict = "cannot separate them"
-        verdict += ": too few clusters" * (difference.clusters < _FEWEST_CLUSTERS)
+def _cells(pair: ModelPair, pairs: int) -> list[str]:
+    if (difference := pair.difference) is None:
+        return [*[NOTHING] * 4, "0", "share no question"]
+    verdict = "separate them" if pair.separates else "cannot separate them"
+    if pair.rests_on_errors:
+        verdict += ": errors could close the gap"
+    elif not pair.separates and difference.clusters < fewest_clusters(pairs):
+        verdict += ": too few clusters"
     return [
         f"{abs(difference.mean):+.2f}",
         show_interval(difference.interval, "+"),
-        f"{difference.p:.3f}" if difference.p >= 0.001 else "≤ 0.001",
+        *(f"{p:.3f}" if p >= 0.001 else "≤ 0.001" for p in (difference.p, pair.corrected_p)),
         str(difference.clusters),
         verdict,
     ]
+
+
+def _error_range(first: Sequence[Result], second: Sequence[Result]) -> str:
+    shared = {result.question for result in first} & {result.question for result in second}
+    sides = [[result for result in side if result.question in shared] for side in (first, second)]
+    if not any(map(count_errors, sides)):
+        return NOTHING
+    (low, high), (other_low, other_high) = map(score_range, sides)
+    return show_interval(Interval(low - other_high, high - other_low), "+")
 
 
 def _draw(
     estimates: Mapping[str, _Estimate], score: str, figure: "matplotlib.figure.Figure"
 ) -> None:
     axes = figure.subplots()
-    for row, (mean, interval) in enumerate(estimates.values()):
+    for row, (mean, interval, at_best) in enumerate(estimates.values()):
         colour, marker, _ = style.series(row)
         if interval:
             axes.plot(interval, (row, row), color=colour, marker="|", clip_on=False)
+        if at_best:
+            axes.plot((mean, at_best), (row, row), color=colour, linestyle=":")
+            axes.plot(at_best, row, color=colour, marker=marker, ms=6, mfc="white", clip_on=False)
         axes.plot(mean, row, color=colour, marker=marker, markersize=6, clip_on=False)
     axes.set_yticks(range(len(estimates)), [style.label(name) for name in estimates])
     axes.set(xlim=(0, 1), ylim=(len(estimates) - 0.4, -0.6), xlabel=f"{score}, with 95% interval")

@@ -23,11 +23,14 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
+from pytest_okn.report.scores import score_range
 from pytest_okn.report.trend.nights import Night
 from pytest_okn.report.trend.nights import marks
 from pytest_okn.report.trend.nights import nights_with
+from pytest_okn.report.wording import ERRORS_AS_ZERO
 from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import format_spend
 from pytest_okn.report.wording import graded
@@ -35,6 +38,7 @@ from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import show_seconds
+from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 
@@ -54,6 +58,8 @@ def trend_sections(nights: Sequence[Night]) -> Iterator[Section]:
     histories = {group: nights_with(group, nights) for group in groups}
     yield Section("The latest night", list(_latest(histories)), in_terminal=True)
     caption = f"Each model, night by night. A dotted line marks a change: {_MARKS}."
+    if any(count_errors(night.run.results) for night in nights):
+        caption += " Errors count as 0, and a pale bar shows the scores that they leave possible."
     inches = (9.0, 4.4 + 0.18 * math.ceil(len(groups) / 3))
     yield Section("Over time", [Figure("trend", caption, partial(_draw, nights, groups), inches)])
     each = ((night.name, c.what, c.detail) for night in reversed(nights) for c in night.changes)
@@ -89,7 +95,10 @@ def _latest(histories: Mapping[Group, Sequence[Night]]) -> Iterator[Block]:
             ]
         )
     header = ["model", "night", "correct", "score", "the night before", "dropped"]
-    yield Table(header, rows)
+    latest = [nights[-1].groups[group] for group, nights in histories.items()]
+    yield with_error_ranges(Table(header, rows), latest)
+    if any(map(count_errors, latest)):
+        yield Paragraph(ERRORS_AS_ZERO)
     yield Note(
         "A drop is one beyond run-to-run noise, by the gate's test. About one night in twenty "
         "shows one by chance, so those that have lasted are named, or else the latest. One has "
@@ -115,6 +124,8 @@ def _with_changes(night: Night, group: Group) -> str:
     events = [f"the {changed} changed"] * bool(changed)
     if faulted := _faulted(night.groups[group]):
         events.append(f"{counted(faulted, 'episode')} met an upstream fault")
+    if errors := count_errors(night.groups[group]):
+        events.append(f"{counted(errors, 'episode')} ended in an error")
     return f"{night.name}, {'when ' + ' and '.join(events) if events else 'with no known change'}"
 
 
@@ -126,7 +137,8 @@ def _questions(nights: Sequence[Night], group: Group) -> list[Block]:
     lines = []
     for question in (column.question for column in columns_of(results)):
         means = [mean_score(each.get(question, [])) for each in by_night]
-        asked = [(at, mean) for at, mean in enumerate(means) if mean is not None]
+        of_graded = (mean_score(graded(each.get(question, []))) for each in by_night)
+        asked = [(at, mean) for at, mean in enumerate(of_graded) if mean is not None]
         streak = list(itertools.takewhile(lambda each: each[1] < 1, reversed(asked)))
         since, place = NOTHING, (2, 0.0)
         if streak and len(streak) < len(asked):
@@ -142,6 +154,8 @@ def _questions(nights: Sequence[Night], group: Group) -> list[Block]:
     _, rows, all_shades = zip(*sorted(lines, key=lambda line: line[0]), strict=True)
     header = ["question", *(f"{n.name} {marks(n.changes)}".strip() for n in nights), "missed since"]
     note = "Mean scores. A night on which any attempt missed counts as missed."
+    if count_errors(results):
+        note += " An error counts as 0, but is no miss."
     if any(night.changes for night in nights):
         note += f" Letters mark a change: {_MARKS}. † marks the question whose key changed."
     return [Table(header, rows, shades=all_shades, shades_misses=True), Note(note)]
@@ -159,12 +173,14 @@ def _every_night(
 ) -> list[Block]:
     places = {night.name: place for place, night in enumerate(nights)}
     each = [(night, group) for group, own in histories.items() for night in own]
-    rows = [_night_row(*pair) for pair in sorted(each, key=lambda pair: -places[pair[0].name])]
+    each.sort(key=lambda pair: -places[pair[0].name])
+    rows = [_night_row(*pair) for pair in each]
     measures = ["correct", "score", "cost", "server time", "upstream faults", "errors"]
     note = (
         "Server time is the mean for an attempt. Upstream faults count the episodes that met one."
     )
-    return [Table(["night", "model", *measures, "changed"], rows), Note(note)]
+    table = Table(["night", "model", *measures, "changed"], rows)
+    return [with_error_ranges(table, (night.groups[group] for night, group in each)), Note(note)]
 
 
 def _night_row(night: Night, group: Group) -> list[str]:
@@ -226,6 +242,11 @@ def _draw(
         axes.set(xlim=(-0.5, len(nights) - 0.5), ylim=(0, None))
         axes.set_xticks(ticks, [nights[at].name[5:] for at in ticks], rotation=30, ha="right")
         axes.grid(axis="y")
+    for number, group in enumerate(groups):
+        for at, night in enumerate(nights):
+            if count_errors(results := night.groups.get(group, [])):
+                colour, _, _ = style.series(number)
+                panels[0].vlines(at, *score_range(results), colour, linewidth=4, alpha=0.3)
     panels[0].set_ylim(0, 1)
     panels[-1].set_ylim(0, max(1, panels[-1].get_ylim()[1]))
     panels[-1].yaxis.set_major_locator(MaxNLocator(4, integer=True))

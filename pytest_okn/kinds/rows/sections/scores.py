@@ -38,10 +38,11 @@ def three_scores(results: Sequence[RowsResult]) -> list[Section]:
     """Shown if the first two differ, and for an outside benchmark, which may publish the third."""
     groups = {
         group: each
-        for group, each in ranked(graded(results)).items()
-        if all(result.f1_strict is not None for result in each)  # an older run has one score
+        for group, each in ranked(results).items()
+        # An older run has one score.
+        if graded(each) and all(result.f1_strict is not None for result in graded(each))
     }
-    scored = [result for each in groups.values() for result in each]
+    scored = [result for each in groups.values() for result in graded(each)]
     differ = any(result.f1_strict != result.f1_lenient for result in scored)
     if not (differ or any(result.record_id for result in scored)):
         return []
