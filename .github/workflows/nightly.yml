@@ -11,6 +11,7 @@ on:
         default: false
 
 permissions:
+  actions: read # for the earlier nights' artifact
   contents: read
 
 # Two runs at once would slow each other's server times.
@@ -30,16 +31,22 @@ jobs:
           pip install --constraint constraints.txt .
           npm install --global @anthropic-ai/claude-code
 
+      # An artifact lasts 90 days by default; a cache is evicted after seven idle ones. Take the
+      # newest of this branch, or else of the default branch, and never one from a fork.
       - name: Restore the earlier nights
-        uses: actions/cache/restore@v5
-        with:
-          path: reports/kept
-          key: nights-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: nights-
-
-      - name: Forget the last good night, and any unfinished one
-        if: ${{ inputs.start_afresh }}
-        run: rm -rf reports/kept/last-good reports/kept/unfinished
+        id: restore
+        shell: bash
+        run: |
+          default=$(gh api "repos/$GITHUB_REPOSITORY" --jq .default_branch)
+          run=$(gh api --paginate "repos/$GITHUB_REPOSITORY/actions/artifacts?name=nights&per_page=100" |
+            jq --raw-output --slurp --arg branch "$GITHUB_REF_NAME" --arg default "$default" '
+              [.[].artifacts[] | select(.expired | not) | .workflow_run + {created_at}
+                | select(.head_repository_id == .repository_id)
+                | select(.head_branch == $branch or .head_branch == $default)]
+              | max_by([.head_branch == $branch, .created_at]) | .id // empty')
+          [ -z "$run" ] || gh run download "$run" --name nights --dir reports/kept
+        env:
+          GH_TOKEN: ${{ github.token }}
 
       - name: Check the keys and run the models
         timeout-minutes: 340 # a backstop: it ends before the job does, so that the rest is kept
@@ -52,16 +59,20 @@ jobs:
           NIGHTLY_FAIL_UNDER: ${{ vars.NIGHTLY_FAIL_UNDER || '0' }}
           NIGHTLY_WORKERS: ${{ vars.NIGHTLY_WORKERS || '4' }}
           NIGHTLY_MINUTES: 325
+          NIGHTLY_START_AFRESH: ${{ inputs.start_afresh || false }}
           NIGHTLY_LAST_GOOD: reports/kept/last-good
           NIGHTLY_HISTORY: reports/kept/history
           NIGHTLY_UNFINISHED: reports/kept/unfinished
 
       - name: Keep the nights for the next start
-        if: ${{ always() && hashFiles('reports/kept/**') != '' }}
-        uses: actions/cache/save@v5
+        # After a failed restore, a part of the history would take the place of the whole.
+        if: ${{ always() && steps.restore.outcome == 'success' }}
+        uses: actions/upload-artifact@v6
         with:
+          name: nights
           path: reports/kept
-          key: nights-${{ github.run_id }}-${{ github.run_attempt }}
+          include-hidden-files: true
+          overwrite: true
 
       - name: Upload the run folder, the trend and JUnit XML
         if: ${{ always() }}

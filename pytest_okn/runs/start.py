@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import platform
 import uuid
 from collections import defaultdict
@@ -9,6 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from dataclasses import field
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from pytest_okn.agents.baseline import PREFIX
@@ -26,6 +28,8 @@ from pytest_okn.runs.manifest import Settings
 from pytest_okn.runs.options import Options
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.secrets import redact
 from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.secrets import refuse_secrets_in
 
@@ -112,6 +116,7 @@ def _resume(harness: Harness, settings: Settings, plan: Plan) -> RunStart:
         itertools.islice(manifest.plan.differences(plan), _MOST_DIFFERENCES)
     )
     if differences:
+        _save_changes(differences)
         listed = "".join(f"\n  {difference}" for difference in differences)
         raise InputError(
             f"--okn-resume: this is not the run in {folder.path}:{listed}\n"
@@ -154,11 +159,18 @@ def _refuse_a_changed_server(harness: Harness, toolset: str, offers: Iterable[Of
         ) from error
     changes = min((list(each.changes(offer)) for each in earlier), key=len)
     if changes:
+        _save_changes(changes)
         listed = "".join(f"\n  {change}" for change in changes)
         raise InputError(
             f"--okn-resume: the server has changed since the run in {harness.folder.path} began:"
             f"{listed}\nGo back to that version of the server, or start a new run."
         )
+
+
+def _save_changes(changes: Iterable[str]) -> None:
+    """Let a script tell a run that can never be resumed from one whose server is only down."""
+    if path := os.environ.get("OKN_CHANGES_FILE"):
+        write_atomically(Path(path), redact("".join(f"{change}\n" for change in changes)))
 
 
 def _settings(harness: Harness) -> Settings:
