@@ -122,6 +122,11 @@ class Controller:
             if not self._options.rescore:
                 self._config.pluginmanager.register(Progress(terminal, start), "okn-progress")
 
+    @pytest.hookimpl(specname="pytest_runtest_logreport", tryfirst=True)
+    def pytest_runtest_logreport_early(self, report: pytest.TestReport) -> None:
+        # What an agent printed or logged goes on to the terminal and to JUnit XML.
+        report.sections = [(title, redact(text)) for title, text in report.sections]
+
     def pytest_runtest_logreport(self) -> None:
         # xdist would let the other workers go through all that they have queued.
         maxfail = self._config.option.maxfail

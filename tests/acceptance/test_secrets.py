@@ -94,3 +94,21 @@ def test_a_programs_flags_and_variables(project, monkeypatch):
     written = everything_written(project, run)
     assert "postgresql://app:[redacted]@db.invalid/kg" in written
     assert "planted-" not in written
+
+
+def test_what_an_agent_in_python_prints(project, monkeypatch):
+    monkeypatch.setenv("VENDOR_API_KEY", "planted-vendor-key")
+    project.pytester.makeconftest("""
+        import os
+
+        class Chatty:
+            def run(self, task, log):
+                print("using", os.environ["VENDOR_API_KEY"])
+
+        def pytest_okn_agent():
+            return Chatty()
+    """)
+    run = project.run("--okn-model chatty -k expand --junitxml=junit.xml", apart=True)
+    written = everything_written(project, run)
+    assert "using [redacted]" in written
+    assert "planted-" not in written
