@@ -13,6 +13,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from pytest_okn.report.build import write_reports
+from pytest_okn.report.destination import LEDGER
 from pytest_okn.report.run import load_run
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -48,6 +49,7 @@ def main() -> None:
         for unread in (*report.glob("figures/*.svg"), *report.glob("tables/*")):
             unread.unlink()  # the page holds them, and saves them
         (report / "tables").rmdir()
+        (report / LEDGER).unlink()
         if leaks := _files_naming(report, [str(ROOT), scratch, sys.prefix]):
             sys.exit(f"These name a path of this machine: {', '.join(leaks)}")
         shutil.rmtree(EXAMPLE, ignore_errors=True)

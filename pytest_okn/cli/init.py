@@ -6,6 +6,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from pytest_okn.records.profile import BUNDLE
+from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import public_url
 
 _STARTER = Path(__file__).parent.parent / "starter"
@@ -37,11 +38,10 @@ def run(arguments: argparse.Namespace) -> int:
         files["pytest.ini"] = f"[pytest]\n{_INI_KEY}\n"
     for name, text in sorted(files.items()):
         path = folder / name
-        if path.exists():
+        if path.exists() or path.is_symlink():
             print(f"kept your {path}")
             continue
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        write_atomically(path, text, durable=False)  # half of one would be kept as the user's
         if name == _SCRIPT:
             path.chmod(0o755)
         print(f"wrote {path}")

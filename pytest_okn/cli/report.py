@@ -40,11 +40,9 @@ def _own_folder(paths: list[Path], run: Run) -> Path | None:
 
 
 def _destination(out: Path | None, own: Path | None) -> Path:
-    from pytest_okn.report.build import OUTPUTS
-
     if out is None:
         return own or RunFolder.new_under(Path("reports")).path
     if own and out.resolve() == own.resolve():
         return out
-    make_room(out, "report", {"SUMMARY.md", "episodes.csv"}, OUTPUTS)
+    make_room(out, "report")
     return out

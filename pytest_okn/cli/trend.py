@@ -29,14 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pytest_okn.report.trend import OUTPUTS
     from pytest_okn.report.trend import write_trend
 
     out: Path = arguments.out
     runs = [load_run(path) for given in arguments.runs for path in _runs_at(given)]
     if not runs:
         raise InputError("no run was named. A run's folder has a report.json.")
-    make_room(out, "trend", {"TREND.md"}, OUTPUTS)
+    make_room(out, "trend")
     print(f"{write_trend(runs, out)}\n\nTrend: {printable(str(out / 'index.html'))}")
     return 0
 

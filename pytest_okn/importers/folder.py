@@ -92,7 +92,7 @@ class Folder:
         raise AssertionError("the numbers never run out")
 
     def _freeze(self, draft: Draft, name: str, before: _Written | None) -> str | None:
-        """A key that was frozen anew from an endpoint stays, until the benchmark changes."""
+        """Save the published answer. Rows that the user froze or edited since then stay."""
         if (answer := draft.question.answer) is None:
             return None
         key = Key(
@@ -105,9 +105,17 @@ class Folder:
         )
         path = self._path / "keys" / f"{name}.json"
         hashes = (digest(draft.text), key.rows_hash)
-        if not path.exists() or (before and (before.text_hash, before.rows_hash) != hashes):
+        has_changed = before and (before.text_hash, before.rows_hash) != hashes
+        if not path.exists() or (has_changed and _is_as_imported(path, before)):
             key.save(path)
         return key.rows_hash
+
+
+def _is_as_imported(key: Path, before: _Written | None) -> bool:
+    try:
+        return before is not None and Key.load(key).rows_hash == before.rows_hash
+    except InputError:
+        return False
 
 
 def _outcome(path: Path, draft: Draft, before: _Written | None) -> Outcome:

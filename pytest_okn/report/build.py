@@ -1,7 +1,6 @@
 """Writing a report. A part that fails is named in the output, and costs no other part."""
 
 import contextlib
-import itertools
 from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Sequence
@@ -9,9 +8,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pytest_okn.kinds.table import KINDS
 from pytest_okn.kinds.table import kind_named
 from pytest_okn.report import figures
+from pytest_okn.report.destination import drafting
+from pytest_okn.report.destination import publish
 from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
@@ -49,16 +49,12 @@ from pytest_okn.report.summary.templates import by_template
 from pytest_okn.report.summary.templates import template_intervals
 from pytest_okn.report.summary.uncertainty import uncertainty
 from pytest_okn.report.terminal import render_terminal
-from pytest_okn.report.wording import figure_name
 from pytest_okn.runs.result import Result
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import one_line
 
 OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures", "tables")
-
-# These come and go with the results, and a resumed run must not keep an old one.
-_CHANGING_FIGURES = ("grid", "budget-server", "budget-usd", "scores", "misses")
 
 
 def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
@@ -100,28 +96,34 @@ class Report:
         self._folder = folder
 
     def write(self) -> str:
+        with drafting() as draft:
+            return self._write_draft(draft) + publish(draft, self._folder, "report")
+
+    def _write_draft(self, draft: Path) -> str:
         study, label = self._study, " (partial)" if self._study.is_partial else ""
         sections = list(with_named_tables(self._sections()))
-        self._begin_figures(sections)
-        self._write("episodes.csv", lambda: render_csv(study))
+        self._begin_figures(sections, draft)
+        self._write(draft / "episodes.csv", lambda: render_csv(study))
         self._write(
-            "QUESTIONS.md", lambda: render_markdown(f"Questions{label}", question_sections(study))
+            draft / "QUESTIONS.md",
+            lambda: render_markdown(f"Questions{label}", question_sections(study)),
         )
         episodes = None
         with self._trying("Putting the episodes on the page"):
             episodes = Episodes(study, self._folder) if study.entries else None
-        sections = [replace(each, blocks=list(map(self._drawn, each.blocks))) for each in sections]
+        sections = [replace(s, blocks=[self._drawn(b, draft) for b in s.blocks]) for s in sections]
         tables = {}
         with self._trying("Saving the tables"):
             tables = table_files(sections)
-            save_tables(tables, self._folder / "tables")
+            save_tables(tables, draft / "tables")
         title = f"Benchmark report{label}"
         self._write(
-            "index.html",
-            lambda: render_page(title, self._confessing(sections), tables, self._folder, episodes),
+            draft / "index.html",
+            lambda: render_page(title, self._confessing(sections), tables, draft, episodes),
         )
         self._write(
-            "SUMMARY.md", lambda: render_markdown(title, explained(self._confessing(sections)))
+            draft / "SUMMARY.md",
+            lambda: render_markdown(title, explained(self._confessing(sections))),
         )
         short = (section for section in self._confessing(sections) if section.in_terminal)
         return redact(render_terminal(explained(short, in_terminal=True)))
@@ -136,27 +138,22 @@ class Report:
                 with self._trying(f"The section on {build.func.__name__.replace('_', ' ')}"):
                     yield from (replace(section, part=part, kind=about) for section in build())
 
-    def _begin_figures(self, sections: list[Section]) -> None:
+    def _begin_figures(self, sections: list[Section], draft: Path) -> None:
         drawings = [b for section in sections for b in section.blocks if isinstance(b, Figure)]
-        changing = itertools.starmap(figure_name, itertools.product(_CHANGING_FIGURES, KINDS))
-        with self._trying("Clearing old figures"):
-            for name in (*changing, *(figure.name for figure in drawings)):
-                figures.remove_figure(name, self._folder / "figures")
         if self._painter:
-            self._painter.begin(drawings, self._folder / "figures")
+            self._painter.begin(drawings, draft / "figures")
 
-    def _drawn(self, block: Block) -> Block:
+    def _drawn(self, block: Block, draft: Path) -> Block:
         if not isinstance(block, Figure):
             return block
         with self._trying(f"The figure {block.name}"):
-            (self._painter or figures).save_figure(block, self._folder / "figures")
+            (self._painter or figures).save_figure(block, draft / "figures")
             return block
         return Paragraph(f"The figure {block.name} could not be drawn.")
 
-    def _write(self, name: str, render: Callable[[], str]) -> None:
-        with self._trying(name):
-            (self._folder / name).unlink(missing_ok=True)  # an old one must not pass for new
-            write_atomically(self._folder / name, redact(render()))
+    def _write(self, path: Path, render: Callable[[], str]) -> None:
+        with self._trying(path.name):
+            write_atomically(path, redact(render()), durable=False)
 
     @contextlib.contextmanager
     def _trying(self, what: str) -> Iterator[None]:

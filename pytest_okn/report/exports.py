@@ -83,11 +83,6 @@ def table_files(sections: Iterable[Section]) -> dict[str, str]:
 
 
 def save_tables(files: dict[str, str], folder: Path) -> None:
-    """An earlier report's tables go, since some may no longer apply. Other files stay."""
-    for old in folder.glob("*.tex"):
-        if old.read_bytes().startswith(_SIGNATURE.encode()):
-            old.unlink()
-            old.with_suffix(".csv").unlink(missing_ok=True)
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (folder / name).write_bytes(text.encode())

@@ -37,8 +37,3 @@ def render(figure: Figure) -> dict[str, bytes]:
         drawing.set_layout_engine(None)  # laid out once is enough
         drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return {"png": png.getvalue(), "svg": svg.getvalue()}
-
-
-def remove_figure(name: str, folder: Path) -> None:
-    for suffix in ("png", "svg"):
-        (folder / f"{name}.{suffix}").unlink(missing_ok=True)

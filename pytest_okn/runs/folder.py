@@ -66,6 +66,7 @@ class RunFolder:
         self.keys = KeyFolder(path / "keys")
         self.manifest_path = path / "run.json"
         self.report_path = path / "report.json"
+        self._is_new = False  # whether this process made the folder
 
     @classmethod
     def new_under(cls, parent: Path) -> Self:
@@ -74,7 +75,9 @@ class RunFolder:
             path = parent / (stamp if number == 1 else f"{stamp}-{number}")
             with contextlib.suppress(FileExistsError):
                 path.mkdir(parents=True)
-                return cls(path)
+                folder = cls(path)
+                folder._is_new = True
+                return folder
             if not parent.is_dir():
                 break
         raise NotADirectoryError(parent)
@@ -85,7 +88,10 @@ class RunFolder:
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keep other runs out. A folder that is still empty afterwards is removed."""
+        """Keep other runs out. A new folder that is still empty afterwards is removed."""
+        self._is_new |= not self.path.exists()
+        if any(self.scratch.glob("*")) and not (self.scratch / "run").is_file():
+            raise InputError(f"{self.scratch} is not pytest-okn's. Choose another folder.")
         with contextlib.ExitStack() as stack:
             try:
                 stack.enter_context(locked(self.scratch / "run", wait=False))
@@ -99,9 +105,11 @@ class RunFolder:
                 yield
             finally:
                 shutil.rmtree(self.scratch, ignore_errors=True)
-                for folder in (self.path / _UNFINISHED, self.path):
+                with contextlib.suppress(OSError):
+                    (self.path / _UNFINISHED).rmdir()
+                if self._is_new:
                     with contextlib.suppress(OSError):
-                        folder.rmdir()
+                        self.path.rmdir()
 
     def joined(self) -> contextlib.AbstractContextManager[None]:
         """Work in a folder that another process has claimed."""

@@ -39,7 +39,7 @@ def safe_name(text: str) -> str:
 
 def write_atomically(
     path: Path,
-    text: str | Iterable[str],
+    text: str | bytes | Iterable[str],
     *,
     overwrite: bool = True,
     durable: bool = True,
@@ -51,7 +51,10 @@ def write_atomically(
     draft = folder / f".{os.urandom(16).hex()}.tmp"
     try:
         with draft.open("wb", io.DEFAULT_BUFFER_SIZE) as file:
-            file.writelines(codecs.iterencode([text] if isinstance(text, str) else text, encoding))
+            if isinstance(text, str | bytes):
+                file.write(text.encode(encoding) if isinstance(text, str) else text)
+            else:
+                file.writelines(codecs.iterencode(text, encoding))
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

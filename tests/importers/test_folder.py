@@ -83,3 +83,11 @@ def test_a_frozen_key_changes_only_with_the_benchmark(importer):
     assert publish(True).endpoint == "mine"
     assert publish(False).rows == [["false"]]
     assert "(1 updated)" in importer.said
+
+
+def test_rows_that_the_user_froze_outlast_a_change_to_the_benchmark(importer):
+    path = Path("out/keys/q1.json")
+    importer("qald.json", {"questions": [row(1, answers=[{"boolean": True}])]})
+    Key.load(path).model_copy(update={"rows": [['"mine"']]}).save(path)
+    importer("qald.json", {"questions": [row(1, answers=[{"boolean": False}])]})
+    assert Key.load(path).rows == [['"mine"']]

@@ -116,14 +116,6 @@ def test_a_failure_is_said_and_loses_nothing_else(
     assert main(["report", str(tmp_path)]) == 1
 
 
-def test_a_figure_that_no_longer_applies_is_removed(tmp_path, no_figures):
-    (tmp_path / "figures").mkdir()
-    for name in ("budget-usd.png", "scores-mine.png"):
-        (tmp_path / "figures" / name).touch()
-    write_reports([run_of([result()], tmp_path)], tmp_path)
-    assert [path.name for path in tmp_path.glob("figures/*")] == ["scores-mine.png"]
-
-
 @pytest.mark.parametrize("results", [[], [result(verdict="error")]])
 def test_a_run_with_no_grade_is_reported_as_partial(tmp_path, results):
     short = write_reports([run_of(results, tmp_path, unrun=[result("later")])], tmp_path)

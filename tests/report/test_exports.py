@@ -5,7 +5,6 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.exports import as_csv
 from pytest_okn.report.exports import as_latex
-from pytest_okn.report.exports import save_tables
 from pytest_okn.report.exports import table_files
 from pytest_okn.report.exports import with_named_tables
 from pytest_okn.report.wording import capped
@@ -60,10 +59,3 @@ def test_a_secret_is_hidden_before_latex_can_disguise_it(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made_up_key_1")
     files = table_files([Section("", [Table(["error"], [["bad made_up_key_1"]], "t")])])
     assert ["made" in text for text in files.values()] == [False, False]
-
-
-def test_old_tables_go_and_a_users_own_stay(tmp_path):
-    save_tables(table_files([Section("", [Table(["a"], [], "old")])]), tmp_path)
-    (tmp_path / "mine.tex").write_text("mine")
-    save_tables({}, tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["mine.tex"]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_okn.report import figures
+from pytest_okn.report.destination import drafting
+from pytest_okn.report.destination import publish
 from pytest_okn.report.document import Figure
 from pytest_okn.report.exports import save_tables
 from pytest_okn.report.exports import table_files
@@ -18,12 +20,16 @@ from pytest_okn.report.trend.sections import trend_sections
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact
 
-OUTPUTS = ("TREND.md", "index.html", "figures", "tables")
 _TITLE = "Benchmark trend"
 
 
 def write_trend(runs: Sequence[Run], folder: Path) -> str:
     """Write every file of the trend into ``folder``, and return the short form."""
+    with drafting() as draft:
+        return _write_draft(runs, draft) + publish(draft, folder, "trend")
+
+
+def _write_draft(runs: Sequence[Run], folder: Path) -> str:
     sections = list(with_named_tables(trend_sections(nights_of(runs))))
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Figure):

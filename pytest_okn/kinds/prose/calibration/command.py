@@ -67,11 +67,12 @@ def _offline(arguments: argparse.Namespace) -> int:
     bases, _ = _bases(arguments)
     found = calibrate_offline(bases, bases[0].checker.domain.defects)
     report = sections(found)
+    notes = ""
     if arguments.out:
         with RunFolder(arguments.out).claimed():
             CalibrationFolder(arguments.out).open({"--offline": "yes"})
-            write_report(found, report, arguments.out)
-    print(render_terminal(report))
+            notes = write_report(found, report, arguments.out)
+    print(render_terminal(report) + notes)
     return 0 if found.is_complete and not (found.missed or found.false_alarms) else 1
 
 
@@ -89,8 +90,8 @@ def _conduct(experiment: Experiment, results: list[ProseResult]) -> int:
         found = experiment.findings(stopped)
         report = sections(found, results)
         print(redact(render_terminal(report)))
-        write_report(found, report, path)
-    print(f"\nThe report is {path / 'SUMMARY.md'}")
+        notes = write_report(found, report, path)
+    print(f"\nThe report is {path / 'SUMMARY.md'}{notes}")
     if not found.is_complete:
         print(f"To go on, run the same command with --out {path}")
     return INTERRUPTED if interrupted else int(not found.is_complete)

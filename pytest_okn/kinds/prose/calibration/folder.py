@@ -7,6 +7,7 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.core.stored import Stored
 from pytest_okn.kinds.prose.calls import Call
 from pytest_okn.kinds.prose.calls import Ledger
+from pytest_okn.report.destination import beside
 from pytest_okn.report.wording import format_spend
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.util.errors import InputError
@@ -59,12 +60,17 @@ class CalibrationFolder:
     def accept(self, names: list[str]) -> None:
         self.accepted = sorted({*self.accepted, *names})
         saved = Settings(settings=self._settings, accepted=self.accepted)
-        self.write("calibration.json", saved.model_dump_json(indent=1))
+        self.save("calibration.json", saved)
 
     def write(self, name: str, text: str) -> None:
-        write_atomically(
-            self.path / name, (redact_json if name.endswith(".json") else redact)(text)
-        )
+        """Write a text for people to read. Its calls are saved, so one that differs was edited."""
+        path, data = self.path / name, redact(text).encode()
+        while path.exists() and path.read_bytes() != data:
+            path = beside(path)
+        write_atomically(path, data)
+
+    def save(self, name: str, content: Stored) -> None:
+        write_atomically(self.path / name, redact_json(content.model_dump_json(indent=1)))
 
     def ledger(self, name: str) -> Ledger:
         return self._ledgers.setdefault(name, _SavedLedger(self, name, []))
@@ -112,5 +118,5 @@ class _SavedLedger(Ledger):
     def add(self, call: Call) -> None:
         # Go on from what the file holds, secrets redacted, as a later sitting would.
         super().add(Call.model_validate_json(redact_json(call.model_dump_json())))
-        self._folder.write(self._file, Calls(calls=self.calls).model_dump_json(indent=1))
+        self._folder.save(self._file, Calls(calls=self.calls))
         self._folder.count(call)

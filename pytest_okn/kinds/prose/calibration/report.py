@@ -18,6 +18,8 @@ from pytest_okn.kinds.prose.sections import describe_correlation
 from pytest_okn.kinds.prose.sections import describe_noise
 from pytest_okn.kinds.prose.sections import extraction_blocks
 from pytest_okn.kinds.prose.sections import writer_blocks
+from pytest_okn.report.destination import drafting
+from pytest_okn.report.destination import publish
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Figure
@@ -59,13 +61,16 @@ def sections(found: Calibration, run_results: Sequence[ProseResult] = ()) -> lis
     return [Section(title, blocks, in_terminal=True) for title, blocks in parts.items() if blocks]
 
 
-def write_report(found: Calibration, report: Sequence[Section], folder: Path) -> None:
+def write_report(found: Calibration, report: Sequence[Section], folder: Path) -> str:
+    """Write the findings, the summary and its figures. Return any lines for the user."""
     findings = Findings(calibration=found).model_dump_json(indent=1)
     write_atomically(folder / "findings.json", redact_json(findings))
-    write_atomically(folder / "SUMMARY.md", redact(render_markdown("Seeded defects", report)))
-    for block in (block for section in report for block in section.blocks):
-        if isinstance(block, Figure):
-            save_figure(block, folder / "figures")
+    with drafting() as draft:
+        write_atomically(draft / "SUMMARY.md", redact(render_markdown("Seeded defects", report)))
+        for block in (block for section in report for block in section.blocks):
+            if isinstance(block, Figure):
+                save_figure(block, draft / "figures")
+        return publish(draft, folder, "calibration")
 
 
 def _source(found: Calibration) -> str:
