@@ -19,6 +19,8 @@ from pytest_okn.tables.json_tables import load_json
 from pytest_okn.tables.json_tables import table_of_json
 from pytest_okn.tables.key_types import NO_KEY
 from pytest_okn.tables.key_types import KeyTypes
+from pytest_okn.tables.layout import without_title
+from pytest_okn.tables.layout import without_totals
 from pytest_okn.tables.markdown import markdown_tables
 from pytest_okn.tables.shape import Line
 from pytest_okn.tables.shape import NotATable
@@ -30,6 +32,16 @@ from pytest_okn.util.files import read_text
 _JSON = re.compile(r'\s*(?:\{|\[\s*[\[\]{"0-9])')
 _FENCED = re.compile(r"```\w*(\n.*\n)```", re.DOTALL)
 _ERROR_TEXT = re.compile(r"\W*(?:\w*(?:error|exception)|traceback|(?:query )?failed)\b", re.I)
+_NOTE = re.compile(
+    r"^[ \t#*_>(-]{0,20}(?:(?:side |foot)?notes?\b|n\.?b\b|p\.?s\b|aside\b|appendix\b|caveats?\b"
+    r"|for (?:reference|comparison|context|completeness|information)\b"
+    r"|(?:sources?|references)\W*$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CORRECTION = re.compile(
+    r"\b(?:correct|revis|updat|final|actual|instead|mistake|wrong|fixed|answer(?: is|\W*$))",
+    re.IGNORECASE | re.MULTILINE,
+)
 # Any text is valid CSV, so a tool's text must start with what can only be a header.
 _HEADER = re.compile(r"\?\w+(?:\t\?\w+)*(?:\n|$)|\w+(?:[,\t]\w+)+\n")
 
@@ -72,12 +84,13 @@ def _table_in_file(text: str, suffix: str, types: KeyTypes) -> Answer:
     if tables:
         header, body = tables[0].header, [line for line in tables[0].body if line.filled]
         body = with_iso_dates(body, types)
-        return table_of_lines(header, with_decimal_points(header, body, "|", types))
+        answer = table_of_lines(header, with_decimal_points(header, body, "|", types))
+        return without_totals(answer, types)
     if suffix in (".md", ".markdown") or text.lstrip().startswith(("|", "```")):
         if answer := answer_in_message(text, types):
             return answer
         raise NotATable("there is no table. Put a line such as |---|---| under the header.")
-    return table_of_delimited(text, types)
+    return without_totals(without_title(table_of_delimited(text, types), types), types)
 
 
 def _with_iso_dates(answer: Answer, types: KeyTypes) -> Answer:
@@ -98,21 +111,35 @@ def answer_of(episode: Episode, key: Table | None = None) -> Answer | None:
 
 
 def answer_in_message(text: str, types: KeyTypes = NO_KEY) -> Answer | None:
-    """The last JSON or Markdown table outside the model's thinking.
+    """The last JSON or Markdown table outside the model's thinking and its closing notes.
 
     If that one is broken there is no answer: an earlier table may be a draft.
     """
     if excess(text):
         return None
     text = without_thinking(text).replace("\r\n", "\n")
-    end, answer = max(json_tables(text, types), key=lambda found: found[0], default=(-1, None))
-    table = max(markdown_tables(text, types), key=lambda table: table.end, default=None)
-    if table is None or table.end < end:
-        return answer
-    try:
-        return table.leniently()
-    except NotATable:
-        return None
+    tables: dict[int, Answer | None] = {}  # by where each ends
+    for end, answer in json_tables(text, types):
+        tables.setdefault(end, answer)
+    for table in markdown_tables(text, types):
+        try:
+            tables[table.end] = without_totals(table.leniently(), types)
+        except NotATable:
+            tables[table.end] = None
+    ends = sorted(tables)
+    while len(ends) > 1:
+        before, last = tables[ends[-2]], tables[ends[-1]]
+        is_another_draft = not before or not last or before.columns == last.columns
+        if is_another_draft or not _is_an_aside(text[ends[-2] : ends[-1]]):
+            break
+        ends.pop()
+    return tables[ends[-1]] if ends else None
+
+
+def _is_an_aside(text: str) -> bool:
+    """Whether the table that ends ``text`` is introduced as a note, and not as a correction."""
+    lead_in = text.partition("|")[0].partition("{")[0].partition("```")[0].rstrip("[ \n")
+    return bool(_NOTE.search(lead_in.rpartition("\n\n")[2])) and not _CORRECTION.search(lead_in)
 
 
 def excess(text: str) -> str | None:

@@ -24,6 +24,14 @@ class KeyTypes:
     def has_one_column(self) -> bool:
         return len(self._key.columns) == 1
 
+    @property
+    def has_a_key(self) -> bool:
+        return bool(self._key.columns)
+
+    def is_name(self, cell: str) -> bool:
+        """Whether the cell is the name of one of the key's columns, in any letter case."""
+        return cell.strip().removeprefix("?").lower() in map(str.lower, self._key.columns)
+
     def is_text(self, cell: str) -> bool:
         """Whether the cell, as it stands, is one of the key's values other than numbers."""
         return cell.strip() in self._texts
