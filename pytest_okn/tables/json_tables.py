@@ -122,7 +122,8 @@ def table_of_rows(columns: object, rows: object) -> Answer:
 
 def _cell(value: object, row: int) -> Cell:
     if isinstance(value, dict) and "value" in value:  # a term of SPARQL results
-        value = value["value"]
+        is_triple = value.get("type") == "triple"  # it is held as its JSON, as a key's is
+        value = json.dumps(value["value"]) if is_triple else value["value"]
     if isinstance(value, float) and not math.isfinite(value):
         return json.dumps(value)  # stored as a float, it would come back as null
     if value is None or isinstance(value, str | int | float):

@@ -30,6 +30,8 @@ from pytest_okn.kinds.rows.compare.decimals import nearest_doubles
 from pytest_okn.kinds.rows.compare.decimals import nearest_floats
 from pytest_okn.kinds.rows.compare.decimals import positions
 from pytest_okn.kinds.rows.compare.identifiers import IriIndex
+from pytest_okn.kinds.rows.compare.structured import Structured
+from pytest_okn.kinds.rows.compare.text import Written
 from pytest_okn.kinds.rows.compare.text import plain
 from pytest_okn.kinds.rows.compare.text import tag_of
 from pytest_okn.kinds.rows.compare.text import written_term
@@ -100,7 +102,10 @@ class KeyColumn:
                 text.replace("\r\n", "\n"): strings[text] for text in strings if "\r" in text
             }
             strings = as_read | strings if as_read else strings
-            self._matchers.append(lambda texts: list(map(strings.get, texts)))
+            if structured := Structured.among(strings, is_exact=tolerance == 0):
+                self._matchers.append(structured.find_all)
+            else:
+                self._matchers.append(lambda texts: list(map(strings.get, texts)))
         self._iris = self._coded("iri", self._texts_of("iri"))
         if self._iris:
             self._matchers.append(IriIndex(self._iris).find_all)
@@ -123,12 +128,22 @@ class KeyColumn:
         written = {at: term for at in missed if (term := written_term(texts[at]))}
         again = self._match([term.text for term in written.values()]) if written else []
         for (at, term), match in zip(written.items(), again, strict=True):
-            found[at] = tuple(code for code in codes_of(match) if self._may_have(code, term.tag))
+            found[at] = tuple(code for code in codes_of(match) if self._may_be(code, term))
         return found
 
-    def _may_have(self, code: int, tag: str | None) -> bool:
-        """``"Paris"@fr`` is not ``"Paris"@en``, though the bare text stands for either."""
-        return tag is None or not self._tags[code].isdisjoint((tag, None))
+    def _may_be(self, code: int, term: Written) -> bool:
+        """Whether a written term's language or datatype lets it be the value with this code.
+
+        ``"Paris"@fr`` is not ``"Paris"@en``, and ``"3"^^xsd:integer`` is not ``person/3``, though
+        the bare text stands for either.
+        """
+        if term.is_number and code in self._iri_codes:
+            return False
+        return term.tag is None or not self._tags[code].isdisjoint((term.tag, None))
+
+    @cached_property
+    def _iri_codes(self) -> set[int]:
+        return set(self._iris.values())
 
     @cached_property
     def _tags(self) -> dict[int, set[str | None]]:

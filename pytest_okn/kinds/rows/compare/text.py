@@ -5,6 +5,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from pytest_okn.core.table import XSD
+from pytest_okn.core.table import is_numeric
 
 # Not NFKC, which would also make 10² into 102.
 _PLAIN = str.maketrans(
@@ -17,7 +18,7 @@ _IRI = re.compile(r"<([A-Za-z][\w+.-]*:[^<>]*)>")
 _LITERAL = re.compile(
     r"""(?P<quote>\"\"\"|'''|"|')(?P<body>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
     r"(?:@(?P<language>[A-Za-z][\w-]*)"
-    r"|\^\^(?:<?(?P<datatype>\w+://[^<>\s]*|(?<=<)[^<>]*)>?|[\w.-]*:[\w.-]+))?",
+    r"|\^\^(?:<?(?P<datatype>\w+://[^<>\s]*|(?<=<)[^<>]*)>?|[\w.-]*:(?P<local>[\w.-]+)))?",
     re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(?:u([0-9A-Fa-f]{4})|U(00(?:0[0-9A-Fa-f]|10)[0-9A-Fa-f]{4})|(.))", re.S)
@@ -27,6 +28,7 @@ _CONTROLS = dict(zip("tbnrf", "\t\b\n\r\f", strict=True))
 class Written(NamedTuple):
     text: str
     tag: str | None = None
+    is_number: bool = False  # by its datatype
 
 
 def plain(text: str) -> str:
@@ -47,7 +49,8 @@ def written_term(text: str) -> Written | None:
         return Written(iri[1])
     if literal := _LITERAL.fullmatch(text):
         body = plain(_ESCAPE.sub(_unescaped, literal["body"]))
-        return Written(body, tag_of(literal["language"], literal["datatype"]))
+        datatype = XSD + literal["local"] if literal["local"] else literal["datatype"]
+        return Written(body, tag_of(literal["language"], datatype), is_numeric(datatype))
     return None
 
 
