@@ -69,10 +69,11 @@ class Finding(Frozen):
     problem: str
     remedy: str
     details: list[str] = []
+    is_error: bool = False  # even if its rule is a warning
 
     @property
     def severity(self) -> Severity:
-        return RULES[self.rule]
+        return "error" if self.is_error else RULES[self.rule]
 
     def describe(self, file: str) -> str:
         head = f"{file}: {self.severity} [{self.rule}] {self.problem.rstrip('.')}."

@@ -8,9 +8,13 @@ from collections.abc import Callable
 
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.table import Table
+from pytest_okn.util.text import one_line
 
 Rows = list[list[str]]
 Select = Callable[[str], Table]
+
+# The three look-ups, as a gap names them. Stored keys have these words, so they never change.
+ORDER, LABELS, RIVALS = "order and ties", "labels", "like things"
 
 
 class Tie(Frozen):
@@ -39,5 +43,22 @@ class ColumnForms(Frozen):
 class Forms(Frozen):
     order: Order = Order()
     columns: list[ColumnForms] = []  # one for each of the key's, or none
-    gaps: list[str] = []  # what could not be fetched, and why
-    met_outage: bool = False  # so another try may close the gaps
+    gaps: list[str] = []  # the look-ups that failed or timed out, and so are to be made again
+    limits: list[str] = []  # those that no other try would help, as when the key is too large
+    met_outage: bool = False  # whether the endpoint failed whatever the query
+
+    def failed(self, look_up: str) -> str | None:
+        """Return the gap that ``look_up`` left, if it failed."""
+        return _about(look_up, self.gaps)
+
+    def unknown(self, look_up: str) -> str | None:
+        """Return why ``look_up`` has no result, whether it failed or met a limit."""
+        return _about(look_up, [*self.gaps, *self.limits])
+
+
+def gap_for(look_up: str, error: Exception) -> str:
+    return f"its {look_up} are unknown: {one_line(str(error), 200).rstrip('.')}"
+
+
+def _about(look_up: str, gaps: list[str]) -> str | None:
+    return next((gap for gap in gaps if gap.startswith(f"its {look_up} are unknown")), None)

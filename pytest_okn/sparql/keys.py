@@ -1,17 +1,18 @@
 """Answer keys: run once, and kept as sorted files that diff well, in a run or frozen."""
 
+import contextlib
 import itertools
 import json
 import time
 from collections import Counter
 from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from pathlib import PurePosixPath
-from typing import Any
 from typing import Self
 
 from pydantic import model_validator
@@ -20,9 +21,11 @@ from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import format_term
 from pytest_okn.core.table import parse_term
-from pytest_okn.sparql.forms import ColumnForms
+from pytest_okn.sparql.forms import LABELS
+from pytest_okn.sparql.forms import ORDER
+from pytest_okn.sparql.forms import RIVALS
 from pytest_okn.sparql.forms import Forms
-from pytest_okn.sparql.forms import Order
+from pytest_okn.sparql.forms import gap_for
 from pytest_okn.sparql.labels import Labels
 from pytest_okn.sparql.outline import Unreadable
 from pytest_okn.sparql.source import EndpointError
@@ -47,7 +50,10 @@ class Key(Stored):
     duration_s: float
     columns: list[str]
     rows: list[list[str]]  # SPARQL terms
-    forms: Forms | None = None  # for a table that answers are graded against
+    # The rest are for a table that answers are graded against.
+    forms: Forms | None = None
+    prefixes: dict[str, list[str]] | None = None  # the namespaces that the data's files bind
+    has_its_terms: bool | None = None  # for a key of 0 or false: the data was seen to have them
 
     @classmethod
     def fetch(cls, query: str, source: Source, *, keep_order: bool = False) -> Self:
@@ -65,25 +71,45 @@ class Key(Stored):
         )
 
     def with_forms(self, query: str, select: Callable[[str], Table]) -> Self:
-        """This key, with its other forms. Whatever cannot be had is a gap in them, not an error."""
-        found: dict[str, Any] = {"order": Order(), "gaps": []}
+        """Return this key with its order, ties and labels, making only the look-ups that it lacks.
 
-        def labels() -> list[ColumnForms]:
-            order = found["order"]
-            others = itertools.chain(*(tie.rows for tie in order.ties), *order.other_results)
-            rows = [*self.table.rows, *(tuple(map(parse_term, row)) for row in others)]
-            return Labels(query, select).of_columns(self.columns, rows)
+        A look-up that fails leaves a gap, not an error, since most scores can do without it.
+        """
+        old = self.forms or Forms()
+        order, columns, limits = old.order, old.columns, list(old.limits)
+        failures: dict[str, SparqlError] = {}
 
-        for field, what, fetch in (
-            ("order", "order and ties", lambda: find_order(query, self.columns, self.rows, select)),
-            ("columns", "labels", labels),
-        ):
+        @contextlib.contextmanager
+        def looking_up(what: str) -> Iterator[None]:
             try:
-                found[field] = fetch()
-            except (SparqlError, Unreadable) as error:
-                found["gaps"].append(f"its {what} are unknown: {one_line(str(error), 200)}")
-                found["met_outage"] = found.get("met_outage") or isinstance(error, EndpointError)
-        return self.model_copy(update={"forms": Forms(**found)})
+                yield
+            except SparqlError as error:
+                failures[what] = error
+            except Unreadable as error:
+                limits.append(gap_for(what, error))
+
+        if not self.forms or old.failed(ORDER):
+            with looking_up(ORDER):
+                order = find_order(query, self.columns, self.rows, select)
+        others = list(itertools.chain(*(tie.rows for tie in order.ties), *order.other_results))
+        has_new_rows = others and order != old.order
+        if not self.forms or old.failed(LABELS) or old.failed(RIVALS) or has_new_rows:
+            # Labels that are known already stay known, if only their rivals were wanted.
+            has_labels = columns and old.failed(RIVALS) and not has_new_rows
+            with looking_up(RIVALS if has_labels else LABELS):
+                labels = Labels(query, select)
+                rows = [*self.table.rows, *(tuple(map(parse_term, row)) for row in others)]
+                columns = labels.of_columns(self.columns, rows)
+                if labels.rivals_error:
+                    failures[RIVALS] = labels.rivals_error
+        forms = Forms(
+            order=order,
+            columns=columns,
+            gaps=[gap_for(*failure) for failure in failures.items()],
+            limits=limits,
+            met_outage=any(isinstance(error, EndpointError) for error in failures.values()),
+        )
+        return self.model_copy(update={"forms": forms})
 
     @model_validator(mode="after")
     def _holds_a_table(self) -> Self:
@@ -129,8 +155,21 @@ class KeyFolder:
             raise known.with_traceback(None)
         return known
 
+    def amend(self, name: str, query: str, change: Callable[[Key], Key]) -> Key:
+        """Save a key that ``get`` has returned as ``change`` leaves it, and return that."""
+        path = self.path(name, query)
+        with self._locked(path):
+            saved = Key.load(path)  # another process may have amended it
+            key = self._known[path] = change(saved)
+            if key is not saved:
+                key.save(path)
+            return key
+
+    def _locked(self, path: Path) -> contextlib.AbstractContextManager[object]:
+        return locked(self._folder.parent / ".locks" / path.name)
+
     def _load_or_fetch(self, path: Path, fetch: Callable[[], Key], keep_empty: bool) -> Key:
-        with locked(self._folder.parent / ".locks" / path.name):
+        with self._locked(path):
             if path.exists():
                 return Key.load(path)
             key = fetch()
@@ -172,13 +211,17 @@ class FrozenKey:
         return key
 
     def holds(self, key: Key) -> bool:
-        """Whether saving ``key`` would change nothing but the date and the time it took."""
+        """Whether saving ``key`` would add nothing but a new date and time, or a gap."""
         try:
             old = Key.load(self.path)
         except InputError:
             return False
         same_source = (old.query_hash, old.endpoint) == (key.query_hash, key.endpoint)
-        return same_source and not Drift.between(old, key) and key.forms in (None, old.forms)
+        if not same_source or Drift.between(old, key):
+            return False
+        if key.forms and key.forms.gaps and old.forms:
+            return True
+        return key.forms in (None, old.forms) and key.prefixes in (None, old.prefixes)
 
 
 _Rows = list[tuple[str, ...]]

@@ -20,6 +20,7 @@ from pytest_okn.sparql.lexer import string_literal
 from pytest_okn.sparql.outline import Outline
 from pytest_okn.sparql.outline import Unreadable
 from pytest_okn.sparql.source import QueryError
+from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import digest
 
 # Predicates that usually name their subject: rdfs:label, foaf:name, ex:fullName...
@@ -69,6 +70,7 @@ class Labels:
         self._things: dict[str, set[Term]] = defaultdict(set)  # by the text of a label
         self._types: dict[Term, set[Term]] = defaultdict(set)
         self._namings: set[Term] = set()
+        self.rivals_error: SparqlError | None = None  # the labels are of use without the rivals
 
     def of_columns(self, names: Sequence[str], rows: Sequence[Row]) -> list[ColumnForms]:
         columns = [
@@ -148,10 +150,13 @@ class Labels:
                     found[format_term(value)].append(
                         format_term(label if thing == value else thing)
                     )
+        rivals = None
         try:
-            rivals = self._rivals(column, meant)
-        except (QueryError, Unreadable):  # the labels are of use without them
-            rivals = None
+            rivals = None if self.rivals_error else self._rivals(column, meant)
+        except SparqlError as error:
+            self.rivals_error = error
+        except Unreadable:
+            pass  # too many to list
         return ColumnForms(stand_ins=stand_ins, ambiguous=ambiguous, rivals=rivals)
 
     def _names_only(self, thing: Term, label: Term) -> bool:
@@ -240,7 +245,7 @@ class Labels:
         query = f"{self._outline.probe(values, f'DISTINCT {columns}')} LIMIT {_MOST_ROWS}"
         table = self._select(query)
         if " ".join(f"?{column}" for column in table.columns) != columns:
-            raise Unreadable("the reply has other columns than were asked for")
+            raise QueryError("bad-reply", "the reply has other columns than were asked for")
         if len(table.rows) == _MOST_ROWS:
             raise Unreadable("its values have too many labels")
         return table.rows

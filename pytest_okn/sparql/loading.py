@@ -114,15 +114,20 @@ def _checksums(folder: Path) -> dict[str, int]:
 def _fill(store: Store, files: list[Path]) -> Store:
     for path in files:
         syntax = getattr(RdfFormat, format_of(path))
-        base = f"file:///{quote(path.name)}"  # relative IRIs must not depend on where the file lies
+        base = base_of(path)
         try:
-            with _as_utf8(path) as stream:
+            with as_utf8(path) as stream:
                 _require_whole(path, stream, syntax, base)
-            with _as_utf8(path) as stream:
+            with as_utf8(path) as stream:
                 store.bulk_load(stream, syntax, base_iri=base)
         except _UNREADABLE as error:
             raise InputError(f"{path}: {_problem(path, syntax, error)}") from error
     return store
+
+
+def base_of(path: Path) -> str:
+    """Return a file's base IRI. Relative IRIs must not depend on where the file lies."""
+    return f"file:///{quote(path.name)}"
 
 
 def _require_whole(path: Path, stream: IO[bytes], syntax: RdfFormat, base: str) -> None:
@@ -148,7 +153,7 @@ def _problem(path: Path, syntax: RdfFormat, error: Exception) -> str:
 
 
 @contextlib.contextmanager
-def _as_utf8(path: Path) -> Iterator[IO[bytes]]:
+def as_utf8(path: Path) -> Iterator[IO[bytes]]:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         head = file.read(4)
         encoding = json.detect_encoding(head)

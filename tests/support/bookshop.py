@@ -76,10 +76,10 @@ def edited(query, old, new):
 class Bookshop:
     """Keys and queries are given without their prefixes."""
 
-    def __init__(self, folder, **options):
+    def __init__(self, folder, graph=GRAPH, **options):
         self._folder = folder
         self._numbers = itertools.count()
-        (folder / "shop.ttl").write_text(GRAPH)
+        (folder / "shop.ttl").write_text(graph)
         source = {} if "endpoint" in options else {"data": [folder / "shop.ttl"]}
         self._harness = Harness(Options(root=folder, **source, **options))
 

@@ -5,5 +5,5 @@ from pytest_okn.kinds.rows.scoring import score_rows
 
 def grade_rows(key, answer, mistakes):
     """Strictly, and from the tables alone."""
-    grade, rows = score_rows(Expected(key), answer, mistakes)
+    grade, rows, _ = score_rows(Expected(key), answer, mistakes)
     return grade.model_copy(update={"message": failure_message(grade, rows)})

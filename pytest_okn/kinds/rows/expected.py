@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator
 from collections.abc import Sequence
@@ -24,16 +25,23 @@ from pytest_okn.kinds.rows.compare.strict import Comparison
 from pytest_okn.kinds.rows.compare.strict import compare
 from pytest_okn.kinds.rows.hedging import Hedging
 from pytest_okn.kinds.rows.order import in_order
+from pytest_okn.sparql.forms import LABELS
+from pytest_okn.sparql.forms import ORDER
+from pytest_okn.sparql.forms import RIVALS
 from pytest_okn.sparql.forms import ColumnForms
 from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.forms import Order
 from pytest_okn.sparql.forms import Tie
+from pytest_okn.sparql.labels import is_text
+from pytest_okn.tables.numbers import exact_value
 
 T = TypeVar("T")
 
 _CHOICES = 3  # of the answer's columns, for each of the key's
 _MOST_PROJECTIONS = 24
 _SAMPLE = 300  # values, to tell which columns go together
+_FULL_IRI = re.compile(r"<?(?:https?://|urn:)\S+")
+_IRI_OR_CURIE = re.compile(r"<?[\w.+-]*(?::\S+|_\d+)")
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,10 @@ class _Column:
         )
         return {text: values.pop() for text, values in meanings if len(values) == 1}
 
+    def foreign(self, texts: Sequence[str]) -> list[str]:
+        """Return those of the texts that are none of this column's values."""
+        return [t for t, match in zip(texts, self._own.matches(texts), strict=True) if not match]
+
     def likeness(self, texts: Sequence[str]) -> float:
         """From 0 to 1, given a column's distinct texts. A value itself outweighs its stand-in."""
         sample = texts[:: len(texts) // _SAMPLE + 1]
@@ -103,6 +115,7 @@ class Expected:
     is_ordered: bool = False
     asked: str = ""  # the question and the query
     is_generous: bool = False  # for explaining, not grading: it takes hedges and ambiguous labels
+    is_cut: bool = True  # whether its query has a LIMIT or an OFFSET, which may cut a tie
 
     @property
     def is_yes_or_no(self) -> bool:
@@ -138,6 +151,39 @@ class Expected:
                 if best.f1 == 1:
                     return best
         return best
+
+    def why_unknown(self, answer: Answer, lenient: Comparison) -> str | None:
+        """Return the missing look-up that could have changed the lenient score, if there is one."""
+        forms, more_columns = self.forms, len(answer.columns) - len(self.table.columns)
+        if not (forms.gaps or forms.limits) or not answer.rows or more_columns < 0:
+            return None
+        if self.is_cut and lenient.extra and (gap := forms.unknown(ORDER)):
+            return gap
+        terms = {term for row in self._possible_rows for term in row if term}
+        has_iris, has_text = any(t.kind == "iri" for t in terms), any(map(is_text, terms))
+        if not (has_iris or has_text):
+            return None
+        cells = list(set(texts_of(itertools.chain(*answer.rows))) - {""})
+        for column in self._columns:
+            cells = column.foreign(cells)
+        may_hedge = more_columns and any(exact_value(cell) is None for cell in cells)
+        if may_hedge and (gap := forms.failed(LABELS) or forms.failed(RIVALS)):
+            return gap
+        may_be_a_label = has_iris and not all(map(_FULL_IRI.fullmatch, cells))
+        # Any one word may be an IRI's local name. Only another try could show that.
+        is_iri = re.compile(r"\S+") if forms.failed(LABELS) else _IRI_OR_CURIE
+        may_be_an_iri = has_text and any(map(is_iri.fullmatch, cells))
+        is_needed = lenient.f1 < 1 and (may_be_a_label or may_be_an_iri)
+        return forms.unknown(LABELS) if is_needed else None
+
+    @functools.cached_property
+    def terms(self) -> list[set[Term]]:
+        """For each column, all that it may hold: its own values, a tie's, and their stand-ins."""
+        columns = []
+        for at, forms in enumerate(self._column_forms):
+            stand_ins = map(parse_term, itertools.chain(*forms.stand_ins.values()))
+            columns.append(set(filter(None, [*(r[at] for r in self._possible_rows), *stand_ins])))
+        return columns
 
     def likeness(self, answer: Answer) -> list[list[float]]:
         """For each of the key's columns, how like it each of the answer's is."""

@@ -28,7 +28,7 @@ class RowsGrade(Grade):
     kind: str = "rows"
     match: Match = "strict"  # which F1 decided
     f1_strict: float | None = None  # these three are None only for an error, or in an older run
-    f1_lenient: float | None = None
+    f1_lenient: float | None = None  # also if it needed labels or ties that are unknown
     set_f1: float | None = None
     tolerance: float | None = None  # the record's own
     accepted: Cause | None = None  # the other reading of the question that made it correct

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from pytest_okn.core.table import Table
 from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.kinds.rows.zero_keys import StaleKey
+from pytest_okn.kinds.rows.zero_keys import absent_terms
+from pytest_okn.kinds.rows.zero_keys import is_in_doubt
 from pytest_okn.runs.question import Context
 from pytest_okn.sparql.connect import NO_GRAPH
 from pytest_okn.sparql.connect import as_run
@@ -15,11 +18,13 @@ from pytest_okn.sparql.keys import Drift
 from pytest_okn.sparql.keys import FrozenKey
 from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.keys import NotFrozen
+from pytest_okn.sparql.prefixes import data_prefixes
 from pytest_okn.sparql.source import EndpointError
+from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.deadline import Deadline
 
 _ROWS_IN_A_NOTE = 3
-_FORMS_TIMEOUT_S = 20.0  # for each query, beside the time that the key itself takes
+_LOOK_UP_TIMEOUT_S = 20.0  # for each query, beside the time that the key itself takes
 
 
 class AnswerKeys:
@@ -46,36 +51,52 @@ class AnswerKeys:
             return fetch()
         return self._folder.get(self._saved_name(path), query, fetch, keep_empty=keep_empty)
 
-    def get_with_forms(self, path: Path, query: str, keep_empty: bool, *, are_needed: bool) -> Key:
-        """Likewise, for a table that answers are graded against.
+    def get_for_grading(self, path: Path, query: str, *, keep_empty: bool) -> Key:
+        """Like ``get``, with all else that grading needs to know of the table.
 
-        If its forms ``are_needed`` for the verdict, it is not saved without them in an outage.
+        What a saved key lacks, because a look-up failed or an earlier release saved it, is asked
+        for again. Raises ``StaleKey``.
         """
-        query = self.as_run(query)
-
-        def completed(key: Key) -> Key:
-            def select(text: str) -> Table:
-                seconds = _FORMS_TIMEOUT_S + 2 * key.duration_s
-                return self._source.select(text, Deadline.after(seconds))
-
-            key = key.with_forms(query, select) if key.rows else key
-            if are_needed and key.forms and key.forms.met_outage:
-                raise EndpointError("unreachable", key.forms.gaps[0])
-            return key
+        query, fetched = self.as_run(query), []
+        complete = functools.partial(self._completed, query)
 
         def fetch() -> Key:
             if self._options.keys == "frozen":
-                return self._frozen(path).load(query)
-            return completed(Key.fetch(query, self._source))
+                key = complete(self._frozen(path).load(query))
+            else:
+                key = complete(Key.fetch(query, self._source), is_new=True)
+            fetched.append(key)
+            return key
 
         if self._folder is None:
             return fetch()
-        key = self._folder.get(self._saved_name(path), query, fetch, keep_empty=keep_empty)
-        is_whole = key.forms and not key.forms.met_outage
-        if are_needed and not is_whole and key.rows and self._options.keys == "live":
-            # Saved by an earlier release, or in an outage by a run that could do without.
-            key = completed(key)
-            key.save(self._folder.path(self._saved_name(path), query))
+        name = self._saved_name(path)
+        key = self._folder.get(name, query, fetch, keep_empty=keep_empty)
+        return key if fetched or not key.rows else self._folder.amend(name, query, complete)
+
+    def _completed(self, query: str, key: Key, *, is_new: bool = False) -> Key:
+        """Make the look-ups that ``key`` lacks. Only the graphs that gave it can answer them."""
+        seconds = _LOOK_UP_TIMEOUT_S + 2 * key.duration_s
+
+        def select(text: str) -> Table:
+            return self._source.select(text, Deadline.after(seconds))
+
+        if not key.rows or self._source is NO_GRAPH:
+            return key
+        is_its_source, is_live = key.endpoint == self._source.name, self._options.keys == "live"
+        if is_its_source and not key.has_its_terms and is_in_doubt(key.table, self._record.waive):
+            absent = absent_terms(query, select, only_needed=True)
+            if absent.lines:
+                raise StaleKey(key, absent.lines)
+            if not absent.error:
+                key = key.model_copy(update={"has_its_terms": True})
+            elif is_new and isinstance(absent.error, SparqlError):  # a saved key needs no graph
+                message = f"its 0 or false could not be confirmed, since {absent.stopped}"
+                raise EndpointError(absent.error.fault.kind, message) from absent.error
+        if (key.forms.gaps if key.forms else is_live) and (is_its_source or is_live):
+            key = key.with_forms(query, select)
+        if key.prefixes is None and is_its_source and (prefixes := data_prefixes(self._spec)):
+            key = key.model_copy(update={"prefixes": prefixes})
         return key
 
     def notes(self, key: Key) -> Iterator[str]:
@@ -108,9 +129,11 @@ class AnswerKeys:
             )
         if order.other_results:
             yield f"a sub-select's LIMIT in {name} cuts a tie, and strict matching takes one side"
-        if (self._options.match or self._record.match) == "lenient" and key.rows:
-            gaps = key.forms.gaps if key.forms else ["it was saved without its labels and ties"]
-            yield from (f"lenient may be too low for the key of {name}: {gap}" for gap in gaps)
+        if (self._options.match or self._record.match) == "lenient" and key.rows and not key.forms:
+            yield (
+                f"lenient may be too low for the key of {name}: "
+                "it was saved without its labels and ties"
+            )
 
     @functools.cached_property
     def saved_as(self) -> str | None:

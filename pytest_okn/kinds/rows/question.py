@@ -24,6 +24,7 @@ from pytest_okn.kinds.rows.grade import EXPANDED
 from pytest_okn.kinds.rows.grade import RowsGrade
 from pytest_okn.kinds.rows.grounding import ground
 from pytest_okn.kinds.rows.keys import AnswerKeys
+from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.message import NO_TABLE
 from pytest_okn.kinds.rows.message import failure_message
 from pytest_okn.kinds.rows.record import RowsRecord
@@ -31,20 +32,26 @@ from pytest_okn.kinds.rows.record import twin_of
 from pytest_okn.kinds.rows.scoring import AcceptedReading
 from pytest_okn.kinds.rows.scoring import KnownMistake
 from pytest_okn.kinds.rows.scoring import score_rows
+from pytest_okn.kinds.rows.scoring import set_f1
+from pytest_okn.kinds.rows.zero_keys import StaleKey
+from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.records.header import split_header
 from pytest_okn.records.record import ControlText
 from pytest_okn.records.record import KeyText
 from pytest_okn.runs.question import Brief
 from pytest_okn.runs.question import Context
 from pytest_okn.runs.question import Question
+from pytest_okn.sparql.forms import ORDER
 from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.graph_names import graphs_named
 from pytest_okn.sparql.keys import FREEZE
 from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.keys import NotFrozen
+from pytest_okn.sparql.lexer import keywords
 from pytest_okn.sparql.lexer import tokens
 from pytest_okn.sparql.patterns import names_in
 from pytest_okn.sparql.readonly import refuse_service
+from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.tables.answers import answer_of
@@ -64,6 +71,10 @@ SYSTEM = (
     "from the data, not from memory. Nobody can reply to you, so do not ask anything back. "
     "Finish by calling submit_answer with the whole answer as a table that has the columns "
     "asked for, and no others."
+)
+_ASK_AGAIN = (
+    "If a query failed, resume or rescore the run to ask again, which calls no model. "
+    "--okn-match strict needs no labels or ties."
 )
 
 
@@ -122,6 +133,12 @@ class RowsQuestion(Question[RowsRecord]):
     def grade_file(self, path: Path) -> RowsGrade:
         """The file holds a table, or the query that gives one."""
         self.prepare()
+        grade = self._grade_file(path)
+        if grade.verdict == "error":
+            raise InputError(f"{grade.notes[-1]}. Try again, or use --match strict.")
+        return grade
+
+    def _grade_file(self, path: Path) -> RowsGrade:
         if path.suffix.lower() not in (".rq", ".sparql"):
             return self._grade(read_answer_file(path, self._expected.table), Trace())
         query = split_header(read_text(path))[1]
@@ -142,20 +159,38 @@ class RowsQuestion(Question[RowsRecord]):
         *,
         is_cut_off: bool = False,
     ) -> RowsGrade:
-        grade, rows = score_rows(
+        written, meaning = answer, self._meaning
+        answer = answer and meaning.of_answer(answer, trace)
+        grade, rows, unknown = score_rows(
             self._expected, answer, self._known_mistakes, self._accepted, self._match
         )
-        provenance = {
+        notes = [*self._notes, *notes, *self._order_notes(answer)]
+        if unknown:
+            name = self.record.name_for(self.record.path)
+            notes.append(f"a lenient score against the key of {name} is unknown, since {unknown}")
+        update: dict[str, object] = {
             "key_file": self._keys.saved_as,
             "key_hash": self._key_hash,
-            "notes": [*self._notes, *notes, *self._order_notes(answer)],
+            "notes": notes,
         }
-        grade = grade.model_copy(update=provenance)
+        if written and answer is not written:  # set F1 is over the cells as they are spelt
+            update["set_f1"] = set_f1(self._expected.table, written)
+        grade = grade.model_copy(update=update)
+        if grade.verdict == "error":
+            return grade.model_copy(update={"message": f"{notes[-1]}. {_ASK_AGAIN}"})
         if grade.verdict == "correct":
             return grade.model_copy(update={"query": trace.query_behind(answer)})
-        grade = self._explainer.explain(grade, answer, trace, self._known_mistakes)
+        grade = self._explainer.explain(
+            grade, answer, meaning.of_trace(trace), self._known_mistakes
+        )
         why = "its reply was cut off while it was reasoning" if is_cut_off else NO_TABLE
         return grade.model_copy(update={"message": failure_message(grade, rows, why)})
+
+    @functools.cached_property
+    def _meaning(self) -> Meaning:
+        assert self._key, "prepare() comes first"
+        tables = [self._expected, *(each.expected for each in self._accepted)]
+        return Meaning(tables, self.record.query, self._key.prefixes)
 
     @functools.cached_property
     def _explainer(self) -> "Explainer":
@@ -200,32 +235,40 @@ class RowsQuestion(Question[RowsRecord]):
             why = (
                 "its query has no ORDER BY" if key.forms else f"it was saved without; run {FREEZE}"
             )
+            gap = forms.failed(ORDER)
             raise EpisodeError(
                 f"{path.name} requires an order, but that of its key is unknown: "
-                f"{forms.gaps[0] if forms.gaps else why}. Or remove `#+ ordered:`."
-            )
+                f"{forms.unknown(ORDER) or why}. Or remove `#+ ordered:`."
+            ) from (EndpointError("unreachable", gap) if gap else None)
         strings = (token.text for token in tokens(query) if token.kind == "string")
         asked = " ".join([record.summary, *names_in(query), *strings])
         stand_ins = [each for column in forms.columns for each in column.stand_ins.values()]
         right = "\n".join(map("\t".join, [*key.rows, *stand_ins]))
         refuse_secrets_in(right, f"the key of {self.record.name_for(path)}")
-        return Expected(with_booleans(key, query), forms, record.tolerance, is_ordered, asked)
+        is_cut = not {"LIMIT", "OFFSET"}.isdisjoint(keywords(query))
+        table = with_booleans(key, query)
+        return Expected(table, forms, record.tolerance, is_ordered, asked, is_cut=is_cut)
 
     def _fetch_accepted(self) -> Iterator[AcceptedReading]:
         """Without one of these a right answer would fail, so its trouble is the key's."""
         for control in (each for each in self.controls if each.accepted):
-            key = self._fetch(control.path, control.query, keep_empty=True)
+            name = self.record.name_for(control.path)
+            try:
+                key = self._fetch(control.path, control.query, keep_empty=True)
+            except StaleKey as error:
+                self._notes.append(f"{name} {error}, so it accepts no answer")
+                continue
             if key.rows:
                 expected = self._as_expected(key, control.path, control.query)
                 yield AcceptedReading(Cause(id=control.id, name=control.summary), expected)
             else:
-                name = self.record.name_for(control.path)
                 self._notes.append(f"{name} is empty, so it accepts no answer")
 
     def _fetch(self, path: Path, query: str, *, keep_empty: bool) -> Key:
-        needs_forms = self._match == "lenient" or self.record.ordered
         try:
-            return self._keys.get_with_forms(path, query, keep_empty, are_needed=needs_forms)
+            return self._keys.get_for_grading(path, query, keep_empty=keep_empty)
+        except StaleKey:
+            raise  # the key's is an error, and an accepted reading's only a note
         except SparqlError as error:
             name = self.record.name_for(path)
             raise EpisodeError(f"the key query of {name} failed: {error}") from error
@@ -244,12 +287,19 @@ class RowsQuestion(Question[RowsRecord]):
 
     def _fetch_key(self) -> Key:
         record, may_be_empty = self.record, "empty-key" in self.record.waive
-        key = self._fetch(record.path, record.query, keep_empty=may_be_empty)
         name = record.name_for(record.path)
+        try:
+            key = self._fetch(record.path, record.query, keep_empty=may_be_empty)
+        except StaleKey as error:
+            raise EpisodeError(
+                f"the key of {name} {error}. An agent that found nothing would be right. "
+                f"{data_remedy(error.key)}Correct the query, or add "
+                f"`#+ waive: {{{error.rule}: <reason>}}`."
+            ) from error
         if not key.rows and not may_be_empty:
             raise EpisodeError(
-                f"the key of {name} is empty on {key.endpoint}, so an agent that "
-                "found nothing would score 1. Run --okn-check to look for stale IRIs, or add "
+                f"the key of {name} is empty on {key.endpoint}, so an agent that found nothing "
+                f"would score 1. {data_remedy(key)}Run --okn-check to look for stale IRIs, or add "
                 "`#+ waive: {empty-key: <reason>}`."
             )
         return key

@@ -38,6 +38,7 @@ class AcceptedReading(NamedTuple):
 class Scored(NamedTuple):
     grade: RowsGrade
     rows: str = ""  # how they differ from the key's
+    unknown: str | None = None  # why the lenient score is, if it is
 
 
 def score_rows(
@@ -47,7 +48,10 @@ def score_rows(
     accepted: Sequence[AcceptedReading] = (),
     match: Match = "strict",
 ) -> Scored:
-    """The grade, without diagnoses or a message."""
+    """Return the grade, without diagnoses or a message.
+
+    If the lenient score is unknown and is the one that decides, the verdict is an error.
+    """
     common: dict[str, Any] = {
         "match": match,
         "tolerance": expected.tolerance,
@@ -61,13 +65,22 @@ def score_rows(
 
     strict = expected.strict(answer)
     lenient = expected.lenient(answer, strict).comparison
+    unknown = expected.why_unknown(answer, lenient)
     reading, values = None, set_f1(expected.table, answer)
     for cause, other in accepted:  # another reading gives full credit or none
         if strict.f1 < 1 and (result := other.strict(answer)).f1 == 1:
             reading = reading if lenient.f1 == 1 and match == "lenient" else cause
             strict = lenient = result
-        elif lenient.f1 < 1 and (result := other.lenient(answer).comparison).f1 == 1:
-            reading, lenient = cause if match == "lenient" else None, result
+            unknown = None
+        elif lenient.f1 < 1 or unknown:
+            result = other.lenient(answer).comparison
+            if gap := other.why_unknown(answer, result):
+                unknown = unknown or f"for control {cause.id}, {gap}"
+            elif result.f1 == 1:
+                reading, lenient, unknown = cause if match == "lenient" else None, result, None
+    if unknown and match == "lenient":
+        known = {"f1_strict": strict.f1, "set_f1": values, "rows_returned": len(answer.rows)}
+        return Scored(RowsGrade(verdict="error", score=None, **known | common), unknown=unknown)
 
     result = strict if match == "strict" else lenient
     is_correct = result.f1 == 1
@@ -80,7 +93,7 @@ def score_rows(
         precision=result.precision,
         recall=result.recall,
         f1_strict=strict.f1,
-        f1_lenient=lenient.f1,
+        f1_lenient=None if unknown else lenient.f1,
         set_f1=values,
         accepted=reading,
         cause=causes[0] if causes else None,
@@ -91,7 +104,7 @@ def score_rows(
         search_bounded=result.search_bounded,
         **common,
     )
-    return Scored(grade, "" if is_correct else _row_diff(expected.table, answer, result))
+    return Scored(grade, "" if is_correct else _row_diff(expected.table, answer, result), unknown)
 
 
 def set_f1(key: Table, answer: Answer) -> float:

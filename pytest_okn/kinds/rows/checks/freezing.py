@@ -14,6 +14,7 @@ from pytest_okn.sparql.keys import Drift
 from pytest_okn.sparql.keys import FrozenKey
 from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.keys import NotFrozen
+from pytest_okn.sparql.prefixes import data_prefixes
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import counted
 
@@ -42,24 +43,28 @@ class Freezer:
                 live = context.run(query)
                 if is_correct and (self._is_freezing or self._needs_forms):
                     live = live.with_forms(query, lambda text: context.run_in_order(text).table)
+                    prefixes = data_prefixes(context.harness.profile.sparql)
+                    live = live.model_copy(update={"prefixes": prefixes or None})
                 self._tables.append(_Table(file, query, live, frozen))
 
     def check_forms(self) -> Iterator[Finding]:
         """A frozen key must carry its order, ties and labels, since it is used with no graph."""
         for table in self._tables:
-            forms = table.live.forms
-            if forms and forms.met_outage and self._is_freezing:
+            if not (forms := table.live.forms):
+                continue
+            if self._is_freezing and (forms.met_outage or (forms.gaps and self._needs_forms)):
                 yield Finding(
                     rule="freeze-fails",
                     problem=f"the endpoint failed on a query about {table.file.name}",
                     details=forms.gaps,
-                    remedy="Freeze it again when the endpoint answers.",
+                    remedy="Freeze it again when the endpoint answers, "
+                    "or raise `timeout` under [sparql].",
                 )
-            elif forms and forms.gaps and self._needs_forms:
+            elif forms.gaps or (forms.limits and self._needs_forms):
                 yield Finding(
                     rule="key-unchecked",
                     problem=f"{table.file.name} lacks what ordered or lenient grading needs",
-                    details=forms.gaps,
+                    details=[*forms.gaps, *forms.limits],
                     remedy="Simplify the query, or raise `timeout` under [sparql].",
                 )
 

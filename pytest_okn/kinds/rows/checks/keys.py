@@ -5,30 +5,23 @@ from collections.abc import Iterator
 
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
-from pytest_okn.core.table import Term
 from pytest_okn.gateway.gateway import Gateway
+from pytest_okn.kinds.rows.zero_keys import absent_terms
+from pytest_okn.kinds.rows.zero_keys import data_remedy
+from pytest_okn.kinds.rows.zero_keys import is_in_doubt
+from pytest_okn.kinds.rows.zero_keys import zero_columns
+from pytest_okn.kinds.rows.zero_keys import zero_rule
 from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.mentions import Mention
-from pytest_okn.sparql.mentions import mentions
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Unreadable
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.text import one_line
 
-_NOTHING = re.compile(r"-?0(\.0*)?([eE]0)?|false|")
 _NONE_ABSENT = "no predicate, class or term is missing, so look at its joins and filters"
 _MAY_BE_SERVICE = re.compile(r"service|\\u", re.IGNORECASE)
 _REFUSALS = {
     "refused": "Write the key without SERVICE, or list it in `allow_service` under [sparql].",
     "bad-query": "Write the key in standard SPARQL, without SERVICE.",
     "too-large": "Ask a question that has a smaller answer.",
-}
-_PATTERNS = {
-    "predicate": ["?s {} ?o"],
-    "class": ["?s a {}"],
-    "term": ["{} ?p ?o", "?s ?p {}", "?s {} ?o"],
 }
 
 
@@ -39,17 +32,10 @@ def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
             rule="empty-key",
             problem="the key has no rows, so an agent that found nothing would score 1",
             details=absent_iris(query, context) or [_NONE_ABSENT],
-            remedy="Correct the query, or add `#+ waive: {empty-key: <reason>}`.",
+            remedy=_remedy("empty-key", key),
         )
-    elif len(rows) == 1 and all(map(_is_nothing, rows[0])):
-        yield Finding(
-            rule="zero-key",
-            problem=f"the key is just {' '.join(key.rows[0])}, which finding nothing gives too",
-            details=absent_iris(query, context) or [_NONE_ABSENT],
-            remedy="Correct the query, or ask a question whose answer must be found.",
-        )
-    else:
-        yield from _check_columns(query, key, context)
+    elif zero_columns(key.table):
+        yield from _check_zeros(query, key, context)
     blank = [
         f"?{column}"
         for at, column in enumerate(key.columns)
@@ -70,27 +56,31 @@ def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
         )
 
 
-def _is_nothing(cell: Term | None) -> bool:
-    return not cell or bool(_NOTHING.fullmatch(cell.value))
+def _remedy(rule: str, key: Key) -> str:
+    return f"{data_remedy(key)}Correct the query, or add `#+ waive: {{{rule}: <reason>}}`."
 
 
-def _check_columns(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
-    empty = [
-        f"?{column}"
-        for at, column in enumerate(key.columns)
-        if all(_is_nothing(row[at]) for row in key.table.rows)
-    ]
-    if not empty:
-        return
-    absent = absent_iris(query, context)
-    if absent or len(key.rows) > 1:  # one row may well have a 0 in it
-        yield Finding(
-            rule="zero-column",
-            problem=f"{', '.join(empty)} is 0, false or unbound in every row, "
-            "which finding nothing gives too",
-            details=absent or [_NONE_ABSENT],
-            remedy="Correct the query, load the data that it lacks, or take the column out.",
-        )
+def _check_zeros(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
+    rule, absent = zero_rule(key.table), absent_iris(query, context)
+    if rule == "zero-key":
+        problem = f"the key is just {' '.join(key.rows[0])}"
+        remedy = "Correct the query, or ask a question whose answer must be found."
+    elif absent or len(key.rows) > 1:
+        problem = f"{', '.join(zero_columns(key.table))} is 0, false or unbound in every row"
+        remedy = "Correct the query, load the data that it lacks, or take the column out."
+    else:
+        return  # one row may well have a 0 in it
+    needed = absent_terms(query, lambda probe: context.run(probe).table, only_needed=True)
+    is_stale = bool(needed.lines) and is_in_doubt(key.table)
+    if is_stale:
+        remedy = _remedy(rule, key)
+    yield Finding(
+        rule=rule,
+        problem=f"{problem}, which finding nothing gives too",
+        details=absent or [_NONE_ABSENT],
+        remedy=remedy,
+        is_error=is_stale,
+    )
 
 
 def check_refusal(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
@@ -112,47 +102,5 @@ def check_refusal(query: str, key: Key, context: CheckContext) -> Iterator[Findi
 
 
 def absent_iris(query: str, context: CheckContext) -> list[str]:
-    """A renamed IRI gives no rows and no error, so each one is looked for apart."""
-    try:
-        outline = Outline(query)
-        found = mentions(outline)
-    except Unreadable as error:
-        return [f"its IRIs were not looked for, since {error}"]
-    lines: list[str] = []
-    empty_graphs: set[str] = set()
-    for mention in found:
-        if mention.graph in empty_graphs:
-            continue
-        subject = f"the {mention.role} <{outline.iri(mention.name)}>"
-        try:
-            if any(context.run(probe).rows for probe in _probes(outline, mention)):
-                continue
-        except SparqlError as error:
-            return [*lines, f"the search stopped at {subject}: {one_line(str(error))}"]
-        if mention.role == "graph":
-            empty_graphs.add(mention.name)
-            lines.append(f"{subject} is absent or empty")
-        else:
-            lines.append(f"{subject} does not occur in {_place(outline, mention.graph)}")
-    return lines
-
-
-def _probes(outline: Outline, mention: Mention) -> Iterator[str]:
-    if mention.role == "graph":  # not among the query's own FROM clauses, which hide named graphs
-        yield f"{outline.prologue}SELECT ?s {{ GRAPH {mention.name} {{ ?s ?p ?o }} }} LIMIT 1"
-        return
-    graphs = [mention.graph]
-    if mention.role == "term" and not mention.graph:  # from VALUES, it may be meant for any graph
-        graphs.append("?graph")
-    for graph in graphs:
-        for pattern in _PATTERNS[mention.role]:
-            triple = pattern.format(mention.name)
-            if graph and graph[0] in "?$":
-                graph = "?graph"
-            yield outline.probe(f"GRAPH {graph} {{ {triple} }}" if graph else triple) + " LIMIT 1"
-
-
-def _place(outline: Outline, graph: str | None) -> str:
-    if graph is None or graph[0] in "?$":
-        return "the graphs that the key reads"
-    return f"<{outline.iri(graph)}>"
+    """Return a line for each of the query's IRIs that the data lacks."""
+    return absent_terms(query, lambda probe: context.run(probe).table).details

@@ -168,6 +168,12 @@ class IriIndex:
         return {namespace.rpartition("/")[2] for namespace in namespaces}
 
 
+def split_curie(text: str) -> tuple[str, str] | None:
+    """Return the prefix and the unescaped local name of a CURIE, or None for any other text."""
+    curie = None if _FULL_IRI.match(text) else _CURIE.fullmatch(text)
+    return (curie[1] or "", _ESCAPE.sub(r"\1", curie[2])) if curie else None
+
+
 def _address(text: str) -> str:
     return plain(address_of(text))
 

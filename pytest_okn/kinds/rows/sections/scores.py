@@ -27,6 +27,7 @@ _SCORES: dict[str, _Score] = {
     "lenient F1": lambda result: result.f1_lenient,
     "set F1": lambda result: result.set_f1,
 }
+_UNKNOWN = "unknown"
 _NOTE = (
     "Strict wants the key's rows, cell for cell. Lenient also takes extra columns, repeated rows, "
     "a label for its IRI and another side of a tie. Set F1 is over all cell values, as the "
@@ -53,24 +54,37 @@ def three_scores(results: Sequence[RowsResult]) -> list[Section]:
         [
             name_of(group),
             f"{sum(result.f1_strict == 1 for result in each)}/{len(each)}",
-            f"{sum(result.f1_lenient == 1 for result in each)}/{len(each)}",
-            *(show_score(mean[group]) for mean in means),
+            _UNKNOWN
+            if means[1][group] is None
+            else f"{sum(result.f1_lenient == 1 for result in each)}/{len(each)}",
+            *(_UNKNOWN if mean[group] is None else show_score(mean[group]) for mean in means),
         ]
         for group, each in groups.items()
     ]
     sentences = [_which_decided(scored)]
-    if not differ:
+    if unknown := sum(result.f1_lenient is None for result in scored):
+        sentences.append(
+            f"The lenient score of {counted(unknown, 'answer')} is unknown, since a key's labels "
+            "or ties could not be looked up. A rescore asks for them again."
+        )
+    elif not differ:
         sentences.append("Strict and lenient agree on every answer.")
     elif len(groups) > 1:
-        sentences.append(_ranking_change(means[0], means[1]))
+        sentences.append(_ranking_change(_known(means[0]), _known(means[1])))
     table = Table(["model", "strict correct", "lenient correct", *_SCORES], rows, "three-scores")
     blocks: list[Block] = [Paragraph(" ".join(sentences)), table, Note(_NOTE)]
     return [Section("Strict and lenient", blocks, in_terminal=differ)]
 
 
-def _mean(results: Sequence[RowsResult], score: _Score) -> float:
+def _mean(results: Sequence[RowsResult], score: _Score) -> float | None:
+    if any(score(result) is None for result in results):
+        return None
     questions = grouped(results, lambda result: result.question).values()
     return round(fmean(fmean(score(result) or 0 for result in each) for each in questions), 12)
+
+
+def _known(means: Mapping[Group, float | None]) -> dict[Group, float]:
+    return {group: mean for group, mean in means.items() if mean is not None}
 
 
 def _which_decided(results: Sequence[RowsResult]) -> str:

@@ -197,8 +197,8 @@ def test_what_answers_are_graded_against_is_frozen_with_its_forms(check):
     ("status", "header", "rules", "freezing"),
     [
         (404, "", ["freeze-fails"], "not frozen"),
-        (400, "", [], "froze 1 file"),
-        (400, "#+ match: lenient", ["key-unchecked"], "froze 1 file"),
+        (400, "", ["key-unchecked"], "froze 1 file"),
+        (400, "#+ match: lenient", ["freeze-fails"], "not frozen"),
     ],
 )
 def test_forms_that_cannot_be_fetched(check, status, header, rules, freezing):

@@ -91,6 +91,11 @@ def test_keys_that_cannot_tell_agents_apart(check, query, rules):
     assert check.ask(query).rules() == rules
 
 
+@pytest.mark.parametrize(("predicate", "severity"), [(":called", "error"), (":name", "warning")])
+def test_a_false_is_an_error_only_if_a_term_is_absent(check, predicate, severity):
+    assert check.ask(f"ASK {{ ?a {predicate} 7 }}").finding().severity == severity
+
+
 @pytest.mark.parametrize(
     ("pattern", "expected"),
     [

@@ -1,0 +1,168 @@
+"""Spelling out the cells of an answer that would otherwise be taken for the wrong IRI.
+
+The comparison sees only text, and lets ``3`` or ``doc:3`` stand for ``.../patient/3``. More is
+known than the text says: that a query counted to 3, or that the data binds ``doc:`` to doctors.
+Such a cell is rewritten before it is compared, as ``"3"^^xsd:integer`` or as its full IRI.
+"""
+
+import contextlib
+import functools
+import re
+from collections.abc import Collection
+from collections.abc import Iterator
+from collections.abc import Mapping
+from collections.abc import Sequence
+
+from pytest_okn.core.table import Answer
+from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.compare.identifiers import IriIndex
+from pytest_okn.kinds.rows.compare.identifiers import split_curie
+from pytest_okn.kinds.rows.diagnosis.trace import Lookup
+from pytest_okn.kinds.rows.diagnosis.trace import Trace
+from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.sparql.lexer import is_iri
+from pytest_okn.sparql.outline import Outline
+from pytest_okn.sparql.outline import Unreadable
+
+_COMPUTES = frozenset(
+    {"+", "-", "*", "/", "COUNT", "SUM", "AVG", "MIN", "MAX", "STRLEN", "ABS", "ROUND", "CEIL"}
+    | {"FLOOR", "RAND", "YEAR", "MONTH", "DAY", "HOURS", "MINUTES", "SECONDS"}
+)
+_CUTS_TEXT = frozenset({"STRAFTER", "STRBEFORE", "SUBSTR", "REPLACE"})  # as for a local name
+_LAST_NUMBER = re.compile(r"(?:^|[/#:])([0-9]+)\W*$")
+
+
+class Meaning:
+    """What the cells of answers to one question mean."""
+
+    def __init__(
+        self, keys: Sequence[Expected], query: str, prefixes: Mapping[str, list[str]] | None
+    ) -> None:
+        """``query`` is the key's, and ``prefixes`` are those that the data binds."""
+        self._keys = keys
+        self._outline = None
+        with contextlib.suppress(Unreadable):
+            self._outline = Outline(query)
+        self._prefixes = prefixes or {}
+        self._namespaces = functools.cache(self._bound_to)
+
+    def of_answer(self, answer: Answer, trace: Trace) -> Answer:
+        """Return the answer with those cells spelt out; the same object if it has none."""
+        if not self._indexes:
+            return answer
+        columns = [set(texts_of(column)) for column in zip(*answer.rows, strict=True)]
+        changes = [
+            self._full_iris(texts) | self._computed_numbers(name, texts, trace)
+            for name, texts in zip(answer.columns, columns, strict=False)
+        ]
+        if not any(changes):
+            return answer
+        rows = [
+            [
+                new.get(text, cell)
+                for new, text, cell in zip(changes, texts_of(row), row, strict=True)
+            ]
+            for row in answer.rows
+        ]
+        return Answer.model_construct(columns=answer.columns, rows=rows)
+
+    def of_trace(self, trace: Trace) -> Trace:
+        """Return the trace with each result read alike, so that none is said to hold the key."""
+        meant = Trace(trace.calls, trace.is_whole)
+        meant.lookups = list(map(self._of_lookup, trace.lookups))
+        return meant
+
+    def _of_lookup(self, lookup: Lookup) -> Lookup:
+        alone = Trace.of_query(lookup.query or "", lookup.table)
+        return lookup._replace(table=lookup.table and self.of_answer(lookup.table, alone))
+
+    def _full_iris(self, texts: Collection[str]) -> dict[str, str]:
+        """Expand each CURIE that matches otherwise than the IRI that it is bound to."""
+        expanded = {}
+        for text in texts:
+            if ":" in text and (curie := split_curie(text)) and text not in self._literals:
+                iris = [namespace + curie[1] for namespace in self._namespaces(curie[0])]
+                meant = next((iri for iri in iris if any(self._matches(iri))), None)
+                if iris and self._matches(meant or iris[0]) != self._matches(text):
+                    expanded[text] = meant or iris[0]
+        return expanded
+
+    def _bound_to(self, prefix: str) -> list[str]:
+        name = f"{prefix}:"
+        by_key = self._outline.iri(name) if self._outline else name
+        is_bound = by_key != name and is_iri(by_key)
+        return [*self._prefixes.get(prefix, ()), *([by_key] if is_bound else [])]
+
+    def _computed_numbers(self, name: str, texts: set[str], trace: Trace) -> dict[str, str]:
+        """Give a column's numbers their datatype, if it is one that a query computed.
+
+        An agent that saw ``person/3`` and a count of 3 may mean either. Then it is the count only
+        under the count's own column name.
+        """
+        numbers = [text for text in texts if text.isdecimal()]
+        if not (numbers and trace.queries and any(any(self._matches(n)) for n in numbers)):
+            return {}
+        sources, seen = set(), set()
+        for lookup in trace.lookups:
+            if table := lookup.table:
+                computed = _computed_columns(lookup.query or "", table.columns)
+                for column, cells in zip(
+                    table.columns, zip(*table.rows, strict=True), strict=False
+                ):
+                    values = set(texts_of(cells))
+                    if column not in computed:
+                        seen |= {end[1] for end in map(_LAST_NUMBER.search, values) if end}
+                    elif texts <= values:
+                        sources.add(column)
+        if name in sources or (sources and not seen.issuperset(numbers)):
+            return {number: f'"{number}"^^xsd:integer' for number in numbers}
+        return {}
+
+    def _matches(self, text: str) -> list[int | None]:
+        return [index.find_all([text])[0] for index in self._indexes]
+
+    @functools.cached_property
+    def _indexes(self) -> list[IriIndex]:
+        columns = (terms for key in self._keys for terms in key.terms)
+        iris = ([term.value for term in terms if term.kind == "iri"] for terms in columns)
+        return [IriIndex({iri: code for code, iri in enumerate(each, 1)}) for each in iris if each]
+
+    @functools.cached_property
+    def _literals(self) -> set[str]:
+        columns = (terms for key in self._keys for terms in key.terms)
+        return {term.value for terms in columns for term in terms if term.kind == "literal"}
+
+
+def _computed_columns(query: str, columns: Sequence[str]) -> set[str]:
+    """Return the columns that ``query`` fills by counting or arithmetic."""
+    try:
+        outline = Outline(query)
+    except Unreadable:
+        return set()
+    words = outline.words
+    expressions = {
+        outline.tokens[closer - 1].text[1:]: range(opener + 1, closer - 2)
+        for opener, closer in outline.closers.items()
+        if words[opener] == "(" and words[closer - 2] == "AS"
+    }
+
+    def outermost(span: range) -> Iterator[int]:
+        at = span.start
+        while at < span.stop:
+            yield at
+            at = outline.closers.get(at, at) + 1
+
+    def is_computed(span: range, through: frozenset[str] = frozenset()) -> bool:
+        places = list(outermost(span))
+        if _COMPUTES.intersection(words[at] for at in places):
+            return True
+        if _CUTS_TEXT.intersection(words[at] for at in places):
+            return False
+        names = {outline.tokens[at].text[1:] for at in places if words[at][0] in "?$"} - through
+        inner = [range(at + 1, outline.closers[at]) for at in places if words[at] == "("]
+        inner += [expressions[name] for name in names if name in expressions]
+        return any(is_computed(each, through | names) for each in inner)
+
+    # Virtuoso takes a bare COUNT(*), and makes up a name for its column.
+    unnamed = {name for name in columns if name.startswith("callret-")}
+    return unnamed | {n for n in columns if n in expressions and is_computed(expressions[n])}
