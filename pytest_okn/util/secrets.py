@@ -41,7 +41,8 @@ _SECRET_PARAMETER = re.compile(
     r"|credentials?))=([^&#]*)&?",
     re.IGNORECASE,
 )
-_URL_LOGIN = re.compile(r"(\w*)://([^\s/:]*?)(?::([^\s/]*))?@(?![^\s/?#]*@)")
+# People leave an @ or a / in a password unescaped. Digits before a / are a port.
+_URL_LOGIN = re.compile(r"\b(\w+)://([^\s/:]*?)(?::(?!\d+/)(\S*?))?@(?![^\s/?#]*@)")
 # A flag, header or field that takes a secret: not --max-tokens, --token-file or --sort-key.
 _SECRET_NAME = re.compile(
     r"(?!-*(?:no|use|skip|with)[-_]|-*(?:sort|primary|foreign|join|group|cache|answer|public).?key)"

@@ -55,6 +55,7 @@ def test_a_secret_in_a_command_is_known_by_its_value(words):
         ["--key", "http://example.org/id"],
         ["--key", __file__],
         ["postgresql://biologist@db/kg"],
+        ["http://localhost:8080/packages/@scope"],
     ],
 )
 def test_other_arguments_stay_in_answers(words):
@@ -66,6 +67,11 @@ def test_any_variables_url_gives_up_its_password(monkeypatch):
     monkeypatch.setattr(os, "environ", {"SOME_PROXY": "http://me:p%40ss@word-1@proxy:3128"})
     secrets.remember_environment()
     assert redact("p%40ss@word-1, p@ss@word-1, proxy") == "[redacted], [redacted], proxy"
+
+
+def test_a_password_may_have_a_slash():
+    secrets.remember_within("postgresql://app:made/up/1234@db/kg")
+    assert redact("made/up/1234") == "[redacted]"
 
 
 @pytest.mark.parametrize("login", ["me:owl", f"me:{SECRET}", f"{SECRET}:"])
