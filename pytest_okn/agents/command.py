@@ -52,6 +52,8 @@ class _Usage(Frozen):
     cost_usd: Dollars | None = None
     input_tokens: NonNegativeInt | None = None
     output_tokens: NonNegativeInt | None = None
+    cache_read_tokens: NonNegativeInt | None = None
+    cache_write_tokens: NonNegativeInt | None = None
     resolved_model: str | None = None
     agent_version: str | None = None
 

@@ -7,6 +7,7 @@ from typing import Protocol
 from pydantic import JsonValue
 
 from pytest_okn.core.question_info import QuestionInfo
+from pytest_okn.core.rates import Rates
 from pytest_okn.core.turns import Part
 from pytest_okn.core.turns import Turn
 from pytest_okn.gateway.gateway import Gateway
@@ -44,6 +45,9 @@ class Log:
     turns: list[Turn] = field(default_factory=list)
     effort: str | None = None  # starts as the task's; set it if another was really sent
     warning: str | None = None  # what a reader should know of the episode; it changes no grade
+    cache_read_tokens: int | None = None  # these two are among input_tokens
+    cache_write_tokens: int | None = None
+    prices: list[Rates] = field(default_factory=list)  # each one that cost_usd rests on
 
     def add_turn(
         self,
@@ -52,11 +56,20 @@ class Log:
         reasoning: str | None = None,
         input_tokens: int | None = None,
         output_tokens: int | None = None,
+        cache_read_tokens: int | None = None,
+        cache_write_tokens: int | None = None,
     ) -> None:
         """Keep one reply of the model. The tool calls that follow count as this turn's."""
         parts = [Part(type="reasoning", text=well_formed(reasoning))] if reasoning else []
         parts += [Part(type="text", text=well_formed(text))] if text else []
-        self.turns.append(Turn(parts=parts, input_tokens=input_tokens, output_tokens=output_tokens))
+        turn = Turn(
+            parts=parts,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            cache_read_tokens=cache_read_tokens,
+            cache_write_tokens=cache_write_tokens,
+        )
+        self.turns.append(turn)
 
     def add_malformed_call(self, tool: str, arguments: str, problem: str) -> None:
         """Keep a call that could not be made: its arguments as written, and what was wrong."""

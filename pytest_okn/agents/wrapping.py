@@ -10,6 +10,7 @@ from pytest_okn.agents.protocol import Agent
 from pytest_okn.agents.protocol import Log
 from pytest_okn.agents.protocol import Model
 from pytest_okn.agents.protocol import Task
+from pytest_okn.agents.usage import TOKEN_FIELDS
 from pytest_okn.core.turns import Turn
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import OverBudget
@@ -95,8 +96,9 @@ def _add(log: Log, before: Log) -> None:
     has_worked = before.is_replay or any(each is not None for each in spent)
     log.cost_complete &= before.cost_complete or not has_worked
     log.cost_usd = _sum(log.cost_usd, before.cost_usd)
-    log.input_tokens = _sum(log.input_tokens, before.input_tokens)
-    log.output_tokens = _sum(log.output_tokens, before.output_tokens)
+    for name in TOKEN_FIELDS:
+        setattr(log, name, _sum(getattr(log, name), getattr(before, name)))
+    log.prices = list(dict.fromkeys([*before.prices, *log.prices]))
     log.is_replay |= before.is_replay
     log.agent_version = log.agent_version or before.agent_version
     names = [*(before.resolved_model or "").split(", "), log.resolved_model]

@@ -5,6 +5,7 @@ from typing import Literal
 from typing import Self
 
 from pytest_okn.core.condition import Condition
+from pytest_okn.core.rates import Rates
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Answer
@@ -15,7 +16,7 @@ Status = Literal["finished", "timeout", "over_budget", "error"]
 
 
 class Spend(Frozen):
-    """Dollars. Unknown is None; when not ``complete``, ``usd`` is a lower bound."""
+    """Dollars. Unknown is None; when not ``complete``, ``usd`` is a lower bound or a guess."""
 
     usd: float | None = None
     complete: bool = False
@@ -83,7 +84,10 @@ class Episode(Stored):
     agent_version: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cache_read_tokens: int | None = None  # these two are among input_tokens
+    cache_write_tokens: int | None = None
     spend: Spend = Spend()
+    prices: list[Rates] = []  # each one that spend rests on
     server_s: float = 0.0
     wall_s: float = 0.0
     waited_s: float = 0.0  # of wall_s, on rate limits and on failed requests to the model's API

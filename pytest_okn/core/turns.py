@@ -23,3 +23,5 @@ class Turn(Frozen):
     parts: list[Part] = []
     input_tokens: NonNegativeInt | None = None
     output_tokens: NonNegativeInt | None = None
+    cache_read_tokens: NonNegativeInt | None = None  # these two are among input_tokens
+    cache_write_tokens: NonNegativeInt | None = None

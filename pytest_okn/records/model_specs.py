@@ -5,6 +5,7 @@ from typing import Literal
 from typing import Self
 
 from pydantic import Field
+from pydantic import PositiveInt
 from pydantic import model_validator
 
 from pytest_okn.records.toml import Section
@@ -12,12 +13,23 @@ from pytest_okn.records.values import Dollars
 from pytest_okn.records.values import Url
 
 
-class Price(Section):
+class _TokenPrices(Section):
     """Dollars per million tokens."""
 
     input: Dollars
     output: Dollars
     cached_input: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class PriceTier(_TokenPrices):
+    """The prices of a whole request whose prompt has more than ``above`` tokens."""
+
+    above: PositiveInt
+
+
+class Price(_TokenPrices):
+    tiers: list[PriceTier] | None = None  # None leaves open whether a long prompt costs more
 
 
 class ModelSpec(Section):
@@ -33,13 +45,7 @@ class ModelSpec(Section):
 
     @model_validator(mode="after")
     def _fits_its_agent(self) -> Self:
-        misplaced = self.model_fields_set & {
-            "base_url",
-            "api_key_env",
-            "api",
-            "price",
-            "parameters",
-        }
+        misplaced = self.model_fields_set & {"base_url", "api_key_env", "api", "parameters"}
         if self.agent == "claude" and misplaced:
             raise ValueError(f'{", ".join(sorted(misplaced))} only apply to agent = "openai"')
         return self

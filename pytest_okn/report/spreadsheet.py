@@ -23,6 +23,7 @@ COLUMNS = (
 )
 _LATER_COLUMNS = (
     *("question", "record_id", "categories", "query", "input_tokens", "output_tokens"),
+    *("cache_read_tokens", "cache_write_tokens", "waited_s"),
 )
 
 

@@ -15,6 +15,7 @@ from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.grade import Verdict
+from pytest_okn.core.rates import Rates
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.tools import OUTAGE_KINDS
@@ -74,11 +75,14 @@ class Result(Grade, EpisodeId, Stored):
 
     cost_usd: float | None = None  # the model under test, with any failed tries
     cost_complete: bool = False
+    prices: list[Rates] = []  # each one that cost_usd rests on
     last_try: Spend = Spend()  # the graded try alone
     tries: int = 0
     review_spend: dict[str, Spend] = {}  # extractor and judge, apart
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cache_read_tokens: int | None = None  # these two are among input_tokens
+    cache_write_tokens: int | None = None
     server_s: float | None = 0.0  # both are None for a reply that was made elsewhere
     wall_s: float | None = 0.0
     waited_s: float = 0.0  # of wall_s, on rate limits and on failed requests to the model's API
@@ -224,6 +228,7 @@ def result_of(
         "upstream": faults,
         "cost_usd": spend.usd,
         "cost_complete": spend.complete,
+        "prices": list(dict.fromkeys(rates for each in episodes for rates in each.prices)),
         "tries": len(tries),
         "review_spend": {
             role: Spend.total(episode.review_spend.get(role, FREE) for episode in episodes)
@@ -240,6 +245,8 @@ def result_of(
             "last_try": episode.spend,
             "input_tokens": episode.input_tokens,
             "output_tokens": episode.output_tokens,
+            "cache_read_tokens": episode.cache_read_tokens,
+            "cache_write_tokens": episode.cache_write_tokens,
             "server_s": None if episode.is_replay else round(episode.server_s, 4),
             "wall_s": None if episode.is_replay else round(episode.wall_s, 4),
             "waited_s": round(episode.waited_s, 4),

@@ -21,6 +21,7 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.core.episode import Status
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.question_info import QuestionInfo
+from pytest_okn.core.rates import Rates
 from pytest_okn.core.stored import now
 from pytest_okn.core.turns import Turn
 from pytest_okn.gateway.gateway import Backend
@@ -100,6 +101,9 @@ class EpisodeRunner:
             agent_version=log.agent_version,
             input_tokens=log.input_tokens,
             output_tokens=log.output_tokens,
+            cache_read_tokens=log.cache_read_tokens,
+            cache_write_tokens=log.cache_write_tokens,
+            prices=log.prices,
             spend=FREE if self._wall_s is None else spend,
             server_s=gateway.budget.spent_s if gateway else 0.0,
             wall_s=self._wall_s or 0.0,
@@ -244,9 +248,9 @@ def _drop_invalid_fields(log: Log) -> list[str]:
     invalid = []
     for each in dataclasses.fields(log):
         value = getattr(log, each.name)
-        if each.name == "turns":
-            if not isinstance(value, list) or not all(isinstance(turn, Turn) for turn in value):
-                log.turns = []
+        if kind := {"turns": Turn, "prices": Rates}.get(each.name):
+            if not isinstance(value, list) or not all(isinstance(item, kind) for item in value):
+                setattr(log, each.name, [])
                 invalid.append(each.name)
             continue
         allowed: Any = int | float | None if each.name == "cost_usd" else each.type

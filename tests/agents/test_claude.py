@@ -273,6 +273,23 @@ def test_each_request_waits_for_its_turn(script, make_task, log, monkeypatch):
     assert sent_before == [0, 1, 2]
 
 
+def test_a_model_that_claude_has_no_price_for(script, make_task, log):
+    script([DONE])
+    run(make_task(tools=False), log, "claude-unheard-9")
+    assert not log.cost_complete
+    assert "no price for claude-unheard-9" in log.prices[0].guess
+
+
+def test_the_profiles_price_sets_the_cost_and_keeps_the_budget(script, make_task, log):
+    script(lambda r: Turn(calls=ASK.calls, cached_tokens=2000, delay=0.3 * r.turn))
+    price = {"input": 0.1, "output": 0, "cached_input": 0.01}
+    agent = resolve_model("m", {"m": ModelSpec(agent="claude", id="opus", price=price)}).agent
+    with pytest.raises(OverBudget):
+        agent.run(make_task(budget_usd=0.0002), log)  # one reply at the list price is over that
+    assert (log.cost_usd, log.cache_read_tokens) == (pytest.approx(0.00024), 4000)
+    assert [rates.source for rates in log.prices] == ["profile"]
+
+
 def test_the_switch_for_a_gateway_that_refuses_beta_fields(script, make_task, log, monkeypatch):
     api = script([DONE])
     run(make_task(), Log(), "opus")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pytest_okn.agents.claude.events import Events
 from pytest_okn.agents.protocol import Log
+from pytest_okn.core.rates import Rates
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
@@ -50,7 +51,21 @@ def read(lines, tools=1):
 
 
 def test_the_final_message_is_all_of_its_blocks():
-    assert read(EPISODE)[1] == Log("A table.\nA remark.", 0.5, True, 9, 5, "opus", "2.1.358")
+    log = Log("A table.\nA remark.", 0.5, True, 9, 5, "opus", "2.1.358")
+    log.prices = [Rates(source="claude's own figure")]
+    assert read(EPISODE)[1] == log
+
+
+def test_claudes_price_for_another_servers_model_is_a_guess():
+    log = read([*EPISODE[:-1], RESULT | {"modelUsage": {"claude-opus-5": {}}}])[1]
+    assert (log.cost_complete, "came from opus" in log.prices[0].guess) == (False, True)
+
+
+def test_the_cache_is_counted():
+    usage = MESSAGE["usage"] | {"cache_read_input_tokens": 3, "cache_creation_input_tokens": 2}
+    events, log = read([INIT, {"type": "assistant", "message": MESSAGE | {"usage": usage}}])
+    for each in (log, *events.conversation.turns([])):
+        assert (each.input_tokens, each.cache_read_tokens, each.cache_write_tokens) == (14, 3, 2)
 
 
 def test_half_an_emoji_does_not_lose_the_message():

@@ -20,6 +20,7 @@ from pytest_okn.agents import refusals
 from pytest_okn.agents.claude.events import Events
 from pytest_okn.agents.claude.events import Refused
 from pytest_okn.agents.pace import Pace
+from pytest_okn.agents.prices import Pricing
 from pytest_okn.agents.protocol import Log
 from pytest_okn.agents.protocol import Task
 from pytest_okn.gateway.serving import SERVER_NAME
@@ -86,6 +87,7 @@ class ClaudeAgent:
     executable: str
     model: str
     pace: Pace | None = None
+    pricing: Pricing | None = None  # the profile's, which outranks claude's own
 
     def run(self, task: Task, log: Log) -> None:
         stand_in = Log(cost_usd=0.0, cost_complete=True)
@@ -117,7 +119,8 @@ class ClaudeAgent:
             log.stopped = refusals.ending(refusal.said)
 
     def _run_once(self, task: Task, log: Log, turns: int) -> None:
-        events = Events(len(task.gateway.tools) if task.gateway else 0, task.deadline)
+        tools = len(task.gateway.tools) if task.gateway else 0
+        events = Events(tools, task.deadline, self.pricing, task.budget_usd)
         turnstile = threading.Lock()  # two waits at once would postpone the deadline twice
 
         def keep_pace() -> None:
@@ -159,7 +162,7 @@ class ClaudeAgent:
         command.append(f"--system-prompt-file={system}")
         if task.effort:
             command.append(f"--effort={task.effort}")
-        if task.budget_usd is not None:
+        if task.budget_usd is not None and not self.pricing:
             # claude tells the model what is left before each turn.
             command.append(f"--max-budget-usd={task.budget_usd}")
         if task.gateway:
@@ -175,6 +178,7 @@ def _add_cost(log: Log, other: Log) -> None:
     if other.cost_usd:
         log.cost_usd = (log.cost_usd or 0) + other.cost_usd
     log.cost_complete &= other.cost_complete
+    log.prices = list(dict.fromkeys([*log.prices, *other.prices]))
 
 
 def _scratch_folder() -> tempfile.TemporaryDirectory[str]:

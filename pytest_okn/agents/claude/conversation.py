@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from dataclasses import field
 from typing import Any
 
-from pytest_okn.agents.fields import count_of
 from pytest_okn.agents.fields import field_of
+from pytest_okn.agents.usage import Usage
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.turns import Part
 from pytest_okn.core.turns import Turn
@@ -18,7 +18,6 @@ from pytest_okn.gateway.serving import SERVER_NAME
 
 _TOOL_PREFIX = f"mcp__{SERVER_NAME}__"
 _OWN_REFUSAL = re.compile(r"<tool_use_error>(.*?)(?:</tool_use_error>|$)", re.DOTALL)
-INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 Event = Mapping[str, Any]
 
@@ -31,8 +30,8 @@ class _Message:
     unfinished: dict[str, Any] = field(default_factory=dict)  # the block that is still streaming
 
     @property
-    def input_tokens(self) -> int:
-        return sum(count_of(self.usage, name) for name in INPUT_TOKENS)
+    def counted(self) -> Usage:
+        return Usage.of({"usage": self.usage})
 
 
 class Conversation:
@@ -92,8 +91,7 @@ class Conversation:
                     for block in (*message.blocks, message.unfinished)
                     if (part := self._part(block, unplaced))
                 ],
-                input_tokens=message.input_tokens if message.usage else None,
-                output_tokens=count_of(message.usage, "output_tokens") if message.usage else None,
+                **message.counted.tokens,
             )
             for message in list(self.messages)
         ]

@@ -4,13 +4,16 @@ import time
 
 from pytest_okn.agents import endings
 from pytest_okn.agents import refusals
-from pytest_okn.agents.claude.conversation import INPUT_TOKENS
 from pytest_okn.agents.claude.conversation import Conversation
 from pytest_okn.agents.claude.conversation import Event
 from pytest_okn.agents.fields import amount_of
-from pytest_okn.agents.fields import count_of
 from pytest_okn.agents.fields import field_of
+from pytest_okn.agents.prices import Bill
+from pytest_okn.agents.prices import Pricing
+from pytest_okn.agents.prices import enter_totals
 from pytest_okn.agents.protocol import Log
+from pytest_okn.agents.usage import Usage
+from pytest_okn.core.rates import Rates
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
@@ -41,11 +44,20 @@ class Refused(EpisodeError):
 class Events:
     """Reads the stream line by line. What it does not understand it skips, and never trusts."""
 
-    def __init__(self, expected_tools: int, deadline: Deadline) -> None:
-        self.trouble: EpisodeError | None = None  # why the episode must not go on
+    def __init__(
+        self,
+        expected_tools: int,
+        deadline: Deadline,
+        pricing: Pricing | None = None,
+        budget_usd: float | None = None,
+    ) -> None:
+        """With a ``pricing``, the cost and the budget go by that, not by claude's list."""
+        self.trouble: EpisodeError | OverBudget | None = None  # why the episode must not go on
         self.conversation = Conversation()
         self._expected_tools = expected_tools
         self._deadline = deadline
+        self._pricing = pricing
+        self._budget_usd = budget_usd
         self._init: Event | None = None
         self._result: Event | None = None
         self._applied: Event = {}  # the settings that claude goes by
@@ -103,15 +115,19 @@ class Events:
         if "effort" in self._applied:  # claude lowers or drops one that the model cannot take
             log.effort = field_of(self._applied, "effort", str) or None
         log.final_message = self.conversation.last_words
-        usages = [message.usage for message in self.conversation.messages]
-        usages = usages or ([usage] if (usage := field_of(result, "usage", dict)) else [])
-        if usages:
-            log.input_tokens = sum(count_of(u, name) for u in usages for name in INPUT_TOKENS)
-            log.output_tokens = sum(count_of(u, "output_tokens") for u in usages)
+        usages = [message.counted for message in self.conversation.messages]
+        usages = usages or ([Usage.of(result)] if "usage" in result else [])
+        enter_totals(log, [self._pricing.bill(u) if self._pricing else Bill(u) for u in usages])
+        if not self._pricing:
+            log.cost_usd, guess = amount_of(result, "total_cost_usd"), self._why_a_guess()
+            log.cost_complete = log.cost_usd is not None and not guess
+            log.prices = [Rates(source="claude's own figure", guess=guess)] if log.cost_usd else []
+        elif not usages:
+            log.cost_usd, log.cost_complete = 0.0, self.ended
         in_flight = self._streaming or (self._sent_at is not None and self._sent_at.passed)
-        cost = amount_of(result, "total_cost_usd")
-        log.cost_complete = cost is not None and not in_flight and not self._uncounted
-        log.cost_usd = cost if cost or log.cost_complete else None
+        log.cost_complete &= not in_flight and not self._uncounted
+        if not (log.cost_usd or log.cost_complete):
+            log.cost_usd = None
 
     def conclude(self, log: Log, in_time: bool, last_words: str) -> None:
         """Return if the model had its go, and otherwise raise what stopped it."""
@@ -143,6 +159,23 @@ class Events:
         if refusals.is_refusal(status) and self._api_error != "billing_error":
             raise Refused(said, remedy)
         raise endings.error(f"claude failed: {said}. {remedy}")
+
+    def _why_a_guess(self) -> str | None:
+        """claude gives a figure for any model, also one that it has no price for."""
+        by_model = field_of(self._result, "modelUsage", dict)
+        for model, usage in by_model.items():
+            if field_of(usage, "costBasis", str) == "unknown":
+                return f"claude has no price for {model}, and took another model's"
+        if by_model and self._model and "claude" not in self._model.lower():
+            return f"claude took a Claude model's price, and the reply came from {self._model}"
+        return None
+
+    def _keep_budget(self) -> None:
+        if self._pricing and self._budget_usd is not None:
+            so_far = Log()
+            self.fill(so_far)
+            if (so_far.cost_usd or 0) >= self._budget_usd:
+                self.trouble = OverBudget(endings.BUDGET_SPENT)
 
     def _out_of_time(self) -> DeadlinePassed:
         """A reply that has begun may be silent for long, since reasoning can be hidden."""
@@ -191,6 +224,7 @@ class Events:
                 self._begin_message(field_of(part, "message", dict))
             case "message_stop":
                 self._streaming = False
+                self._keep_budget()
             case _:
                 self.conversation.add_part(part)
 

@@ -5,6 +5,7 @@ import re
 import shutil
 
 from pytest_okn.agents.pace import Pace
+from pytest_okn.agents.prices import Pricing
 from pytest_okn.agents.protocol import Model
 from pytest_okn.agents.protocol import check_effort
 from pytest_okn.records.model_specs import ModelSpec
@@ -31,9 +32,10 @@ def claude_model(name: str, spec: ModelSpec, effort: str | None) -> Model:
     path = os.path.abspath(executable)  # noqa: PTH100 (keeps symlinks)
     rate = spec.requests_per_minute
     pace = Pace("claude", spec.id, rate) if rate else None
+    pricing = Pricing(spec.id, "", spec.price) if spec.price else None
     return Model(
         name=name,
-        agent=ClaudeAgent(path, spec.id, pace),
+        agent=ClaudeAgent(path, spec.id, pace, pricing),
         effort=effort or DEFAULT_EFFORTS.get(family),
         priced=True,
         identity={"agent": "claude", "id": spec.id},

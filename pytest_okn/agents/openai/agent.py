@@ -15,17 +15,17 @@ from pytest_okn.agents.openai.failures import Failure
 from pytest_okn.agents.openai.functions import as_function
 from pytest_okn.agents.openai.functions import by_function_name
 from pytest_okn.agents.openai.meter import Meter
-from pytest_okn.agents.openai.meter import Usage
 from pytest_okn.agents.openai.replies import Api
 from pytest_okn.agents.openai.replies import Call
 from pytest_okn.agents.openai.replies import Json
 from pytest_okn.agents.openai.replies import Reply
 from pytest_okn.agents.openai.responses import Responses
 from pytest_okn.agents.pace import Pace
+from pytest_okn.agents.prices import Pricing
 from pytest_okn.agents.protocol import Log
 from pytest_okn.agents.protocol import Task
+from pytest_okn.agents.usage import Usage
 from pytest_okn.gateway.gateway import Gateway
-from pytest_okn.records.model_specs import Price
 from pytest_okn.util import limits
 from pytest_okn.util.errors import OverBudget
 from pytest_okn.util.errors import StopRun
@@ -35,8 +35,8 @@ from pytest_okn.util.errors import StopRun
 class OpenAIAgent:
     model: str
     base_url: str = field(repr=False)
-    api_key: str | None = field(default=None, repr=False)
-    price: Price | None = None
+    api_key: str | None = field(repr=False)
+    pricing: Pricing
     parameters: Mapping[str, Any] = field(default_factory=dict)
     api: str | None = None
     pace: Pace | None = None
@@ -44,7 +44,7 @@ class OpenAIAgent:
     def run(self, task: Task, log: Log) -> None:
         reasoning = self.parameters.get("reasoning")
         log.effort = task.effort or field_of(reasoning, "effort", str) or None
-        meter = Meter(self.price, log)
+        meter = Meter(self.pricing, log)
         with Connection(self.base_url, self.api_key, task.deadline, meter, self.pace) as connection:
             loop = _Loop(self, connection, task, log)
             try:
@@ -146,12 +146,7 @@ class _Loop:
         log.resolved_model = reply.model or log.resolved_model
         log.effort = reply.effort or log.effort
         log.final_message = reply.text
-        log.add_turn(
-            reply.text,
-            reasoning=reply.thinking,
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens,
-        )
+        log.add_turn(reply.text, reasoning=reply.thinking, **usage.tokens)
         if usage.input_tokens:
             self._gauge.counted(usage.input_tokens)
         if self._gauge.seems_cut:
@@ -162,7 +157,7 @@ class _Loop:
         budget, spent = self._task.budget_usd, self._log.cost_usd
         if budget is None:
             return ""
-        if spent is None or usage.cost(self._agent.price) is None:
+        if spent is None or self._agent.pricing.bill(usage).usd is None:
             lack = "no usage. Leave out that option"
             if usage.input_tokens:
                 lack = "no cost. Give the model a `price` in the profile"

@@ -14,12 +14,12 @@ import openai
 from pytest_okn.agents import endings
 from pytest_okn.agents.openai.failures import Failure
 from pytest_okn.agents.openai.meter import Meter
-from pytest_okn.agents.openai.meter import Usage
 from pytest_okn.agents.openai.replies import Api
 from pytest_okn.agents.openai.replies import Json
 from pytest_okn.agents.openai.replies import Reply
 from pytest_okn.agents.openai.replies import Stream
 from pytest_okn.agents.pace import Pace
+from pytest_okn.agents.usage import Usage
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.deadline import retry_after

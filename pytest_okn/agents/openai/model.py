@@ -4,6 +4,7 @@ import os
 
 from pytest_okn.agents.fields import field_of
 from pytest_okn.agents.pace import Pace
+from pytest_okn.agents.prices import Pricing
 from pytest_okn.agents.protocol import Model
 from pytest_okn.agents.protocol import check_effort
 from pytest_okn.records.model_specs import ModelSpec
@@ -38,11 +39,12 @@ def openai_model(name: str, spec: ModelSpec, effort: str | None) -> Model:
 
     rate = spec.requests_per_minute
     pace = Pace(public_url(base_url).rstrip("/"), spec.id, rate) if rate else None
+    pricing = Pricing(spec.id, public_url(base_url), spec.price)
     return Model(
         name=name,
-        agent=OpenAIAgent(spec.id, base_url, api_key, spec.price, spec.parameters, spec.api, pace),
+        agent=OpenAIAgent(spec.id, base_url, api_key, pricing, spec.parameters, spec.api, pace),
         effort=effort,
-        priced=spec.price is not None,
+        priced=spec.price is not None,  # whether the list has one depends on who replies
         may_report_cost=True,
         identity={
             "agent": "openai",

@@ -33,6 +33,7 @@ def time_and_cost(study: Study) -> list[Section]:
         blocks.append(
             Paragraph("≥ marks a sum with an unknown part, such as an episode that was killed.")
         )
+    blocks += _guesses(groups)
     if waited_s := sum(result.waited_s for result in graded(study.results)):
         blocks.append(
             Paragraph(
@@ -82,6 +83,15 @@ def _costs(results: Sequence[Result]) -> list[str]:
         return format_spend(Spend(usd=total.usd and total.usd / count, complete=total.complete))
 
     return [format_spend(total), divided(len(graded(results))), divided(count_correct(results))]
+
+
+def _guesses(groups: dict[Group, list[Result]]) -> Iterator[Block]:
+    for group, results in groups.items():
+        if guesses := {rates.guess for each in results for rates in each.prices if rates.guess}:
+            yield Paragraph(
+                f"The cost of {group} rests on a guess, so it may be too high or too low: "
+                f"{'; '.join(sorted(guesses))}. Give the model a full `price` in the profile."
+            )
 
 
 def _review(groups: dict[Group, list[Result]]) -> Iterator[Block]:

@@ -10,6 +10,7 @@ import pytest
 from pytest_okn.agents import endings
 from pytest_okn.agents.models import resolve_model
 from pytest_okn.agents.protocol import Log
+from pytest_okn.core.rates import Rates
 from pytest_okn.util import limits
 from pytest_okn.util.errors import ApiSilent
 from pytest_okn.util.errors import DeadlinePassed
@@ -40,7 +41,8 @@ def test_an_episode(script, backend, make_task, log):
         5,
         "low",
     ]
-    assert dataclasses.replace(log, turns=[]) == Log(
+    assert (log.cache_read_tokens, log.prices) == (2000, [Rates(source="profile", **PRICE)])
+    assert dataclasses.replace(log, turns=[], cache_read_tokens=None, prices=[]) == Log(
         "Done.", pytest.approx(3 * TURN_USD + 0.001), True, 5000, 150, "small", effort="low"
     )
 
@@ -54,7 +56,8 @@ def test_without_tools_or_a_price(script, make_task, log):
     api = script([DONE])
     run(api.url, make_task(tools=False), log, price=None)
     assert api.requests[0].body.keys() == {"model", "messages"}
-    assert dataclasses.replace(log, turns=[]) == Log("Done.", None, False, 1000, 50, "small")
+    expected = Log("Done.", None, False, 1000, 50, "small", cache_read_tokens=0)
+    assert dataclasses.replace(log, turns=[]) == expected
 
 
 @pytest.mark.parametrize(("first", "cost"), [(1000, pytest.approx(TURN_USD)), (0, None)])
