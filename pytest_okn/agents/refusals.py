@@ -26,6 +26,12 @@ _CONTENT_NAMED = re.compile(
     r"|safety|moderat|sensitive|prohibited|policy",
     re.IGNORECASE,
 )
+# How a conversation with tool calls is laid out is our doing and the server's, never the model's.
+_HISTORY_UNFIT = re.compile(
+    r"\broles?\b(?!\\?\")|tool_call_id|thought[ _]signature|reasoning_content|chat[ _]template"
+    r"|tool (messages?|results?|responses?) (is|are) not (supported|allowed)",
+    re.IGNORECASE,
+)
 _NO_QUOTA = re.compile(
     r"insufficient[ _](quota|balance|credit|funds)|exceeded_current_quota|request too large"
     r"|\blimit:? 0(?![\d.]*[1-9])|spend(ing)? (cap|limit)|credits? (are|is) depleted",
@@ -36,6 +42,10 @@ _LIMIT_AND_REQUEST = re.compile(
     r"Limit:? (\d{1,15})\b.{0,40}?Requested:? ~?(\d{1,15})", re.IGNORECASE
 )
 _TRIVIAL = "Reply with OK."
+HISTORY_UNFIT = (
+    "The server does not take a conversation with tool results in it. Check its chat template, "
+    "or try the other `api`."
+)
 TOO_LONG_AT_THE_START = (
     "The first request does not fit the model's context. Offer fewer tools, lower its output "
     "limit, or give it a longer context."
@@ -66,6 +76,10 @@ def says_too_long(message: str) -> bool:
 
 def says_malformed_call(message: str) -> bool:
     return _MALFORMED_CALL.search(message) is not None
+
+
+def says_history_unfit(message: str) -> bool:
+    return _HISTORY_UNFIT.search(message) is not None
 
 
 def names_the_content(message: str) -> bool:

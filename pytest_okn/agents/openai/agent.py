@@ -108,6 +108,8 @@ class _Loop:
             raise _Stopped(refusals.ending(answer.what))
         if is_too_long:
             raise self._connection.error(answer, refusals.TOO_LONG_AT_THE_START)
+        if self._history and refusals.says_history_unfit(answer.what):
+            raise self._connection.error(answer, refusals.HISTORY_UNFIT)
         has_submitted = self._task.gateway and self._task.gateway.submission
         # A submission is graded whoever is at fault, so no more is spent on finding out.
         if has_submitted or self._refuses_a_stand_in():
@@ -149,6 +151,8 @@ class _Loop:
         log.add_turn(reply.text, reasoning=reply.thinking, **usage.tokens)
         if usage.input_tokens:
             self._gauge.counted(usage.input_tokens)
+        if self._gauge.is_cut:  # the model has not seen what it is graded on
+            raise endings.error(symptoms.PROMPT_CUT.format(self._agent.model))
         if self._gauge.seems_cut:
             self._warn(symptoms.PROMPT_CUT)
 

@@ -13,6 +13,8 @@ PROMPT_CUT = (
 )
 _CHARS_PER_TOKEN = 20  # at the very most; prose has about 4
 _TELLING_CHARS = 1000
+_PROVING_CHARS = 8000
+_SMALLEST_CONTEXT = 2000  # tokens; a count that stalls below this has not met a context's end
 
 
 def has_call_in(text: str, tools: Iterable[str]) -> bool:
@@ -31,6 +33,7 @@ class PromptGauge:
 
     def __init__(self) -> None:
         self.seems_cut = False
+        self.is_cut = False  # the evidence is strong enough to end the episode
         self._tokens = 0
         self._uncounted_chars = 0
 
@@ -42,3 +45,4 @@ class PromptGauge:
             self._tokens, self._uncounted_chars = tokens, 0
         elif self._uncounted_chars >= _TELLING_CHARS:
             self.seems_cut = True
+            self.is_cut = self._uncounted_chars >= _PROVING_CHARS and tokens >= _SMALLEST_CONTEXT

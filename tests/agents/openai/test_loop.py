@@ -288,11 +288,20 @@ def test_a_call_that_is_left_as_text(script, make_task, log, text, warns):
     assert ("tool call as plain text" in (log.warning or "")) is warns
 
 
-@pytest.mark.parametrize(("window", "warns"), [(4096, True), (10**6, False)])
-def test_a_prompt_that_is_cut_silently(script, make_task, log, window, warns):
+def with_a_context_of(window):
     def reply(request):
         calls = [("genes", {"size": 9000})] if request.turn < 3 else []
         return Turn("So.", calls, input_tokens=min(len(request.text) // 4, window))
 
-    run(script(reply).url, make_task(), log)
+    return reply
+
+
+def test_a_prompt_that_is_cut_silently_is_no_miss(script, make_task, log):
+    with pytest.raises(EpisodeError, match="cut silently"):
+        run(script(with_a_context_of(4096)).url, make_task(), log)
+
+
+@pytest.mark.parametrize(("window", "warns"), [(500, True), (10**6, False)])
+def test_a_count_that_stalls_below_any_context(script, make_task, log, window, warns):
+    run(script(with_a_context_of(window)).url, make_task(), log)
     assert ("cut silently" in (log.warning or "")) is warns

@@ -56,6 +56,20 @@ def test_of_the_set_up(script, make_task, log, refusal, remedy):
     assert (log.cost_usd, log.cost_complete) == (0, True)
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Conversation roles must alternate user/assistant",
+        "Unknown role 'tool'",
+        "Function call is missing a thought_signature",
+        "Missing `reasoning_content` field in the assistant message",
+    ],
+)
+def test_of_any_history_with_a_tool_result(script, make_task, log, said):
+    with pytest.raises(EpisodeError, match="does not take a conversation with tool results"):
+        run(script([ASK, Failure(400, said)]).url, make_task(), log)
+
+
 def test_of_a_question_for_its_length(script, make_task, log):
     api = script(lambda r: Failure(400, "Zu lang") if len(r.prompt) >= 5000 else DONE)
     with pytest.raises(EpisodeError, match="Zu lang"):
