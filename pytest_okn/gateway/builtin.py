@@ -17,7 +17,6 @@ from pytest_okn.sparql.readonly import require_tool_query
 from pytest_okn.sparql.source import Remote
 from pytest_okn.sparql.source import Source
 from pytest_okn.sparql.source import SparqlError
-from pytest_okn.sparql.store import LocalStore
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 
@@ -29,7 +28,6 @@ _CALLS: dict[str, type[explore.Call]] = {
     "query": explore.Query,
 }
 _LONG_CELL = 500
-_REPEATS = "Without GRAPH, a label or a type matches once for each graph that holds it."
 
 
 class BuiltinTools:
@@ -65,8 +63,6 @@ class BuiltinTools:
         text = inspect.getdoc(call)
         if call is not explore.Query:
             return text
-        if isinstance(self.source, LocalStore) and not self.source.merges:
-            return f"{text} {_REPEATS}"
         if self._allow_service:
             return f"{text} These are allowed: {', '.join(self._allow_service)}"
         return text

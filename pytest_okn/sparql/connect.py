@@ -22,8 +22,7 @@ def connect(spec: SparqlSpec) -> Source:
         return Endpoint(spec.endpoint, spec.timeout, token)
     if spec.data:
         return LocalStore(spec.data, ", ".join(path.name for path in spec.data), spec.timeout)
-    # Merging would treble the first start, and these graphs share only labels and types.
-    return LocalStore(data.federation_files(), EMBEDDED, spec.timeout, merge=False)
+    return LocalStore(data.federation_files(), EMBEDDED, spec.timeout)
 
 
 def as_run(query: str, tags: list[str], spec: SparqlSpec) -> str:

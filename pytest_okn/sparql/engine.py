@@ -1,11 +1,16 @@
-"""The store's process. Each request is a line of JSON; each reply is a status and JSON."""
+"""The store's process. Each request is a line of JSON; a reply is a line too.
+
+A reply has the processor seconds that the process has used so far, a status, and JSON.
+"""
 
 import contextlib
 import io
 import json
 import re
 import resource
+import signal
 import sys
+import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -46,9 +51,9 @@ class Engine:
         if "load" in request:
             self._load(**request["load"])
         elif "parse" in request:
-            self._parse(_dots_escaped(request["parse"]))
+            self._parse(_respelt(request["parse"]))
         else:
-            query = _dots_escaped(request["select"])
+            query = _respelt(request["select"])
             try:
                 return self._select(query, request["union"] and not self.is_merged)
             except (OSError, RuntimeError) as error:
@@ -94,16 +99,25 @@ class Engine:
         return buffer.getvalue()
 
 
-def _dots_escaped(query: str) -> str:
-    """pyoxigraph ends a name such as ``ec:1.1.1.353`` at its second dot, against the standard."""
+def _respelt(query: str) -> str:
+    """Return ``query`` with the valid tokens that pyoxigraph misreads in spellings that it takes.
+
+    It refuses ``TRUE``, and ends a name such as ``ec:1.1.1.353`` at its second dot.
+    """
     pieces, done = [], 0
     for token in tokens(query):
         prefix, _, local = token.text.partition(":")
+        if token.text.lower() in ("true", "false"):
+            spelling = token.text.lower()
         # With a later colon, an Oxigraph endpoint could find a SERVICE clause where we see a name.
-        if token.kind == "prefixed" and local.count(".") > 1 and ":" not in local.partition(".")[2]:
-            escaped = re.sub(r"(\\.)|\.", lambda found: found[1] or r"\.", local)
-            pieces += [query[done : token.start], f"{prefix}:{escaped}"]
-            done = token.start + len(token.text)
+        elif (
+            token.kind == "prefixed" and local.count(".") > 1 and ":" not in local.partition(".")[2]
+        ):
+            spelling = f"{prefix}:" + re.sub(r"(\\.)|\.", lambda found: found[1] or r"\.", local)
+        else:
+            continue
+        pieces += [query[done : token.start], spelling]
+        done = token.start + len(token.text)
     return "".join([*pieces, query[done:]])
 
 
@@ -116,12 +130,16 @@ def _cap_memory() -> None:
 def main() -> None:
     engine = Engine()
     for line in sys.stdin.buffer:
+        request = json.loads(line)
+        # SIGPROF ends the process once the request has had this much processor time.
+        signal.setitimer(signal.ITIMER_PROF, request.get("cpu_s", 0))
         try:
-            reply = b"ok " + engine.answer(json.loads(line))
+            reply = b"ok " + engine.answer(request)
         except (InputError, RuntimeError, SyntaxError, ValueError, _Damaged, _TooLarge) as error:
             status = {_Damaged: "damaged", _TooLarge: "too-large"}.get(type(error), "bad-query")
             reply = f"{status} {json.dumps(str(error))}".encode()
-        sys.stdout.buffer.write(reply + b"\n")
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        sys.stdout.buffer.write(b"%f %b\n" % (time.process_time(), reply))
         sys.stdout.buffer.flush()
 
 

@@ -30,21 +30,17 @@ _WORTH_CACHING_BYTES = MIB // 2
 
 
 class LocalStore:
-    def __init__(
-        self, paths: Sequence[Path], label: str, timeout: float | None = None, *, merge: bool = True
-    ) -> None:
-        """Without ``merge``, a query over all graphs sees a triple once for each that has it."""
+    """RDF files as a source. A query with no GRAPH or FROM sees each of their triples once."""
+
+    def __init__(self, paths: Sequence[Path], label: str, timeout: float | None = None) -> None:
         files = files_in(paths)
         self._snapshot = Snapshot(files)
         contents = digest([(path.name, sha) for path, sha in self._snapshot.hashes.items()])
         self._cache = None
         if sum(path.stat().st_size for path in files) > _WORTH_CACHING_BYTES:
-            self._cache = str(
-                cache_folder() / "stores" / digest(contents, version("pyoxigraph"), merge)
-            )
+            self._cache = str(cache_folder() / "stores" / digest(contents, version("pyoxigraph")))
         named = [str(path.absolute()) for path in files]
-        self._worker = Worker({"files": named, "cache": self._cache, "merge": merge})
-        self.merges = merge
+        self._worker = Worker({"files": named, "cache": self._cache, "merge": True})
         self.name = f"{label} [{contents[:8]}]"
         self.timeout = timeout or DEFAULT_TIMEOUT_S
 
@@ -88,10 +84,9 @@ class LocalStore:
     def _select(self, query: str, deadline: Deadline | None) -> Table:
         if not self._worker.is_running:  # one that runs still has the data that the keys had
             self.open()
-        limit = Deadline.after(self.timeout)
         # pyoxigraph's union of all graphs would override the query's own FROM.
         request = {"select": query, "union": "FROM" not in keywords(query)}
-        return read_results(self._worker.ask(request, min(deadline or limit, limit)))
+        return read_results(self._worker.work(request, self.timeout, deadline))
 
     def close(self) -> None:
         self._worker.stop()

@@ -6,12 +6,16 @@ pyoxigraph cannot interrupt a query, so one that runs too long is ended with its
 import contextlib
 import json
 import os
+import resource
 import selectors
+import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 
+from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import QueryError
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import InputError
@@ -19,6 +23,8 @@ from pytest_okn.util.limits import MIB
 from pytest_okn.util.processes import guarded_process
 
 _COMMAND = (sys.executable, "-P", "-m", "pytest_okn.sparql.engine")
+_PATIENCE = 4  # a process that gets less than one part in so many of a core is starved
+_SHORTEST_STARVATION_S = 1.0  # any machine can stall for less
 
 
 class Worker:
@@ -29,6 +35,7 @@ class Worker:
         self._lock = threading.RLock()
         self._running = contextlib.ExitStack()
         self._process: subprocess.Popen[bytes] | None = None
+        self._cpu_s = 0.0  # that the process had used at its last reply
 
     @property
     def is_running(self) -> bool:
@@ -51,16 +58,46 @@ class Worker:
             self.start()
             return self._exchange(request, deadline)
 
+    def work(self, request: Mapping[str, object], cpu_s: float, deadline: Deadline | None) -> bytes:
+        """Like ``ask``, but limit the request's processor time, which a busy machine leaves alone.
+
+        Raise ``EndpointError`` if the wait ran out while the process was starved.
+        """
+        with self._lock:
+            self.start()
+            process, started = self._process, time.monotonic()
+            assert process
+            patience = Deadline.after(cpu_s * _PATIENCE)
+            before_s = _ended_childrens_cpu_s() + self._cpu_s
+            try:
+                return self._exchange(
+                    {**request, "cpu_s": cpu_s}, min(deadline or patience, patience)
+                )
+            except QueryError as error:
+                if process.returncode == -signal.SIGPROF:
+                    message = f"The query was stopped after {cpu_s:.3g} s."
+                    raise QueryError("timeout", message) from error
+                waited_s, used_s = time.monotonic() - started, _ended_childrens_cpu_s() - before_s
+                is_starved = waited_s > max(used_s * _PATIENCE, _SHORTEST_STARVATION_S)
+                if error.fault.kind == "timeout" and is_starved:
+                    message = (
+                        f"The machine is too busy: in {waited_s:.3g} s, the store had "
+                        f"{max(used_s, 0):.1f} s of processor time."
+                    )
+                    raise EndpointError("server-hung", message) from error
+                raise
+
     def stop(self) -> None:
         self._process = None
         self._running.close()
 
     def _exchange(self, request: Mapping[str, object], deadline: Deadline | None) -> bytes:
         try:
-            status, _, body = self._round_trip(request, deadline).partition(b" ")
+            cpu_s, status, body = self._round_trip(request, deadline).split(b" ", 2)
         except BaseException:
             self.stop()  # or its late reply would answer the next query
             raise
+        self._cpu_s = float(cpu_s)
         if status != b"ok":
             raise QueryError(status.decode(), json.loads(body))
         return body
@@ -86,3 +123,8 @@ class Worker:
                     raise QueryError("too-heavy", message)
                 reply += chunk
         return bytes(reply)
+
+
+def _ended_childrens_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

@@ -2,12 +2,16 @@ import contextlib
 import gzip
 import json
 import resource
+import signal
 import sys
 
 import pytest
 
+from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.sparql import store
+from pytest_okn.sparql.connect import connect
 from pytest_okn.sparql.readonly import syntax_error
+from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.store import LocalStore
 from pytest_okn.util import limits
@@ -148,6 +152,38 @@ def test_a_runaway_query_is_killed_and_the_next_one_runs(opened):
     with pytest.raises(QueryError, match="stopped after"):
         source.select(RUNAWAY, Deadline.after(0.2))
     assert cells(source, "ASK {}") == ["true"]
+
+
+def test_a_query_that_uses_up_its_processor_time_is_at_fault(opened):
+    source = opened()
+    source.timeout = 0.2
+    with pytest.raises(QueryError, match=r"stopped after"):
+        source.select(RUNAWAY)
+
+
+@pytest.mark.parametrize(("timeout", "deadline_s"), [(0.3, 60), (60, 1.5)])
+def test_a_store_that_gets_no_processor_time_is_an_outage(opened, timeout, deadline_s):
+    source = opened()
+    source.timeout = timeout
+    source.open()
+    source._worker._process.send_signal(signal.SIGSTOP)
+    with pytest.raises(EndpointError, match="machine is too busy"):
+        source.select(OBJECTS, Deadline.after(deadline_s))
+    assert len(cells(source, OBJECTS)) == 14
+
+
+def test_the_embedded_graphs_give_a_shared_triple_once():
+    label = "<http://purl.obolibrary.org/obo/MONDO_0007947> "
+    label += "<http://www.w3.org/2000/01/rdf-schema#label> ?o"
+    with contextlib.closing(connect(SparqlSpec())) as source:
+        assert len(cells(source, f"SELECT ?o {{ GRAPH ?g {{ {label} }} }}")) > 1
+        assert cells(source, f"SELECT ?o {{ {label} }}") == ["Marfan syndrome"]
+
+
+def test_booleans_match_in_any_case(empty):
+    query = "SELECT ?x { VALUES ?x { TRUE False 'TRUE' } FILTER(BOUND(?x) = True) }"
+    assert syntax_error(query) is None
+    assert cells(empty, query) == ["true", "false", "TRUE"]
 
 
 def test_a_query_that_crashes_the_engine_is_only_an_error(opened):
