@@ -39,6 +39,8 @@ class Evidence(Frozen):
 
     trivial_error: str | None = None  # why a trivial query failed too; None if it worked
     repeat: Literal["failed alike", "failed otherwise", "worked", "not tried"] = "not tried"
+    # What has still to be sent. It stays set in the episode of a run that was stopped too soon.
+    pending: Literal["trivial query", "both queries"] | None = None
 
 
 class Tool(Frozen):

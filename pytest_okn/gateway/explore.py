@@ -13,10 +13,10 @@ from pydantic import Field
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.sparql.dataset import named_graphs
 from pytest_okn.sparql.lexer import is_iri
 from pytest_okn.sparql.lexer import string_literal
 from pytest_okn.sparql.source import QueryError
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.errors import suggest
 
 Select = Callable[[str], Table]
@@ -32,6 +32,7 @@ PREFIX skos: <http://www.w3.org/2004/02/skos/core#>
 _LABELLING = ("rdfs:label", "skos:prefLabel", "schema:name")
 _NAMING = (*_LABELLING, "skos:altLabel", "oio:hasExactSynonym")
 _SCHEMA_ROWS = 200
+_SCHEMA_TRIPLES = 1_000_000  # that one query reads: all of a large graph would time out
 _SORTED_ROWS = 10_000  # Virtuoso refuses ORDER BY with a LIMIT above this
 _OBO_CURIE = re.compile(r"(?:obo:)?([A-Za-z]+)[:_]([0-9]+)")
 _CURIE = re.compile(r"([A-Za-z]\w*):([\w-]+)")
@@ -50,7 +51,7 @@ class ListGraphs(Call):
     """List the named graphs. A query with no GRAPH or FROM runs over all the data."""
 
     def run(self, select: Select) -> Payload:
-        graphs = _graphs(select)
+        graphs = named_graphs(select)
         query = f"""SELECT ?graph (SAMPLE(?text) AS ?description) {{
             VALUES ?graph {{ {" ".join(f"<{iri}>" for iri in graphs[:_SCHEMA_ROWS])} }}
             ?graph dct:description ?text
@@ -69,17 +70,32 @@ class GetSchema(Call):
     def run(self, select: Select) -> Payload:
         dataset = f"FROM <{self._graph_iri(select)}>" if self.graph else ""
         classes = f"""SELECT ?class (COUNT(*) AS ?instances) (SAMPLE(?s) AS ?example) {dataset}
-            {{ ?s a ?class }} GROUP BY ?class ORDER BY DESC(?instances) ?class"""
+            {{ {{ SELECT ?s ?class {{ ?s a ?class }} LIMIT {_SCHEMA_TRIPLES} }} }}
+            GROUP BY ?class ORDER BY DESC(?instances) ?class"""
         predicates = f"""SELECT ?predicate (COUNT(*) AS ?triples)
             (SAMPLE(?s) AS ?example_subject) (SAMPLE(?o) AS ?example_object) {dataset}
-            {{ ?s ?predicate ?o }} GROUP BY ?predicate ORDER BY DESC(?triples) ?predicate"""
+            {{ {{ SELECT ?s ?predicate ?o {{ ?s ?predicate ?o }} LIMIT {_SCHEMA_TRIPLES} }} }}
+            GROUP BY ?predicate ORDER BY DESC(?triples) ?predicate"""
         return {
-            "classes": _capped(select, classes, _SCHEMA_ROWS),
-            "predicates": _capped(select, predicates, _SCHEMA_ROWS),
+            "classes": self._counts(select, classes, f"{dataset} {{ ?s a ?class }}"),
+            "predicates": self._counts(select, predicates, f"{dataset} {{ ?s ?p ?o }}"),
         }
 
+    def _counts(self, select: Select, query: str, counted: str) -> Payload:
+        """Return the query's table, with a warning if ``counted`` has more matches than it read."""
+        table = _capped(select, query, _SCHEMA_ROWS)
+        may_be_more = table.get("truncated") or (
+            sum(int(row[1] or 0) for row in table["rows"]) >= _SCHEMA_TRIPLES
+        )
+        if may_be_more and select(f"SELECT ?s {counted} LIMIT 1 OFFSET {_SCHEMA_TRIPLES}").rows:
+            table["sampled"] = (
+                f"Only the first {_SCHEMA_TRIPLES:,} triples were read. The counts are lower "
+                "bounds, and there may be other terms: query for them."
+            )
+        return table
+
     def _graph_iri(self, select: Select) -> str:
-        iris = _graphs(select)
+        iris = named_graphs(select)
         by_name = {re.split("[/#:]", iri.rstrip("/#"))[-1]: iri for iri in iris}
         wanted = self.graph.strip("<> ")
         if wanted not in iris and wanted not in by_name:
@@ -151,20 +167,6 @@ class Query(Call):
 
     def run(self, select: Select) -> Payload:
         return _payload(select(self.sparql))
-
-
-def _graphs(select: Select) -> list[str]:
-    """The named graphs. The quick way to ask is one that Virtuoso and older QLevers lack."""
-    try:
-        rows = select("SELECT DISTINCT ?graph { GRAPH ?graph {} }").rows
-    except SparqlError as error:
-        if error.fault.kind in ("timeout", "unreachable"):
-            raise
-        rows = []
-    if not any(graph for (graph,) in rows):
-        # Virtuoso can take many times as long over DISTINCT.
-        rows = select("SELECT ?graph { GRAPH ?graph { ?s ?p ?o } } GROUP BY ?graph").rows
-    return sorted(graph.value for (graph,) in rows if graph and is_iri(graph.value))
 
 
 def _iri_of(identifier: str) -> str:

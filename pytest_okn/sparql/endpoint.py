@@ -1,22 +1,27 @@
 """A remote endpoint, through SPARQLWrapper, with the total deadline and retries that it lacks."""
 
+import contextlib
 import http.client
 import json
 import math
 import time
 import urllib.error
 import urllib.request
+from contextvars import ContextVar
 from typing import Any
+from urllib.parse import parse_qsl
 from urllib.parse import unquote
 from urllib.parse import urljoin
 from urllib.parse import urlsplit
 
-import SPARQLWrapper
+import SPARQLWrapper.Wrapper
 
 from pytest_okn import __version__
 from pytest_okn.core.table import Table
 from pytest_okn.core.tools import Fault
 from pytest_okn.sparql import evidence
+from pytest_okn.sparql.dataset import named_graphs
+from pytest_okn.sparql.dataset import over_graphs
 from pytest_okn.sparql.readonly import require_table_query
 from pytest_okn.sparql.results import excerpt
 from pytest_okn.sparql.results import read_results
@@ -35,6 +40,9 @@ BACKOFF_S = (0.25, 1.0)  # before the second and the third try
 _LONGEST_RETRY_AFTER_S = 60.0
 _PROMPT_S = 5.0  # a failure that took longer is no blip, and is not worth the agent's time again
 _PARTIAL_RESULT_HEADERS = ("X-SQL-State", "X-SPARQL-MaxRows")  # Virtuoso's
+# Given equal ranks, Comunica picks application/json, which it writes as a bare list.
+_ACCEPT = "application/sparql-results+json, application/json;q=0.5"
+_METHOD_REFUSALS = (403, 404, 405, 415, 501)  # how servers and proxies turn down a POST
 
 
 class _Transient(EndpointError):
@@ -61,7 +69,29 @@ class _Digest(urllib.request.HTTPDigestAuthHandler):
         return super().http_error_401(*args)
 
 
+_opener: ContextVar[urllib.request.OpenerDirector] = ContextVar("opener")
+
+
+def _urlopen(request: urllib.request.Request, **options: Any) -> Any:
+    """Open an ``Endpoint``'s request with its own opener, and any other request as usual.
+
+    SPARQLWrapper takes no opener, and the default one follows redirects. An HTTP error is
+    returned, since SPARQLWrapper would drop its headers and read its body without a limit.
+    """
+    if (opener := _opener.get(None)) is None:
+        return urllib.request.urlopen(request, **options)
+    try:
+        return opener.open(request, **options)
+    except urllib.error.HTTPError as error:
+        return error
+
+
+SPARQLWrapper.Wrapper.urlopener = _urlopen  # type: ignore[attr-defined, assignment]
+
+
 class Endpoint:
+    """A SPARQL endpoint. If its default graph is empty, queries read all its named graphs."""
+
     def __init__(self, url: str, timeout: float | None = None, token: str | None = None) -> None:
         self._url = urlsplit(url)
         self._address = self._url._replace(
@@ -70,6 +100,8 @@ class Endpoint:
         self._token = token and token.removeprefix("Bearer ")
         self._login = unquote(self._url.username or ""), unquote(self._url.password or "")
         self._wants_digest = False
+        self._method: str | None = None  # POST or GET, once one has worked
+        self._graphs: list[str] | None = None  # that stand in for the default graph, once known
         self.name = public_url(url)
         self.timeout = timeout or DEFAULT_TIMEOUT_S
 
@@ -144,6 +176,33 @@ class Endpoint:
         raise blamed(fault.kind, fault.message) from error
 
     def _try_until(self, query: str, deadline: Deadline) -> Table:
+        """Run ``query`` once, over all the data.
+
+        The default graph is examined after the first query that works, so that an endpoint which
+        is down is not waited for twice. If it is empty, that query is sent again.
+        """
+        if self._graphs is None:
+            table = self._ask(query, deadline)
+            self._graphs = self._find_graphs(deadline)
+            if over_graphs(query, self._graphs or []) == query:
+                return table
+        return self._ask(over_graphs(query, self._graphs or []), deadline)
+
+    def _find_graphs(self, deadline: Deadline) -> list[str] | None:
+        """Return the named graphs if the default graph is empty, and else an empty list.
+
+        Return None if there is no data at all: the server may still be loading it.
+        """
+        try:
+            if self._ask(evidence.TRIVIAL_QUERY, deadline).rows:
+                return []
+        except QueryError as error:
+            if error.fault.kind == "timeout":
+                raise
+            return []  # the graph is too heavy to be empty, or the engine takes no such query
+        return named_graphs(lambda query: self._ask(query, deadline)) or None
+
+    def _ask(self, query: str, deadline: Deadline) -> Table:
         allowed_s = deadline.remaining
         try:
             body = deadline.wait_for(lambda: self._fetch(query, deadline))
@@ -166,20 +225,48 @@ class Endpoint:
             raise _Transient("unreachable", f"{self.name} is unreachable: {reason}") from error
 
     def _send(self, query: str, deadline: Deadline) -> http.client.HTTPResponse:
+        """Send by POST, which has room for any query, or by GET if only that is taken."""
+        method = self._method or SPARQLWrapper.POST
+        try:
+            response = self._log_in(method, query, deadline)
+        except urllib.error.HTTPError as refusal:
+            if self._method or refusal.code not in _METHOD_REFUSALS:
+                raise
+            method = SPARQLWrapper.GET
+            with contextlib.ExitStack() as unread:
+                unread.enter_context(refusal)
+                try:
+                    response = self._log_in(method, query, deadline)
+                except urllib.error.HTTPError as error:
+                    if error.code not in _METHOD_REFUSALS:
+                        raise
+                    error.close()
+                    unread.pop_all()  # the method was not the trouble
+                    raise refusal from None
+        self._method = method
+        return response
+
+    def _log_in(self, method: str, query: str, deadline: Deadline) -> http.client.HTTPResponse:
         """Send a login as Basic, and as Digest from the first time that only that is taken."""
         if self._url.username and not self._wants_digest:
             try:
-                return self._post(query, deadline, is_basic=True)
+                return self._request(method, query, deadline, is_basic=True)
             except urllib.error.HTTPError as error:
                 if error.code != 401:  # Virtuoso names no scheme when it is sent the wrong one
                     raise
                 error.close()
-        response = self._post(query, deadline, is_basic=False)
+        response = self._request(method, query, deadline, is_basic=False)
         self._wants_digest = True
         return response
 
-    def _post(self, query: str, deadline: Deadline, *, is_basic: bool) -> http.client.HTTPResponse:
+    def _request(
+        self, method: str, query: str, deadline: Deadline, *, is_basic: bool
+    ) -> http.client.HTTPResponse:
         client = SPARQLWrapper.SPARQLWrapper(self._address, agent=f"pytest-okn/{__version__}")
+        if method == SPARQLWrapper.GET:  # SPARQLWrapper would add a second "?"
+            client.endpoint = self._address.partition("?")[0]
+            for name, value in parse_qsl(self._url.query, keep_blank_values=True):
+                client.addParameter(name, value)
         logins = urllib.request.HTTPPasswordMgrWithDefaultRealm()
         if self._token:
             client.addCustomHttpHeader("Authorization", f"Bearer {self._token}")
@@ -187,16 +274,21 @@ class Endpoint:
             client.setCredentials(*self._login)
         elif self._url.username:
             logins.add_password(None, self._address, *self._login)
-        client.setMethod(SPARQLWrapper.POST)
-        client.setReturnFormat(SPARQLWrapper.JSON)
+        client.setMethod(method)
+        client.addCustomHttpHeader("Accept", _ACCEPT)
+        client.setTimeout(math.ceil(deadline.remaining) + 1)
         client.setOnlyConneg(True)
         # Not setQuery(): its guess at the form can take a comment for an update.
         client.queryString = query
         client.queryType = SPARQLWrapper.SELECT
-        # Not query(): it follows redirects, and for Digest replaces the whole process's opener.
-        opener = urllib.request.build_opener(_NoRedirects, _Digest(logins))
-        timeout_s = math.ceil(deadline.remaining) + 1
-        response: http.client.HTTPResponse = opener.open(client._createRequest(), timeout=timeout_s)
+        # Not setHTTPAuth(DIGEST): it replaces the whole process's opener.
+        ours = _opener.set(urllib.request.build_opener(_NoRedirects, _Digest(logins)))
+        try:
+            response = client.query().response
+        finally:
+            _opener.reset(ours)
+        if isinstance(response, urllib.error.HTTPError):
+            raise response
         return response
 
     def _refusal(self, error: urllib.error.HTTPError, body: str) -> SparqlError:
@@ -207,6 +299,12 @@ class Endpoint:
             return EndpointError("bad-reply", f"{self.name} redirects. Use {moved}.")
         if TOO_HEAVY.search(reason):
             return QueryError("too-heavy", message)
+        if status in (413, 414) and self._graphs:
+            return EndpointError(
+                "server-error",
+                f"{message.rstrip('.')}. Its default graph is empty, so each query names its "
+                f"{len(self._graphs):,} graphs. Set the server to use their union by default.",
+            )
         if status in (400, 413, 414, 422) or MALFORMED.search(reason):
             return QueryError("bad-query", message)
         if status != 429 and status < 500:

@@ -12,7 +12,9 @@ from pytest_okn.core.tools import Fault
 
 Trial = Callable[[], Fault | None]  # sends a query, and gives its failure
 
-TRIVIAL_QUERY = "ASK {}"
+# It reads one triple: a front end can answer ASK {} while the store behind it is down. It is a
+# SELECT with WHERE, since not every server passes an ASK on, and some put a FROM before WHERE.
+TRIVIAL_QUERY = "SELECT ?s WHERE { ?s ?p ?o } LIMIT 1"
 TRIVIAL_S = 10.0
 DOUBTFUL_KINDS = OUTAGE_KINDS | {"timeout", "too-heavy", "unexplained"}
 
@@ -49,6 +51,8 @@ def _outage_shown_by(trivial: Trial) -> str | None:
 
 def weigh(fault: Fault, evidence: Evidence) -> Fault:
     """``fault``, with the party and the kind that the evidence shows."""
+    if evidence.pending:
+        return _outage(fault, "The run ended before this was looked into.")
     if evidence.trivial_error is not None:
         return _outage(fault, "A trivial query failed too.")
     if evidence.repeat == "not tried":

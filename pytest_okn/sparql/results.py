@@ -13,12 +13,13 @@ from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import read_json
+from pytest_okn.util.text import well_formed
 
 
 def read_results(body: bytes) -> Table:
     try:
-        reply = read_json(body)
-    except ValueError as error:
+        reply = _read_json(body)
+    except (RecursionError, ValueError) as error:
         raise _not_json(body) from error
     if isinstance(reply, dict) and (problem := reply.get("exception") or reply.get("error")):
         raise EndpointError("bad-reply", f"The reply holds an error: {excerpt(str(problem))}")
@@ -34,6 +35,13 @@ def excerpt(text: str | bytes, length: int = 600) -> str:
         text = text[: length * 4].decode(errors="replace")
     text = " ".join(redact(text).split())  # half of a secret could not be found later
     return text if len(text) <= length else text[:length] + "..."
+
+
+def _read_json(body: bytes) -> Any:
+    try:
+        return read_json(body)
+    except ValueError:  # some endpoints leave a tab or a line break in a string unescaped
+        return well_formed(json.loads(body, strict=False))
 
 
 def _not_json(body: bytes) -> SparqlError:

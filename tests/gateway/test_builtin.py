@@ -2,6 +2,7 @@ import contextlib
 
 import pytest
 
+from pytest_okn.gateway import explore
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.gateway import Gateway
 from pytest_okn.sparql.endpoint import Endpoint
@@ -10,16 +11,21 @@ from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from support.project import EXACT
 from support.project import GRAPH
+from support.proto_okn import oxigraph_with
 from support.sparql_server import Reply
 from support.sparql_server import SparqlServer
 
 
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
+@pytest.fixture(scope="module", params=["files", "empty default graph"])
+def source(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("kg") / "kg.trig"
     path.write_text(GRAPH)
-    with contextlib.closing(LocalStore([path], "kg")) as source:
-        yield source
+    if request.param == "files":
+        with contextlib.closing(LocalStore([path], "kg")) as source:
+            yield source
+    else:
+        with oxigraph_with(path) as url:
+            yield Endpoint(url)
 
 
 @pytest.fixture
@@ -44,6 +50,26 @@ def test_the_tools(gateway):
     assert column(below, 1) == ["blackbird", "owl"]
     assert below["not_listed"] == "<http://example.org/bird> itself"
     assert [call.duration_s > 0 for call in gateway.calls] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        ("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }", 14),
+        ("select (count(*) as ?n) where { graph ?g { ?s ?p ?o } ?s ?p ?o } # from", 14),
+        ("SELECT (SUM(IF(EXISTS { ?s ?p ?o }, 1, 0)) AS ?n) { ?s ?p ?o }", 14),
+        ("SELECT (COUNT(*) AS ?n) FROM <http://example.org/zoo> { ?s ?p ?o }", 8),
+    ],
+)
+def test_a_query_reads_every_graph_unless_it_has_a_from(gateway, query, count):
+    assert gateway.call("query", {"sparql": query}).payload["rows"] == [[str(count)]]
+
+
+@pytest.mark.parametrize(("most", "is_sampled"), [(13, True), (14, False)])
+def test_the_schema_reads_a_bounded_number_of_triples(gateway, monkeypatch, most, is_sampled):
+    monkeypatch.setattr(explore, "_SCHEMA_TRIPLES", most)
+    predicates = gateway.call("get_schema", {}).payload["predicates"]
+    assert (sum(map(int, column(predicates, 1))), "sampled" in predicates) == (most, is_sampled)
 
 
 def test_a_leaf_has_no_descendants(gateway):
@@ -132,7 +158,7 @@ def test_only_a_service_that_the_profile_names_is_sent(query, is_sent):
     with SparqlServer(lambda query: Reply(body='{"boolean": true}')) as server:
         tools = BuiltinTools(Endpoint(server.url), [LABELS, "wikibase:label"])
         result = tools.call("query", {"sparql": query}, Deadline.after(60))
-    assert (result.is_error, server.queries) == (not is_sent, [query] * is_sent)
+    assert (result.is_error, server.queries[:1]) == (not is_sent, [query] * is_sent)
 
 
 @pytest.mark.parametrize("name", ["wikibase:label", "<http://wikiba.se/ontology#label>"])
@@ -180,9 +206,3 @@ def test_lookup_gives_the_terms_own_label_and_takes_a_curie(tmp_path):
         "pet:7": [["Bo", "Bo"]],
         "ZOO:02": [],
     }
-
-
-@pytest.mark.parametrize("merge", [False, True])
-def test_the_model_is_told_where_a_triple_can_match_twice(merge):
-    *_, query = BuiltinTools(LocalStore([], "empty", merge=merge)).tools
-    assert ("once for each graph" in query.description) is not merge

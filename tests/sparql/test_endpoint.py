@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import SPARQLWrapper
 
 from pytest_okn.core.table import Term
 from pytest_okn.records.graph_specs import SparqlSpec
@@ -94,21 +95,75 @@ def test_a_plain_refusal_is_not_asked_about(reply, party, kind):
 
 
 def test_an_outage_that_ends_with_the_trivial_query_gives_the_table():
-    replies = [None, None, *[Reply(500)] * 3]
-    with SparqlServer(lambda query: replies.pop()) as server:
+    replies = [Reply(500)] * 3
+    with SparqlServer(lambda query: replies.pop() if replies else None) as server:
         assert len(Endpoint(server.url).select(EXACT).rows) == 1
 
 
 def test_a_rate_limit_with_room_for_one_query_is_no_heavy_query():
-    replies = [Reply(429), Reply(429), None, *[Reply(429)] * 3]
+    replies = [Reply(429), Reply(429), None, None, *[Reply(429)] * 3]
     with SparqlServer(lambda query: replies.pop()) as server:
         assert fault_of(server.url).kind == "rate-limited"
 
 
 def test_a_passing_failure_is_retried():
-    replies = [None, Reply(502)]
-    with SparqlServer(lambda query: replies.pop()) as server:
+    replies = [Reply(502)]
+    with SparqlServer(lambda query: replies.pop() if replies else None) as server:
         assert len(Endpoint(server.url).select(EXACT).rows) == 1
+
+
+def test_a_front_end_that_answers_without_its_store_is_down():
+    with SparqlServer(lambda query: Reply(503) if "?" in query else None) as server:
+        assert fault_of(server.url).party == "upstream"
+
+
+def test_sparql_json_is_ranked_above_plain_json():
+    with SparqlServer() as server:
+        Endpoint(server.url).select(EXACT)
+    accepted = server.requests[0][0]["Accept"]
+    assert accepted == "application/sparql-results+json, application/json;q=0.5"
+
+
+@pytest.mark.parametrize("text", ["a\tb", "a\r\nb"])
+def test_an_unescaped_control_character_is_read(text):
+    body = EMPTY.replace("[]", f'[{{"x": {{"type": "literal", "value": "{text}"}}}}]')
+    with SparqlServer(lambda query: Reply(body=body)) as server:
+        assert Endpoint(server.url).select(EXACT).rows == [(Term("literal", text),)]
+
+
+@pytest.mark.parametrize("status", [403, 404, 405, 501])
+def test_an_endpoint_that_takes_only_get(status):
+    with SparqlServer(post_status=status) as server:
+        source = Endpoint(f"{server.url}?dataset=zoo")
+        with pytest.raises(SparqlError, match="HTTP 400"):
+            source.select("SELECT {")
+        assert source.select(EXACT).rows == [(Term("literal", "Ada"),)]
+        server.post_status = 500
+        assert source.select(EXACT).rows == [(Term("literal", "Ada"),)]
+    assert server.requests[-1][1] == {"dataset": ["zoo"], "query": [EXACT]}
+
+
+def test_other_users_of_sparqlwrapper_keep_its_own_behaviour():
+    with SparqlServer(lambda query: Reply(400)) as server:
+        fault_of(server.url)
+        with pytest.raises(SPARQLWrapper.SPARQLExceptions.QueryBadFormed):
+            SPARQLWrapper.SPARQLWrapper(server.url).query()
+
+
+def test_a_failed_look_at_the_default_graph_is_an_outage_and_is_not_remembered():
+    with SparqlServer(lambda q: None if q == EXACT else Reply(503), is_union=False) as server:
+        source = Endpoint(server.url)
+        with pytest.raises(SparqlError) as raised:
+            source.select(EXACT)
+        assert raised.value.party == "upstream"
+        server.script = lambda query: None
+        assert source.select(EXACT).rows == [(Term("literal", "Ada"),)]
+
+
+def test_too_many_graphs_for_a_request_is_not_the_querys_fault():
+    with SparqlServer(lambda q: Reply(414) if "FROM" in q else None, is_union=False) as server:
+        fault = fault_of(server.url)
+    assert (fault.party, "use their union by default" in fault.message) == ("upstream", True)
 
 
 def test_an_endpoint_that_is_down():

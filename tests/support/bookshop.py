@@ -68,6 +68,12 @@ SELECT ?name (AVG(?pages) AS ?mean) { ?book :pages ?pages ; :author/:name ?name 
 GROUP BY ?name"""
 
 
+def in_named_graphs():
+    """The graph as TriG, with its lines dealt out to two named graphs."""
+    lines = GRAPH.removeprefix(PREFIXES).splitlines()
+    return PREFIXES + "".join(f":g{at % 2} {{ {line} }}\n" for at, line in enumerate(lines))
+
+
 def edited(query, old, new):
     assert old in query
     return query.replace(old, new, 1)

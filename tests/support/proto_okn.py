@@ -55,6 +55,17 @@ def oxigraph_endpoint():
         yield f"{address}/query"
 
 
+@contextlib.contextmanager
+def oxigraph_with(trig_file):
+    """Serve the file as Oxigraph does unless told: the default graph is not the union."""
+    store = trig_file.with_suffix(".store")
+    load = [installed("oxigraph"), "load", "--location", store, "--file", trig_file]
+    subprocess.run(load, check=True, capture_output=True)
+    serve = [installed("oxigraph"), "serve-read-only", "--location", store]
+    with listening(lambda port: [*serve, "--bind", f"127.0.0.1:{port}"]) as address:
+        yield f"{address}/query"
+
+
 def _store():
     """The embedded graphs under the IRIs that the server expects, built once."""
     files = [path.read_bytes() for path in federation_files()]

@@ -24,9 +24,11 @@ class Reply:
 class SparqlServer(LoopbackServer):
     """``script`` maps a query to a ``Reply``, or to None for the true answer."""
 
-    def __init__(self, script=lambda query: None, trig=GRAPH):
+    def __init__(self, script=lambda query: None, trig=GRAPH, is_union=True, post_status=None):
         super().__init__(_Handler, "/sparql")
         self.script = script
+        self.is_union = is_union
+        self.post_status = post_status  # with which it refuses any POST
         self.queries = []
         self.requests = []
         self.load(trig)
@@ -37,7 +39,8 @@ class SparqlServer(LoopbackServer):
 
     def answer(self, query):
         try:
-            results = self.store.query(query, use_default_graph_as_union="FROM" not in query)
+            is_union = self.is_union and "FROM" not in query
+            results = self.store.query(query, use_default_graph_as_union=is_union)
         except SyntaxError as error:
             return Reply(400, str(error))
         return Reply(body=results.serialize(format=pyoxigraph.QueryResultsFormat.JSON).decode())
@@ -47,6 +50,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         owner = self.server.owner
         form = parse_qs(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode())
+        if self.command == "GET":
+            form = parse_qs(self.path.partition("?")[2])
+        elif owner.post_status:
+            self.send_error(owner.post_status)
+            return
         query = form.get("query", [""])[0]
         owner.queries.append(query)
         owner.requests.append((self.headers, form))

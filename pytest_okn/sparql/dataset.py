@@ -1,0 +1,55 @@
+"""Which named graphs a source has, and making a query read all of them.
+
+A query with no FROM reads the default graph. On Jena and ``oxigraph serve`` that graph is empty
+when the data is in named graphs, unless the server is told to use their union.
+"""
+
+from collections.abc import Callable
+from collections.abc import Sequence
+
+from pytest_okn.core.table import Table
+from pytest_okn.sparql.lexer import is_iri
+from pytest_okn.sparql.lexer import tokens
+from pytest_okn.sparql.source import SparqlError
+
+_ANY_NAMED_GRAPH = "SELECT ?graph { GRAPH ?graph { ?s ?p ?o } } LIMIT 1"
+
+
+def named_graphs(select: Callable[[str], Table]) -> list[str]:
+    """Return the IRIs of the named graphs, sorted.
+
+    Virtuoso and older QLevers cannot list graphs without matching their triples, so that is the
+    last resort, and only where a named graph is known to exist.
+    """
+    try:
+        rows = select("SELECT DISTINCT ?graph { GRAPH ?graph {} }").rows
+    except SparqlError as error:
+        if error.fault.kind in ("timeout", "unreachable"):
+            raise
+        rows = []
+    if not any(map(any, rows)) and select(_ANY_NAMED_GRAPH).rows:
+        # Virtuoso can take many times as long over DISTINCT.
+        rows = select("SELECT ?graph { GRAPH ?graph { ?s ?p ?o } } GROUP BY ?graph").rows
+    return sorted(term.value for row in rows for term in row if term and is_iri(term.value))
+
+
+def over_graphs(query: str, graphs: Sequence[str]) -> str:
+    """Return ``query`` with the union of ``graphs`` as its default graph, unless it has a FROM.
+
+    No line is added, so an endpoint's syntax error still names the author's line.
+    """
+    if not graphs:
+        return query
+    found = list(tokens(query))
+    words = {token.text.upper() for token in found if token.kind == "word"}
+    if "FROM" in words:
+        return query
+    # With FROM alone, a GRAPH pattern would match nothing.
+    keywords = ("FROM", "FROM NAMED") if "GRAPH" in words else ("FROM",)
+    clauses = " ".join(f"{keyword} <{graph}>" for keyword in keywords for graph in graphs)
+    depth = 0
+    for token in found:
+        depth += (token.text == "(") - (token.text == ")")
+        if depth == 0 and token.text.upper() in ("WHERE", "{"):
+            return f"{query[: token.start]} {clauses} {query[token.start :]}"
+    return query
