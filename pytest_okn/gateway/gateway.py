@@ -130,15 +130,20 @@ class Gateway:
                 raise
 
     def close(self) -> None:
-        """Wait for the call in flight, if any, and refuse all later ones."""
+        """Wait for the call in flight, refuse all later ones, and mark the doubtful failures."""
         self._closed = True
         if self._turnstile.acquire(timeout=_CLOSING_S):
             self._turnstile.release()
+        self.calls[:] = self.calls_with_doubts()
+
+    def calls_with_doubts(self) -> list[ToolCall]:
+        """Return the calls so far, marked so that no doubtful failure is blamed on the agent."""
+        return Inquiry(self._backend, list(self.calls)).with_doubts(self._cut_short)
 
     def gather_evidence(self) -> None:
         """After ``close``: find out whose fault each doubtful failure was, and store it."""
         if not self._turnstile.locked():  # or a call that never ended still has the backend
-            self.calls = Inquiry(self._backend, self.calls).with_evidence(self._cut_short)
+            self.calls = Inquiry(self._backend, self.calls).with_evidence()
 
     def _record(self, tool: str, arguments: dict[str, Any]) -> ToolResult:
         pinned = self._toolset.pin.get(tool, {})

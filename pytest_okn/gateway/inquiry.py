@@ -23,9 +23,7 @@ from pytest_okn.util.deadline import Deadline
 if TYPE_CHECKING:
     from pytest_okn.gateway.gateway import Backend
 
-# Not every server passes an ASK on, and one that was cut off has to start again first.
-_TRIVIAL_FOR_A_SERVER = "SELECT (1 AS ?ok) WHERE {} LIMIT 1"
-_TRIVIAL_FOR_A_SERVER_S = 30.0
+_TRIVIAL_FOR_A_SERVER_S = 30.0  # one that was cut off has to start again first
 
 _Request = tuple[str, dict[str, Any]]  # a tool, and its arguments
 
@@ -33,19 +31,34 @@ _Request = tuple[str, dict[str, Any]]  # a tool, and its arguments
 class Inquiry:
     def __init__(self, backend: "Backend", calls: Sequence[ToolCall]) -> None:
         self._backend = backend
-        self._calls = calls
+        self._saved = calls
+        self._calls = [_with(call, None) if call.evidence else call for call in calls]
         self._is_builtin = isinstance(backend, BuiltinTools)
         self._repeats_end = Deadline.after(limits.REPEATS_S)
         self._found: dict[str, Evidence] = {}  # by request
         self._dead: dict[str, Fault] = {}  # a trivial query that hangs is waited for only once
 
-    def with_evidence(self, cut_short: Collection[int]) -> list[ToolCall]:
-        """The calls. Those that the run's own limits ``cut_short`` are not repeated."""
+    def with_doubts(self, cut_short: Collection[int]) -> list[ToolCall]:
+        """Return the calls, with evidence marked as pending on each doubtful failure.
+
+        Those that the run's own limits ``cut_short`` are not to be repeated.
+        """
         if isinstance(self._backend, BuiltinTools) and not isinstance(self._backend.source, Remote):
-            return list(self._calls)  # a store has no outages
+            return self._calls  # a store knows whose fault a failure is
         return [
-            call.model_copy(update={"evidence": self._evidence(call, number not in cut_short)})
-            for number, call in enumerate(self._calls)
+            _with(call, Evidence(pending="trivial query" if at in cut_short else "both queries"))
+            if (fault := doubtful_fault(call)) and self._trivial_request(call, fault)
+            else call
+            for at, call in enumerate(self._calls)
+        ]
+
+    def with_evidence(self) -> list[ToolCall]:
+        """Return the calls, with the evidence that was pending gathered."""
+        return [
+            _with(call, self._evidence(call, saved.evidence.pending == "both queries"))
+            if saved.evidence and saved.evidence.pending
+            else saved
+            for call, saved in zip(self._calls, self._saved, strict=True)
         ]
 
     def _evidence(self, call: ToolCall, may_repeat: bool) -> Evidence | None:
@@ -76,7 +89,7 @@ class Inquiry:
         others = {name: v for name, v in model.arguments.items() if name != reading.query_argument}
         if model is call and fault.kind == "unexplained" and _names_any(fault.message, others):
             return None
-        return call.tool, model.sent | {reading.query_argument: _TRIVIAL_FOR_A_SERVER}
+        return call.tool, model.sent | {reading.query_argument: evidence.TRIVIAL_QUERY}
 
     def _send_trivial(self, request: _Request) -> Fault | None:
         key = json.dumps(request)
@@ -95,6 +108,14 @@ class Inquiry:
         result = self._backend.call(tool, arguments, deadline)
         took_s = time.monotonic() - started
         return classify(ToolCall(tool=tool, arguments=arguments, result=result, duration_s=took_s))
+
+
+def awaits_evidence(calls: Sequence[ToolCall]) -> bool:
+    return any(call.evidence and call.evidence.pending for call in calls)
+
+
+def _with(call: ToolCall, found: Evidence | None) -> ToolCall:
+    return call.model_copy(update={"evidence": found})
 
 
 def _names_any(message: str, arguments: dict[str, Any]) -> bool:

@@ -1,7 +1,6 @@
 """One process's part in a run: from a record and an episode's id to its result."""
 
 import contextlib
-import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -14,9 +13,12 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
+from pytest_okn.core.offer import Offer
 from pytest_okn.gateway.backends import Backends
 from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.gateway import Backend
+from pytest_okn.gateway.inquiry import Inquiry
+from pytest_okn.gateway.inquiry import awaits_evidence
 from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.controls import ControlFinder
 from pytest_okn.records.graph_specs import Toolset
@@ -118,6 +120,8 @@ class Harness:
     def result(self, question: Question[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
         """Replay the episode if the folder has it, else run it; then grade it."""
         tries = self.folder.tries(episode_id, question.episode_type)
+        if tries:
+            tries[-1] = self._with_evidence(tries[-1], len(tries))
         is_due = not self.is_finished(tries)
         if is_due and (reason := self._reason_to_stop()):
             raise NotRun(f"the run stopped early: {reason}")
@@ -245,8 +249,9 @@ class Harness:
         failed = tries[-1].episode if tries and not tries[-1].is_final else None
         reply = question.reusable_reply(failed) if failed else None
         number = len(tries) + 1
-        if not episode_id.model.startswith(PREFIX):  # a baseline costs nothing to run again
-            runner.keep = functools.partial(self._keep, number)
+        is_baseline = episode_id.model.startswith(PREFIX)
+        if not is_baseline:  # a baseline costs nothing to run again
+            runner.keep = lambda episode: self._keep(number, episode, runner.offer)
         reviewed = None
         try:
             if reply is None:
@@ -261,16 +266,35 @@ class Harness:
             with interrupts_deferred():
                 episode = reviewed or question.interrupted(reply or runner.episode())
                 try:
-                    saved = self.folder.save(episode, number)
+                    if reply is None and not is_baseline and awaits_evidence(episode.calls):
+                        self.folder.save_unfinished(episode, number)  # a resume will gather it
+                    else:
+                        saved = self.folder.save(episode, number)
                     if runner.offer:
                         self.folder.save_offer(runner.offer)
                 except OSError as error:
                     raise self._cannot_save(error) from error
         return saved
 
-    def _keep(self, number: int, episode: Episode) -> None:
+    def _with_evidence(self, latest: Try, number: int) -> Try:
+        """Gather and save the evidence that a stopped run left pending. No model is called.
+
+        If the tools do not start, the failures count as outages until the next resume.
+        """
+        episode = latest.episode
+        is_draft = latest.path.parent.name != "episodes"
+        if episode and latest.is_final and is_draft and awaits_evidence(episode.calls):
+            with contextlib.suppress(EpisodeError, InputError, OSError):
+                with self.backends.under_test(episode.id.tools) as backend:
+                    calls = Inquiry(backend, episode.calls).with_evidence()
+                return self.folder.save(episode.model_copy(update={"calls": calls}), number)
+        return latest
+
+    def _keep(self, number: int, episode: Episode, offer: Offer | None = None) -> None:
         with contextlib.suppress(OSError):  # a full disk is reported when the episode is saved
             self.folder.save_unfinished(episode, number)
+            if offer and episode.status != "error":
+                self.folder.save_offer(offer)
 
     def _runner_for(
         self, question: Question[Any], episode_id: EpisodeId

@@ -27,6 +27,7 @@ from pytest_okn.core.turns import Turn
 from pytest_okn.gateway.gateway import Backend
 from pytest_okn.gateway.gateway import Gateway
 from pytest_okn.gateway.gateway import offer_of
+from pytest_okn.gateway.inquiry import awaits_evidence
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.runs.options import Options
@@ -149,8 +150,9 @@ class EpisodeRunner:
             "spend": Spend(usd=self._kept_usd),
             "wall_s": time.monotonic() - self._agent_started,
         }
-        if self._has_submitted:
-            killed |= {"status": "finished", "is_cut_short": True}
+        if self._gateway and self._has_submitted:
+            calls = self._gateway.calls_with_doubts()
+            killed |= {"status": "finished", "is_cut_short": True, "calls": calls}
         else:  # they will not be graded, and can be large
             killed |= {"calls": [], "turns": []}
         self.keep(self.episode().model_copy(update=killed))
@@ -188,7 +190,10 @@ class EpisodeRunner:
                 self._gateway.close()
         if self._gateway and self._gateway.crash:
             self._fail(self._gateway.crash)
-        elif self._gateway:
+        elif self._gateway and backend:
+            # With neither evidence to gather nor a server to stop, the final save comes next.
+            if backend.server or awaits_evidence(self._gateway.calls):
+                self.keep(self.episode())
             self._gateway.gather_evidence()
 
     def _ending(self, task: Task, alarm: Alarm) -> tuple[Status, str | None]:

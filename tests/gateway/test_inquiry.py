@@ -76,6 +76,13 @@ def test_the_built_in_tools(afterwards, expected):
         assert blame(gateway) == [expected]
 
 
+def test_a_failure_that_was_never_looked_into_is_not_the_agents():
+    gateway = Gateway(Server(lambda sent: NEW_WORDS), Deadline.after(60))
+    gateway.call("run", {"query": EXACT})
+    (call,) = gateway.calls_with_doubts()
+    assert classify(ToolCall.model_validate_json(call.model_dump_json())).party == "upstream"
+
+
 def test_retries_and_evidence_are_not_the_agents_time():
     with SparqlServer(lambda q: Reply(500, stall_s=0.1) if q == EXACT else None) as server:
         gateway = Gateway(BuiltinTools(Endpoint(server.url)), Deadline.after(60))
@@ -88,7 +95,7 @@ def test_retries_and_evidence_are_not_the_agents_time():
 
 
 @pytest.mark.parametrize(
-    ("stalls_on", "expected"), [("SELECT", "agent timeout"), ("", "upstream unreachable")]
+    ("stalls_on", "expected"), [(EXACT, "agent timeout"), ("", "upstream unreachable")]
 )
 def test_an_endpoint_that_hangs_until_the_deadline_is_an_outage(monkeypatch, stalls_on, expected):
     monkeypatch.setattr(evidence, "TRIVIAL_S", 10 if stalls_on else 0.2)

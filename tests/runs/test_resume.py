@@ -16,6 +16,7 @@ from support.processes import wait_until
 from support.project import EXACT
 from support.project import EXPAND
 from support.project import GRAPH
+from support.sparql_server import Reply
 from support.sparql_server import SparqlServer
 
 RUN = "--okn-model scripted --okn-repeat 2"
@@ -182,6 +183,40 @@ def test_an_answer_that_was_handed_in_outlives_the_run(project, number):
     assert (project.agent_calls, result["cost_usd"], result["time_complete"]) == (1, 0.25, False)
     assert result["cost_complete"] is (number == signal.SIGINT)
     assert len(project.episode(result)["calls"]) == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_run_stopped_during_the_evidence_keeps_the_episode_and_gathers_it_later(project, number):
+    project.agent(
+        """
+        task.gateway.call("query", {"sparql": "SELECT ?heavy {}"})
+        pathlib.Path("ended").touch()
+        """
+    )
+    ended = project.path / "ended"
+
+    def script(query):
+        return (
+            Reply(500, "memory limit", stall_s=600 * ended.exists()) if "heavy" in query else None
+        )
+
+    with SparqlServer(script) as server:
+        options = f"--okn-model scripted -k expand --okn-endpoint={server.url}"
+        with started(project, options, "--okn-out=run") as process:
+            wait_until(lambda: server.queries.count("SELECT ?heavy {}") == 2)
+            process.send_signal(number)
+            process.wait(60)
+        ended.unlink()
+        project.run("--okn-rescore=run", out="again")
+        project.resume(options, "--okn-rerun-outages")
+    assert project.result("again")["verdict"] == "upstream"
+    result = project.result()
+    assert (result["verdict"], result["cost_complete"], project.agent_calls) == (
+        "no_answer",
+        True,
+        1,
+    )
+    assert project.episode(result)["calls"][0]["evidence"]["repeat"] == "failed alike"
 
 
 def test_a_killed_try_makes_the_cost_a_lower_bound(project):
