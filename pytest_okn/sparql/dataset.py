@@ -13,6 +13,7 @@ from pytest_okn.sparql.lexer import tokens
 from pytest_okn.sparql.source import SparqlError
 
 _ANY_NAMED_GRAPH = "SELECT ?graph { GRAPH ?graph { ?s ?p ?o } } LIMIT 1"
+_OTHER_ORIGINS = frozenset({"ASK", "FROM", "GRAPH", "SERVICE", "VALUES", "(", "*", "?"})
 
 
 def named_graphs(select: Callable[[str], Table]) -> list[str]:
@@ -33,19 +34,30 @@ def named_graphs(select: Callable[[str], Table]) -> list[str]:
     return sorted(term.value for row in rows for term in row if term and is_iri(term.value))
 
 
+def shows_default_graph(query: str, table: Table) -> bool:
+    """Return whether ``table`` has a value that ``query`` can only have found in the default graph.
+
+    Any computed value has a bracket. A path with * or ? matches a term with itself, even in an
+    empty graph.
+    """
+    texts = (token.text.upper() for token in tokens(query))
+    return any(map(any, table.rows)) and _OTHER_ORIGINS.isdisjoint(texts)
+
+
+def has_from(query: str) -> bool:
+    return any(token.text.upper() == "FROM" for token in tokens(query))
+
+
 def over_graphs(query: str, graphs: Sequence[str]) -> str:
     """Return ``query`` with the union of ``graphs`` as its default graph, unless it has a FROM.
 
     No line is added, so an endpoint's syntax error still names the author's line.
     """
-    if not graphs:
+    if not graphs or has_from(query):
         return query
     found = list(tokens(query))
-    words = {token.text.upper() for token in found if token.kind == "word"}
-    if "FROM" in words:
-        return query
-    # With FROM alone, a GRAPH pattern would match nothing.
-    keywords = ("FROM", "FROM NAMED") if "GRAPH" in words else ("FROM",)
+    has_graph = any(token.text.upper() == "GRAPH" for token in found)
+    keywords = ("FROM", "FROM NAMED") if has_graph else ("FROM",)  # FROM alone hides named graphs
     clauses = " ".join(f"{keyword} <{graph}>" for keyword in keywords for graph in graphs)
     depth = 0
     for token in found:

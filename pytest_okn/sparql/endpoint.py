@@ -20,8 +20,10 @@ from pytest_okn import __version__
 from pytest_okn.core.table import Table
 from pytest_okn.core.tools import Fault
 from pytest_okn.sparql import evidence
+from pytest_okn.sparql.dataset import has_from
 from pytest_okn.sparql.dataset import named_graphs
 from pytest_okn.sparql.dataset import over_graphs
+from pytest_okn.sparql.dataset import shows_default_graph
 from pytest_okn.sparql.readonly import require_table_query
 from pytest_okn.sparql.results import excerpt
 from pytest_okn.sparql.results import read_results
@@ -181,10 +183,10 @@ class Endpoint:
         The default graph is examined after the first query that works, so that an endpoint which
         is down is not waited for twice. If it is empty, that query is sent again.
         """
-        if self._graphs is None:
+        if self._graphs is None and not has_from(query):
             table = self._ask(query, deadline)
-            self._graphs = self._find_graphs(deadline)
-            if over_graphs(query, self._graphs or []) == query:
+            self._graphs = [] if shows_default_graph(query, table) else self._find_graphs(deadline)
+            if not self._graphs:
                 return table
         return self._ask(over_graphs(query, self._graphs or []), deadline)
 

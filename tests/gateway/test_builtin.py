@@ -158,7 +158,7 @@ def test_only_a_service_that_the_profile_names_is_sent(query, is_sent):
     with SparqlServer(lambda query: Reply(body='{"boolean": true}')) as server:
         tools = BuiltinTools(Endpoint(server.url), [LABELS, "wikibase:label"])
         result = tools.call("query", {"sparql": query}, Deadline.after(60))
-    assert (result.is_error, server.queries[:1]) == (not is_sent, [query] * is_sent)
+    assert (result.is_error, server.queries) == (not is_sent, [query] * is_sent)
 
 
 @pytest.mark.parametrize("name", ["wikibase:label", "<http://wikiba.se/ontology#label>"])

@@ -11,6 +11,7 @@ from pytest_okn.sparql.endpoint import Endpoint
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.errors import InputError
+from support.bookshop import PREFIXES
 from support.project import EXACT
 from support.sparql_server import Reply
 from support.sparql_server import SparqlServer
@@ -158,6 +159,20 @@ def test_a_failed_look_at_the_default_graph_is_an_outage_and_is_not_remembered()
         assert raised.value.party == "upstream"
         server.script = lambda query: None
         assert source.select(EXACT).rows == [(Term("literal", "Ada"),)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "count"),
+    [
+        ("?x :name ?y", 4),
+        ("?x rdfs:subClassOf* :bird", 3),
+        ("VALUES ?y { 1 } FILTER EXISTS { ?a ?b ?c }", 1),
+    ],
+)
+def test_the_first_query_sees_the_named_graphs_too(pattern, count):
+    with SparqlServer(is_union=False) as server:
+        table = Endpoint(server.url).select(f"{PREFIXES}SELECT ?x ?y {{ {pattern} }}")
+    assert len(table.rows) == count
 
 
 def test_too_many_graphs_for_a_request_is_not_the_querys_fault():

@@ -173,11 +173,11 @@ def test_a_store_that_gets_no_processor_time_is_an_outage(opened, timeout, deadl
 
 
 def test_the_embedded_graphs_give_a_shared_triple_once():
-    label = "<http://purl.obolibrary.org/obo/MONDO_0007947> "
+    label = "<http://purl.obolibrary.org/obo/MONDO_0018997> "
     label += "<http://www.w3.org/2000/01/rdf-schema#label> ?o"
     with contextlib.closing(connect(SparqlSpec())) as source:
         assert len(cells(source, f"SELECT ?o {{ GRAPH ?g {{ {label} }} }}")) > 1
-        assert cells(source, f"SELECT ?o {{ {label} }}") == ["Marfan syndrome"]
+        assert cells(source, f"SELECT ?o {{ {label} }}") == ["Noonan syndrome"]
 
 
 def test_booleans_match_in_any_case(empty):

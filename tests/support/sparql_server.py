@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 
 import pyoxigraph
 
+from pytest_okn.sparql.evidence import TRIVIAL_QUERY
 from support.loopback import LoopbackServer
 from support.project import GRAPH
 
@@ -56,8 +57,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(owner.post_status)
             return
         query = form.get("query", [""])[0]
-        owner.queries.append(query)
-        owner.requests.append((self.headers, form))
+        if query != TRIVIAL_QUERY:  # with which an Endpoint looks at the default graph
+            owner.queries.append(query)
+            owner.requests.append((self.headers, form))
         reply = owner.script(query) or owner.answer(query)
         body = reply.body.encode()
         headers = {"Content-Type": "application/sparql-results+json", "Content-Length": len(body)}

@@ -13,6 +13,7 @@ import pytest
 from pytest_okn.cli import main
 from pytest_okn.kinds.rows.cases.search import Search
 from pytest_okn.records.reader import read_records
+from pytest_okn.sparql.evidence import TRIVIAL_QUERY
 from support.aviary import EXACT
 from support.aviary import EXPAND
 from support.aviary import SUMMARY
@@ -200,7 +201,7 @@ def test_a_stalled_query_does_not_outlast_the_time_limit(project, find, server):
 
 def test_an_endpoint_rests_between_queries(find, server):
     times = []
-    server.script = lambda query: times.append(time.monotonic())
+    server.script = lambda q: None if q == TRIVIAL_QUERY else times.append(time.monotonic())
     find("--max-queries=4", "--pause=0.1")
     assert len(times) == 4
     assert min(b - a for a, b in itertools.pairwise(times)) >= 0.1

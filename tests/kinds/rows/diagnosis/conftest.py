@@ -15,4 +15,5 @@ def shop(request, tmp_path_factory):
         if request.param != "files":
             (folder / "shop.trig").write_text(in_named_graphs())
             options["endpoint"] = stack.enter_context(oxigraph_with(folder / "shop.trig"))
+            options["probes"] = 1000  # an endpoint gets fewer than files do, unless told
         yield stack.enter_context(contextlib.closing(Bookshop(folder, **options)))

@@ -295,6 +295,7 @@ def test_two_mistakes_are_both_named(shop):
     assert [each.id for each in grade.diagnoses] == ["wrong-term", "constraint-added"]
 
 
+@pytest.mark.parametrize("shop", ["files"], indirect=True)  # a server words it in its own way
 def test_an_undeclared_prefix(shop):
     grade = shop.grade_query(FROM_YORK, edited(FROM_YORK, ":livesIn", "ns1:livesIn"))
     assert grade.message.splitlines()[:2] == [
