@@ -11,6 +11,7 @@ from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.records.reader import read_records
 from pytest_okn.sparql.connect import as_run
 from pytest_okn.sparql.endpoint import Endpoint
+from pytest_okn.sparql.evidence import TRIVIAL_QUERY
 from pytest_okn.sparql.mentions import mentions
 from pytest_okn.sparql.outline import Outline
 from pytest_okn.sparql.readonly import syntax_error
@@ -70,7 +71,7 @@ def test_a_record_with_no_summary_is_told_to_get_one(manifest):
 
 
 def test_every_query_reaches_an_endpoint_as_written(selects):
-    with SparqlServer(lambda query: EMPTY) as server:
+    with SparqlServer(lambda query: None if query == TRIVIAL_QUERY else EMPTY) as server:
         for record, _ in selects:
             Endpoint(server.url).select(record.query)
     for (record, row), sent in zip(selects, server.queries, strict=True):

@@ -102,7 +102,7 @@ def test_an_outage_that_ends_with_the_trivial_query_gives_the_table():
 
 
 def test_a_rate_limit_with_room_for_one_query_is_no_heavy_query():
-    replies = [Reply(429), Reply(429), None, None, *[Reply(429)] * 3]
+    replies = [Reply(429), Reply(429), None, *[Reply(429)] * 3]
     with SparqlServer(lambda query: replies.pop()) as server:
         assert fault_of(server.url).kind == "rate-limited"
 
