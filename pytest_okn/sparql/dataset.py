@@ -13,7 +13,7 @@ from pytest_okn.sparql.lexer import tokens
 from pytest_okn.sparql.source import SparqlError
 
 _ANY_NAMED_GRAPH = "SELECT ?graph { GRAPH ?graph { ?s ?p ?o } } LIMIT 1"
-_OTHER_ORIGINS = frozenset({"ASK", "FROM", "GRAPH", "SERVICE", "VALUES", "(", "*", "?"})
+_OTHER_ORIGINS = frozenset({"FROM", "GRAPH", "SERVICE", "("})  # a computed value needs a bracket
 
 
 def named_graphs(select: Callable[[str], Table]) -> list[str]:
@@ -35,13 +35,11 @@ def named_graphs(select: Callable[[str], Table]) -> list[str]:
 
 
 def shows_default_graph(query: str, table: Table) -> bool:
-    """Return whether ``table`` has a value that ``query`` can only have found in the default graph.
-
-    Any computed value has a bracket. A path with * or ? matches a term with itself, even in an
-    empty graph.
-    """
-    texts = (token.text.upper() for token in tokens(query))
-    return any(map(any, table.rows)) and _OTHER_ORIGINS.isdisjoint(texts)
+    """Return whether ``table`` has text that ``query`` can only have found in the default graph."""
+    if "\\" in query or any(token.text.upper() in _OTHER_ORIGINS for token in tokens(query)):
+        return False
+    literals = (term for row in table.rows for term in row if term and term.kind == "literal")
+    return any(term.datatype is None and term.value not in query for term in literals)
 
 
 def has_from(query: str) -> bool:

@@ -82,10 +82,10 @@ def test_an_outage_is_never_green(project, share, status):
         """
         if "exactly" in task.prompt:
             return solve(task)
-        task.gateway.call("query", {"sparql": "ASK {}"})
+        task.gateway.call("query", {"sparql": "ASK { ?s ?p ?o }"})
         """
     )
-    with SparqlServer(lambda query: Reply(404) if "ASK" in query else None) as server:
+    with SparqlServer(lambda query: Reply(404) if "{ ?s ?p ?o }" in query else None) as server:
         run = project.run(
             RUN, f"--okn-endpoint={server.url} --okn-fail-under 0 --okn-max-outage {share}"
         )

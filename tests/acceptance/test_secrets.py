@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_okn.sparql.evidence import TRIVIAL_QUERY
 from pytest_okn.util.secrets import mask_urls
 from pytest_okn.util.secrets import public_url
 from support.claude import MADE_UP_KEY
@@ -32,7 +33,8 @@ def test_openai_and_endpoint_secrets(project, monkeypatch):
         return Turn(f"| x |\n|---|\n| {planted} |")
 
     echo = Reply(body=f"<html>{planted}")
-    with OpenAIAPI(model) as api, SparqlServer(lambda q: echo if "ASK" in q else None) as server:
+    server = SparqlServer(lambda q: echo if "ASK" in q or q == TRIVIAL_QUERY else None)
+    with OpenAIAPI(model) as api, server:
         project.profile(
             f'[models.local]\nagent = "openai"\nid = "x"\nbase_url = "{api.url}"\n'
             'api_key_env = "LOCAL_KEY"'

@@ -93,7 +93,7 @@ def test_an_agents_type_error_excuses_nothing_even_when_rescored(project, addres
     result = project.result()
     (call, _) = project.episode(result)["calls"]
     assert "HTTP 500" in json.dumps(call["result"])
-    assert call["evidence"] == {"trivial_error": None, "repeat": "failed alike"}
+    assert call["evidence"] == {"trivial_error": None, "repeat": "failed alike", "pending": None}
     project.run("--okn-rescore=run", out="again")
     assert [(each["verdict"], each["upstream"]) for each in (result, project.result("again"))] == [
         ("wrong", [])

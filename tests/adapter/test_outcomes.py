@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_okn.sparql.evidence import TRIVIAL_QUERY
 from support.project import EXACT
 from support.project import EXPAND
 from support.project import KEYWORD
@@ -163,7 +164,7 @@ class TestUpstream:
         models = [f"--okn-model scripted-{ending}" for ending in endings]
 
         def outage(query):  # it fails the trivial query too, so the agent is not to blame
-            return Reply(body="<html>") if "ASK {}" in query else None
+            return Reply(body="<html>") if "ASK {}" in query or query == TRIVIAL_QUERY else None
 
         with SparqlServer(outage) as server:
             yield lambda *args: project.run(

@@ -102,7 +102,7 @@ def test_an_outage_that_ends_with_the_trivial_query_gives_the_table():
 
 
 def test_a_rate_limit_with_room_for_one_query_is_no_heavy_query():
-    replies = [Reply(429), Reply(429), None, *[Reply(429)] * 3]
+    replies = [Reply(429), Reply(429), None, None, *[Reply(429)] * 3]
     with SparqlServer(lambda query: replies.pop()) as server:
         assert fault_of(server.url).kind == "rate-limited"
 
@@ -166,7 +166,7 @@ def test_a_failed_look_at_the_default_graph_is_an_outage_and_is_not_remembered()
     [
         ("?x :name ?y", 4),
         ("?x rdfs:subClassOf* :bird", 3),
-        ("VALUES ?y { 1 } FILTER EXISTS { ?a ?b ?c }", 1),
+        ("VALUES ?y { 'Ada' 'Bo' } OPTIONAL { ?x ?p ?o . ?x :name ?y }", 4),
     ],
 )
 def test_the_first_query_sees_the_named_graphs_too(pattern, count):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.processes import guarded_process
 
 USER, PASSWORD = "reader", "made-up-password"
@@ -37,13 +38,10 @@ def virtuoso(folder, trig_files):
     folders = ", ".join({str(path.parent) for path in trig_files})
     (folder / "virtuoso.ini").write_text(_INI.format(sql=sql, http=http, folders=folders))
     command = [str(_BIN / "virtuoso-t"), "-f", "-c", "virtuoso.ini"]
-    log = folder / "output.txt"
-    with (
-        log.open("wb") as output,
-        guarded_process(command, env={}, cwd=folder, stderr=output) as up,
-    ):
-        while "Server online" not in log.read_text():
-            assert up.poll() is None, log.read_text()
+    log = StderrTail()
+    with guarded_process(command, env={}, cwd=folder, stderr=log) as up:
+        while "Server online" not in log.text:
+            assert up.poll() is None, log.text
             time.sleep(0.1)
         _run(
             sql,
