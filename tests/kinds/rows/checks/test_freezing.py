@@ -202,8 +202,9 @@ def test_what_answers_are_graded_against_is_frozen_with_its_forms(check):
     ],
 )
 def test_forms_that_cannot_be_fetched(check, status, header, rules, freezing):
-    check.server.script = lambda query: (
-        None if query.strip().endswith(KINDS) else Reply(status, "no")
-    )
+    def script(query):  # only the key works, and the look at the default graph that follows it
+        return None if check.server.queries[-1].strip().endswith(KINDS) else Reply(status, "no")
+
+    check.server.script = script
     outcome = check.ask(KINDS, header=header).outcome(freeze=True)
     assert ([each.rule for each in outcome.findings], outcome.freezing) == (rules, freezing)
