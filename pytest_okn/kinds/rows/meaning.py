@@ -17,7 +17,6 @@ from pytest_okn.core.table import Answer
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.identifiers import IriIndex
 from pytest_okn.kinds.rows.compare.identifiers import split_curie
-from pytest_okn.kinds.rows.diagnosis.trace import Lookup
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.sparql.lexer import is_iri
@@ -66,15 +65,18 @@ class Meaning:
         ]
         return Answer.model_construct(columns=answer.columns, rows=rows)
 
+    def of_result(self, query: str | None, table: Answer) -> Answer:
+        """Return a query's result as it would be graded if it were handed in."""
+        return self.of_answer(table, Trace.of_query(query or "", table))
+
     def of_trace(self, trace: Trace) -> Trace:
         """Return the trace with each result read alike, so that none is said to hold the key."""
         meant = Trace(trace.calls, trace.is_whole)
-        meant.lookups = list(map(self._of_lookup, trace.lookups))
+        meant.lookups = [
+            each._replace(table=each.table and self.of_result(each.query, each.table))
+            for each in trace.lookups
+        ]
         return meant
-
-    def _of_lookup(self, lookup: Lookup) -> Lookup:
-        alone = Trace.of_query(lookup.query or "", lookup.table)
-        return lookup._replace(table=lookup.table and self.of_answer(lookup.table, alone))
 
     def _full_iris(self, texts: Collection[str]) -> dict[str, str]:
         """Expand each CURIE that matches otherwise than the IRI that it is bound to."""

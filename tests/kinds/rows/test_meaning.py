@@ -9,9 +9,13 @@ from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.kinds.rows.compare.strict import compare
+from pytest_okn.kinds.rows.page import RowDiffs
+from pytest_okn.report.page.views import Caps
+from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.results import read_results
 from pytest_okn.tables.json_tables import table_of_json
 from support import bookshop
+from support.constructed import result
 
 WARD = """\
 @prefix : <http://example.org/> .
@@ -52,6 +56,15 @@ def test_a_number_that_is_typed_out_is_the_count_unless_the_iri_was_seen(ward):
     assert ward.grade_episode(OLDEST, [COUNT], [[3]]).f1 == 0
     assert ward.grade_episode(OLDEST, [OLDEST, COUNT], [[3]]).f1 == 1
     assert ward.grade_episode(OLDEST, [EVERYONE, COUNT], COUNT).f1 == 0
+
+
+def test_the_page_does_not_show_a_count_as_the_iri(ward, tmp_path):
+    query = bookshop.PREFIXES + OLDEST
+    key = Key.fetch(query, ward._harness.source)
+    key.save(tmp_path / "key.json")
+    graded = result("q", "wrong", key_file="key.json", key_hash=key.rows_hash)
+    shown = RowDiffs(Caps.for_page_of(1)).view(graded, ward.episode([COUNT], COUNT), None, tmp_path)
+    assert "1 row in the answer, not in the key" in str(shown)
 
 
 def test_a_count_beside_an_iri_that_ends_alike_is_still_a_count(ward):

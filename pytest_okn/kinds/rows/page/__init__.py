@@ -10,8 +10,11 @@ from pytest_okn.core.table import Table
 from pytest_okn.gateway.reading import Reading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.kinds.rows.compare.booleans import with_booleans
+from pytest_okn.kinds.rows.diagnosis.trace import Trace
+from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.kinds.rows.grade import EXPANDED
 from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.page.query_diff import query_diff
 from pytest_okn.kinds.rows.page.row_diff import row_diff
 from pytest_okn.records.record import KeyText
@@ -23,6 +26,7 @@ from pytest_okn.report.page.views import notice
 from pytest_okn.report.page.views import rows
 from pytest_okn.report.page.views import tables
 from pytest_okn.report.wording import show_score
+from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.keys import Key
 from pytest_okn.tables.answers import answer_of
 from pytest_okn.util.errors import InputError
@@ -50,6 +54,10 @@ class RowDiffs:
             table = with_booleans(saved, key_query or "") if saved else None
             answer = answer_of(episode, table)
             parts[:0] = map(notice, _doubts(result, episode, answer))
+            if answer and saved and table:  # as it was graded
+                expected = Expected(table, saved.forms or Forms())
+                meaning = Meaning([expected], key_query or "", saved.prefixes)
+                answer = meaning.of_answer(answer, Trace(episode.calls))
             parts += self._rows(table, answer, result.tolerance)
         return Shown(list(_reasons(result)), parts)
 
