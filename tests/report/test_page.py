@@ -1,6 +1,7 @@
 """index.html, from disk, in real Chromium."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -251,6 +252,38 @@ class TestWhyItMissed:
         assert "3 rows in both" in view(page, 1)
         assert "missing or damaged" in view(page, 2)
         assert "no row diff" in view(page, 3)
+
+    @pytest.mark.parametrize("is_stored", [False, True], ids=["new", "by an earlier release"])
+    def test_a_record_with_rules_of_its_own_has_its_row_diff(
+        self, visit, project, no_figures, is_stored
+    ):
+        headers = {"lenient": "match: lenient", "ordered": "ordered: true", "near": "tolerance: .1"}
+        query = 'SELECT ?name { VALUES ?name { "Ada" "Bo" } } ORDER BY ?name'
+        for name in (*headers, "read", "plain"):
+            header = f"#+ {headers[name]}\n" if name in headers else ""
+            project.write(f"corpora/own/{name}.rq", f"#+ summary: Who?\n{header}{query}")
+        other = 'SELECT ?name { VALUES ?name { "Cy" } }'
+        project.write("controls/own/read.B.rq", f"#+ summary: so\n#+ accepted: true\n{other}")
+        project.agent('submit(task, "Ada")')
+        project.run("corpora/own", "--okn-model=scripted")
+        run = load_run(project.path / "run")
+
+        def views():
+            changes = {"key_rows_hash": None} if is_stored else {}
+            results = [each.model_copy(update=changes) for each in run.results]
+            write_reports([replace(run, results=results)], run.folder)
+            page = visit(run.folder, "#episodes")
+            page.reload()
+            for square in page.locator(SQUARES).all():
+                square.dispatch_event("click")
+                yield page.inner_text("#view")
+
+        assert len({each.key_hash for each in run.results}) == 5
+        assert ["1 row in the key, not in the answer" in each for each in views()] == [True] * 5
+        if not is_stored:
+            for key in run.folder.glob("keys/**/*.json"):
+                key.write_text(key.read_text().replace("Bo", "Di"))
+            assert ["no row diff" in each for each in views()] == [True] * 5
 
     def test_a_file_outside_the_run_is_not_read(self, small_run):
         outside = f"../run/{small_run.results[0].episode_file}"

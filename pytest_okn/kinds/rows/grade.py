@@ -41,6 +41,7 @@ class RowsGrade(Grade):
     reading: OtherReading | None = None
     rows_returned: int | None = None  # None without an answer, which is not an empty answer
     rows_expected: int = 0
+    key_rows_hash: str | None = None  # of the key's rows alone, where key_hash adds the rules
     rows_matched: int = 0
     diagnostic: str | None = None
     search_bounded: bool = False

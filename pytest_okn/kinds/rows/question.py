@@ -172,6 +172,7 @@ class RowsQuestion(Question[RowsRecord]):
             "key_file": self._keys.saved_as,
             "key_hash": self._key_hash,
             "notes": notes,
+            "key_rows_hash": self._key and self._key.rows_hash,
         }
         if written and answer is not written:  # set F1 is over the cells as they are spelt
             update["set_f1"] = set_f1(self._expected.table, written)

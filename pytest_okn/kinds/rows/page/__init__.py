@@ -51,6 +51,8 @@ class RowDiffs:
             parts.append(query_diff(query, key_query))
         if episode:
             saved = self._key_of(result, folder)
+            if saved and _has_changed(saved, result, key):
+                saved = None
             table = with_booleans(saved, key_query or "") if saved else None
             answer = answer_of(episode, table)
             parts[:0] = map(notice, _doubts(result, episode, answer))
@@ -85,8 +87,25 @@ class RowDiffs:
                 self._key = folder / name, Key.load(inside(folder, name))
             except InputError:
                 self._key = folder / name, None
-        key = self._key[1]
-        return key if key and key.rows_hash == result.key_hash else None
+        return self._key[1]
+
+
+def _has_changed(key: Key, result: RowsResult, text: KeyText | None) -> bool:
+    """Return whether the key's file is known to hold other rows than those that were graded.
+
+    A result with no ``key_rows_hash`` has only ``key_hash``, which is the hash of the rows unless
+    the record is lenient, ordered, or has a tolerance or an accepted reading.
+    """
+    if result.key_rows_hash:
+        return key.rows_hash != result.key_rows_hash
+    may_be_ordered = key.forms and key.forms.order.ranks
+    may_accept_a_control = not text or len(text.controls) > sum(
+        cause != EXPANDED for cause in result.controls_tested
+    )
+    has_rules = result.match == "lenient" or result.tolerance is not None or result.accepted
+    if has_rules or may_be_ordered or may_accept_a_control:
+        return False
+    return key.rows_hash != result.key_hash
 
 
 def _reasons(result: RowsResult) -> Iterator[tuple[str, str]]:
