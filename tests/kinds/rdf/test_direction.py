@@ -33,6 +33,13 @@ def grade(question):
         (G, "biolink:predisposes_to_condition", D, "direction"),  # its domain has no genes
         (G, "biolink:causes", D, "structure"),  # with no domain, it is the record that decides
         (D, "biolink:disease_has_basis_in", G, "structure"),
+        (G, "biolink:disrupts", D, "structure"),
+        (D, "biolink:affected_by", G, "structure"),
+        (G, "biolink:associated_with_increased_likelihood_of", D, "structure"),
+        (D, "biolink:likelihood_associated_with", G, "structure"),
+        (G, "biolink:associated_with_response_to", P, "structure"),
+        (G, "biolink:is_substrate_of", P, "structure"),
+        (P, "biolink:consumes", G, "structure"),
         (G, "biolink:associated_with", D, None),
         (G, "biolink:genetically_associated_with", D, None),
         (G, "biolink:participates_in", P, "direction"),  # a process fits both of its ends
