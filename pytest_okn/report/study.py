@@ -13,6 +13,7 @@ from typing import Self
 
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import EpisodeId
+from pytest_okn.kinds.table import DEFAULT_KIND
 from pytest_okn.kinds.table import KINDS
 from pytest_okn.kinds.table import kind_named
 from pytest_okn.report.run import Run
@@ -21,6 +22,7 @@ from pytest_okn.report.scores import grouped
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import counted
+from pytest_okn.util.text import digest
 
 _LONGEST_SUFFIX = 32
 _MOST_NAMED = 5
@@ -55,11 +57,13 @@ class Study:
             plans[run.info.manifest.run_id] |= dict.fromkeys(run.info.manifest.plan.episodes)
         entries = _each_once(runs, plans)
         repeats = sum(len(run.results) for run in runs) - len(entries)
+        entries, versions = _versions_apart(entries, runs)
         remarks = [
             *([f"{counted(repeats, 'repeated episode')} counted once, by the newest grade."]
               if repeats else []),
             *_different_settings(runs),
             *_different_tools(runs),
+            *versions,
             *_different_questions(runs, entries),
         ]  # fmt: skip
         entries, renamed = _named_apart(entries, runs)
@@ -137,21 +141,36 @@ def _different_tools(runs: Sequence[Run]) -> Iterator[str]:
             yield f"The tools changed {between}: {'; '.join(changes)}."
 
 
+def _versions_apart(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry], list[str]]:
+    """Rename each later version of a record that was edited, so it is neither pooled nor paired."""
+    versions: dict[str, dict[str, int]] = defaultdict(dict)
+    renamed = []
+    for entry in sorted(entries, key=lambda entry: entry.run):
+        result = entry.result
+        fingerprint = runs[entry.run - 1].info.manifest.plan.questions.get(result.question, {})
+        seen = versions[result.question]
+        number = seen.setdefault(digest(sorted(fingerprint.items())), len(seen) + 1)
+        suffix = f" [version {number}]" * (number > 1)
+        renamed.append(_changed(entry, record=result.record + suffix))
+    if not (edited := [question for question, seen in versions.items() if len(seen) > 1]):
+        return entries, []
+    remark = f"Records differ between runs for {_some_of(edited)}. Each version is a question."
+    return renamed, [remark]
+
+
+def _some_of(questions: Sequence[str]) -> str:
+    names = [*questions[:_MOST_NAMED], *["..."] * (len(questions) > _MOST_NAMED)]
+    return f"{counted(len(questions), 'question')}: {', '.join(names)}"
+
+
 def _different_questions(runs: Sequence[Run], entries: Sequence[Entry]) -> Iterator[str]:
-    keys, texts = defaultdict(set), defaultdict(set)
-    for result, _, _, run in entries:
-        fingerprint = runs[run - 1].info.manifest.plan.questions.get(result.question, {})
-        texts[result.question].add(fingerprint.get("question"))
-        if result.key_hash:
-            keys[result.question].add(result.key_hash)
-    for what, versions, remedy in (
-        ("Keys", keys, "Rescore the runs against the same keys."),
-        ("Questions' texts or tags", texts, "Their attempts are pooled all the same."),
-    ):
-        if names := [question for question, seen in versions.items() if len(seen) > 1]:
-            listed = ", ".join(names[:_MOST_NAMED] + ["..."] * (len(names) > _MOST_NAMED))
-            count = counted(len(names), "question")
-            yield f"{what} differ between runs for {count}: {listed}. {remedy}"
+    keys = defaultdict(set)
+    for entry in entries:
+        if entry.result.key_hash:
+            keys[entry.result.question].add(entry.result.key_hash)
+    if changed := [question for question, seen in keys.items() if len(seen) > 1]:
+        remedy = "Rescore the runs against the same keys."
+        yield f"Keys differ between runs for {_some_of(changed)}. {remedy}"
     asked = {frozenset(run.info.manifest.plan.questions) for run in runs}
     if len(asked) > 1:
         yield "The runs planned different questions. Only paired differences allow for that."
@@ -183,10 +202,12 @@ def _model_setups(entries: list[Entry], runs: Sequence[Run]) -> dict[tuple[str, 
             resolved[entry.run, entry.result.model].add(entry.result.resolved_model)
     models: dict[tuple[str, str], Setups] = defaultdict(dict)
     for run, kind, model in dict.fromkeys((e.run, e.result.kind, e.result.model) for e in entries):
-        settings = runs[run - 1].info.manifest.settings
+        manifest = runs[run - 1].info.manifest
+        settings = manifest.settings
         models[kind, model][run] = (
             settings.models.get(model, {})
             | settings.model_dump(include={"deadline_s", *kind_named(kind).shaped_by})
+            | {"match": manifest.graphs.get("match") if kind == DEFAULT_KIND else None}
             | {"resolved": ", ".join(sorted(resolved[run, model])) or None}
         )
     for setups in models.values():

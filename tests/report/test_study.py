@@ -76,6 +76,24 @@ def test_a_toolset_that_changed_is_another_condition():
     assert len({each.tools for each in Study.of(runs).results}) == 2
 
 
+def test_an_edited_record_is_another_question():
+    runs = [run(name, result("q"), result("same")) for name in "abc"]
+    runs[1].info.manifest.plan.questions["c/q"]["question"] = "other words"
+    study = Study.of(runs)
+    assert [(each.record, each.attempt) for each in study.results if each.record != "same"] == [
+        ("q", 1),
+        ("q [version 2]", 1),
+        ("q", 2),
+    ]
+    assert study.remarks[0].startswith("Records differ between runs for 1 question: c/q.")
+
+
+def test_strict_and_lenient_grades_are_not_pooled():
+    runs = [run(name, result()) for name in "ab"]
+    runs[1].info.manifest.graphs["match"] = "lenient"
+    assert models(Study.of(runs)) == ["m [match default]", "m [match lenient]"]
+
+
 def test_different_keys_settings_and_questions_are_said():
     first = run("a", result(model="a", key_hash="1"))
     second = run("b", result(model="b", key_hash="2"), result("more", model="b"), deadline_s=60)
