@@ -46,6 +46,23 @@ def test_run_calibrate_and_rescore(project, capsys):
     assert "the check thesis_has_evidence raised" in results["bearish-long[sloppy-1]"]["message"]
 
 
+def test_a_reply_outlives_a_kill_during_its_review(project):
+    copy_memos(project.path)
+    project.agent(
+        """
+        if self.model == "scripted-killer":
+            os.kill(os.getpid(), signal.SIGKILL)
+        log.final_message = "The memo that was paid for."
+        """,
+        "import os, signal",
+    )
+    options = "--okn-model scripted --okn-extractor scripted-killer -k bearish"
+    project.run("memos", options, apart=True)
+    project.resume("memos", options, apart=True)
+    calls = (project.path / "calls.txt").read_text().split()
+    assert calls == ["scripted", "scripted-killer", "scripted-killer"]
+
+
 def test_the_guide(project):
     for name, text in re.findall(r"^`(triage/\S+)`:\n\n```\w+\n(.*?)```", GUIDE, re.M | re.S):
         project.write(name, text)
