@@ -156,6 +156,8 @@ def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
     note = f"The best is first. The interval is what {others} might score."
     if kind_named(kind).partial_score == "F1":
         note += " F1 is 1 for the right rows and no others, and 0 for none of them."
+    if count_errors(results):
+        note += " On the page, a ring marks the top of the error range."
     return [Section(titled("Results", kind), [*blocks, Note(note)], in_terminal=True)]
 
 
