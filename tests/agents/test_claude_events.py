@@ -28,7 +28,8 @@ REQUEST = {"type": "system", "subtype": "status", "status": "requesting"}
 RETRY = {"type": "system", "subtype": "api_retry", "error_status": 529, "retry_delay_ms": 0}
 MESSAGE = {"id": "m", "model": "opus", "usage": {"input_tokens": 9, "output_tokens": 1}}
 START = {"type": "stream_event", "event": {"type": "message_start", "message": MESSAGE}}
-DELTA = {"type": "stream_event", "event": {"type": "message_delta", "usage": {"output_tokens": 5}}}
+ENDING = {"delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 5}}
+DELTA = {"type": "stream_event", "event": {"type": "message_delta", **ENDING}}
 STOP = {"type": "stream_event", "event": {"type": "message_stop"}}
 FAILED = {"type": "assistant", "message": {"model": "<synthetic>"}, "error": "server_error"}
 RESULT = {"type": "result", "subtype": "success", "is_error": False, "total_cost_usd": 0.5}
@@ -61,6 +62,13 @@ def test_claudes_price_for_another_servers_model_is_a_guess():
     assert (log.cost_complete, "came from opus" in log.prices[0].guess) == (False, True)
 
 
+def test_a_stream_with_no_stop_reason_was_cut():
+    events, log = read(each for each in EPISODE if each is not DELTA)
+    with pytest.raises(EpisodeError, match="no reason to finish"):
+        events.conclude(log, True, "")
+    assert not log.cost_complete
+
+
 def test_the_cache_is_counted():
     usage = MESSAGE["usage"] | {"cache_read_input_tokens": 3, "cache_creation_input_tokens": 2}
     events, log = read([INIT, {"type": "assistant", "message": MESSAGE | {"usage": usage}}])
@@ -80,7 +88,7 @@ def test_a_killed_claude_has_tokens_but_no_cost():
 @pytest.mark.parametrize(
     ("middle", "complete"),
     [
-        ([RETRY, START, STOP], True),
+        ([RETRY, START, DELTA, STOP], True),
         ([RETRY], False),
         ([START], False),
         ([START, RETRY, START, STOP], False),

@@ -68,6 +68,7 @@ class Events:
         self._failing: str | None = None  # how the current request last failed
         self._sent_at: Deadline | None = None  # when the open request was, or will be, sent
         self._streaming = False
+        self._lacks_stop_reason = False  # the latest streamed reply has not said why it finished
         self._uncounted = False  # some request may have been billed, and is not in the total
 
     @property
@@ -150,7 +151,11 @@ class Events:
         if stopped == endings.FULL_CONTEXT and not self.conversation.messages:
             raise endings.error(f"claude failed: {said}. {refusals.TOO_LONG_AT_THE_START}")
         log.stopped = stopped
-        if stopped or (result.get("is_error") is False and result.get("subtype") == "success"):
+        has_succeeded = result.get("is_error") is False and result.get("subtype") == "success"
+        if has_succeeded and self._lacks_stop_reason and not stopped:
+            what = "the reply broke off: its stream gave no reason to finish"
+            raise endings.error(f"claude failed: {what}. {endings.remedy(None)}")
+        if stopped or has_succeeded:
             return
         status = field_of(result, "api_error_status", int) or None
         remedy = _REMEDIES.get(self._api_error) or endings.remedy(status)
@@ -222,8 +227,13 @@ class Events:
                 self._uncounted |= self._streaming  # the one before it broke off
                 self._streaming, self._sent_at, self._failing = True, None, None
                 self._begin_message(field_of(part, "message", dict))
+                self._lacks_stop_reason = True
+            case "message_delta" if field_of(part, "delta", dict).get("stop_reason"):
+                self._lacks_stop_reason = False
+                self.conversation.add_part(part)
             case "message_stop":
                 self._streaming = False
+                self._uncounted |= self._lacks_stop_reason
                 self._keep_budget()
             case _:
                 self.conversation.add_part(part)
@@ -238,6 +248,7 @@ class Events:
 
     def _begin_message(self, message: Event) -> None:
         self._model = field_of(message, "model", str) or self._model
+        self._lacks_stop_reason = False
         self.conversation.begin(message)
 
 
