@@ -32,12 +32,15 @@ RESULTS = [
 def test_the_tables():
     by_model, _, verified, denotes, fabricated = (each.blocks[0] for each in sections(RESULTS))
     rows = {row[0]: row[1:] for row in by_model.rows}
-    assert rows["m"] == ["1.00", "0.75", "0.50", NOTHING, "0.25", "0.92", "1", "3", "1"]
+    assert rows["m"] == [
+        *("0.67", "0.50", "0.33", NOTHING, "0.17", "0.92", "1", "3", "1"),
+        "0.17 to 0.50",
+    ]
     assert rows["slow"][:5] == ["0.00", "0.00", "0.00", NOTHING, "0.00"]
     assert not any(cell[:1].isdigit() for cell in rows["down"][:7])
     assert verified.header == ["model", "overall", "one", "two"]
-    assert verified.rows[0] == ["m", "0.75", "0.50", "1.00"]
-    assert denotes.rows[0] == ["m", "0.50", "1.00", "0.00"]
+    assert verified.rows[0] == ["m", "0.50", "0.25", "1.00"]
+    assert denotes.rows[0] == ["m", "0.33", "0.50", "0.00"]
     assert fabricated.rows == [["biolink:x", "1", "biolink:xref", "m (1)"]]
 
 
@@ -45,7 +48,7 @@ def test_the_figure(tmp_path):
     (figure,) = (b for each in sections(RESULTS) for b in each.blocks if isinstance(b, Figure))
     save_figure(figure, tmp_path)
     drawn = (tmp_path / "oracle.svg").read_text()
-    assert all(text in drawn for text in ("verified", "0.75", "slow"))
+    assert all(text in drawn for text in ("verified", "0.67", "slow"))
     assert "down" not in drawn
 
 

@@ -77,7 +77,7 @@ def three_scores(results: Sequence[RowsResult]) -> list[Section]:
 
 
 def _mean(results: Sequence[RowsResult], score: _Score) -> float | None:
-    if any(score(result) is None for result in results):
+    if any(score(result) is None for result in graded(results)):
         return None
     questions = grouped(results, lambda result: result.question).values()
     return round(fmean(fmean(score(result) or 0 for result in each) for each in questions), 12)
