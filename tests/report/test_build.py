@@ -211,12 +211,15 @@ def test_the_csv_ends_with_the_question_its_query_and_tokens(tmp_path, no_figure
     each = result(input_tokens=7, server_s=None, **fields)
     write_reports([run_of([each], tmp_path)], tmp_path)
     (row,) = rows_of_csv(tmp_path)
-    assert list(row.items())[-6:] == [
+    assert list(row.items())[-9:] == [
         ("question", "Who?"),
         ("record_id", ""),
         ("categories", "a; b"),
         ("query", "ASK {\n}"),
         ("input_tokens", "7"),
         ("output_tokens", ""),
+        ("cache_read_tokens", ""),
+        ("cache_write_tokens", ""),
+        ("waited_s", "0.0"),
     ]
     assert row["server_s"] == ""
