@@ -1,0 +1,89 @@
+"""The IRIs and literals that a query names, and the part that each plays in it."""
+
+import typing
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Filter
+from pytest_okn.query.nodes import From
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Opaque
+from pytest_okn.query.nodes import Operation
+from pytest_okn.query.nodes import PathChoice
+from pytest_okn.query.nodes import Step
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+
+Role = typing.Literal["predicate", "class", "entity", "literal", "graph"]
+
+
+class Use(NamedTuple):
+    """One place where a query names an IRI or a literal."""
+
+    role: Role
+    term: Iri | Literal
+    clause: Node  # a triple, FILTER, BIND, VALUES, GRAPH or FROM
+
+    @property
+    def must_occur(self) -> bool:
+        """Whether the clause looks for the term in the data.
+
+        ``?x = :a`` does, and so does a triple. A datatype, a threshold or ``?x != :a`` does not,
+        and nor does a step that a path can do without, such as ``:p*``.
+        """
+        around = self.term.parent
+        if isinstance(self.clause, Triple):
+            steps = (each for each in self.term.ancestors() if isinstance(each, Step))
+            return self.role != "predicate" or all(map(_must_be_taken, steps))
+        if isinstance(around, Operation):
+            return _picks(around, self.term)
+        return around is self.clause and not isinstance(around, Opaque | Filter)
+
+
+def uses(node: Node) -> Iterator[Use]:
+    """Yield the uses in a query's patterns, in order. Those inside a SERVICE are left out."""
+    if isinstance(node, Group) and node.is_service:
+        return
+    if isinstance(node, Triple):
+        yield from (Use("predicate", iri, node) for iri in node.predicates)
+        is_typed = node.path[0].link == RDF_TYPE and not node.path[0].is_inverse
+        yield from (_value(term, node) for term in node.subject.constants)
+        yield from (_value(term, node, is_class=is_typed) for term in node.object.constants)
+        return
+    if isinstance(node, Group | From) and isinstance(node.name, Iri):
+        yield Use("graph", node.name, node)
+    elif isinstance(node, Filter | Bind | Values | Opaque):
+        # An EXISTS inside an expression has clauses of its own.
+        own = (each for each in node.constants if each.groups[:1] == node.groups[:1])
+        yield from (_value(term, node) for term in own)
+    for child in node.children():
+        yield from uses(child)
+
+
+def predicates(node: Node) -> list[Iri]:
+    """Return the predicates in ``node`` at any depth, each as often as it is used."""
+    return [use.term for use in uses(node) if use.role == "predicate" and isinstance(use.term, Iri)]
+
+
+def _value(term: Iri | Literal, clause: Node, *, is_class: bool = False) -> Use:
+    if isinstance(term, Literal):
+        return Use("literal", term, clause)
+    return Use("class" if is_class else "entity", term, clause)
+
+
+def _must_be_taken(step: Step) -> bool:
+    is_choice = isinstance(step.link, PathChoice) and (step.link.paths[1:] or step.link.is_negated)
+    return step.modifier in ("", "+") and not is_choice
+
+
+def _picks(test: Operation, term: Node) -> bool:
+    """Return whether ``test`` is ``?x = term`` or ``?x IN (term, ...)``, and is not negated."""
+    is_negated = any(isinstance(n, Operation) and n.operator == "!" for n in test.ancestors())
+    others = [each for each in test.operands if each is not term]
+    return test.operator in ("=", "IN") and isinstance(others[0], Var) and not is_negated
