@@ -165,13 +165,9 @@ class Tree:
 
         A sub-select keeps the dataset, and the GRAPH and SERVICE clauses, that are around it.
         """
-        scopes = [g for g in (place or select).groups if g.keyword == "GRAPH" or g.is_service]
-        if not scopes:
-            return self._preamble + str(replace(select, dataset=self.query.dataset))
-        clause: Node = select
-        for scope in scopes:
-            clause = replace(scope, clauses=(clause,))
-        return self.asking(" ".join(str(each.variable) for each in select.columns) or "*", clause)
+        if (scoped := in_scopes_of(place or select, select)) is not select:
+            return self.asking(" ".join(str(c.variable) for c in select.columns) or "*", scoped)
+        return self._preamble + str(replace(select, dataset=self.query.dataset))
 
     def spliced(self, pieces: Iterable[tuple[Span, str]]) -> str:
         """Return the text with other text at some spans, which must not overlap."""
@@ -203,6 +199,14 @@ def in_scope(pattern: Node) -> list[Var]:
         case _:
             return getattr(pattern, "variable", pattern).variables  # a BIND binds only its last
     return list(dict.fromkeys(name for each in inner for name in in_scope(each)))
+
+
+def in_scopes_of(place: Node, clause: Node) -> Node:
+    """Return ``clause`` inside the GRAPH and SERVICE clauses that are around ``place``."""
+    for group in place.groups:
+        if group.keyword == "GRAPH" or group.is_service:
+            clause = replace(group, clauses=(clause,))
+    return clause
 
 
 def _read(parser: Parser) -> Node:

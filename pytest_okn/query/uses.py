@@ -71,6 +71,11 @@ def predicates(node: Node) -> list[Iri]:
     return [use.term for use in uses(node) if use.role == "predicate" and isinstance(use.term, Iri)]
 
 
+def names_and_strings(node: Node) -> list[Iri | Literal]:
+    """Return the IRIs and literals in ``node``, but for its bare numbers and booleans."""
+    return [each for each in node.constants if isinstance(each, Iri) or not each.is_bare]
+
+
 def _value(term: Iri | Literal, clause: Node, *, is_class: bool = False) -> Use:
     if isinstance(term, Literal):
         return Use("literal", term, clause)

@@ -13,6 +13,7 @@ from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Term
 from pytest_okn.core.table import format_term
+from pytest_okn.query.nodes import Iri
 from pytest_okn.sparql.forms import ColumnForms
 from pytest_okn.sparql.forms import Select
 from pytest_okn.sparql.lexer import is_iri
@@ -42,6 +43,11 @@ class _Named(NamedTuple):
     thing: Term
     naming: Term
     label: Term
+
+
+def is_label(predicate: Iri) -> bool:
+    """Return whether a predicate usually names its subject, as rdfs:label and ex:fullName do."""
+    return bool(re.search(NAMING, predicate.value, re.IGNORECASE))
 
 
 def is_text(term: Term) -> bool:

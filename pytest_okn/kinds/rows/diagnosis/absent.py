@@ -7,42 +7,48 @@ from collections.abc import Iterator
 from collections.abc import Mapping
 
 from pytest_okn.core.grade import Diagnosis
-from pytest_okn.core.table import format_term
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.terms import Spelling
-from pytest_okn.kinds.rows.diagnosis.terms import Use
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
-from pytest_okn.kinds.rows.diagnosis.terms import local_name
-from pytest_okn.kinds.rows.diagnosis.terms import uses
-from pytest_okn.sparql.lexer import string_literal
-from pytest_okn.sparql.lexer import tokens
-from pytest_okn.sparql.patterns import Line
-from pytest_okn.sparql.patterns import Query
-from pytest_okn.sparql.patterns import Triple
+from pytest_okn.kinds.rows.diagnosis.terms import own_name
+from pytest_okn.query.nodes import Filter
+from pytest_okn.query.nodes import From
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Operation
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import constant
+from pytest_okn.query.uses import Use
+from pytest_okn.query.uses import uses
 
 _MOST_NAMED = 3
 _MOST_LISTED = 1000
 _LONGEST_LIST = 5  # of terms in a VALUES, for each to be looked up
 _ALIKE = 0.7
 _EVERY = {"predicate": "?s ?term ?o", "class": "?s a ?term", "graph": "GRAPH ?term { ?s ?p ?o }"}
-_NOT_DATA = re.compile("^bif:|^ql:|^<http://www.bigdata.com/|/qlever")  # built into an engine
+_NOT_DATA = re.compile("^bif:|^ql:|^http://www.bigdata.com/|/qlever")  # built into an engine
 
 
 class Absences:
-    def __init__(self, query: Query, key: Query | None, probes: Probes, spell: Spelling) -> None:
-        self._query = query
+    """Finds the terms of the agent's query that the data lacks."""
+
+    def __init__(self, query: Select, key: Select | None, probes: Probes, spell: Spelling) -> None:
         self._probes = probes
         self._spell = spell
-        self._own = list(uses(query))
+        self._own = [use for use in uses(query) if not isinstance(use.clause, From)]
         self._in_key = list(uses(key)) if key else []
         self._has_graphs = any(
-            "GRAPH " in str(each) or each.dataset for each in (query, key) if each
+            each.dataset or any(group.keyword == "GRAPH" for group in each.find_all(Group))
+            for each in filter(None, (query, key))
         )
 
-    def fatal(self, replacements: Mapping[str, str]) -> Iterator[Diagnosis]:
-        """For a query that found nothing: the terms that it could not do without."""
-        return self._claim((use for use in self._own if self._is_needed(use)), replacements)
+    def fatal(self, replacements: Mapping[Node, Node]) -> Iterator[Diagnosis]:
+        """Name the absent terms that a query which found nothing could not do without."""
+        return self._claim(filter(self._is_needed, self._own), replacements)
 
     def in_optional(self) -> Iterator[Diagnosis]:
         return self._claim(self._within("OPTIONAL"), {}, "so its OPTIONAL never matches")
@@ -51,29 +57,30 @@ class Absences:
         suspects = self._within("MINUS", "FILTER NOT EXISTS")
         return self._claim(suspects, {}, "so its negation rules nothing out")
 
-    def _within(self, *openings: str) -> Iterator[Use]:
+    def _within(self, *keywords: str) -> Iterator[Use]:
         for use in self._own:
-            around = [each for each in use.place.openings if each and not each.startswith("GRAPH")]
-            if len(around) == 1 and around[0] in openings and _must_match(use):
+            around = [each for each in use.clause.groups if each.is_branch or not each.is_plain]
+            is_matched = isinstance(use.clause, Triple) and use.must_occur
+            if len(around) == 1 and around[0].keyword in keywords and is_matched:
                 yield use
 
     def _is_needed(self, use: Use) -> bool:
-        clause = use.place.clause
-        if not use.place.is_required:
+        if not (use.clause.is_required and use.must_occur):
             return False
-        if not isinstance(clause, Line):
-            return _must_match(use) or use.role == "graph"
-        words = {token.text.upper() for token in tokens(clause.text)}
-        is_list = clause.keyword == "VALUES" or (
-            use.role == "entity" and not words & {"!", "NOT", "|", "IF", "EXISTS"}
-        )
-        listed = [each for each in self._own if each.place.clause is clause]
-        return is_list and len(listed) <= _LONGEST_LIST and all(map(self._is_absent, listed))
+        if isinstance(use.clause, Triple | Group):
+            return True
+        if isinstance(use.clause, Filter) and use.role == "literal":
+            return False  # it is compared by value, and the data may spell it otherwise
+        tests = use.clause.find_all(Operation)
+        if any(each.operator not in ("=", "IN", "&&") for each in tests) or use.clause.calls("IF"):
+            return False
+        listed = [each for each in self._own if each.clause is use.clause and each.must_occur]
+        return len(listed) <= _LONGEST_LIST and all(map(self._is_absent, listed))
 
     def _claim(
-        self, suspects: Iterable[Use], replacements: Mapping[str, str], effect: str = ""
+        self, suspects: Iterable[Use], replacements: Mapping[Node, Node], effect: str = ""
     ) -> Iterator[Diagnosis]:
-        distinct: dict[str, Use] = {}
+        distinct: dict[Node, Use] = {}
         for use in suspects:
             distinct.setdefault(use.term, use)
         # The predicates and classes say more than a value does that hangs on them.
@@ -94,10 +101,11 @@ class Absences:
     def _is_absent(self, use: Use) -> bool:
         term = use.term
         is_in_key = any(
-            each.term == term and each.place.is_required and _must_match(each)
+            each.term == term and isinstance(each.clause, Triple)
             for each in self._in_key
+            if each.clause.is_required and each.must_occur
         )
-        if is_in_key or _NOT_DATA.search(term):
+        if is_in_key or (isinstance(term, Iri) and _NOT_DATA.search(term.value)):
             return False
         patterns = {
             "predicate": [f"?s {term} ?o"],
@@ -106,7 +114,7 @@ class Absences:
         }.get(use.role, [f"?s ?p {term}", f"{term} ?p ?o", f"?s {term} ?o"])
         return self._probes.finds_any(self._anywhere("*", *patterns)) is False
 
-    def _nearest(self, use: Use, proved: str | None, is_aside: bool) -> str | None:
+    def _nearest(self, use: Use, proved: Node | None, is_aside: bool) -> str | None:
         taken = {each.term for each in self._own}
         same_role = [each for each in self._in_key if each.role == use.role]
         unused = list(dict.fromkeys(each.term for each in same_role if each.term not in taken))
@@ -120,29 +128,29 @@ class Absences:
             return f"the key uses {', '.join(map(self._spell, unused[:_MOST_NAMED]))}"
         return None
 
-    def _names_in_key(self, use: Use) -> list[str]:
-        """For a name that is not in the data: those of the things that the key names by IRI."""
-        things = {each.term for each in self._in_key if each.role == "entity"}
+    def _names_in_key(self, use: Use) -> list[Node]:
+        """For an absent literal, return the literals of the things that the key names by IRI."""
+        things = {str(each.term) for each in self._in_key if each.role == "entity"}
         if use.role != "literal" or not 0 < len(things) <= _LONGEST_LIST:
             return []
         patterns = (f"{thing} ?p ?term FILTER(isLiteral(?term))" for thing in sorted(things))
         return self._terms(*patterns)
 
-    def _real_terms(self, use: Use) -> list[str]:
-        clause = use.place.clause
-        predicate = clause.predicate if isinstance(clause, Triple) else "?p"
-        words = re.findall(r"[^\W_]{3,}", local_name(use.term).lower())
-        stem = string_literal(max(words, key=len, default="")[:6])
+    def _real_terms(self, use: Use) -> list[Node]:
+        clause = use.clause
+        predicate = "/".join(map(str, clause.path)) if isinstance(clause, Triple) else "?p"
+        words = re.findall(r"[^\W_]{3,}", own_name(use.term).lower())
+        stem = Literal(max(words, key=len, default="")[:6])
         like = f"FILTER(CONTAINS(LCASE(STR(?term)), {stem}))"
         is_subject = isinstance(clause, Triple) and clause.subject == use.term
         value = f"?term {predicate} ?o {like}" if is_subject else f"?s {predicate} ?term {like}"
         return self._terms(_EVERY.get(use.role, value))
 
-    def _terms(self, *patterns: str) -> list[str]:
+    def _terms(self, *patterns: str) -> list[Node]:
         query = self._anywhere("DISTINCT ?term", *patterns)
         table = self._probes.select(f"{query} LIMIT {_MOST_LISTED}")
         terms = (row[0] for row in table.rows) if table else ()
-        return sorted(format_term(term) for term in terms if term and term.kind != "bnode")
+        return sorted((constant(term) for term in terms if term and term.kind != "bnode"), key=str)
 
     def _anywhere(self, columns: str, *patterns: str) -> str:
         """Not every endpoint's default graph is the union of its named ones."""
@@ -151,15 +159,6 @@ class Absences:
         return f"SELECT {columns} WHERE {{ {branches} }}"
 
 
-def _must_match(use: Use) -> bool:
-    """Whether the term is in a triple that cannot match without it."""
-    clause = use.place.clause
-    if not isinstance(clause, Triple):
-        return False
-    steps = (step for step in clause.path if step.name == use.term)
-    return use.role != "predicate" or any(step.modifier in ("", "+") for step in steps)
-
-
-def _closest(term: str, others: Iterable[str]) -> str | None:
+def _closest(term: Node, others: Iterable[Node]) -> Node | None:
     best = max(others, key=lambda other: likeness(term, other), default=None)
     return best if best and likeness(term, best) >= _ALIKE else None

@@ -21,6 +21,7 @@ from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.kinds.rows.grade import OtherReading
 from pytest_okn.kinds.rows.grade import RowsGrade
 from pytest_okn.kinds.rows.scoring import KnownMistake
+from pytest_okn.query.tree import parse
 from pytest_okn.runs.question import Context
 from pytest_okn.sparql.keys import Key
 from pytest_okn.util.errors import EpisodeError
@@ -59,6 +60,10 @@ class Explainer:
             raise
         except Exception as error:  # a query of any shape can come, and the grade is not in doubt
             notes.append(f"a miss could not be diagnosed, which is a bug: {error!r}")
+        if miss.lookup and (unread := parse(miss.lookup.query or "").what_is_unread):
+            notes.append(
+                f"a query was not read from `{unread}` on, so its diagnosis may fall short"
+            )
         is_bounded = bool(probes.bound_hit) and not miss.is_proved
         if is_bounded and self._most:
             notes.append(f"the search for a diagnosis was cut short: {probes.bound_hit}")

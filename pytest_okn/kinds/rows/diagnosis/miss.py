@@ -19,27 +19,29 @@ from pytest_okn.kinds.rows.diagnosis.claims import unbound_columns
 from pytest_okn.kinds.rows.diagnosis.dead import dead_pattern
 from pytest_okn.kinds.rows.diagnosis.edits.pair import NO_QUERY
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
-from pytest_okn.kinds.rows.diagnosis.edits.pair import Pair
-from pytest_okn.kinds.rows.diagnosis.edits.pair import is_condition
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
+from pytest_okn.kinds.rows.diagnosis.edits.pair import conditions
 from pytest_okn.kinds.rows.diagnosis.guesses import terms_behind
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.search import NOWHERE
 from pytest_okn.kinds.rows.diagnosis.search import Chain
-from pytest_okn.kinds.rows.diagnosis.search import Outcome
-from pytest_okn.kinds.rows.diagnosis.search import Search
+from pytest_okn.kinds.rows.diagnosis.search import EditSearch
+from pytest_okn.kinds.rows.diagnosis.search import Nearness
 from pytest_okn.kinds.rows.diagnosis.tables import Tables
 from pytest_okn.kinds.rows.diagnosis.terms import Spelling
 from pytest_okn.kinds.rows.diagnosis.trace import Lookup
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.diagnosis.trace import as_table
 from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import parse
 from pytest_okn.sparql.forms import Forms
-from pytest_okn.sparql.lexer import is_iri
-from pytest_okn.sparql.modifiers import limit_of
-from pytest_okn.sparql.outline import Unreadable
-from pytest_okn.sparql.patterns import Query
-from pytest_okn.sparql.reader import read_query
 
+_LONGEST_QUERY = 200_000  # characters; each edit is parsed again
 _FEW_ROWS = 2  # a table this small is easily hit by chance
 _WORTH_CLAIMING = 0.5  # the F1 that edits must reach, if they do not reach the key
 _OBO_CURIE = re.compile(r"\b([A-Z][A-Za-z]+)[:_]([0-9]{5,})\b")
@@ -121,12 +123,12 @@ class Miss:
         if tables.fit.f1 >= _WORTH_CLAIMING:
             yield from tables.of_form()
 
-    def _of_query(self, query: Query, tables: Tables) -> Iterator[Diagnosis]:
+    def _of_query(self, query: Tree, tables: Tables) -> Iterator[Diagnosis]:
         answer, key, spell = tables.answer, self._key, self._spell
-        own = [read for each in self.trace.queries if (read := _read(each.query))]
+        own = [read.query for each in self.trace.queries if (read := _read(each.query))]
         is_all_read = len(own) == len(self.trace.queries)
-        unrelated = list(queries.unrelated(key, own, spell)) if key and is_all_read else []
-        absences = Absences(query, key, self.probes, spell)
+        unrelated = list(queries.unrelated(key.query, own, spell)) if key and is_all_read else []
+        absences = Absences(query.query, key.query if key else None, self.probes, spell)
 
         if found_nothing(answer) and not found_nothing(self.expected.table.as_answer()):
             yield from self._of_nothing(query, tables, absences)
@@ -140,10 +142,10 @@ class Miss:
             chain = self._repair(query, tables, first_only=True, is_unrelated=bool(unrelated))
             if chain and chain.outcome.f1 == 1:
                 yield from self._proved(chain, tables)
-                yield from tables.unbound(queries.never_bound(query))
+                yield from tables.unbound(queries.never_bound(query.query))
                 return
             certain = [
-                *tables.unbound(queries.never_bound(query)),
+                *tables.unbound(queries.never_bound(query.query)),
                 *(absences.in_optional() if unbound_columns(answer) else ()),
                 *(absences.in_negation() if tables.fit.comparison.extra else ()),
             ]
@@ -151,16 +153,18 @@ class Miss:
                 yield from self._of_several_mistakes(query, tables, chain, certain)
             yield from unrelated
             yield from certain
-            yield from queries.cut_short(query, answer, len(self.expected.table.rows))
+            yield from queries.cut_short(query.query, answer, len(self.expected.table.rows))
             if key:
-                yield from queries.other_aggregate(key, query, tables.differ_only_in, spell)
+                yield from queries.other_aggregate(
+                    key.query, query.query, tables.differ_only_in, spell
+                )
             if key and len(own) == 1 and not self._is_mended:
-                yield from queries.no_aggregate(key, query, tables.lacking, spell)
+                yield from queries.no_aggregate(key.query, query.query, tables.lacking, spell)
         yield from () if self._is_mended else unrelated
         yield from tables.rows_for_boolean()
 
-    def _of_nothing(self, query: Query, tables: Tables, absences: Absences) -> Iterator[Diagnosis]:
-        if tables.answer.rows and (never_bound := queries.never_bound(query)):
+    def _of_nothing(self, query: Tree, tables: Tables, absences: Absences) -> Iterator[Diagnosis]:
+        if tables.answer.rows and (never_bound := queries.never_bound(query.query)):
             yield from tables.unbound(never_bound)
         absent = list(absences.fatal({}))
         dead = None if absent else dead_pattern(query, self.probes, self._spell)
@@ -178,7 +182,7 @@ class Miss:
         yield from [dead.diagnosis] if dead else ()
 
     def _of_several_mistakes(
-        self, query: Query, tables: Tables, start: Chain | None, certain: list[Diagnosis]
+        self, query: Tree, tables: Tables, start: Chain | None, certain: list[Diagnosis]
     ) -> Iterator[Diagnosis]:
         """No one edit of the agent's query gives the key."""
         if from_key := list(self._from_key(query, tables)):
@@ -193,7 +197,7 @@ class Miss:
             yield from self._proved(chain, tables)
 
     def _repair(
-        self, query: Query, tables: Tables, *, first_only: bool, is_unrelated: bool = False
+        self, query: Tree, tables: Tables, *, first_only: bool, is_unrelated: bool = False
     ) -> Chain | None:
         """Edits that bring the agent's query to the key's rows, or nearer to them."""
         if not self._key:
@@ -213,21 +217,21 @@ class Miss:
             return None  # enough of the key's patterns would mend any query
         return search.more_edits(chain) if chain and not first_only else chain
 
-    def _repairs(self, query: Query, tables: Tables) -> Search:
+    def _repairs(self, query: Tree, tables: Tables) -> EditSearch:
         assert self._key
         rows = len(self.expected.table.rows)
-        pair = Pair(query, self._key, False, self._spell, self._same_columns(tables))
+        pair = QueryPair(query, self._key, False, self._spell, self._same_columns(tables))
         most_rows = 3 * max(rows, min(len(tables.answer.rows), 10 * rows + 1000)) + 200
-        return Search(pair, self.probes, self._nearness_to_key, most_rows, rows <= _FEW_ROWS)
+        return EditSearch(pair, self.probes, self._nearness_to_key, most_rows, rows <= _FEW_ROWS)
 
-    def _is_result(self, query: Query, table: Answer, most_rows: int) -> bool:
+    def _is_result(self, query: Tree, table: Answer, most_rows: int) -> bool:
         given = self.source and self.source.table
         if not given or len(table.rows) != min(len(given.rows), most_rows + 1):
             return False
-        is_cut = len(table.rows) > most_rows or limit_of(query) is not None
+        is_cut = len(table.rows) > most_rows or query.query.limit is not None
         return is_cut or Expected(as_table(table)).lenient(given).f1 == 1
 
-    def _nearness_to_key(self, table: Answer) -> Outcome:
+    def _nearness_to_key(self, table: Answer) -> Nearness:
         """A table with too few columns is held only to those that it has."""
         expected = self._in_substance
         width = len(table.columns) - len(unbound_columns(table))
@@ -238,7 +242,7 @@ class Miss:
             ):
                 return NOWHERE
         comparison = expected.lenient(table).comparison
-        return Outcome(comparison.f1, comparison.recall)
+        return Nearness(comparison.f1, comparison.recall)
 
     def _proved(self, chain: Chain, tables: Tables) -> Iterator[Diagnosis]:
         self.is_proved = True
@@ -255,30 +259,30 @@ class Miss:
             yield claim(edit.id, f"{edit.remark}: {evidence}" if edit.remark else evidence)
 
     def _how_it_ends(self, edit: Edit, tables: Tables) -> str:
-        table = self._repairs(edit.query, tables).run(edit.query)
+        table = self._repairs(edit.tree, tables).run(edit.tree)
         if table and self.expected.strict(table).f1 == 1:
             return "returns the key"
         if table and self._in_substance.lenient(table).f1 < 1:
             return "returns the key's rows, in the columns that it fills"
         return "returns the key's rows, in another form"
 
-    def _from_key(self, query: Query | None, tables: Tables) -> Iterator[Diagnosis]:
+    def _from_key(self, query: Tree | None, tables: Tables) -> Iterator[Diagnosis]:
         """An edit of the key that gives the agent's rows."""
         answer, key = tables.answer, self._key
         if not (key and is_telling(answer)):
             return
         given = Expected(as_table(answer), is_generous=True)
 
-        def nearness(table: Answer) -> Outcome:
+        def nearness(table: Answer) -> Nearness:
             result = replace(self._in_substance, table=as_table(table), forms=Forms())
             is_same = is_telling(table) and 1 in (result.lenient(answer).f1, given.strict(table).f1)
-            return Outcome(1.0, 1.0) if is_same else NOWHERE
+            return Nearness(1.0, 1.0) if is_same else NOWHERE
 
         same = {own: other for other, own in self._same_columns(tables).items()}
-        pair = Pair(key, query or NO_QUERY, True, self._spell, same, self._terms_given())
+        pair = QueryPair(key, query or NO_QUERY, True, self._spell, same, self._terms_given())
         pair = replace(pair, rows_given=len(answer.rows))
         is_small = len(answer.rows) <= _FEW_ROWS
-        search = Search(pair, self.probes, nearness, 3 * len(answer.rows) + 200, is_small)
+        search = EditSearch(pair, self.probes, nearness, 3 * len(answer.rows) + 200, is_small)
         chain = search.one_edit(0.6 if query else 1)
         if not chain and not query and not is_small:
             terms, relations = terms_behind(key, self.expected.table, answer, self.probes)
@@ -289,25 +293,25 @@ class Miss:
             evidence = f"the key gives its rows {edit.change}"
             yield claim(edit.id, f"{evidence}: as if {edit.remark}" if edit.remark else evidence)
 
-    def _same_columns(self, tables: Tables) -> dict[str, str]:
+    def _same_columns(self, tables: Tables) -> dict[Var, Var]:
         """The key's variables that the agent's query has too, going by their values."""
         key, answer = self.expected.table, tables.answer
         direct = Tables(replace(self.expected, forms=Forms()), answer).shared
-        return {f"?{key.columns[own]}": f"?{answer.columns[at]}" for own, at in direct.items()}
+        return {Var(key.columns[own]): Var(answer.columns[at]) for own, at in direct.items()}
 
-    def _terms_given(self) -> list[str]:
+    def _terms_given(self) -> list[Iri]:
         """IRIs that the agent gave to other tools, such as one that lists descendants."""
         text = self.trace.arguments
         iris = [each for each in (word.strip("<>") for word in text.split()) if "//" in each]
         iris += [f"http://purl.obolibrary.org/obo/{a}_{b}" for a, b in _OBO_CURIE.findall(text)]
-        return [f"<{iri}>" for iri in dict.fromkeys(iris) if is_iri(iri)]
+        return [Iri(iri) for iri in dict.fromkeys(iris) if is_iri(iri)]
 
     @functools.cached_property
     def _in_substance(self) -> Expected:
         return replace(self.expected, is_generous=True)
 
     @functools.cached_property
-    def _key(self) -> Query | None:
+    def _key(self) -> Tree | None:
         return _read(self.key_query)
 
     @functools.cached_property
@@ -315,15 +319,15 @@ class Miss:
         return Spelling(self.key_query, (self.lookup and self.lookup.query) or "")
 
 
-def _rewrites(query: Query, chain: Chain) -> bool:
+def _rewrites(query: Tree, chain: Chain) -> bool:
     """Whether the edit does more than to put one condition of the key's in."""
     (edit,) = chain.edits
-    before, after = (sum(map(is_condition, each.placed)) for each in (query, edit.query))
+    before, after = (len(conditions(each.query)) for each in (query, edit.tree))
     return edit.id.startswith("constraint") and (after - before != 1 or chain.outcome.f1 < 1)
 
 
-def _read(text: str | None) -> Query | None:
-    try:
-        return read_query(text) if text else None
-    except Unreadable:
-        return None
+@functools.lru_cache(maxsize=128)
+def _read(text: str | None) -> Tree | None:
+    """Return the query ready for editing, or None if not even its outline can be read."""
+    tree = parse(text) if text and len(text) <= _LONGEST_QUERY else None
+    return tree.spelt_out() if tree and isinstance(tree.root, Select) else None

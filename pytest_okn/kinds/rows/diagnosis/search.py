@@ -12,52 +12,54 @@ from typing import NamedTuple
 from pytest_okn.core.table import Answer
 from pytest_okn.kinds.rows.diagnosis.edits import edits_of
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
-from pytest_okn.kinds.rows.diagnosis.edits.pair import Pair
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.terms import features
-from pytest_okn.sparql.modifiers import limit_of
-from pytest_okn.sparql.modifiers import with_modifiers
-from pytest_okn.sparql.outline import Unreadable
-from pytest_okn.sparql.patterns import Query
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import Unreadable
 
 _MOST_EDITS = 400  # that are made, of which the bound on probes lets fewer run
 _MOST_IN_A_CHAIN = 3
 _WORTH_TELLING = 0.02  # a gain in F1
 
 
-class Outcome(NamedTuple):
+class Nearness(NamedTuple):
     """How near a table is to the one that is sought."""
 
     f1: float
     recall: float
 
 
-NOWHERE = Outcome(0.0, 0.0)
+NOWHERE = Nearness(0.0, 0.0)
 
 
 class Chain(NamedTuple):
     edits: Sequence[Edit]
-    outcome: Outcome
+    outcome: Nearness
 
 
 @dataclass
-class Search:
-    pair: Pair
+class EditSearch:
+    """Runs the edits of one query, and measures each result against the table that is sought."""
+
+    pair: QueryPair
     probes: Probes
-    nearness: Callable[[Answer], Outcome]
+    nearness: Callable[[Answer], Nearness]
     most_rows: int  # a longer result is not what is sought, and is not worth storing
     is_wary: bool  # a small table is easily hit by chance: try only what the other query suggests
 
-    def run(self, query: Query) -> Answer | None:
-        if (limit := limit_of(query)) is None or limit > self.most_rows:
-            query = with_modifiers(query, LIMIT=f"LIMIT {self.most_rows + 1}")
-        table = self.probes.select(str(query))
+    def run(self, tree: Tree) -> Answer | None:
+        """Return the query's first rows, or None if it failed or may not be sent."""
+        query = tree.query
+        if not query.is_ask and (query.limit is None or query.limit > self.most_rows):
+            query = replace(query, limit=self.most_rows + 1)
+        table = self.probes.select(tree.alone(query))
         return None if table is None else table.as_answer()
 
     def one_edit(self, share: float, start: Chain | None = None) -> Chain | None:
         """The first edit that gets there, or else the best. It spends ``share`` of the probes."""
         start = start or Chain((), NOWHERE)
-        pair = replace(self.pair, query=start.edits[-1].query) if start.edits else self.pair
+        pair = replace(self.pair, tree=start.edits[-1].tree) if start.edits else self.pair
         best = None
         for edit, outcome in self._tried(pair, share):
             if outcome.f1 == 1:
@@ -70,7 +72,7 @@ class Search:
 
     def edit_into_the_other(self) -> Chain | None:
         """An edit that leaves no difference between the queries. That needs no telling table."""
-        twins = self._tried(self.pair, 1, lambda edit: replace(self.pair, query=edit.query).is_same)
+        twins = self._tried(self.pair, 1, lambda edit: replace(self.pair, tree=edit.tree).is_same)
         return next((Chain([edit], outcome) for edit, outcome in twins if outcome.f1 == 1), None)
 
     def more_edits(self, chain: Chain) -> Chain:
@@ -87,27 +89,27 @@ class Search:
         return any(outcome.f1 == 1 for _, outcome in others) or bool(self.probes.stopped)
 
     def _tried(
-        self, pair: Pair, share: float, wanted: Callable[[Edit], bool] = lambda edit: True
-    ) -> Iterator[tuple[Edit, Outcome]]:
+        self, pair: QueryPair, share: float, wanted: Callable[[Edit], bool] = lambda edit: True
+    ) -> Iterator[tuple[Edit, Nearness]]:
         reserve = int(self.probes.left * (1 - share))
         for edit in filter(wanted, self._in_order(pair)):
             if self.probes.stopped or (reserve and self.probes.left <= reserve):
                 self.probes.give_up()
                 return
-            table = self.run(edit.query)
+            table = self.run(edit.tree)
             if table is None or len(table.rows) > self.most_rows:
                 continue
             outcome = self.nearness(table)
             if outcome.f1 and (not edit.premise or self.probes.finds_any(edit.premise)):
                 yield edit, outcome
 
-    def _in_order(self, pair: Pair) -> list[Edit]:
-        """Those that make the two queries more alike come first."""
+    def _in_order(self, pair: QueryPair) -> list[Edit]:
+        """Return the distinct edits, with those first that make the two queries more alike."""
         edits: dict[str, Edit] = {}
-        with contextlib.suppress(Unreadable):
+        with contextlib.suppress(Unreadable):  # an edit can nest a query too deeply
             for edit in itertools.islice(edits_of(pair), _MOST_EDITS):
-                edits.setdefault(str(edit.query), edit)
-        edits.pop(str(pair.query), None)
+                edits.setdefault(str(edit.tree), edit)
+        edits.pop(str(pair.tree), None)
         if pair.is_blind:
             return list(edits.values())
         signs = {text: _sign(_distance(pair, edit)) for text, edit in edits.items()}
@@ -116,12 +118,10 @@ class Search:
         return [edits[text] for text in sorted(edits, key=signs.__getitem__) if signs[text] <= most]
 
 
-def _distance(pair: Pair, edit: Edit) -> int:
-    """How much further the edit takes the query from the other one."""
+def _distance(pair: QueryPair, edit: Edit) -> int:
+    """Return how much further the edit takes the query from the other one."""
     other = features(pair.other)
-    before, after = (
-        (own - other) + (other - own) for own in map(features, (pair.query, edit.query))
-    )
+    before, after = ((own - other) + (other - own) for own in map(features, (pair.tree, edit.tree)))
     return after.total() - before.total()
 
 

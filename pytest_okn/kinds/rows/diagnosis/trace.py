@@ -24,9 +24,9 @@ from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.expected import Expected
-from pytest_okn.sparql.complaints import undeclared_prefixes
-from pytest_okn.sparql.lexer import form_of
-from pytest_okn.sparql.lexer import is_iri
+from pytest_okn.query.lexer import form_of
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.tree import parse
 from pytest_okn.util.text import one_line
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
@@ -140,7 +140,7 @@ def _complaint(query: str, failure: str) -> str:
     if form_of(query) is None:
         return f"what it sent is no SPARQL query: {one_line(query, 80)!r}"
     # An engine may know a prefix unasked, so it must be the complaint too.
-    prefixes = [each for each in undeclared_prefixes(query) if each.rstrip(":") in failure]
+    prefixes = [f"{each}:" for each in parse(query).undeclared_prefixes if each in failure]
     if prefixes and re.search("prefix|namespace", failure, re.IGNORECASE):
         noun = "prefix" if len(prefixes) == 1 else "prefixes"
         return f"its last query uses the {noun} {', '.join(prefixes)}, which it did not declare"

@@ -189,6 +189,21 @@ def test_what_the_tables_show_costs_no_probe(shop, key, old, new, expected):
     assert (said(grade)[0][: len(expected)], grade.probes) == (expected, 0)
 
 
+@pytest.mark.parametrize(
+    "more",
+    [
+        '. ?who :name "Ann\\u0020Oak", ?name',
+        "; :year ?y FILTER((?y<5)||?y>3)",
+        "; :year ?y FILTER(DATATYPE(?y) = <http://www.w3.org/2001/XMLSchema#integer>)",
+        "FILTER(STRSTARTS(STR(?book), STR(:))) MINUS { ?book :year -1.5 }",
+    ],
+)
+def test_a_valid_spelling_elsewhere_in_the_query_does_not_hide_its_mistake(shop, more):
+    key = "SELECT ?book { ?book :author ?who . VALUES ?who { :ann } }"
+    query = f"SELECT ?book {{ VALUES ?who {{ :ann }} ?who :author ?book . ?book a :Book {more} }}"
+    assert shop.grade_query(key, query).diagnoses[0].id == "reversed"
+
+
 def test_the_other_side_of_a_tie(shop):
     key = "SELECT ?who { ?book :author ?who } GROUP BY ?who ORDER BY COUNT(*) LIMIT 1"
     taken = shop.rows(key).rows[0][0]

@@ -83,4 +83,5 @@ def test_a_query_in_an_engines_own_dialect_gets_what_needs_no_parser(shop):
     query = f"DEFINE sql:big-data-const 0 {PREFIXES}{wider} OPTION (ORDER)"
     asked = call(shop.rows(wider).model_dump(), sparql=query)
     grade = shop.grade_episode(FROM_YORK, [asked], wider)
-    assert ([each.id for each in grade.diagnoses], grade.notes) == (["extra-columns"], [])
+    assert [each.id for each in grade.diagnoses] == ["extra-columns"]
+    assert "not read from `DEFINE sql:big-data-const 0` on" in grade.notes[0]

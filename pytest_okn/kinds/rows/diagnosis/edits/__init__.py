@@ -8,7 +8,7 @@ from pytest_okn.kinds.rows.diagnosis.edits.conditions import optionals
 from pytest_okn.kinds.rows.diagnosis.edits.conditions import replacements
 from pytest_okn.kinds.rows.diagnosis.edits.hierarchy import hierarchy
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
-from pytest_okn.kinds.rows.diagnosis.edits.pair import Pair
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.edits.paths import directions
 from pytest_okn.kinds.rows.diagnosis.edits.paths import hops
 from pytest_okn.kinds.rows.diagnosis.edits.paths import terms
@@ -32,6 +32,7 @@ _GENERATORS = (
 )
 
 
-def edits_of(pair: Pair) -> Iterator[Edit]:
+def edits_of(pair: QueryPair) -> Iterator[Edit]:
+    """Yield every single edit of one of the two queries that the other suggests."""
     for generate in _GENERATORS:
         yield from generate(pair)

@@ -7,49 +7,58 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
-from pytest_okn.kinds.rows.diagnosis.edits.pair import Pair
-from pytest_okn.kinds.rows.diagnosis.edits.pair import triples_of
-from pytest_okn.kinds.rows.diagnosis.terms import SUBCLASS_OF
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
+from pytest_okn.kinds.rows.diagnosis.edits.paths import with_steps
 from pytest_okn.kinds.rows.diagnosis.terms import TEXT_SEARCHES
-from pytest_okn.kinds.rows.diagnosis.terms import constants
-from pytest_okn.kinds.rows.diagnosis.terms import is_name
-from pytest_okn.kinds.rows.diagnosis.terms import local_name
-from pytest_okn.kinds.rows.diagnosis.terms import predicates
-from pytest_okn.kinds.rows.diagnosis.terms import uses
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.lexer import tokens
-from pytest_okn.sparql.patterns import Clause
-from pytest_okn.sparql.patterns import Group
-from pytest_okn.sparql.patterns import Line
-from pytest_okn.sparql.patterns import Placed
-from pytest_okn.sparql.patterns import Query
-from pytest_okn.sparql.patterns import Step
-from pytest_okn.sparql.patterns import Triple
-from pytest_okn.sparql.patterns import variables
+from pytest_okn.query.nodes import SUBCLASS_OF
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import Filter
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Operation
+from pytest_okn.query.nodes import PropertyPath
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Step
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.nodes import backwards
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.uses import names_and_strings
+from pytest_okn.query.uses import uses
 
 _HIERARCHIES = re.compile(r"sub_?(class|property)_?of|broader\w*|narrower\w*", re.IGNORECASE)
-_BELOW = "?below"
+_BELOW = Var("below")
 
 
-class _Closure(NamedTuple):
+class Closure(NamedTuple):
     """Everything under a term."""
 
-    path: tuple[Step, ...]
-    root: str
-    graph: str | None = None
+    path: PropertyPath
+    root: Node
+    graph: Node | None = None
 
-    def on(self, variable: str) -> Clause:
+    def on(self, variable: Var) -> Node:
+        """Return the pattern that binds ``variable`` to each of those terms."""
         triple = Triple(variable, self.path, self.root)
-        return Group(self.graph, (triple,)) if self.graph else triple
+        return Group((triple,), "GRAPH", self.graph) if self.graph else triple
 
-    def first(self, variable: str) -> Query:
-        """As a sub-select, which an engine works out once and not for every row."""
-        return Query(f"SELECT DISTINCT {variable}", (self.on(variable),), is_nested=True)
+    def first(self, variable: Var) -> Select:
+        """Return that pattern as a sub-select, which an engine works out once, not for each row."""
+        where = Group((self.on(variable),), "WHERE")
+        return Select((Column(variable),), where=where, form="SELECT DISTINCT")
 
 
-def hierarchy(pair: Pair) -> Iterator[Edit]:
+def hierarchy(pair: QueryPair) -> Iterator[Edit]:
+    """Follow a hierarchy further or less far, however the query names its terms.
+
+    ``VALUES ?genre { :fiction }`` becomes ``?genre rdfs:subClassOf* :fiction``.
+    """
     yield from _depths(pair)
-    theirs = list(_closures(pair.other))
+    theirs = list(_closures(pair.theirs))
     if not any(_closures(pair.query)):
         for closure in theirs:
             yield from _from_lists(pair, closure)
@@ -58,166 +67,147 @@ def hierarchy(pair: Pair) -> Iterator[Edit]:
     yield from _from_terms(pair, theirs)
 
 
-def _depths(pair: Pair) -> Iterator[Edit]:
-    """A step that the query has, followed more or less far, or not at all."""
-    theirs = [step for triple in pair.other.triples() for step in triple.path if step.modifier]
-    for triple in pair.query.triples():
+def _depths(pair: QueryPair) -> Iterator[Edit]:
+    """Follow a step that the query has more or less far, or not at all."""
+    theirs = [step for triple in pair.theirs.triples for step in triple.path if step.modifier]
+    for triple in pair.query.triples:
         for at, step in enumerate(triple.path):
-            if not (_climbs(step) or any(step.name == each.name for each in theirs)):
+            if not (_climbs(step) or any(step.link == each.link for each in theirs)):
                 continue
-            others = [step._replace(modifier=each) for each in ("*", "+", "?", "")]
+            others = [replace(step, modifier=each) for each in ("*", "+", "?", "")]
             others += [
-                each._replace(is_inverse=step.is_inverse)
+                replace(each, is_inverse=step.is_inverse)
                 for each in theirs
-                if set(predicates(triple)) & _names_in(each)
+                if set(triple.predicates).intersection(each.constants)
             ]
             for new in dict.fromkeys(each for each in others if each != step):
-                path = (*triple.path[:at], new, *triple.path[at + 1 :])
-                query = pair.query.changed({triple: [replace(triple, path=path)]})
+                tree = pair.tree.replace(triple, with_steps(triple, at, new))
                 remark = _depth_remark(*pair.agent_and_key(step, new))
-                yield pair.swap("hierarchy", query, step, new, remark)
+                yield pair.swap("hierarchy", tree, step, new, remark)
             if shallow := _without_step(triple, at):
                 remark = _reach_remark(agent_expands=not pair.edits_key)
-                query = pair.query.changed({triple: [shallow]})
-                yield pair.swap("hierarchy", query, triple, shallow, remark)
+                yield pair.replacing("hierarchy", triple, shallow, remark)
 
 
-def _without_step(triple: Triple, at: int) -> Clause | None:
+def _without_step(triple: Triple, at: int) -> Node | None:
     if len(triple.path) > 1:
-        return replace(triple, path=triple.path[:at] + triple.path[at + 1 :])
-    name, term = sorted((triple.subject, triple.object), key=lambda end: not end.startswith("?"))
-    if not term.startswith("?"):
-        return Line("VALUES", f"VALUES {name} {{ {term} }}") if name.startswith("?") else None
-    return Line("FILTER", f"FILTER({name} = {term})")
+        return with_steps(triple, at)
+    name, term = sorted((triple.subject, triple.object), key=lambda end: not isinstance(end, Var))
+    if isinstance(term, Var):
+        return Filter(Operation("=", (name, term)))
+    return Values.of(name, [term]) if isinstance(name, Var) else None
 
 
-def _from_terms(pair: Pair, theirs: list[_Closure]) -> Iterator[Edit]:
-    """A term that the query takes exactly, with all that is under it."""
+def _from_terms(pair: QueryPair, theirs: list[Closure]) -> Iterator[Edit]:
+    """Widen a term that the query takes exactly to all that is under it."""
     remark = _reach_remark(agent_expands=pair.edits_key)
     usual = (Step(SUBCLASS_OF, modifier="*"),)
-    for use in uses(pair.query):
-        clause = use.place.clause
-        own = [each for each in theirs if each.root == use.term]
-        is_exact = isinstance(clause, Triple) and not any(map(_climbs, clause.path))
-        if use.role not in ("class", "entity") or not (own or use.role == "class" or pair.is_blind):
+    for role, term, clause in uses(pair.query):
+        own = [each for each in theirs if each.root == term]
+        if role not in ("class", "entity") or not (own or role == "class" or pair.is_blind):
             continue
-        for closure in own or [_Closure(usual, use.term)]:
-            if is_exact:
-                assert isinstance(clause, Triple)
-                ends = (
-                    _BELOW if end == use.term else end for end in (clause.subject, clause.object)
-                )
-                wider = Triple(next(ends), clause.path, next(ends))
-                query = _with_first(pair.query, use.place, [wider], closure.first(_BELOW))
+        for closure in own or [Closure(usual, term)]:
+            if isinstance(clause, Triple) and not any(map(_climbs, clause.path)):
+                wider = clause.substituted({term: _BELOW})
+                tree = _with_first(pair.tree, clause, closure.first(_BELOW), wider)
                 shown = f"{pair.spell(wider)} . {pair.spell(closure.on(_BELOW))}"
-                yield Edit(
-                    "hierarchy", query, f"with {shown} in place of {pair.spell(clause)}", remark
-                )
-            elif not own and (listed := _listed(clause)) and listed[1] == [use.term]:
-                query = _with_first(pair.query, use.place, [], closure.first(listed[0]))
-                yield pair.swap("hierarchy", query, clause, closure.on(listed[0]), remark)
+                change = f"with {shown} in place of {pair.spell(clause)}"
+                yield Edit("hierarchy", tree, change, remark)
+            elif not own and (listed := _listed(clause)) and listed[1] == [term]:
+                tree = _with_first(pair.tree, clause, closure.first(listed[0]))
+                yield pair.swap("hierarchy", tree, clause, closure.on(listed[0]), remark)
 
 
-def _from_lists(pair: Pair, closure: _Closure) -> Iterator[Edit]:
-    """Terms that were pasted in, such as descendants that another call fetched."""
-    for place in pair.query.placed:
-        if not (listed := _listed(place.clause)):
+def _from_lists(pair: QueryPair, closure: Closure) -> Iterator[Edit]:
+    """Complete a list of terms that were pasted in, such as descendants that a call fetched."""
+    for clause in pair.query.clauses:
+        if not (listed := _listed(clause)):
             continue
         name, terms = listed
         root = pair.spell(closure.root)
-        values = f"VALUES {name} {{ {' '.join(terms)} }}"
-        premise = pair.query.asking("*", [closure.first(name), values])
+        premise = pair.tree.asking("*", closure.first(name), Values.of(name, terms))
         if closure.root not in terms:
-            longer = Line("VALUES", f"VALUES {name} {{ {closure.root} {' '.join(terms)} }}")
-            query = pair.query.changed({place.clause: [longer]})
+            tree = pair.tree.replace(clause, Values.of(name, [closure.root, *terms]))
             remark = "" if pair.edits_key else "it left out the term itself"
-            yield Edit("hierarchy", query, f"with {root} added to its list", remark, premise)
-        query = _with_first(pair.query, place, [], closure.first(name))
+            yield Edit("hierarchy", tree, f"with {root} added to its list", remark, premise)
+        tree = _with_first(pair.tree, clause, closure.first(name))
         remark = _reach_remark(agent_expands=pair.edits_key)
         if len(terms) > 1 and not pair.edits_key:
             remark = f"its list of {len(terms)} terms is not the set of those under {root}"
-        old = pair.spell(place.clause) if len(terms) == 1 else "that list"
+        old = pair.spell(clause) if len(terms) == 1 else "that list"
         change = f"with {pair.spell(closure.on(name))} in place of {old}"
-        yield Edit("hierarchy", query, change, remark, premise)
+        yield Edit("hierarchy", tree, change, remark, premise)
 
 
-def _from_label(pair: Pair, closure: _Closure) -> Iterator[Edit]:
-    """The term alone, found by its whole label."""
-    for place in pair.query.placed:
-        clause = place.clause
-        if isinstance(clause, Triple) and clause.object.startswith('"'):
-            namings = [(clause.subject, [place])]
-        elif isinstance(clause, Line) and _equals_a_text(clause):
-            labels = (p for p in triples_of(pair.query) if p[0].object in variables(clause))
-            namings = [(triple.subject, [where, place]) for triple, where in labels]
-        else:
+def _from_label(pair: QueryPair, closure: Closure) -> Iterator[Edit]:
+    """Widen a term that the query found by its whole label."""
+    for clause in pair.query.clauses:
+        namings: list[tuple[Node, list[Node]]] = []
+        if isinstance(clause, Triple) and _has_text(clause.object):
+            namings = [(clause.subject, [clause])]
+        elif isinstance(clause, Filter | Bind | Values) and not clause.calls(*TEXT_SEARCHES):
+            labels = (each for each in pair.query.triples if each.object in clause.variables)
+            namings = [(each.subject, [each, clause]) for each in labels if _has_text(clause)]
+        for name, clauses in namings:
+            if isinstance(name, Var):
+                is_root = [Values.of(name, [closure.root]), *(c.in_its_graph() for c in clauses)]
+                tree = _with_first(pair.tree, clause, closure.first(name))
+                remark = _reach_remark(agent_expands=pair.edits_key)
+                edit = pair.swap("hierarchy", tree, clause, closure.on(name), remark)
+                yield edit._replace(premise=pair.tree.asking("*", *is_root))
+
+
+def _has_text(node: Node) -> bool:
+    return any(isinstance(each, Literal) for each in names_and_strings(node))
+
+
+def _from_keywords(pair: QueryPair, closure: Closure) -> Iterator[Edit]:
+    """Choose terms by the hierarchy, where the query chose them by a word in their labels."""
+    for search in pair.query.clauses:
+        if not (isinstance(search, Filter | Bind) and search.calls(*TEXT_SEARCHES)):
             continue
-        for name, places in (each for each in namings if each[0].startswith("?")):
-            is_root = [f"VALUES {name} {{ {closure.root} }}", *(each.alone() for each in places)]
-            query = _with_first(pair.query, place, [], closure.first(name))
-            remark = _reach_remark(agent_expands=pair.edits_key)
-            edit = pair.swap("hierarchy", query, clause, closure.on(name), remark)
-            yield edit._replace(premise=pair.query.asking("*", is_root))
-
-
-def _equals_a_text(line: Line) -> bool:
-    is_search = not TEXT_SEARCHES.isdisjoint(keywords(line.text))
-    return not is_search and any(not is_name(each) for each in constants(line.text))
-
-
-def _from_keywords(pair: Pair, closure: _Closure) -> Iterator[Edit]:
-    """Terms that were chosen by the words in their labels."""
-    for place in pair.query.placed:
-        search = place.clause
-        if not (isinstance(search, Line) and TEXT_SEARCHES.intersection(keywords(search.text))):
-            continue
-        for triple in pair.query.triples():
-            if triple.object in variables(search) and triple.subject.startswith("?"):
-                query = _with_first(pair.query, place, [], closure.first(triple.subject))
+        for triple in pair.query.triples:
+            if triple.object in search.variables and isinstance(triple.subject, Var):
+                tree = _with_first(pair.tree, search, closure.first(triple.subject))
                 remark = "" if pair.edits_key else "it chose terms by a word in their labels"
-                yield pair.swap("hierarchy", query, search, closure.on(triple.subject), remark)
+                yield pair.swap("hierarchy", tree, search, closure.on(triple.subject), remark)
 
 
-def _closures(query: Query) -> Iterator[_Closure]:
-    lists = dict(filter(None, (_listed(place.clause) for place in query.placed)))
-    for triple, place in triples_of(query):
-        backwards = tuple(step.reversed() for step in reversed(triple.path))
-        for path, end in ((triple.path, triple.object), (backwards, triple.subject)):
+def _closures(query: Select) -> Iterator[Closure]:
+    lists = dict(filter(None, map(_listed, query.clauses)))
+    for triple in query.triples:
+        for path, end in ((triple.path, triple.object), (backwards(triple.path), triple.subject)):
             climb = tuple(itertools.dropwhile(lambda step: not _climbs(step), path))
-            roots = lists.get(end, []) if end.startswith("?") else [end]
+            roots = lists.get(end, []) if isinstance(end, Var) else [end]
             if climb and all(map(_climbs, climb)) and len(roots) == 1:
-                yield _Closure(climb, roots[0], place.graph)
+                yield Closure(climb, roots[0], triple.graph)
 
 
-def _listed(clause: Clause) -> tuple[str, list[str]] | None:
-    """The variable and the IRIs of a VALUES, a BIND, or a FILTER with IN or =."""
-    if not isinstance(clause, Line) or clause.keyword == "SERVICE":
+def _listed(clause: Node) -> tuple[Var, list[Node]] | None:
+    """Return the variable and the IRIs of a VALUES, a BIND, or a FILTER with IN or ``=``."""
+    if not isinstance(clause, Filter | Bind | Values) or len(clause.variables) != 1:
         return None
-    names, terms = variables(clause), constants(clause.text)
-    is_plain = set(keywords(clause.text)) <= {"VALUES", "FILTER", "IN", "BIND", "AS"}
-    has_negation = any(token.text == "!" for token in tokens(clause.text))
-    if is_plain and not has_negation and len(names) == 1 and terms and all(map(is_name, terms)):
-        return names[0], terms
+    found = list(uses(clause))
+    is_plain = all(each.operator in ("=", "IN", "||") for each in clause.find_all(Operation))
+    if found and is_plain and all(use.role == "entity" and use.must_occur for use in found):
+        return clause.variables[0], [use.term for use in found]
     return None
 
 
-def _with_first(query: Query, place: Placed, instead: list[Clause], first: Query) -> Query:
-    """With a clause replaced, and ``first`` at the start of the select that it was in."""
-    select = next(each for each in reversed(place.parents) if isinstance(each, Query))
-    changed = select.changed({place.clause: instead})
-    return query.changed({select: [replace(changed, clauses=(first, *changed.clauses))]})
+def _with_first(tree: Tree, clause: Node, first: Select, *instead: Node) -> Tree:
+    """Replace a clause, and put ``first`` at the start of the select that it was in."""
+    where = clause.select.where
+    longer = replace(where, clauses=(first, *where.clauses))
+    return tree.replace_all([(clause, instead), (where, [longer])])
 
 
 def _climbs(step: Step) -> bool:
-    return bool(step.modifier or _HIERARCHIES.fullmatch(local_name(step.name)))
-
-
-def _names_in(step: Step) -> set[str]:
-    return set(predicates(Triple("?s", (step,), "?o")))
+    is_named = isinstance(step.link, Iri) and _HIERARCHIES.fullmatch(step.link.local_name)
+    return bool(step.modifier or is_named)
 
 
 def _depth_remark(agent: Step, key: Step) -> str:
-    if agent.name != key.name:
+    if agent.link != key.link:
         return "it follows other relations than the key"
     itself = [each.modifier in ("*", "?") for each in (agent, key)]
     deep = [each.modifier in ("*", "+") for each in (agent, key)]

@@ -1,10 +1,8 @@
 """A query to edit, beside the other side's query, which suggests what to try."""
 
 import functools
-import itertools
 from collections import Counter
 from collections.abc import Iterable
-from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,210 +10,183 @@ from dataclasses import field
 from typing import NamedTuple
 from typing import TypeVar
 
+from pytest_okn.kinds.rows.counterparts import counterparts
 from pytest_okn.kinds.rows.diagnosis.terms import Spelling
 from pytest_okn.kinds.rows.diagnosis.terms import features
-from pytest_okn.kinds.rows.diagnosis.terms import is_label
-from pytest_okn.kinds.rows.diagnosis.terms import predicates
-from pytest_okn.kinds.rows.diagnosis.terms import uses
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.lexer import tokens
-from pytest_okn.sparql.modifiers import AGGREGATES
-from pytest_okn.sparql.modifiers import columns
-from pytest_okn.sparql.patterns import RDF_TYPE
-from pytest_okn.sparql.patterns import Clause
-from pytest_okn.sparql.patterns import Group
-from pytest_okn.sparql.patterns import Line
-from pytest_okn.sparql.patterns import Placed
-from pytest_okn.sparql.patterns import Query
-from pytest_okn.sparql.patterns import Triple
-from pytest_okn.sparql.patterns import renamed
-from pytest_okn.sparql.patterns import variables
-from pytest_okn.sparql.reader import read_query
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Filter
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import NodeT
+from pytest_okn.query.nodes import PropertyPath
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.uses import predicates
+from pytest_okn.query.uses import uses
 
 T = TypeVar("T")
+Part = Node | PropertyPath | str
 
-NO_QUERY = Query("SELECT *", ())
+NO_QUERY = Tree("SELECT * {}")
+
+_TESTS = ("MINUS", "FILTER EXISTS", "FILTER NOT EXISTS")
 
 
 class Edit(NamedTuple):
-    id: str  # of the mistake that it would prove
-    query: Query  # as edited
+    """A changed query, and the mistake that it would prove by returning the other side's rows."""
+
+    id: str
+    tree: Tree
     change: str  # such as "with X in place of Y"
     remark: str = ""  # the mistake, in plain words
     premise: str | None = None  # a query that must find something too
-    swap: tuple[str, str] | None = None  # a term, and the one put in its place
+    swap: tuple[Node, Node] | None = None  # a term, and the one put in its place
 
 
 @dataclass(frozen=True)
-class Pair:
-    query: Query
-    other: Query  # NO_QUERY for an answer that came with none
-    edits_key: bool  # whether ``query`` is the key, and ``other`` the agent's
+class QueryPair:
+    """The agent's query and the key. ``tree`` is the one to edit, and may be either."""
+
+    tree: Tree
+    other: Tree  # NO_QUERY for an answer that came with none
+    edits_key: bool  # whether ``tree`` is the key, and ``other`` the agent's
     spell: Spelling
-    same_columns: Mapping[str, str] = field(default_factory=dict)  # the other's, to this one's
-    more_terms: Sequence[str] = ()  # to try, beside the other query's
-    more_predicates: Sequence[str] = ()
+    same_columns: Mapping[Var, Var] = field(default_factory=dict)  # the other's, to this one's
+    more_terms: Sequence[Node] = ()  # to try, beside the other query's
+    more_predicates: Sequence[Node] = ()
     rows_given: int = 0  # by the agent
 
     @property
+    def query(self) -> Select:
+        return self.tree.query
+
+    @property
+    def theirs(self) -> Select:
+        return self.other.query
+
+    @property
     def is_blind(self) -> bool:
+        """Whether the answer came with no query, so that nothing suggests an edit."""
         return self.other is NO_QUERY
 
     def agent_and_key(self, before: T, after: T) -> tuple[T, T]:
-        """Which of the two states of an edit is the agent's, and which is the key's."""
+        """Order the two states of an edit as the agent's, and then the key's."""
         return (after, before) if self.edits_key else (before, after)
 
-    def swap(self, name: str, query: Query, old: object, new: object, remark: str = "") -> Edit:
-        return Edit(name, query, f"with {self.spell(new)} in place of {self.spell(old)}", remark)
+    def swap(self, name: str, tree: Tree, old: Part, new: Part, remark: str = "") -> Edit:
+        """Return the edit that gave ``tree`` by putting ``new`` in the place of ``old``."""
+        return Edit(name, tree, f"with {self.spell(new)} in place of {self.spell(old)}", remark)
 
-    def adopt(self, text: str) -> str:
-        """A part of the other query, with this one's variables."""
-        return renamed(text, self.names)
+    def replacing(self, name: str, old: Node, new: Node, remark: str = "") -> Edit:
+        """Return the edit that puts one node in the place of another."""
+        return self.swap(name, self.tree.replace(old, new), old, new, remark)
 
-    def adopt_clause(self, clause: Clause, names: Mapping[str, str] | None = None) -> Clause:
-        text = renamed(str(clause), {**self.names, **(names or {})})
-        return read_query(f"SELECT * {{ {text} }}").clauses[0]
+    def adopt(self, node: NodeT) -> NodeT:
+        """Return a part of the other query, with this one's variables."""
+        return node.substituted(self.names)
 
     @functools.cached_property
-    def shared(self) -> dict[str, str]:
+    def shared(self) -> dict[Var, Var]:
         """The other query's variables that play the same part as one of this query's."""
-        own, theirs = _parts_played(self.query), _parts_played(self.other)
-        scores = {
-            (other, name): sum(_weight(part) for part in theirs[other] & own[name])
-            + 1.5 * (self.same_columns.get(other) == name)
-            + 0.2 * (other == name)
-            for other, name in itertools.product(theirs, own)
-        }
-        found: dict[str, str] = {}
-        for (other, name), score in sorted(scores.items(), key=lambda each: -each[1]):
-            if score and other not in found and name not in found.values():
-                found[other] = name
-        return found
+        return counterparts(self.theirs, self.query, self.same_columns)
 
     @functools.cached_property
-    def names(self) -> dict[str, str]:
-        taken = set(variables(str(self.query)))
-        clashes = (name for name in variables(str(self.other)) if name in taken)
-        return {name: f"{name}_" for name in clashes} | self.shared
+    def names(self) -> dict[Var, Var]:
+        """What the other query's variables are called in this one, with no accidental clash."""
+        clashes = set(self.tree.find_all(Var)).intersection(self.other.find_all(Var))
+        return {name: Var(f"{name.name}_") for name in clashes} | self.shared
 
     @functools.cached_property
-    def predicates_lacked(self) -> Counter[str]:
-        """Those that the other query uses more often than this one."""
-        return Counter(predicates(self.other)) - Counter(predicates(self.query))
+    def predicates_lacked(self) -> Counter[Iri]:
+        """The predicates that the other query uses more often than this one."""
+        return Counter(predicates(self.theirs)) - Counter(predicates(self.query))
 
     @functools.cached_property
-    def own_conditions(self) -> list[Placed]:
+    def own_conditions(self) -> list[Node]:
         """The conditions that only this query has."""
-        return _unmatched(self.query, self.other, {v: k for k, v in self.shared.items()})
+        return _unmatched(self.query, self.theirs, {v: k for k, v in self.shared.items()})
 
     @functools.cached_property
-    def other_conditions(self) -> list[Placed]:
-        return _unmatched(self.other, self.query, self.shared)
+    def other_conditions(self) -> list[Node]:
+        """The conditions that only the other query has."""
+        return _unmatched(self.theirs, self.query, self.shared)
 
     @property
     def is_same(self) -> bool:
         """Whether the two differ only in their variables' names and their clauses' order."""
-        own, theirs = (
-            Counter(normal(rename(str(each.clause))) for each in query.placed if is_condition(each))
-            for query, rename in ((self.query, str), (self.other, self.adopt))
-        )
-        return own == theirs and features(self.query) == features(self.other)
-
-    def added(self, clauses: Sequence[Clause], to: Query | None = None) -> Query:
-        """With the clauses in the innermost select that has the variables they hang on."""
-        query = to or self.query
-        wanted = {name for clause in clauses for name in variables(clause)}
-
-        def visible(select: Query) -> int:
-            return len(wanted.intersection(n for c in select.clauses for n in variables(c)))
-
-        select = max(reversed(query.selects()), key=visible)
-        return query.changed({select: [select.plus(clauses)]})
+        own, theirs = conditions(self.query), map(self.adopt, conditions(self.theirs))
+        return Counter(own) == Counter(theirs) and features(self.tree) == features(self.other)
 
 
-def triples_of(query: Query) -> Iterator[tuple[Triple, Placed]]:
-    for place in query.placed:
-        if isinstance(place.clause, Triple):
-            yield place.clause, place
+def added(tree: Tree, clauses: Sequence[Node]) -> Tree:
+    """Add clauses to the innermost select that has the variables which they hang on."""
+    wanted = {name for clause in clauses for name in clause.variables}
+    select = max(reversed(tree.query.selects), key=lambda s: len(wanted & {*s.where.variables}))
+    return tree.add(select.where, *clauses)
 
 
-def is_condition(place: Placed) -> bool:
-    """A triple, filter, list or negation, and not a part of another one."""
-    clause = place.clause
-    if any(each.startswith(("FILTER", "MINUS")) for each in place.openings):
-        return False
-    if isinstance(clause, Group):
-        return clause.opening.startswith(("FILTER", "MINUS"))
-    return isinstance(clause, Triple) or (isinstance(clause, Line) and clause.keyword != "SERVICE")
+def without(tree: Tree, clauses: Iterable[Node]) -> Tree:
+    """Return the query without those clauses."""
+    return tree.replace_all((clause, ()) for clause in clauses)
 
 
-def joined(places: Sequence[Placed], apart_at: Iterable[str]) -> list[list[Placed]]:
-    """The clauses, in sets that hang together by variables other than ``apart_at``."""
+def conditions(query: Select) -> list[Node]:
+    """Return the query's triples, filters, lists and negations, but none inside another."""
+    return [
+        clause
+        for clause in query.clauses
+        if isinstance(clause, Triple | Bind | Values) or only_tests(clause)
+        if not clause.is_within(*_TESTS)
+    ]
+
+
+def only_tests(clause: Node) -> bool:
+    """Return whether a clause rejects solutions and binds nothing: a FILTER or a MINUS."""
+    return isinstance(clause, Filter) or (isinstance(clause, Group) and clause.keyword in _TESTS)
+
+
+def joined(clauses: Sequence[NodeT], apart_at: Iterable[Var]) -> list[list[NodeT]]:
+    """Group the clauses that hang together by variables other than ``apart_at``."""
     excluded = set(apart_at)
-    groups: list[tuple[set[str], list[Placed]]] = []
-    for place in places:
-        names = set(variables(place.clause)) - excluded
+    groups: list[tuple[set[Var], list[int]]] = []
+    for at, clause in enumerate(clauses):
+        names = set(clause.variables) - excluded
         touching = [group for group in groups if group[0] & names]
         groups = [group for group in groups if not group[0] & names]
-        members = {each.clause for _, part in touching for each in part} | {place.clause}
-        names = names.union(*(each for each, _ in touching))
-        groups.append((names, [each for each in places if each.clause in members]))
-    return [part for _, part in groups]
+        members = sorted([at, *(each for _, part in touching for each in part)])
+        groups.append((names.union(*(each for each, _ in touching)), members))
+    return [[clauses[at] for at in part] for _, part in groups]
 
 
-def _parts_played(query: Query) -> dict[str, set[tuple[str, ...]]]:
-    parts: dict[str, set[tuple[str, ...]]] = {name: set() for name in variables(str(query))}
-    for triple in query.triples():
-        for name, step, far in (
-            (triple.subject, triple.path[0], triple.object),
-            (triple.object, triple.path[-1].reversed(), triple.subject),
-        ):
-            if name in parts:
-                parts[name].add((step.name, "in" if step.is_inverse else "out"))
-                parts[name].update([] if far.startswith("?") else [(far,)])
-    for select in query.selects():
-        for column in columns(select):
-            parts[column.variable].update(
-                (word,) for word in AGGREGATES.intersection(keywords(column.text))
-            )
-    return parts
-
-
-def _weight(part: tuple[str, ...]) -> float:
-    """Nearly everything has a type and a label, so those say little of what a variable is."""
-    return 0.3 if len(part) == 2 and (part[0] == RDF_TYPE or is_label(part[0])) else 1.0
-
-
-def _unmatched(query: Query, other: Query, names: Mapping[str, str]) -> list[Placed]:
-    """``query``'s conditions that ``other`` lacks. ``names`` lead from its variables to those."""
-    theirs = [place.clause for place in other.placed if is_condition(place)]
-    same_text = {normal(str(clause)) for clause in theirs}
-    steps = Counter(
-        name for each in theirs if isinstance(each, Triple) for name in predicates(each)
-    )
+def _unmatched(query: Select, other: Select, names: Mapping[Var, Var]) -> list[Node]:
+    """Return the conditions of ``query`` that ``other`` lacks. ``names`` maps its variables."""
+    theirs = conditions(other)
+    steps = Counter(name for each in theirs if isinstance(each, Triple) for name in each.predicates)
     terms = {use.term for use in uses(other)}
-    negated = {name for c in theirs if isinstance(c, Group) for name in predicates(c)}
-    places = [place for place in query.placed if is_condition(place)]
-    exact = [p for p in places if normal(renamed(str(p.clause), names)) in same_text]
-    for place in exact:
-        steps.subtract(predicates(place.clause) if isinstance(place.clause, Triple) else ())
+    negated = {name for each in theirs if isinstance(each, Group) for name in predicates(each)}
+    differing = []
+    for clause in conditions(query):
+        if clause.substituted(names) not in theirs:
+            differing.append(clause)
+        elif isinstance(clause, Triple):
+            steps.subtract(clause.predicates)
 
-    def has_counterpart(clause: Clause) -> bool:
+    def has_counterpart(clause: Node) -> bool:
         if isinstance(clause, Group):
             return bool(negated.intersection(predicates(clause)))
         if not isinstance(clause, Triple):
             return False
-        ends = [end for end in (clause.subject, clause.object) if not end.startswith("?")]
-        needed = Counter(predicates(clause))
+        ends, needed = (
+            clause.subject.constants + clause.object.constants,
+            Counter(clause.predicates),
+        )
         if not needed <= +steps or not terms.issuperset(ends):
             return False
         steps.subtract(needed)
         return True
 
-    return [place for place in places if place not in exact and not has_counterpart(place.clause)]
-
-
-def normal(text: str) -> str:
-    """Without the case of its keywords, its brackets or its choice of quotes."""
-    words = (t.text.upper() if t.kind == "word" else t.text for t in tokens(text))
-    return " ".join(word.replace("'", '"') for word in words if word not in ("(", ")"))
+    return [clause for clause in differing if not has_counterpart(clause)]

@@ -7,177 +7,195 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
-from pytest_okn.kinds.rows.diagnosis.edits.pair import Pair
-from pytest_okn.kinds.rows.diagnosis.edits.pair import normal
-from pytest_okn.kinds.rows.diagnosis.terms import constants
-from pytest_okn.kinds.rows.diagnosis.terms import is_label
-from pytest_okn.kinds.rows.diagnosis.terms import is_name
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
-from pytest_okn.kinds.rows.diagnosis.terms import predicates
-from pytest_okn.kinds.rows.diagnosis.terms import uses
-from pytest_okn.sparql.lexer import tokens
-from pytest_okn.sparql.patterns import RDF_TYPE
-from pytest_okn.sparql.patterns import Line
-from pytest_okn.sparql.patterns import Query
-from pytest_okn.sparql.patterns import Step
-from pytest_okn.sparql.patterns import Triple
-from pytest_okn.sparql.patterns import renamed
-from pytest_okn.sparql.patterns import variables
-from pytest_okn.sparql.reader import read_query
+from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Filter
+from pytest_okn.query.nodes import From
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Operation
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Step
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.uses import names_and_strings
+from pytest_okn.query.uses import predicates
+from pytest_okn.query.uses import uses
+from pytest_okn.sparql.labels import is_label
 
 _MOST_TERMS = 8  # to put in one term's place
 _SAME_SORT = {"class": "entity"}
 
 
-def directions(pair: Pair) -> Iterator[Edit]:
+def directions(pair: QueryPair) -> Iterator[Edit]:
+    """Turn a triple, or one step of a path, the other way round.
+
+    ``:york :livesIn ?who`` becomes ``?who :livesIn :york``.
+    """
     if pair.edits_key and not pair.is_blind:
         return  # the agent's query shows which way round it has each step
-    theirs = set(predicates(pair.other))
-    for triple in pair.query.triples():
-        if is_label(triple.predicate) and pair.is_blind:
-            continue  # that gives the IRIs for their labels
-        if not (pair.is_blind or theirs.intersection(predicates(triple))):
+    theirs = set(predicates(pair.theirs))
+    for triple in pair.query.triples:
+        if _gives_a_label(triple) and pair.is_blind:
+            continue  # reversed, it would give the IRIs for their labels
+        if not (pair.is_blind or theirs.intersection(triple.predicates)):
             continue
         if len(triple.path) > 1:
             for at, step in enumerate(triple.path):
-                new = _with_steps(triple, at, step.reversed())
-                yield pair.swap("reversed", pair.query.changed({triple: [new]}), triple, new)
-        elif triple.object.startswith(("?", "<")):
-            new = Triple(triple.object, triple.path, triple.subject)
-            yield pair.swap("reversed", pair.query.changed({triple: [new]}), triple, new)
+                yield pair.replacing("reversed", triple, with_steps(triple, at, step.reversed()))
+        elif not isinstance(triple.object, Literal):
+            yield pair.replacing("reversed", triple, triple.reversed())
 
 
-def hops(pair: Pair) -> Iterator[Edit]:
-    """A step more or fewer. It is a missing hop only if the key is the one that has it."""
+def _gives_a_label(triple: Triple) -> bool:
+    return isinstance(last := triple.path[-1].link, Iri) and is_label(last)
+
+
+def hops(pair: QueryPair) -> Iterator[Edit]:
+    """Take a step more or a step fewer. It is a missing hop only if the key has the step.
+
+    ``?b :price ?cost`` becomes ``?b :price/:amount ?cost``.
+    """
     longer, shorter = pair.agent_and_key("missing-hop", "wrong-term")
-    for triple in pair.query.triples():
+    for triple in pair.query.triples:
         for at, step in enumerate(triple.path):
             for steps in dict.fromkeys(_extensions(step, pair)):
-                new = _with_steps(triple, at, *steps)
-                query = pair.query.changed({triple: [new]})
-                yield pair.swap(longer, query, triple.predicate, new.predicate)
+                yield _rerouted(pair, longer, triple, with_steps(triple, at, *steps))
             if len(triple.path) > 1 and not step.modifier:
-                new = _with_steps(triple, at)
-                query = pair.query.changed({triple: [new]})
-                yield pair.swap(shorter, query, triple.predicate, new.predicate)
-        # A step to a variable, left out by making its two ends one.
-        ends = (triple.subject, triple.object)
-        is_own = pair.is_blind or any(triple is each.clause for each in pair.own_conditions)
-        if is_own and all(end.startswith("?") for end in ends) and not is_label(triple.predicate):
-            rest = str(pair.query.changed({triple: []}))
-            if set(ends) <= set(variables(rest)):
-                query = read_query(renamed(rest, {ends[1]: ends[0]}))
-                yield Edit(shorter, query, f"without the step {pair.spell(triple)}")
+                yield _rerouted(pair, shorter, triple, with_steps(triple, at))
+        # A step to a variable is left out by making its two ends one.
+        ends = {triple.subject, triple.object}
+        is_own = pair.is_blind or any(triple is each for each in pair.own_conditions)
+        if is_own and all(isinstance(end, Var) for end in ends) and not _gives_a_label(triple):
+            rest = pair.tree.replace(triple)
+            if ends <= set(rest.find_all(Var)):
+                tree = rest.substitute({triple.object: triple.subject})
+                yield Edit(shorter, tree, f"without the step {pair.spell(triple)}")
 
 
-def _extensions(step: Step, pair: Pair) -> Iterator[tuple[Step, Step]]:
-    """``step`` with one before or after it, as the other query has them."""
-    for turn in _turns(pair.other):
+def _rerouted(pair: QueryPair, name: str, old: Triple, new: Triple) -> Edit:
+    return pair.swap(name, pair.tree.replace(old, new), old.path, new.path)
+
+
+def _extensions(step: Step, pair: QueryPair) -> Iterator[tuple[Step, Step]]:
+    """Yield ``step`` with one before or after it, as the other query has them."""
+    for turn in _turns(pair.theirs):
         if step in turn:
             more = turn[1] if turn[0] == step else turn[0]
-            if pair.predicates_lacked[more.name] and more.name != RDF_TYPE and not more.modifier:
+            if more.link in pair.predicates_lacked and more.link != RDF_TYPE and not more.modifier:
                 yield turn
 
 
-def _turns(query: Query) -> list[tuple[Step, Step]]:
-    """Each two steps that follow one another, both ways round."""
+def _turns(query: Select) -> list[tuple[Step, Step]]:
+    """Return each two steps that follow one another in the query, both ways round."""
     turns: list[tuple[Step, Step]] = []
-    arriving: dict[str, list[Step]] = defaultdict(list)
-    for triple in query.triples():
+    arriving: dict[Node, list[Step]] = defaultdict(list)
+    for triple in query.triples:
         turns += itertools.pairwise(triple.path)
         arriving[triple.object].append(triple.path[-1])
         arriving[triple.subject].append(triple.path[0].reversed())
     for node, steps in arriving.items():
-        if node.startswith("?"):
+        if isinstance(node, Var):
             turns += [(one, other.reversed()) for one, other in itertools.combinations(steps, 2)]
     return [*turns, *((after.reversed(), before.reversed()) for before, after in turns)]
 
 
-def terms(pair: Pair) -> Iterator[Edit]:
+def terms(pair: QueryPair) -> Iterator[Edit]:
+    """Put the other query's predicate, value, filter or graph in the place of this one's.
+
+    ``?who :livesIn :bath`` becomes ``?who :livesIn :york``.
+    """
     yield from _predicates(pair)
-    own, theirs = (
-        {
-            use.term: _SAME_SORT.get(use.role, use.role)
-            for use in uses(query)
-            if use.role != "predicate"
-        }
-        for query in (pair.query, pair.other)
-    )
-    guessed = {term: "entity" if is_name(term) else "literal" for term in pair.more_terms}
+    own, theirs = _values(pair.query), _values(pair.theirs)
+    guessed = {term: "entity" if isinstance(term, Iri) else "literal" for term in pair.more_terms}
     unused = {term: sort for term, sort in (theirs | guessed).items() if term not in own}
     for old in (term for term in own if term not in theirs):
         # A name in quotes may have been meant for the IRI that ends in it.
         others = [new for new, sort in unused.items() if sort == own[old] or likeness(old, new) > 1]
         for new in sorted(others, key=lambda new: -likeness(old, new))[:_MOST_TERMS]:
-            edit = pair.swap("wrong-term", with_term(pair.query, old, new), old, new)
+            edit = pair.swap("wrong-term", pair.tree.substitute({old: new}), old, new)
             yield edit._replace(swap=(old, new))
     yield from _filters(pair)
     yield from _routes(pair)
     yield from _datasets(pair)
 
 
-def with_term(query: Query, old: str, new: str) -> Query:
-    is_one_token = len(list(tokens(old))) == 1
-    return read_query(
-        renamed(str(query), {old: new}) if is_one_token else str(query).replace(old, new)
-    )
+def _values(query: Select) -> dict[Node, str]:
+    """Return the sort of each term that the query looks for. A threshold is left to _filters."""
+    return {
+        use.term: _SAME_SORT.get(use.role, use.role)
+        for use in uses(query)
+        if use.role != "predicate" and not isinstance(use.clause, From)
+        if isinstance(use.clause, Triple) or use.term in names_and_strings(use.term)
+    }
 
 
-def _predicates(pair: Pair) -> Iterator[Edit]:
-    spare = Counter(predicates(pair.query)) - Counter(predicates(pair.other))
-    for triple in pair.query.triples():
+def _predicates(pair: QueryPair) -> Iterator[Edit]:
+    spare = Counter(predicates(pair.query)) - Counter(predicates(pair.theirs))
+    for triple in pair.query.triples:
         for at, step in enumerate(triple.path):
-            others = sorted(pair.predicates_lacked, key=lambda new: -likeness(step.name, new))
-            others += pair.more_predicates
-            for name in others[:_MOST_TERMS] if spare[step.name] else ():
-                new = _with_steps(triple, at, step._replace(name=name))
-                edit = pair.swap("wrong-term", pair.query.changed({triple: [new]}), step.name, name)
-                yield edit._replace(swap=(step.name, name))
+            lacked = sorted(pair.predicates_lacked, key=lambda new: -likeness(step.link, new))
+            for link in (
+                [*lacked, *pair.more_predicates][:_MOST_TERMS] if step.link in spare else ()
+            ):
+                tree = pair.tree.replace(triple, with_steps(triple, at, replace(step, link=link)))
+                yield pair.swap("wrong-term", tree, step.link, link)._replace(
+                    swap=(step.link, link)
+                )
 
 
-def _routes(pair: Pair) -> Iterator[Edit]:
-    """Two steps of the other query's, for one that only this query takes."""
-    theirs, lacked = set(predicates(pair.other)), pair.predicates_lacked
-    routes = [turn for turn in _turns(pair.other) if all(lacked[step.name] for step in turn)]
-    for triple in pair.query.triples():
-        if len(triple.path) == 1 and theirs.isdisjoint(predicates(triple)):
+def _routes(pair: QueryPair) -> Iterator[Edit]:
+    """Put two steps of the other query's in the place of one that only this query takes."""
+    theirs, lacked = set(predicates(pair.theirs)), pair.predicates_lacked
+    routes = [turn for turn in _turns(pair.theirs) if all(step.link in lacked for step in turn)]
+    for triple in pair.query.triples:
+        if len(triple.path) == 1 and theirs.isdisjoint(triple.predicates):
             for route in routes[:_MOST_TERMS]:
-                new = replace(triple, path=route)
-                query = pair.query.changed({triple: [new]})
-                yield pair.swap("wrong-term", query, triple.predicate, new.predicate)
+                yield _rerouted(pair, "wrong-term", triple, replace(triple, path=route))
 
 
-def _datasets(pair: Pair) -> Iterator[Edit]:
-    own, theirs = pair.query.dataset, pair.other.dataset
-    when_added, when_removed = pair.agent_and_key("constraint-dropped", "constraint-added")
-    query = replace(pair.query, dataset=theirs)
-    if own and theirs:
-        yield pair.swap("wrong-term", query, own, theirs)
-    elif theirs:
-        yield Edit(when_added, query, f"with {pair.spell(theirs)} added")
-    elif own:
-        yield Edit(when_removed, query, f"without {pair.spell(own)}")
+def _datasets(pair: QueryPair) -> Iterator[Edit]:
+    own, theirs = (" ".join(map(pair.spell, each.dataset)) for each in (pair.query, pair.theirs))
+    if own != theirs:
+        when_added, when_removed = pair.agent_and_key("constraint-dropped", "constraint-added")
+        tree = pair.tree.change(pair.query, dataset=pair.theirs.dataset)
+        if own and theirs:
+            yield pair.swap("wrong-term", tree, own, theirs)
+        elif theirs:
+            yield Edit(when_added, tree, f"with {theirs} added")
+        else:
+            yield Edit(when_removed, tree, f"without {own}")
 
 
-def _filters(pair: Pair) -> Iterator[Edit]:
-    """Another threshold, operator or function, on the same variable."""
-    for own, other in itertools.product(pair.own_conditions, pair.other_conditions):
-        old, new = own.clause, other.clause
-        if isinstance(old, Line) and isinstance(new, Line) and old.keyword == new.keyword:
-            new = pair.adopt_clause(new)
-            if set(variables(new)) & set(variables(old)):
-                name = _how_they_differ(*pair.agent_and_key(old.text, str(new)))
-                yield pair.swap(name, pair.query.changed({old: [new]}), old, new)
+def _filters(pair: QueryPair) -> Iterator[Edit]:
+    """Put another threshold, operator or function on the same variable."""
+    for old, other in itertools.product(pair.own_conditions, pair.other_conditions):
+        if isinstance(old, Filter | Bind | Values) and type(old) is type(other):
+            new = pair.adopt(other)
+            if set(new.variables) & set(old.variables):
+                yield pair.replacing(_how_they_differ(*pair.agent_and_key(old, new)), old, new)
 
 
-def _how_they_differ(agent: str, key: str) -> str:
-    if agent.upper().startswith("BIND") and not constants(agent + key):  # mere arithmetic
-        return "counting"
-    own, right = (set(normal(text).removeprefix("FILTER ").split(" & & ")) for text in (agent, key))
+def _how_they_differ(agent: Node, key: Node) -> str:
+    if isinstance(agent, Bind) and not (names_and_strings(agent) or names_and_strings(key)):
+        return "counting"  # mere arithmetic
+    own, right = _conjuncts(agent), _conjuncts(key)
     if own < right:
         return "constraint-dropped"
     return "constraint-added" if own > right else "wrong-term"
 
 
-def _with_steps(triple: Triple, at: int, *steps: Step) -> Triple:
+def _conjuncts(node: Node) -> set[Node]:
+    """Return the tests that a FILTER joins with ``&&``."""
+    if isinstance(node, Filter) or (isinstance(node, Operation) and node.operator == "&&"):
+        return {each for child in node.children() for each in _conjuncts(child)}
+    return {node}
+
+
+def with_steps(triple: Triple, at: int, *steps: Step) -> Triple:
+    """Return the triple with ``steps`` in the place of its path's step number ``at``."""
     return replace(triple, path=(*triple.path[:at], *steps, *triple.path[at + 1 :]))

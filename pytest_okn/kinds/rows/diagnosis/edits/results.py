@@ -3,20 +3,17 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
-from pytest_okn.core.table import XSD
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
-from pytest_okn.kinds.rows.diagnosis.edits.pair import Pair
-from pytest_okn.sparql.lexer import tokens
-from pytest_okn.sparql.modifiers import AGGREGATES
-from pytest_okn.sparql.modifiers import columns
-from pytest_okn.sparql.modifiers import has_aggregate
-from pytest_okn.sparql.modifiers import modifiers
-from pytest_okn.sparql.modifiers import with_modifiers
-from pytest_okn.sparql.patterns import Query
-from pytest_okn.sparql.patterns import renamed
-from pytest_okn.sparql.patterns import spliced
-from pytest_okn.sparql.patterns import variables
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
+from pytest_okn.query.nodes import AGGREGATES
+from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import FunctionCall
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.nodes import cast
 
 _CONFUSED = {
     "COUNT": ["SUM"],
@@ -28,137 +25,123 @@ _CONFUSED = {
 _MOST_COUNTED = 6  # other variables, to count in one's place
 
 
-def counting(pair: Pair) -> Iterator[Edit]:
-    for select in pair.query.selects():
+def counting(pair: QueryPair) -> Iterator[Edit]:
+    """Change an aggregate, a grouping, or the DISTINCT of a sub-select.
+
+    ``COUNT(?who)`` becomes ``COUNT(DISTINCT ?who)``.
+    """
+    for select in pair.query.selects:
         for old, new in dict.fromkeys(_other_aggregates(pair, select)):
-            changed = replace(
-                select, head=select.head.replace(old, new), tail=select.tail.replace(old, new)
-            )
-            name = "ranking" if {old[:3].upper(), new[:3].upper()} == {"MIN", "MAX"} else "counting"
-            yield pair.swap(name, pair.query.changed({select: [changed]}), old, new)
+            places = (each for each in (*select.columns, *select.aggregates) if each == old)
+            tree = pair.tree.replace_all((each, [new]) for each in places)
+            names = {each.name for each in (old, new) if isinstance(each, FunctionCall)}
+            yield pair.swap("ranking" if names == {"MIN", "MAX"} else "counting", tree, old, new)
         yield from _groupings(pair, select)
         if select.is_nested:  # at the top, repeats show in the table itself
-            form, rest = select.head.split(maxsplit=1) if " " in select.head else ("SELECT", "*")
-            was_distinct = rest.upper().startswith("DISTINCT")
-            head = (
-                f"{form} {rest[len('DISTINCT') :].strip() if was_distinct else 'DISTINCT ' + rest}"
-            )
-            query = pair.query.changed({select: [replace(select, head=head)]})
-            yield pair.swap("counting", query, select.head, head)
+            form = "SELECT" if select.is_distinct else "SELECT DISTINCT"
+            yield _with_head(pair, "counting", select, replace(select, form=form))
 
 
-def _other_aggregates(pair: Pair, select: Query) -> Iterator[tuple[str, str]]:
-    theirs = [call for each in pair.other.selects() for call in _aggregates(each)]
-    for old in _aggregates(select):
-        function, _, argument = old[:-1].partition("(")
-        function, argument = function.strip().upper(), argument.strip()
-        is_distinct = argument.upper().startswith("DISTINCT")
-        plain = argument[len("DISTINCT") :].strip() if is_distinct else argument
-        yield old, f"{function}({plain if is_distinct else 'DISTINCT ' + plain})"
-        for other in _CONFUSED.get(function, []) if plain != "*" else []:
-            yield old, f"{other}({argument})"
+def _with_head(pair: QueryPair, name: str, old: Select, new: Select) -> Edit:
+    write = pair.spell.write
+    return pair.swap(name, pair.tree.replace(old, new), old.head(write), new.head(write))
+
+
+def _other_aggregates(pair: QueryPair, select: Select) -> Iterator[tuple[Node, Node]]:
+    theirs = [call for each in pair.theirs.selects for call in each.aggregates]
+    for old in select.aggregates:
+        yield old, replace(old, is_distinct=not old.is_distinct)
+        for other in _CONFUSED.get(old.name, []) if old.arguments else []:
+            yield old, replace(old, function=other)
         yield from ((old, pair.adopt(call)) for call in theirs)
-        if function == "COUNT":
-            names = [name for each in select.clauses for name in variables(each) if name != plain]
-            for name in list(dict.fromkeys(names))[:_MOST_COUNTED]:
-                yield old, f"COUNT(DISTINCT {name})"
-    for own, their in itertools.product(columns(select), columns(pair.other)):
-        if has_aggregate(own.text) and has_aggregate(their.text):
-            yield own.text, renamed(their.text, pair.names | {their.variable: own.variable})
+        if old.name == "COUNT":
+            names = [name for name in select.where.variables if (name,) != old.arguments]
+            for name in names[:_MOST_COUNTED]:
+                yield old, FunctionCall("COUNT", (name,), is_distinct=True)
+    for own, their in itertools.product(select.columns, pair.theirs.columns):
+        if own.calls(*AGGREGATES) and their.calls(*AGGREGATES):
+            yield own, replace(pair.adopt(their), variable=own.variable)
 
 
-def _aggregates(select: Query) -> list[str]:
-    """Each call, such as ``COUNT(DISTINCT ?gene)``."""
-    calls = []
-    for text in (select.head, select.tail):
-        stream = list(tokens(text))
-        for at, token in enumerate(stream):
-            depths = itertools.accumulate(
-                (t.text == "(") - (t.text == ")") for t in stream[at + 1 :]
-            )
-            if token.text.upper() in AGGREGATES:
-                ends = (
-                    end for end, depth in zip(stream[at + 1 :], depths, strict=True) if not depth
-                )
-                calls += [text[token.start : end.start + 1] for end in itertools.islice(ends, 1)]
-    return list(dict.fromkeys(calls))
+def _groupings(pair: QueryPair, select: Select) -> Iterator[Edit]:
+    def edit(new: Select) -> Edit:
+        before, after = (each.modifier("group_by", pair.spell.write) for each in (select, new))
+        return pair.swap("counting", pair.tree.replace(select, new), before, after)
 
-
-def _groupings(pair: Pair, select: Query) -> Iterator[Edit]:
-    old = modifiers(select).get("GROUP", "")
-    names = variables(old)
-    if "(" in old or not names:
+    names = select.group_by
+    if not names or not all(isinstance(name, Var) for name in names):
         return
     for name in names if len(names) > 1 else ():
-        new = "GROUP BY " + " ".join(each for each in names if each != name)
-        kept = " ".join(each.text for each in columns(select) if each.variable != name)
-        changed = replace(with_modifiers(select, GROUP=new), head=f"SELECT {kept}")
-        yield pair.swap("counting", pair.query.changed({select: [changed]}), old, new)
-    for other in pair.other.selects():
-        more = [
-            n for n in variables(pair.adopt(modifiers(other).get("GROUP", ""))) if n not in names
-        ]
-        if more := [name for name in more if name in pair.shared.values()]:
-            new = " ".join([old, *more])
-            changed = with_modifiers(select, GROUP=new)
-            yield pair.swap("counting", pair.query.changed({select: [changed]}), old, new)
+        kept = tuple(each for each in select.columns if each.variable != name)
+        group_by = tuple(each for each in names if each != name)
+        yield edit(replace(select, columns=kept, group_by=group_by, form="SELECT"))
+    for other in pair.theirs.selects:
+        theirs = (name for each in other.group_by for name in pair.adopt(each).variables)
+        if more := [name for name in theirs if name not in names and name in pair.shared.values()]:
+            yield edit(replace(select, group_by=(*names, *more)))
 
 
-def selections(pair: Pair) -> Iterator[Edit]:
-    """What the other query selects, from this one's pattern."""
-    query, other = pair.query, pair.other
-    theirs = columns(other)
-    computed = {each.variable for each in theirs if each.text != each.variable}
-    needed = set(variables(other.head)) - computed
-    if not (theirs and columns(query) and needed <= set(pair.shared)):
+def selections(pair: QueryPair) -> Iterator[Edit]:
+    """Select from this query's pattern what the other query selects.
+
+    ``SELECT ?pages`` becomes ``SELECT ?title``.
+    """
+    query, other = pair.query, pair.theirs
+    computed = {each.variable for each in other.columns if each.expression}
+    needed = {name for each in other.columns for name in each.variables} - computed
+    if not (other.columns and query.columns and needed <= set(pair.shared)):
         return
-    new = replace(query, head=pair.adopt(other.head))
-    if has_aggregate(query.head) or has_aggregate(other.head):
-        grouping = {word: modifiers(other).get(word, "") for word in ("GROUP", "HAVING")}
-        new = with_modifiers(new, **{word: pair.adopt(text) for word, text in grouping.items()})
-        yield pair.swap("counting", new, query.head, new.head)
-    elif not computed and {e.variable for e in columns(new)} - {e.variable for e in columns(query)}:
-        yield pair.swap("missing-columns", new, query.head, new.head)
+    adopted = pair.adopt(replace(other, where=Select().where))
+    new = replace(query, columns=adopted.columns, form=other.form)
+    if _computes_aggregates(query.columns) or _computes_aggregates(other.columns):
+        new = replace(new, group_by=adopted.group_by, having=adopted.having)
+        yield _with_head(pair, "counting", query, new)
+    elif not computed and set(new.variables) - set(query.variables):
+        yield _with_head(pair, "missing-columns", query, new)
 
 
-def ranking(pair: Pair) -> Iterator[Edit]:
-    for select in pair.query.selects():
-        own = modifiers(select)
+def _computes_aggregates(columns: tuple[Column, ...]) -> bool:
+    return any(column.calls(*AGGREGATES) for column in columns)
+
+
+def ranking(pair: QueryPair) -> Iterator[Edit]:
+    """Change an ORDER BY, a LIMIT or an OFFSET.
+
+    ``ORDER BY ?cost`` becomes ``ORDER BY DESC(?cost)``.
+    """
+    for select in pair.query.selects:
         for changes in _other_rankings(pair, select):
-            changes = {word: text for word, text in changes.items() if own.get(word) != text}
-            old = " ".join(own[word] for word in changes if word in own)
-            new = " ".join(filter(None, changes.values()))
-            query = pair.query.changed({select: [with_modifiers(select, **changes)]})
+            changed = replace(select, **changes)
+            names = [name for name in changes if getattr(select, name) != changes[name]]
+            old, new = (
+                " ".join(filter(None, (each.modifier(name, pair.spell.write) for name in names)))
+                for each in (select, changed)
+            )
             if old and new:
-                yield pair.swap("ranking", query, old, new)
+                yield pair.swap("ranking", pair.tree.replace(select, changed), old, new)
             elif old or new:
                 change = f"with {pair.spell(new)} added" if new else f"without {pair.spell(old)}"
-                yield Edit("ranking", query, change)
+                yield Edit("ranking", pair.tree.replace(select, changed), change)
 
 
-def _other_rankings(pair: Pair, select: Query) -> Iterator[dict[str, str | None]]:
-    own = modifiers(select)
-    yield {"LIMIT": None}
-    yield {"OFFSET": None}
-    order = own.get("ORDER", "")
-    if order and pair.is_blind and not select.is_nested:
-        yield {"LIMIT": f"LIMIT {pair.rows_given}"}
-    if first := next(iter(list(tokens(order))[2:]), None):
-        direction = first.text.upper()
-        if direction in ("ASC", "DESC"):
-            yield {"ORDER": spliced(order, first, "ASC" if direction == "DESC" else "DESC")}
-        elif first.kind == "variable":
-            yield {"ORDER": spliced(order, first, f"DESC({first.text})")}
-        if names := variables(order):  # numbers that are stored as text, or sorted as it
-            as_text = f"STR({names[0]})"
-            new = as_text if pair.edits_key else f"<{XSD}decimal>({as_text})"
-            yield {"ORDER": renamed(order, {names[0]: new})}
-    for other in map(modifiers, pair.other.selects()):
-        window = {word: other.get(word) for word in ("LIMIT", "OFFSET")}
-        their_order = pair.adopt(other.get("ORDER", "")) or None
-        if not pair.is_blind and set(variables(their_order or "")) <= set(variables(str(select))):
-            yield {"ORDER": their_order}
+def _other_rankings(pair: QueryPair, select: Select) -> Iterator[dict[str, Any]]:
+    yield {"limit": None}
+    yield {"offset": 0}
+    if order := select.order_by:
+        if pair.is_blind and not select.is_nested:
+            yield {"limit": pair.rows_given}
+        direction = "ASC" if order[0].is_descending else "DESC"
+        yield {"order_by": (replace(order[0], direction=direction), *order[1:])}
+        for name in order[0].variables[:1]:  # numbers that are stored as text, or sorted as it
+            as_text = FunctionCall("STR", (name,))
+            new = as_text if pair.edits_key else cast("decimal", as_text)
+            yield {"order_by": tuple(each.substituted({name: new}) for each in order)}
+    for other in () if pair.is_blind else pair.theirs.selects:
+        window = {"limit": other.limit, "offset": other.offset}
+        their_order = tuple(map(pair.adopt, other.order_by))
+        if {n for each in their_order for n in each.variables} <= set(select.find_all(Var)):
+            yield {"order_by": their_order}
             yield window
-            yield {"ORDER": their_order, **window}
-        elif order and not pair.is_blind:
+            yield {"order_by": their_order, **window}
+        elif order:
             yield window
