@@ -109,6 +109,14 @@ def test_only_what_differs_is_marked_in_the_queries(query, in_answer, in_key):
     assert "".join(shown.split()) == "".join(query.split())
 
 
+def test_a_base_makes_no_difference():
+    view = query_diff(
+        "BASE <http://e/> PREFIX ex: <http://e/> SELECT ?a { ?a ex:p <b> }",
+        "PREFIX : <http://e/> SELECT ?a { ?a :p :b }",
+    )
+    assert [view[side]["pieces"][1::2] for side in ("answer", "key")] == [[], []]
+
+
 def test_a_prefix_that_means_something_else_is_shown_and_marked():
     view = query_diff(KEY.replace("urn:x:", "urn:y:"), KEY)["answer"]
     assert (view["prefixes"], view["pieces"][1]) == ("", "<urn:y:>")
