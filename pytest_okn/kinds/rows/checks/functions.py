@@ -5,21 +5,21 @@ Where a function can be harmless, the key runs again with another choice in its 
 
 from collections.abc import Iterable
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.core.table import INTEGER_TYPES
-from pytest_okn.core.table import XSD
 from pytest_okn.kinds.rows.checks.precision import Precision
 from pytest_okn.kinds.rows.compare.strict import score
 from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.query.nodes import FunctionCall
+from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import cast
+from pytest_okn.query.tree import Tree
 from pytest_okn.sparql.keys import Drift
 from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.selects import Call
-from pytest_okn.sparql.selects import Edit
-from pytest_okn.sparql.selects import calls
-from pytest_okn.sparql.selects import edited
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
@@ -34,15 +34,15 @@ _ROUNDING = {"ROUND", f"{_XPATH}round", f"{_XPATH}round-half-to-even"}
 _CUTTING = {"FLOOR", "CEIL", f"{_XPATH}floor", f"{_XPATH}ceiling"}
 
 
-class Functions:
-    def __init__(
-        self, record: RowsRecord, outline: Outline, key: Key, context: CheckContext
-    ) -> None:
+class FunctionRules:
+    """Checks the functions that one key calls."""
+
+    def __init__(self, record: RowsRecord, tree: Tree, key: Key, context: CheckContext) -> None:
         self._record = record
-        self._outline = outline
+        self._tree = tree
         self._key = key
         self._context = context
-        self._calls = list(calls(outline))
+        self._named = tree.root.calls
 
     def check(self) -> Iterator[Finding]:
         yield from self._check_rounding()
@@ -61,11 +61,7 @@ class Functions:
         asked = Precision.asked_in(self._record.summary)
         if not used or asked.is_other:
             return
-        # With a space for its name, a call is its argument in brackets. A cast may read text.
-        exact = self._run(
-            self._renamed(call, f"<{XSD}decimal>" if call.name in INTEGER_TYPES else " ")
-            for call in used
-        )
+        exact = self._run((call, _unrounded(call)) for call in used)
         # FLOOR and its kin also sort values into bands, of which there are then fewer.
         are_bands = exact and len(exact.rows) != len(self._key.rows)
         if self._agree(self._key, exact) or (are_bands and not self._named(*_ROUNDING)):
@@ -79,26 +75,23 @@ class Functions:
             )
 
     def _check_concat(self) -> Iterator[Finding]:
-        """Another separator changes nothing only if no group has two values."""
+        """Run the key with another separator, which matters only if a group has two values."""
         used = self._named("GROUP_CONCAT")
-        if used and not self._agree(self._key, self._run(map(self._separated, used))):
+        others = ((call, replace(call, separator=Literal(" ~okn~ "))) for call in used)
+        if used and not self._agree(self._key, self._run(others)):
             yield Finding(
                 rule="key-concat",
                 problem="the key joins values with GROUP_CONCAT, in an order that the engine picks",
                 remedy="Return one row for each value, or a count of them.",
             )
 
-    def _separated(self, call: Call) -> Edit:
-        outline, closer = self._outline, call.arguments.stop
-        level = (at for at in outline.level(call.arguments.start) if at < closer)
-        start = next((at for at in level if outline.words[at] == ";"), closer)
-        separator = ' ; SEPARATOR=" ~okn~ "'
-        return Edit(outline.tokens[start].start, outline.tokens[closer].start, separator)
-
     def _check_sample(self) -> Iterator[Finding]:
         if not (used := self._named("SAMPLE")):
             return
-        least, most = (self._run(self._renamed(c, end) for c in used) for end in ("MIN", "MAX"))
+        least, most = (
+            self._run((call, replace(call, function=end)) for call in used)
+            for end in ("MIN", "MAX")
+        )
         if not self._agree(least, most):
             yield Finding(
                 rule="key-sample",
@@ -107,16 +100,10 @@ class Functions:
                 remedy="Use MIN or MAX and say so in the summary, or return every value.",
             )
 
-    def _named(self, *names: str) -> list[Call]:
-        return [call for call in self._calls if call.name in names]
-
-    def _renamed(self, call: Call, name: str) -> Edit:
-        return Edit(self._outline.tokens[call.at].start, self._outline.end_of(call.at), name)
-
-    def _run(self, edits: Iterable[Edit]) -> Key | None:
-        """None if the edited key fails. Then nothing shows that the function is harmless."""
+    def _run(self, swaps: Iterable[tuple[Node, Node]]) -> Key | None:
+        """Run the key with some calls replaced. If it fails, nothing shows them to be harmless."""
         try:
-            return self._context.run(edited(self._outline.query, edits))
+            return self._context.run(self._tree.replace_all((a, [b]) for a, b in swaps).text)
         except SparqlError:
             return None
 
@@ -126,8 +113,15 @@ class Functions:
         return score(one.table, other.table, tolerance=self._record.tolerance) == 1
 
 
+def _unrounded(call: FunctionCall) -> Node:
+    """Return what a call rounds. A cast to an integer may read text, so it stays a cast."""
+    if not call.arguments:
+        return call
+    return cast("decimal", call.arguments[0]) if call.name in INTEGER_TYPES else call.arguments[0]
+
+
 def _differences(first: tuple[str, Key | None], second: tuple[str, Key | None]) -> list[str]:
-    """A row that only one of the results has, for each."""
+    """Show, for each of two results, a row that only it has."""
     (first_name, one), (second_name, other) = first, second
     if one is None or other is None:
         return []

@@ -1,15 +1,14 @@
 """Rules about what the agent is told: it must not be handed what the record measures."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 
 from pytest_okn.checks.findings import Finding
 from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import uses
 from pytest_okn.sparql.graph_names import graphs_named
-from pytest_okn.sparql.mentions import mentions
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Unreadable
 
 _SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.?!]["')\u201d]*\s+(?![a-z])""")
 _GIVEAWAY = re.compile(
@@ -50,11 +49,8 @@ def check_pair(expand: RowsRecord, exact: RowsRecord) -> Iterator[Finding]:
 def check_cross(record: RowsRecord) -> Iterator[Finding]:
     if not (record.name.endswith("_cross") or record.path.parent.name == "cross"):
         return
-    graphs = list(record.tags)
-    with contextlib.suppress(Unreadable):  # the tags are still looked for
-        outline = Outline(record.query)
-        iris = (outline.iri(each.name) for each in mentions(outline) if each.role == "graph")
-        graphs += [re.split("[/#:]", iri.rstrip("/#"))[-1] for iri in iris]
+    iris = (use.term for use in uses(parse(record.query).root) if use.role == "graph")
+    graphs = [*record.tags, *(iri.local_name for iri in iris if isinstance(iri, Iri))]
     if named := graphs_named(record.summary, graphs):
         yield Finding(
             rule="names-graph",

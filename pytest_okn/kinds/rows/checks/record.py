@@ -17,7 +17,7 @@ from pytest_okn.kinds.rows.checks.controls import check_controls
 from pytest_okn.kinds.rows.checks.duplicates import check_duplicates
 from pytest_okn.kinds.rows.checks.extremes import check_extremes
 from pytest_okn.kinds.rows.checks.freezing import Freezer
-from pytest_okn.kinds.rows.checks.functions import Functions
+from pytest_okn.kinds.rows.checks.functions import FunctionRules
 from pytest_okn.kinds.rows.checks.keys import check_key
 from pytest_okn.kinds.rows.checks.keys import check_refusal
 from pytest_okn.kinds.rows.checks.leaks import check_leaks
@@ -30,12 +30,13 @@ from pytest_okn.kinds.rows.compare.strict import score
 from pytest_okn.kinds.rows.question import RowsQuestion
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.record import twin_of
+from pytest_okn.query.lexer import keywords
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import parse
 from pytest_okn.records.controls import Control
 from pytest_okn.records.record import Arm
 from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Unreadable
 from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.secrets import redact
@@ -87,17 +88,18 @@ def check_rows(questions: Sequence[RowsQuestion], context: CheckContext) -> Outc
 def _check_query(
     record: RowsRecord, query: str, key: Key, context: CheckContext
 ) -> Iterator[Finding]:
-    """The rules that rewrite the key, to see whether another fair query gives other rows."""
-    try:
-        outline = Outline(query)
-        yield from Functions(record, outline, key, context).check()
+    """Apply the rules that rewrite the key, to see whether another fair query gives other rows."""
+    tree = parse(query)
+    if isinstance(tree.root, Select):
+        yield from FunctionRules(record, tree, key, context).check()
         if key.rows:
-            yield from check_sorting(record, outline, context)
-            yield from check_extremes(record.summary, outline, context)
-            yield from check_duplicates(outline, key, context)
-    except Unreadable as error:
-        if record.ordered or _RISKY.intersection(keywords(query)):
-            yield unchecked("a fault in its sorting, rounding or counting", error)
+            yield from check_sorting(record, tree, context)
+            yield from check_extremes(record.summary, tree, context)
+            yield from check_duplicates(tree, key, context)
+    unread = {word for part in tree.unread for word in keywords(tree.text_of(part))}
+    if unread & _RISKY or (record.ordered and "ORDER" in unread):
+        reason = Unreadable(f"it could not be read from `{tree.what_is_unread}` on")
+        yield unchecked("a fault in its sorting, rounding or counting", reason)
 
 
 def _first_rows(key: Key) -> list[str]:

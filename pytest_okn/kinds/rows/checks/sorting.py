@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -24,12 +25,14 @@ from pytest_okn.kinds.rows.checks.readings import Reading
 from pytest_okn.kinds.rows.checks.readings import asks_for_text_order
 from pytest_okn.kinds.rows.checks.readings import readings
 from pytest_okn.kinds.rows.record import RowsRecord
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import within
-from pytest_okn.sparql.selects import AGGREGATES
-from pytest_okn.sparql.selects import Select
-from pytest_okn.sparql.selects import SortKey
-from pytest_okn.sparql.selects import selects
+from pytest_okn.query.nodes import AGGREGATES
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import in_scopes_of
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
@@ -46,32 +49,30 @@ class _Sorted(NamedTuple):
     keys: Row
 
 
-def check_sorting(record: RowsRecord, outline: Outline, context: CheckContext) -> Iterator[Finding]:
-    parts = selects(outline)
+def check_sorting(record: RowsRecord, tree: Tree, context: CheckContext) -> Iterator[Finding]:
+    """Check each ORDER BY that decides which rows the key has, or in what order."""
     if record.ordered:
-        yield from _check_ordered(record, parts)
-    slices = {each.start: each for each in outline.slices()}
-    for part in parts:
-        cut = slices.get(outline.tokens[part.at].start)
+        yield from _check_ordered(record, tree.query)
+    for part in tree.find_all(Select):
         in_order = record.ordered and not part.is_nested
-        if not (part.order and (cut or in_order) and part.can_run_alone):
+        if not (part.order_by and (part.is_cut or in_order) and part.can_run_alone):
             continue
-        window = slice(cut.offset, cut.limit and cut.offset + cut.limit) if cut else slice(None)
+        window = slice(part.offset, part.limit and part.offset + part.limit)
         try:
-            ranking = _Ranking(_fetch(outline, part, context), part, window, in_order)
+            ranking = _Ranking(_fetch(tree, part, context), part, window, in_order)
         except SparqlError as error:
             yield unchecked("an ORDER BY that sorts its values in an unexpected way", error)
             continue
-        for at, key in enumerate(part.order):
+        for at, key in enumerate(part.order_by):
             # "In alphabetical order" is said of the last sort key, which breaks the ties.
-            as_text = key == part.order[-1] and asks_for_text_order(record.summary)
-            name = f"ORDER BY {one_line(outline.text(key.expression))}"
+            as_text = key is part.order_by[-1] and asks_for_text_order(record.summary)
+            name = f"ORDER BY {one_line(tree.text_of(key.expression))}"
             name += " in a sub-select" if part.is_nested else ""
             if ranking.lacks(at):
                 yield Finding(
                     rule="sort-values",
                     problem=f"{name} has no value in any row, so it sorts nothing",
-                    details=absent_iris(outline.query, context),
+                    details=absent_iris(tree.text, context),
                     remedy="Correct the variable's name, its pattern, or a cast that fails.",
                 )
                 break
@@ -80,8 +81,8 @@ def check_sorting(record: RowsRecord, outline: Outline, context: CheckContext) -
                 break
 
 
-def _check_ordered(record: RowsRecord, parts: list[Select]) -> Iterator[Finding]:
-    if not any(part.order and not part.is_nested for part in parts):
+def _check_ordered(record: RowsRecord, query: Select) -> Iterator[Finding]:
+    if not query.order_by:
         yield Finding(
             rule="order-missing",
             problem="the record is `ordered`, but its key has no ORDER BY, so any order would pass",
@@ -95,47 +96,31 @@ def _check_ordered(record: RowsRecord, parts: list[Select]) -> Iterator[Finding]
         )
 
 
-def _fetch(outline: Outline, part: Select, context: CheckContext) -> list[_Sorted]:
-    """The first rows of this SELECT, with no cut, and the value of each sort key in each.
+def _fetch(tree: Tree, part: Select, context: CheckContext) -> list[_Sorted]:
+    """Return the first rows of this SELECT, with no cut, and each sort key's value in each.
 
     Not every engine lets a projection use its own aliases, so a query around it does the sorting.
     """
-    names = [f"?okn_key{at}" for at in range(len(part.order))]
-    projected = _projected(outline, part)
-    inner, outer, needed = [outline.text(part.projection)], [], []
-    for name, key in zip(names, part.order, strict=True):
-        binding = f"({outline.text(key.expression)} AS {name})"
-        if _aggregates(outline, key):
-            inner.append(binding)
+    names = [Var(f"okn_key{at}") for at in range(len(part.order_by))]
+    projected = [column.variable for column in part.columns]
+    inner, outer, needed = list(part.columns), [], []
+    for name, key in zip(names, part.order_by, strict=True):
+        if key.calls(*AGGREGATES):
+            inner.append(Column(name, key.expression))
         else:
-            outer.append(f"BIND {binding}")
-            needed += outline.variables(key.expression)
+            outer.append(Bind(key.expression, name))
+            needed += key.variables
     if projected:
-        inner += [name for name in dict.fromkeys(needed) if name not in projected]
-    body = outline.text(range(part.where, part.grouping.stop))
-    select = f"SELECT {' '.join(inner)} WHERE {body} {outline.text(part.values)}"
-    order = " ".join(
-        f"{'DESC' if key.is_descending else 'ASC'}({name})"
-        for name, key in zip(names, part.order, strict=True)
-    )
-    pattern = f"{within(part.scopes, f'{{ {select} }}')} {' '.join(outer)}"
-    query = f"{outline.probe(pattern)} ORDER BY {order} LIMIT {_MOST_ROWS}"
-    table = context.run_in_order(query).table
-    columns = [f"?{column}" for column in table.columns]
+        inner += [Column(name) for name in dict.fromkeys(needed) if name not in projected]
+    uncut = Select(tuple(inner), (), part.where, part.group_by, part.having, values=part.values)
+    order = (replace(key, expression=name) for name, key in zip(names, part.order_by, strict=True))
+    where = Group((in_scopes_of(part, uncut), *outer), "WHERE")
+    sorting = Select(where=where, order_by=tuple(order), limit=_MOST_ROWS)
+    table = context.run_in_order(tree.alone(sorting)).table
+    columns = list(map(Var, table.columns))
     shown = projected or [name for name in columns if name not in names]
     rows = (dict(zip(columns, row, strict=True)) for row in table.rows)
     return [_Sorted(tuple(map(row.get, shown)), tuple(map(row.get, names))) for row in rows]
-
-
-def _projected(outline: Outline, part: Select) -> list[str]:
-    """The SELECT's columns, or none for ``*``. An expression's name is last in its brackets."""
-    level = (at for at in outline.level(part.at) if at in part.projection)
-    names = (outline.closers[at] - 1 if at in outline.closers else at for at in level)
-    return [name for at in names for name in outline.variables(range(at, at + 1))]
-
-
-def _aggregates(outline: Outline, key: SortKey) -> bool:
-    return any(outline.words[at] in AGGREGATES for at in key.expression)
 
 
 class _Ranking:
@@ -174,7 +159,7 @@ class _Ranking:
         for _, tied in itertools.groupby(self._rows, lambda row: row.keys[:at]):
             ranked = [(rank(row.keys[at]), row) for row in tied]
             known = [(place, row) for place, row in ranked if place is not None]
-            known.sort(key=itemgetter(0), reverse=self._part.order[at].is_descending)
+            known.sort(key=itemgetter(0), reverse=self._part.order_by[at].is_descending)
             result += [row for _, row in known] + [row for place, row in ranked if place is None]
         return result
 

@@ -1,19 +1,21 @@
 """Booleans that an endpoint sent as the integers 1 and 0, as Virtuoso does."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import FunctionCall
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Operation
+from pytest_okn.query.tree import parse
 from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.lexer import tokens
 
 _AS_BOOLEAN: dict[Term | None, Term | None] = {None: None} | {
     Term("literal", digit, XSD + "integer"): Term("literal", digit, XSD + "boolean")
     for digit in "01"
 }
-_TESTS = frozenset({"<", ">", "=", "!", "&", "|", "IN"})
 
 
 def with_booleans(key: Key, query: str) -> Table:
@@ -39,16 +41,13 @@ def with_booleans(key: Key, query: str) -> Table:
 
 
 def _counts(query: str) -> Iterator[str]:
-    """The variables in ``(COUNT(...) AS ?n)`` and ``(SUM(...) AS ?n)``, unless tested there."""
-    words = [token.text for token in tokens(query)]
-    levels: list[set[str]] = [set()]  # the words directly inside each open bracket
-    for word, following in pairwise(words):
-        if word == "(":
-            levels.append(set())
-        elif word == ")" and len(levels) > 1:
-            levels.pop()
-        elif word.upper() == "AS":
-            if levels[-1] & {"COUNT", "SUM"} and not levels[-1] & _TESTS:
-                yield following[1:]
-        else:
-            levels[-1].add(word.upper())
+    """Yield the names of the variables that hold a COUNT or a SUM, or arithmetic on one."""
+    for column in parse(query).find_all(Column):
+        if column.expression and _is_a_count(column.expression):
+            yield column.variable.name
+
+
+def _is_a_count(expression: Node) -> bool:
+    if isinstance(expression, Operation):
+        return expression.operator in "+-*/" and any(map(_is_a_count, expression.operands))
+    return isinstance(expression, FunctionCall) and expression.name in ("COUNT", "SUM")
