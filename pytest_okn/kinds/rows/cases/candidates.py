@@ -13,14 +13,14 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.kinds.rows.cases.parameters import Parameter
 from pytest_okn.kinds.rows.cases.parameters import parameters
-from pytest_okn.kinds.rows.cases.parameters import prefixes_of
 from pytest_okn.kinds.rows.cases.parameters import whole_iri
 from pytest_okn.kinds.rows.cases.rules import lookups_for
 from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.records.header import HeaderError
 from pytest_okn.records.rq import open_rq
-from pytest_okn.sparql.lexer import is_iri
-from pytest_okn.sparql.patterns import RDF_TYPE
+from pytest_okn.sparql.patterns import prefixes_of
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import digest
@@ -120,8 +120,8 @@ class Candidates:
         facts = [
             (p.value, o) for p, o in self._run(lookups.description_of(example)).rows if p and o
         ]
-        types = sorted(o.value for p, o in facts if f"<{p}>" == RDF_TYPE and is_iri(o.value))
-        namings = {p for p, o in facts if o.kind == "literal" and f"<{p}>" != RDF_TYPE}
+        types = sorted(o.value for p, o in facts if p == RDF_TYPE.value and is_iri(o.value))
+        namings = {p for p, o in facts if o.kind == "literal" and p != RDF_TYPE.value}
         if not (roles or types):
             raise HeaderError(
                 f"the key's predicates never touch <{example}> on "

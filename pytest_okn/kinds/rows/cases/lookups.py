@@ -4,48 +4,49 @@ They read the graphs that the template reads, and follow the hierarchy that it f
 """
 
 import functools
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pytest_okn.core.table import XSD
-from pytest_okn.kinds.rows.cases.parameters import literal
 from pytest_okn.kinds.rows.cases.parameters import parameters
 from pytest_okn.kinds.rows.cases.template import Template
+from pytest_okn.query.lexer import string_literal
+from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import SUBCLASS_OF
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Step
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import in_scopes_of
+from pytest_okn.query.tree import parse
 from pytest_okn.sparql.labels import NAMING
-from pytest_okn.sparql.outline import Unreadable
-from pytest_okn.sparql.patterns import RDF_TYPE
-from pytest_okn.sparql.patterns import Line
-from pytest_okn.sparql.patterns import Query
-from pytest_okn.sparql.patterns import Step
-from pytest_okn.sparql.patterns import Triple
-from pytest_okn.sparql.patterns import renamed
-from pytest_okn.sparql.patterns import variables
 
-_SUBCLASS_OF = "<http://www.w3.org/2000/01/rdf-schema#subClassOf>"
 _NAMING_OR_SYNONYM = f"{NAMING}|[/#](altLabel|hasExactSynonym)$"
 _NAMESPACE = re.compile(r".*[_:](?=[0-9]+$)|.*[/#:]")  # obo:GO_ is one, and obo:HP_ another
+_ROOT, _TERM = Var("root"), Var("term")
 _MOST_NAMESAKES = 10
 _MOST_ALIKE = 5000  # Virtuoso sorts no more than 10,000
 
 
 class Lookups:
-    def __init__(self, template: Template, *, is_tier: bool) -> None:
-        from pytest_okn.sparql.reader import read_query  # rdflib is slow to import
+    """Writes the queries about one template's term."""
 
-        try:
-            self._query = read_query(template.query)
-        except Unreadable:
-            self._query = Query("SELECT *", ())
-        self._terms = [f"?{each.variable[1:]}" for each in template.terms]
+    def __init__(self, template: Template, *, is_tier: bool) -> None:
+        tree = parse(template.query)
+        self._tree = tree.spelt_out() if isinstance(tree.root, Select) else Tree("SELECT * {}")
+        self._terms = [Var(each.variable[1:]) for each in template.terms]
         found = parameters(template.query, template.placeholders)
-        self._texts = {f"?{each.variable[1:]}" for each in found if each.is_text}
+        self._texts = {Var(each.variable[1:]) for each in found if each.is_text}
         self._is_tier = is_tier
-        self._triples = [
-            (each.graph, each.clause)
-            for each in self._query.placed
-            if isinstance(each.clause, Triple)
-        ]
+        self._triples = self._tree.query.triples
 
     @functools.cached_property
     def subtree(self) -> str | None:
@@ -54,38 +55,35 @@ class Lookups:
             if found := self._expansion(self._names_for(term), term):
                 return self._select("?below", found)
         if self._is_tier and self._terms:
-            return self._select(
-                "?below", self._anywhere(f"?below {_SUBCLASS_OF}* {self._terms[0]}")
-            )
+            return self._select("?below", self._anywhere(f"?below {SUBCLASS_OF}* {self._terms[0]}"))
         return self._subtree_by_label()
 
     def _subtree_by_label(self) -> str | None:
-        """For a key that finds its term by name, as in ``?term rdfs:label ?_label``."""
-        for graph, triple in self._triples:
+        """Return that query for a key that finds its term by name: ``?term rdfs:label ?_label``."""
+        for triple in self._triples:
             if triple.object in self._texts:
                 *before, naming = triple.path
                 if before and _expands(before[-1]):
-                    found: str | None = _in(graph, _below("?root", before[-1]))
+                    found: Node | None = _below(_ROOT, before[-1], triple)
                 else:
-                    found = None if before else self._expansion({triple.subject}, "?root")
+                    found = None if before else self._expansion({triple.subject}, _ROOT)
                 if found:
-                    root = _in(graph, f"?root {naming} {triple.object}")
+                    root = in_scopes_of(triple, Triple(_ROOT, (naming,), triple.object))
                     return self._select("?below", f"{{ SELECT ?root {{ {root} }} }}", found)
         return None
 
-    def _expansion(self, names: set[str], root: str) -> str | None:
-        """The key's path down from one of ``names``, as a pattern from ``root`` to ``?below``."""
-        for graph, triple in self._triples:
+    def _expansion(self, names: Collection[Node], root: Var) -> Node | None:
+        """Return the key's path down from one of ``names``, as a pattern from ``root``."""
+        for triple in self._triples:
             ends = (triple.object, triple.path[-1]), (triple.subject, triple.path[0].reversed())
             for end, step in ends:
                 if end in names and _expands(step):
-                    return _in(graph, _below(root, step))
+                    return _below(root, step, triple)
         return None
 
-    def _names_for(self, term: str) -> set[str]:
-        """The parameter, and the variables to which a VALUES or a BIND hands it."""
-        lines = (each.clause for each in self._query.placed if isinstance(each.clause, Line))
-        given = (variables(line) for line in lines if line.keyword in ("VALUES", "BIND"))
+    def _names_for(self, term: Var) -> set[Var]:
+        """Return the parameter, and the variables to which a VALUES or a BIND hands it."""
+        given = (c.variables for c in self._tree.query.clauses if isinstance(c, Values | Bind))
         return {term}.union(*(names for names in given if term in names))
 
     def named(self, label: str) -> str:
@@ -95,29 +93,28 @@ class Lookups:
         spellings |= {first.lower() + rest, first.upper() + rest}
         suffixes = "", "@en", f"^^<{XSD}string>"
         # Not VALUES, which beside a variable predicate makes QLever scan the graph.
-        labels = (literal(each) + end for each in sorted(spellings) for end in suffixes)
+        labels = (string_literal(each) + end for each in sorted(spellings) for end in suffixes)
         pattern = self._anywhere(" UNION ".join(f"{{ ?thing ?naming {each} }}" for each in labels))
         is_name = f'FILTER (REGEX(STR(?naming), "{_NAMING_OR_SYNONYM}", "i"))'
         return f"{self._select('?thing', pattern, is_name)} ORDER BY ?thing LIMIT {_MOST_NAMESAKES}"
 
     @functools.cached_property
-    def _roles(self) -> list[str]:
+    def _roles(self) -> list[Node]:
         """A pattern for each way in which the key's predicates could touch a ``?term``."""
-
-        def patterns() -> Iterator[str]:
-            for graph, triple in self._triples:
-                for step in triple.path:
-                    if not step.name.startswith("?"):
-                        yield _in(graph, f"?other {step.name} ?term")
-                        yield _in(graph, f"?term {step.name} ?other")
-
-        return list(dict.fromkeys(patterns()))
+        patterns = (
+            in_scopes_of(triple, Triple(subject, (Step(step.link),), value))
+            for triple in self._triples
+            for step in triple.path
+            if not isinstance(step.link, Var)
+            for subject, value in itertools.permutations((Var("other"), _TERM))
+        )
+        return list(dict.fromkeys(patterns))
 
     def roles_of(self, example: str) -> str:
         """The number of each role that the example plays."""
-        in_place = {"?term": f"<{example}>"}
+        in_place = {_TERM: Iri(example)}
         branches = (
-            f"{{ SELECT ({number} AS ?role) {{ {renamed(role, in_place)} }} LIMIT 1 }}"
+            f"{{ SELECT ({number} AS ?role) {{ {role.substituted(in_place)} }} LIMIT 1 }}"
             for number, role in enumerate(self._roles)
         )
         return self._select("?role", " UNION ".join(branches))
@@ -138,8 +135,8 @@ class Lookups:
     ) -> str:
         """A seeded sample of the terms in the example's namespace that are used as it is."""
         namespace = next(iter(_NAMESPACE.findall(example)))
-        is_near = f"FILTER (isIRI(?term) && STRSTARTS(STR(?term), {literal(namespace)}))"
-        patterns = [self._roles[number] for number in roles]
+        is_near = f"FILTER (isIRI(?term) && STRSTARTS(STR(?term), {string_literal(namespace)}))"
+        patterns = [str(self._roles[number]) for number in roles]
         if types:
             listed = " ".join(f"<{each}>" for each in types)
             patterns.append(self._anywhere(f"VALUES ?type {{ {listed} }} ?term a ?type"))
@@ -151,20 +148,18 @@ class Lookups:
         return f'{query} ORDER BY MD5(CONCAT("{seed}", STR(?term))) LIMIT {_MOST_ALIKE}'
 
     def _anywhere(self, pattern: str) -> str:
-        graphs = dict.fromkeys(graph for graph, _ in self._triples) or [None, "GRAPH ?graph"]
-        return "{ " + " UNION ".join(f"{{ {_in(graph, pattern)} }}" for graph in graphs) + " }"
+        graphs = dict.fromkeys(triple.graph for triple in self._triples) or [None, Var("graph")]
+        branches = (f"GRAPH {graph} {{ {pattern} }}" if graph else pattern for graph in graphs)
+        return "{ " + " UNION ".join(f"{{ {each} }}" for each in branches) + " }"
 
-    def _select(self, columns: str, *clauses: str) -> str:
-        return self._query.asking(f"DISTINCT {columns}", clauses)
-
-
-def _in(graph: str | None, pattern: str) -> str:
-    return f"{graph} {{ {pattern} }}" if graph else f"{pattern} ."
+    def _select(self, columns: str, *clauses: Node | str) -> str:
+        return self._tree.asking(f"DISTINCT {columns}", *clauses)
 
 
 def _expands(step: Step) -> bool:
-    return step.modifier in ("*", "+") or step.name == _SUBCLASS_OF
+    return step.modifier in ("*", "+") or step.link == SUBCLASS_OF
 
 
-def _below(root: str, step: Step) -> str:
-    return f"?below {step._replace(modifier='*')} {root}"
+def _below(root: Var, step: Step, place: Triple) -> Node:
+    """Return the pattern for all that ``step`` leads down to, in the graph that ``place`` reads."""
+    return in_scopes_of(place, Triple(Var("below"), (replace(step, modifier="*"),), root))

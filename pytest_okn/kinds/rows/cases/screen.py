@@ -17,10 +17,10 @@ from pytest_okn.kinds.rows.cases.rules import check_size
 from pytest_okn.kinds.rows.compare.strict import score
 from pytest_okn.kinds.rows.question import RowsQuestion
 from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.tree import parse
 from pytest_okn.records.controls import Control
 from pytest_okn.records.header import HeaderError
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Unreadable
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import counted
@@ -130,10 +130,8 @@ class Screen:
 
 
 def _capped(query: str, rows: int) -> str:
-    """So that a term near the root does not pull the whole graph over the wire."""
-    try:
-        outline = Outline(query)
-    except Unreadable:
+    """Give the query a LIMIT, so that a term near the root does not fetch the whole graph."""
+    tree = parse(query)
+    if not isinstance(tree.root, Select) or tree.root.is_ask or tree.root.limit is not None:
         return query
-    words = {outline.words[at] for at in outline.level(outline.form_at)}
-    return query if words & {"ASK", "LIMIT", "VALUES"} else f"{query}\nLIMIT {rows}"
+    return query if tree.root.rest else tree.change(tree.root, limit=rows).text

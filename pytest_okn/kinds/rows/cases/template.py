@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pytest_okn.kinds.rows.cases.parameters import Parameter
 from pytest_okn.kinds.rows.cases.parameters import bind
 from pytest_okn.kinds.rows.cases.parameters import parameters
-from pytest_okn.kinds.rows.cases.parameters import prefixes_of
 from pytest_okn.kinds.rows.cases.parameters import whole_iri
+from pytest_okn.query.tree import parse
 from pytest_okn.records.cases import case_id
 from pytest_okn.records.cases import fill
 from pytest_okn.records.cases import placeholders
@@ -38,7 +38,7 @@ class Template:
 
     @functools.cached_property
     def prefixes(self) -> dict[str, str]:
-        return prefixes_of(self.query)
+        return parse(self.query).prefixes
 
     @functools.cached_property
     def terms(self) -> list[Parameter]:
