@@ -13,8 +13,9 @@ from pytest_okn.gateway.dialects import queries_in
 from pytest_okn.gateway.dialects import table_in
 from pytest_okn.gateway.reading import Reading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
-from pytest_okn.sparql.lexer import tokens
-from pytest_okn.sparql.patterns import names_in
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import names_and_strings
 
 _HIERARCHY = re.compile(r"(?<![a-z])sub[_-]?class[_-]?of$", re.IGNORECASE)
 _BEFORE_AN_ID = re.compile(r"[/#:]|_(?=\d)")
@@ -38,7 +39,9 @@ def _asks_for_expansion(reading: Reading) -> bool:
     if any(dialect.asks_for_expansion(reading) for dialect in DIALECTS):
         return True
     queries = [reading.query or "", *(q for dialect in DIALECTS for q in dialect.queries(reading))]
-    return any(_HIERARCHY.search(name) for query in queries for name in names_in(query))
+    return any(
+        _HIERARCHY.search(iri.value) for query in queries for iri in parse(query).find_all(Iri)
+    )
 
 
 def _rests_on_it(answer: Answer, readings: Sequence[Reading]) -> bool:
@@ -69,8 +72,7 @@ def _rests_on_it(answer: Answer, readings: Sequence[Reading]) -> bool:
 def _sent(reading: Reading) -> Iterator[str]:
     """The terms and strings in the call's queries, or else its arguments."""
     for query in (queries := queries_in(reading)):
-        yield from names_in(query)
-        yield from (each.text.strip("\"'") for each in tokens(query) if each.kind == "string")
+        yield from (each.value for each in names_and_strings(parse(query).root))
     if not queries:
         yield from _leaves(reading.call.sent)
 

@@ -12,11 +12,14 @@ import yaml
 from pytest_okn.importers.prefixes import undeclared
 from pytest_okn.importers.prefixes import with_prefixes
 from pytest_okn.importers.question import Published
+from pytest_okn.query.lexer import form_of
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Span
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import parse
 from pytest_okn.records.header import HeaderError
 from pytest_okn.records.header import split_header
-from pytest_okn.sparql.lexer import form_of
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.lexer import tokens
 from pytest_okn.sparql.readonly import parses
 from pytest_okn.util import limits
 
@@ -55,7 +58,7 @@ class Draft:
         remarks = [f"the prefix {name}: is unknown. Declare it" for name in undeclared(self.query)]
         if not remarks and parses(self.query) is False:
             remarks.append("it is not standard SPARQL: it has a typo, or needs its own engine")
-        if "SERVICE" in keywords(self.query):
+        if any(group.is_service for group in parse(self.query).find_all(Group)):
             remarks.append("it uses SERVICE, which local files and the built-in tools refuse")
         return remarks
 
@@ -123,20 +126,23 @@ def _escape(character: str) -> str:
 
 
 def _with_plain_spaces(query: str) -> str:
-    """Strings stay as they are, since the graph's may have such a space too."""
-    plain = list(query.replace(_NO_BREAK_SPACE, " "))
-    for token in tokens(query):
-        if token.kind == "string":
-            plain[token.start : token.start + len(token.text)] = token.text
-    return "".join(plain)
+    """Replace each no-break space outside the strings, where the graph may have one too."""
+    plain = parse(query.replace(_NO_BREAK_SPACE, " "))
+    return plain.spliced((span, query[span.start : span.end]) for span in _literals(plain))
 
 
 def _below_a_header(query: str) -> str:
-    """The same query, safe from a reader that takes ``#+`` lines away and trims the others."""
-    query = query.replace("\r\n", "\n")
-    for token in reversed(list(tokens(query))):
-        if token.kind == "string" and re.search(r"[^\S\n]\n|\n\s*#\+|\r", token.text):
-            escaped = token.text.replace("\n", "\\n").replace("\r", "\\r")
-            query = query[: token.start] + escaped + query[token.start + len(token.text) :]
+    """Return the same query, safe from a reader that drops ``#+`` lines and trims the others."""
+    tree = parse(query.replace("\r\n", "\n"))
+    texts = ((span, tree.text[span.start : span.end]) for span in _literals(tree))
+    query = tree.spliced(
+        (span, text.replace("\n", "\\n").replace("\r", "\\r"))
+        for span, text in texts
+        if re.search(r"[^\S\n]\n|\n\s*#\+|\r", text)
+    )
     query = re.sub(r"(?m)^([ \t]*)#\+", r"\1# +", query.replace("\r", "\n"))
     return "\n".join(line.rstrip() for line in query.strip().split("\n"))
+
+
+def _literals(tree: Tree) -> list[Span]:
+    return [term.span for term in tree.terms() if isinstance(term, Literal) and term.span]

@@ -5,26 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from collections.abc import Mapping
 
-from pytest_okn.sparql.lexer import is_iri
-from pytest_okn.sparql.lexer import tokens
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.prefixes import standard_prefixes
+from pytest_okn.query.tree import parse
 
+# From rdflib. It has more, but graphs disagree on what those mean.
+_STANDARD = "dc dcat dcterms foaf owl prov qb rdf rdfs sh skos void xsd"
 _COMMON = {
-    "dc": "http://purl.org/dc/elements/1.1/",
-    "dcat": "http://www.w3.org/ns/dcat#",
     "dct": "http://purl.org/dc/terms/",
-    "dcterms": "http://purl.org/dc/terms/",
-    "foaf": "http://xmlns.com/foaf/0.1/",
     "obo": "http://purl.obolibrary.org/obo/",
     "oboInOwl": "http://www.geneontology.org/formats/oboInOwl#",
-    "owl": "http://www.w3.org/2002/07/owl#",
-    "prov": "http://www.w3.org/ns/prov#",
-    "qb": "http://purl.org/linked-data/cube#",
-    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
-    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
-    "sh": "http://www.w3.org/ns/shacl#",
-    "skos": "http://www.w3.org/2004/02/skos/core#",
-    "void": "http://rdfs.org/ns/void#",
-    "xsd": "http://www.w3.org/2001/XMLSchema#",
     "dbc": "http://dbpedia.org/resource/Category:",
     "dbo": "http://dbpedia.org/ontology/",
     "dbp": "http://dbpedia.org/property/",
@@ -58,21 +48,25 @@ _BY_GRAPH = {
         "wds": "http://www.wikidata.org/entity/statement/",
     },
 }
-_NEVER_DECLARED = {"_", "bif", "sql"}  # blank nodes, and two that Virtuoso reserves
+_NEVER_DECLARED = {"bif", "sql"}  # Virtuoso reserves these
 
 
 def agreed_prefixes(queries: Iterable[str]) -> dict[str, str]:
-    """The prefixes that these queries declare, where all that do so agree."""
+    """Return the prefixes that these queries declare, where all that do so agree."""
     meanings = defaultdict(set)
     for query in queries:
-        for prefix, namespace in _declared(query).items():
+        for prefix, namespace in parse(query).prefixes.items():
             meanings[prefix].add(namespace)
     return {prefix: found.pop() for prefix, found in meanings.items() if len(found) == 1}
 
 
 def with_prefixes(query: str, stated: Mapping[str, str], agreed: Mapping[str, str]) -> str:
-    """What the benchmark states outranks what is well known, and that its other queries."""
-    known = {**agreed, **_COMMON}
+    """Return ``query`` with a PREFIX line for each prefix that it lacks and that is known.
+
+    What the benchmark states outranks what is well known, which outranks its other queries.
+    """
+    standard = {prefix: standard_prefixes()[prefix] for prefix in _STANDARD.split()}
+    known = {**agreed, **standard, **_COMMON}
     for sign, prefixes in _BY_GRAPH.items():
         if re.search(sign, query):
             known |= prefixes
@@ -82,14 +76,5 @@ def with_prefixes(query: str, stated: Mapping[str, str], agreed: Mapping[str, st
 
 
 def undeclared(query: str) -> list[str]:
-    used = {token.text.partition(":")[0] for token in tokens(query) if token.kind == "prefixed"}
-    return sorted(used - _declared(query).keys() - _NEVER_DECLARED)
-
-
-def _declared(query: str) -> dict[str, str]:
-    words = [token.text for token in tokens(query)]
-    return {
-        name.removesuffix(":"): iri[1:-1]
-        for keyword, name, iri in zip(words, words[1:], words[2:], strict=False)
-        if keyword.upper() == "PREFIX"
-    }
+    """Return the prefixes that the query uses and should declare, but does not."""
+    return sorted(set(parse(query).undeclared_prefixes) - _NEVER_DECLARED)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from dataclasses import field
 
 import pyoxigraph
-import rdflib
 from pyoxigraph import Triple
 
 from pytest_okn.core.databases import database_of
 from pytest_okn.kinds.rdf.authorities.spelling import Spelling
+from pytest_okn.query.prefixes import standard_prefixes
 from pytest_okn.records.authorities import OBO
 from pytest_okn.sparql.lexer import Token
 from pytest_okn.sparql.lexer import tokens
@@ -17,7 +17,7 @@ from pytest_okn.util import limits
 
 BASE = "http://reply.invalid/"
 WELL_KNOWN = {
-    **{prefix: str(namespace) for prefix, namespace in rdflib.Graph().namespaces()},
+    **standard_prefixes(),
     "dct": "http://purl.org/dc/terms/",
     "infores": "https://w3id.org/information-resource-registry/",
     "obo": OBO,
