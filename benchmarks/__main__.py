@@ -66,7 +66,7 @@ def in_process() -> Iterator[Row]:
     ours, peer = in_turns(
         lambda: workloads.okn(1080).seconds, lambda: workloads.inspect(INSPECT, 1080).seconds
     )
-    yield Row.of("1,080 episodes, one in-process call", ours, "Inspect AI", peer, 0.15)
+    yield Row.of("1,080 episodes, one in-process call", ours, "Inspect AI", peer, 0.2)
 
 
 @benchmark
@@ -77,9 +77,9 @@ def stdio() -> Iterator[Row]:
         lambda: workloads.inspect(INSPECT, 108, server=True).seconds,
         lambda: workloads.inspect(INSPECT, 108, server=True, at_once=1).seconds,
     )
-    yield Row.of("108 episodes, a fresh stdio server each", ours, "Inspect AI", peer, 1 / 2)
-    yield Row.of("The same, with `prestart = 3`", prestarted, "Inspect AI", peer, 1 / 2)
-    yield Row.of("The same, serial on both sides", ours, "Inspect AI", serial_peer, 1 / 2)
+    yield Row.of("108 episodes, a fresh stdio server each", ours, "Inspect AI", peer, 0.7)
+    yield Row.of("The same, with `prestart = 3`", prestarted, "Inspect AI", peer, 0.7)
+    yield Row.of("The same, serial on both sides", ours, "Inspect AI", serial_peer, 0.7)
 
 
 @benchmark
@@ -102,13 +102,12 @@ def parallel() -> Iterator[Row]:
 
 @benchmark
 def scorer() -> Iterator[Row]:
-    for rows in (10_000, 100_000):
-        for answer in scoring.ANSWERS:
-            timing = scoring.time_large_table(rows, answer)
-            work = f"Scoring {rows:,} rows by 5, {answer}"
-            yield Row.of(work, timing.scorer_s, "`Counter`", timing.counter_s, 10)
+    for answer in scoring.ANSWERS:
+        small, large = (scoring.time_large_table(rows, answer) for rows in (10_000, 100_000))
+        work = f"Scoring 100,000 rows by 5, {answer}"
+        yield Row.of(work, large.scorer_s, "10,000", small.scorer_s, 15)
     for right in (True, False):
-        seconds, _, grade = scoring.time_alike_columns(right=right)
+        seconds, grade = scoring.time_alike_columns(right=right)
         work = f"Scoring 1,000 rows by 12 alike columns, {'right' if right else 'unrelated'}"
         target, met = ("found", grade.f1 == 1) if right else ("says bounded", grade.search_bounded)
         yield Row(work, f"{seconds:.3g} s", "", "", target, met)

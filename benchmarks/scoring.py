@@ -2,9 +2,7 @@
 
 import random
 import time
-from collections import Counter
 from collections.abc import Callable
-from operator import itemgetter
 from typing import NamedTuple
 
 from pytest_okn.core.table import XSD
@@ -21,7 +19,6 @@ ANSWERS = ("right", "rounded", "1% wrong")
 
 class Timing(NamedTuple):
     scorer_s: float
-    counter_s: float
     grade: RowsGrade
 
 
@@ -82,20 +79,12 @@ def _time(rows: list[Row], cells: list[list[str]], chance: random.Random, repeat
             rows=[[row[at] for at in order] for row in cells],
         ).model_dump_json()
     )
-    in_key_order = itemgetter(*map(order.index, range(width)))
-
-    def count() -> int:
-        """It is told the pairing, and compares text only."""
-        expected = Counter(tuple([term and term.value for term in row]) for row in key.rows)
-        return (expected & Counter(map(in_key_order, answer.rows))).total()
-
     grades: list[RowsGrade] = []
-    seconds = [
-        (_seconds(lambda: grades.append(score_rows(Expected(key), answer).grade)), _seconds(count))
-        for _ in range(repeats)
-    ]
-    scorer_s, counter_s = map(min, zip(*seconds, strict=True))
-    return Timing(scorer_s, counter_s, grades[0])
+
+    def score() -> None:
+        grades.append(score_rows(Expected(key), answer).grade)
+
+    return Timing(min(_seconds(score) for _ in range(repeats)), grades[0])
 
 
 def _seconds(work: Callable[[], object]) -> float:

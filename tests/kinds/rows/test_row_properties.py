@@ -14,7 +14,6 @@ from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
-from pytest_okn.kinds.rows.compare import decimals
 from pytest_okn.kinds.rows.compare.strict import compare
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -96,9 +95,7 @@ def shuffled(table, chance):
     return type(table)(columns=[table.columns[at] for at in order], rows=rows)
 
 
-@pytest.mark.parametrize("long_column", [1, decimals.LONG_COLUMN], ids=["numpy", "plain"])
-def test_agrees_with_brute_force(long_column, monkeypatch):
-    monkeypatch.setattr(decimals, "LONG_COLUMN", long_column)
+def test_agrees_with_brute_force():
     chance = random.Random(0)
     for _ in range(500):
         key, answer = tables(chance)
@@ -165,9 +162,7 @@ def test_a_table_scores_1_against_itself(rows, chance):
     assert compare(shuffled(key, chance), renamed).f1 == 1
 
 
-@pytest.mark.parametrize("long_column", [1, decimals.LONG_COLUMN], ids=["numpy", "plain"])
-def test_the_edge_of_the_tolerance_is_exact(long_column, monkeypatch):
-    monkeypatch.setattr(decimals, "LONG_COLUMN", long_column)
+def test_the_edge_of_the_tolerance_is_exact():
     chance = random.Random(0)
     for _ in range(300):
         larger, exponent = (
@@ -178,10 +173,3 @@ def test_the_edge_of_the_tolerance_is_exact(long_column, monkeypatch):
         for a, b, matches in [(larger, edge, 1), (edge, larger, 1), (larger, edge - 1, 0)]:
             key = Table(("v",), [(Term("literal", f"{a}.4e{exponent}", XSD + "double"),)])
             assert compare(key, Answer(columns=["v"], rows=[[f"{b}e{exponent}"]])).f1 == matches
-
-
-@quick
-@given(st.lists(st.floats().map(repr) | st.sampled_from(["", "1.000005", "999999.5", "1e-400"])))
-def test_long_and_short_columns_place_numbers_alike(texts):
-    long = decimals.positions(texts + ["1"] * decimals.LONG_COLUMN)[: len(texts)]
-    assert long == pytest.approx(decimals.positions(texts), abs=1e-11)

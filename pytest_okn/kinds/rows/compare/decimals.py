@@ -1,7 +1,4 @@
-"""The tolerance of decimals, as a distance on a logarithmic scale.
-
-Long columns take the same steps with numpy, which is imported only for them.
-"""
+"""The tolerance of decimals, as a distance on a logarithmic scale."""
 
 import math
 import struct
@@ -11,7 +8,6 @@ from collections.abc import Hashable
 from collections.abc import Iterable
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import cast
 
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Term
@@ -20,7 +16,6 @@ from pytest_okn.tables.numbers import has_a_fraction
 
 SIGNIFICANT_DIGITS = 6
 TOLERANCE = 0.0005  # of the larger number
-LONG_COLUMN = 4000
 
 _MARGIN = 1e-11  # absorbs rounding errors, and is less than any step that six digits can take
 _LARGEST_EXPONENT = 4000
@@ -75,8 +70,6 @@ def positions(texts: Sequence[str], tolerance: float | None = None) -> list[floa
     Only the default rule rounds, since a record's own tolerance may be finer than six digits.
     """
     digits = SIGNIFICANT_DIGITS if tolerance is None else _ALL_DIGITS
-    if len(texts) >= LONG_COLUMN:
-        return _positions_in_bulk(texts, digits)
     return [_position(text, digits) for text in texts]
 
 
@@ -89,32 +82,11 @@ def _position(text: str, digits: int) -> float | None:
     size = Decimal(value).copy_abs()
     if abs(size.adjusted()) > _LARGEST_EXPONENT:
         return None
-    # A float rounds ties as it does in bulk; but p-values can be too small for one.
+    # A p-value can be too small for a float.
     size_or_float = float(size) if abs(size.adjusted()) <= _FLOAT_EXPONENT else size
     mantissa, _, exponent = format(size_or_float, f".{digits - 1}e").partition("e")
     place = _OFFSET + math.log(float(mantissa)) + int(exponent) * math.log(10)
     return place if value > 0 else -place
-
-
-def _positions_in_bulk(texts: Sequence[str], digits: int) -> list[float | None]:
-    import numpy as np
-
-    joined = "".join(texts)
-    if not joined.isascii() or "_" in joined:  # float() reads more than numbers
-        return [_position(text, digits) for text in texts]
-    try:
-        numbers = np.array([float(text or "nan") for text in texts])
-    except ValueError:
-        return [_position(text, digits) for text in texts]
-    with np.errstate(all="ignore"):
-        exponents = np.floor(np.log10(abs(numbers)))
-        scaled = abs(numbers) * 10.0 ** (digits - 1 - exponents)
-        sizes = np.log(np.rint(scaled) / 10 ** (digits - 1)) + exponents * math.log(10)
-        plain = (abs(exponents) < _FLOAT_EXPONENT) & (abs(scaled % 1 - 0.5) > 1e-6)
-    places = cast("list[float | None]", np.copysign(_OFFSET + sizes, numbers).tolist())
-    for at in np.flatnonzero(~plain).tolist():
-        places[at] = _position(texts[at], digits)
-    return places
 
 
 class Scale:
@@ -123,31 +95,14 @@ class Scale:
     def __init__(self, places: Sequence[float], tolerance: float | None = None) -> None:
         self._tolerance = tolerance
         self._reach = -math.log1p(-(TOLERANCE if tolerance is None else tolerance)) + _MARGIN
-        self.ranks: list[int]  # of the given places
-        self._known: list[float]
-        if len(places) >= LONG_COLUMN:
-            import numpy as np
-
-            known, indices = np.unique(places, return_inverse=True)
-            # One number has two places if numpy worked out one, and Python the other.
-            is_new = np.diff(known, prepend=-math.inf) > _MARGIN / 2
-            self._known, self.ranks = known[is_new].tolist(), is_new.cumsum()[indices].tolist()
-        else:
-            self._known = sorted(set(places))
-            self.ranks = [bisect_right(self._known, place) for place in places]
+        self._known = sorted(set(places))
+        self.ranks = [bisect_right(self._known, place) for place in places]  # of the given places
 
     def near(self, texts: Sequence[str]) -> list[range]:
         """For each text, the ranks that are within the tolerance."""
         places = [
             math.inf if place is None else place for place in positions(texts, self._tolerance)
         ]
-        if len(places) >= LONG_COLUMN:
-            import numpy as np
-
-            known, centres = np.array(self._known), np.array(places)
-            starts = np.searchsorted(known, centres - self._reach, "left") + 1
-            stops = np.searchsorted(known, centres + self._reach, "right") + 1
-            return list(map(range, starts.tolist(), stops.tolist()))
         return [
             range(
                 bisect_left(self._known, place - self._reach) + 1,
@@ -159,8 +114,4 @@ class Scale:
     def closest(self, texts: Sequence[str]) -> list[int]:
         """For each text, the rank of the same number if there is one, and else of the next."""
         places = [math.inf if p is None else p - _MARGIN for p in positions(texts, self._tolerance)]
-        if len(places) >= LONG_COLUMN:
-            import numpy as np
-
-            return cast("list[int]", (np.searchsorted(self._known, places) + 1).tolist())
         return [bisect_left(self._known, place) + 1 for place in places]

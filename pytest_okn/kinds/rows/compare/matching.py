@@ -13,7 +13,6 @@ from typing import Any
 from typing import NamedTuple
 from typing import TypeVar
 
-from pytest_okn.kinds.rows.compare import decimals
 from pytest_okn.kinds.rows.compare.cells import Match
 from pytest_okn.kinds.rows.compare.cells import codes_of
 from pytest_okn.kinds.rows.compare.flow import Network
@@ -75,10 +74,6 @@ def match_rows(links: Sequence[Link]) -> dict[int, int]:
         found.pop(-1, None)
         return found
 
-    is_long = key_size == answer_size >= decimals.LONG_COLUMN
-    if loose and is_long and (pairs_of_all := _by_sorting(links)):
-        return pairs_of_all
-
     keys = _rows([link.key for link in loose], key_size)
     answers = _rows([link.answer for link in loose], answer_size)
     likeliest = _likeliest(loose, answer_size)
@@ -95,25 +90,6 @@ def match_rows(links: Sequence[Link]) -> dict[int, int]:
             network = Network(_grouped(key_rows, keys), _grouped(answer_rows, answers))
             matched.update(network.solve(likeliest))
     return matched
-
-
-def _by_sorting(links: Sequence[Link]) -> dict[int, int] | None:
-    """Every row's pair, if the answer has the key's very values: then both sort alike."""
-    import numpy as np
-
-    columns = []
-    for link in links:
-        if not link.loose:
-            columns.append([code or 0 for code in link.answer])
-        elif link.closest and all(map(contains, link.answer, link.closest())):
-            columns.append(list(link.closest()))
-        else:
-            return None
-    key, answer = np.array([link.key for link in links]), np.array(columns)
-    key_rows, answer_rows = np.lexsort(key), np.lexsort(answer)
-    if not np.array_equal(key[:, key_rows], answer[:, answer_rows]):
-        return None
-    return dict(enumerate(answer_rows[np.argsort(key_rows)].tolist()))
 
 
 def _likeliest(loose: Sequence[Link], answer_size: int) -> list[tuple[int, ...]]:
