@@ -97,11 +97,6 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     asking = ("model", "check", "freeze", "resume", "rescore", "rerun_outages")
     if any(config.getoption(f"okn_{name}") for name in asking) and not config.option.help:
-        from pytest_okn.adapter.rewriting import import_without_rewriting
-        from pytest_okn.util.collector import collector_paused
-
-        import_without_rewriting(config)
-        with collector_paused():
-            from pytest_okn.adapter.activation import activate
+        from pytest_okn.adapter.activation import activate
 
         activate(config, ini_keys=[option.name for option in OPTIONS if option.has_ini_key])

@@ -12,7 +12,6 @@ from pydantic import ValidationError
 from pytest_okn.adapter.benchmark import Benchmark
 from pytest_okn.adapter.command import as_usage_error
 from pytest_okn.adapter.controller import Controller
-from pytest_okn.adapter.garbage import Freezer
 from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.blame import classify
@@ -48,7 +47,6 @@ def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
             raise pytest.UsageError(f"pytest-okn needs {plugin}, which is off. Switch it on.")
     _switch_on_json_report(config)
     _interrupt_on_hangup(config)
-    config.pluginmanager.register(Freezer(config), "okn-freezer")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config, harness, benchmark), "okn-controller")
 

@@ -14,8 +14,6 @@ from pytest_okn.adapter.progress import Progress
 from pytest_okn.core.episode import Spend
 from pytest_okn.report.build import write_reports
 from pytest_okn.report.gates import Gate
-from pytest_okn.report.painter import Painter
-from pytest_okn.report.painter import start_painter
 from pytest_okn.report.plan import describe_plan
 from pytest_okn.report.run import Run
 from pytest_okn.report.run import RunInfo
@@ -33,7 +31,6 @@ from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import printable
 
-_EPISODES_WORTH_A_PAINTER = 100  # fewer may be over before it has started
 _DECIDED_BY_TESTS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 
 
@@ -73,7 +70,6 @@ class Controller:
         config.pluginmanager.register(self._tally, "okn-tally")
         self._summary: list[str] = []
         self._gate: Gate | None = None
-        self._painter: Painter | None = None
         self._resources = contextlib.ExitStack()
 
     @pytest.hookimpl(tryfirst=True)  # before xdist starts its workers
@@ -114,8 +110,6 @@ class Controller:
             else:
                 start = open_run(self._harness, plan, command_line(self._config))
         self._manifest = start.manifest
-        if len(plan.episodes) >= _EPISODES_WORTH_A_PAINTER:
-            self._painter = self._resources.enter_context(start_painter())
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
             for line in describe_plan(start, self._options):
                 terminal.write_line(printable(line))
@@ -162,7 +156,7 @@ class Controller:
         session.exitstatus = self._exit_status(session, run)
         try:
             self._save(run, session.exitstatus)
-            self._summary.append(write_reports([run], folder.path, self._painter))
+            self._summary.append(write_reports([run], folder.path))
         except (KeyboardInterrupt, OSError) as error:
             self._summary.append(
                 f"The report could not be finished: {str(error) or 'interrupted'}. "

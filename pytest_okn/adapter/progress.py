@@ -7,7 +7,7 @@ import pytest
 
 from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import Spend
-from pytest_okn.report.wording import format_spend
+from pytest_okn.report.cells import show_spend
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.start import RunStart
 
@@ -48,7 +48,7 @@ class Progress:
         self._terminal.ensure_newline()
         if self._terminal.config.get_terminal_writer().width_of_current_line:
             self._terminal.line("")  # xdist's dots belong to no file, so the line is still open
-        spent = format_spend(Spend.total([self._spent, *self._spent_earlier.values()]))
+        spent = show_spend(Spend.total([self._spent, *self._spent_earlier.values()]))
         self._terminal.line(
             f"okn: {done} of {self._planned} episodes, "
             f"{'cost unknown' if spent == 'unknown' else f'{spent} spent'}, "

@@ -29,11 +29,6 @@ class Frozen(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    def slimmed(self) -> Self:
-        """Save memory: pydantic's set of the fields that were given is as large as the rest."""
-        self.model_fields_set.clear()
-        return self
-
 
 class Stored(Frozen):
     format: int = FORMAT

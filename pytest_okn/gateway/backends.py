@@ -14,7 +14,6 @@ from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.records.profile import Profile
 from pytest_okn.sparql.source import Source
 from pytest_okn.sparql.store import LocalStore
-from pytest_okn.util.collector import collector_paused
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import suggest
 
@@ -61,8 +60,7 @@ class Backends:
     def under_test(self, toolset: str, *, another_follows: bool = False) -> Iterator[Backend]:
         """One episode's connection to the tools, checked against its toolset."""
         if self._profile.server and not self._server:
-            with collector_paused():  # mcp is slow to import
-                from pytest_okn.gateway.client.backend import ServerUnderTest
+            from pytest_okn.gateway.client.backend import ServerUnderTest  # mcp is slow to import
 
             self._server = ServerUnderTest(self._profile.server)
         visit = self._server and self._server.visit(another_follows=another_follows)

@@ -25,7 +25,6 @@ from pytest_okn.report.glossary import explained
 from pytest_okn.report.markdown import render_markdown
 from pytest_okn.report.page.render import Episodes
 from pytest_okn.report.page.render import render_page
-from pytest_okn.report.painter import Painter
 from pytest_okn.report.questions import question_sections
 from pytest_okn.report.run import Run
 from pytest_okn.report.spreadsheet import render_csv
@@ -83,15 +82,14 @@ _CONTENTS: list[tuple[Part, list[_OfStudy], list[_OfKind]]] = [
 ]
 
 
-def write_reports(runs: Sequence[Run], folder: Path, painter: Painter | None = None) -> str:
+def write_reports(runs: Sequence[Run], folder: Path) -> str:
     """Write every file of the report into ``folder``, and return the short form."""
-    return Report(Study.of(runs), folder, painter).write()
+    return Report(Study.of(runs), folder).write()
 
 
 class Report:
-    def __init__(self, study: Study, folder: Path, painter: Painter | None = None) -> None:
+    def __init__(self, study: Study, folder: Path) -> None:
         self.problems: list[str] = []
-        self._painter = painter
         self._study = study
         self._folder = folder
 
@@ -102,7 +100,6 @@ class Report:
     def _write_draft(self, draft: Path) -> str:
         study, label = self._study, " (partial)" if self._study.is_partial else ""
         sections = list(with_named_tables(self._sections()))
-        self._begin_figures(sections, draft)
         self._write(draft / "episodes.csv", lambda: render_csv(study))
         self._write(
             draft / "QUESTIONS.md",
@@ -138,16 +135,11 @@ class Report:
                 with self._trying(f"The section on {build.func.__name__.replace('_', ' ')}"):
                     yield from (replace(section, part=part, kind=about) for section in build())
 
-    def _begin_figures(self, sections: list[Section], draft: Path) -> None:
-        drawings = [b for section in sections for b in section.blocks if isinstance(b, Figure)]
-        if self._painter:
-            self._painter.begin(drawings, draft / "figures")
-
     def _drawn(self, block: Block, draft: Path) -> Block:
         if not isinstance(block, Figure):
             return block
         with self._trying(f"The figure {block.name}"):
-            (self._painter or figures).save_figure(block, draft / "figures")
+            figures.save_figure(block, draft / "figures")
             return block
         return Paragraph(f"The figure {block.name} could not be drawn.")
 

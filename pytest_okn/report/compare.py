@@ -12,6 +12,9 @@ from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.statistics import holm
 from pytest_okn.report.statistics import is_significant
+from pytest_okn.runs.changes import ROWS
+from pytest_okn.runs.changes import Change
+from pytest_okn.runs.changes import changes
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
@@ -20,13 +23,14 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Pair:
+class QuestionPair:
     """One question's attempts in both runs. An error scores 0."""
 
     name: str
     before: list[Result]
     now: list[Result]
     is_reworded: bool
+    has_new_key: bool
 
     @property
     def scores(self) -> tuple[list[float], list[float]]:
@@ -36,14 +40,6 @@ class Pair:
     def change(self) -> float:
         before, now = self.scores
         return fmean(now) - fmean(before)
-
-    @property
-    def has_new_key(self) -> bool:
-        before, now = (
-            next((each.key_hash for each in side if each.score is not None), None)
-            for side in (self.before, self.now)
-        )
-        return before != now and None not in (before, now)
 
     def describe(self) -> str:
         before, now = map(fmean, self.scores)
@@ -55,7 +51,7 @@ class Pair:
         return f"{self.name}: {before:.2f} -> {now:.2f}, {why}"
 
 
-class Finding(NamedTuple):
+class DropTest(NamedTuple):
     """The test for a drop, on some of one model's questions."""
 
     p_value: float
@@ -64,7 +60,7 @@ class Finding(NamedTuple):
     could_drop: bool  # False if no score varies, as with a baseline: then this is no test
 
     @classmethod
-    def on(cls, questions: list[Pair], which: str = "") -> "Finding":
+    def on(cls, questions: list[QuestionPair], which: str = "") -> "DropTest":
         from pytest_okn.report.permutation import chance_of_drop
 
         scores = [each.scores for each in questions]
@@ -87,13 +83,16 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RunComparison:
+    """One model and condition, in a run and in an earlier one."""
+
     group: Group
-    questions: list[Pair]
-    findings: list[Finding]
+    questions: list[QuestionPair]
+    findings: list[DropTest]
+    agent_changes: list[Change]
 
     @property
-    def same_question(self) -> list[Pair]:
+    def same_question(self) -> list[QuestionPair]:
         return [each for each in self.questions if not each.is_reworded]
 
     @property
@@ -109,32 +108,21 @@ class Comparison:
             if each.is_reworded or each.has_new_key or abs(each.change) > _ROUNDING
         ]
         lines = [each.describe() for each in sorted(changed, key=lambda each: each.change)]
-        return "\n  ".join([f"{self.group}: {headline}", *more, *self._agent_changes(), *lines])
-
-    def _agent_changes(self) -> list[str]:
-        lines = []
-        for field in ("resolved_model", "agent_version"):
-            before = {getattr(result, field) for each in self.questions for result in each.before}
-            now = {getattr(result, field) for each in self.questions for result in each.now}
-            was, is_now = (", ".join(sorted(filter(None, each))) for each in (before, now))
-            if was and is_now and was != is_now:
-                lines.append(one_line(f"the agent changed: {field} was {was}; is now {is_now}"))
-        return lines
+        agent = (one_line(f"the agent changed: {c.trait} {c.how}") for c in self.agent_changes)
+        return "\n  ".join([f"{self.group}: {headline}", *more, *agent, *lines])
 
 
-def compare(run: Run, earlier: Run) -> list[Comparison]:
+def compare(run: Run, earlier: Run) -> list[RunComparison]:
     """Test each model and condition for a drop since ``earlier``.
 
     The tests are corrected for their number, so that a run of many models raises a false alarm
     no more often than a run of one.
     """
     before = grouped(earlier.results, Group.of)
-
-    def is_reworded(name: str) -> bool:
-        was, is_now = (each.info.manifest.plan.questions[name] for each in (earlier, run))
-        return was["question"] != is_now["question"]
-
-    pairs: dict[Group, list[Pair]] = {}
+    changed = changes(earlier.facts, run.facts)
+    reworded = {each.subject for each in changed if each.what == "question"}
+    new_keys = {each.subject for each in changed if (each.what, each.trait) == ("key", ROWS)}
+    pairs: dict[Group, list[QuestionPair]] = {}
     for group, results in grouped(run.results, Group.of).items():
         if count_errors(results) == len(results):
             continue
@@ -142,7 +130,7 @@ def compare(run: Run, earlier: Run) -> list[Comparison]:
         has_errors = count_errors(results) > 0
         was = _by_question(r for r in before.get(group, []) if has_errors or r.score is not None)
         pairs[group] = [
-            Pair(name, was[name], attempts, is_reworded(name))
+            QuestionPair(name, was[name], attempts, name in reworded, name in new_keys)
             for name, attempts in _by_question(results).items()
             if name in was
         ]
@@ -150,13 +138,14 @@ def compare(run: Run, earlier: Run) -> list[Comparison]:
     tests = [(each, at) for each in findings.values() for at, f in enumerate(each) if f.could_drop]
     for (each, at), p in zip(tests, holm([each[at].p_value for each, at in tests]), strict=True):
         each[at] = each[at]._replace(corrected_p=p)
-    return [Comparison(group, pairs[group], findings[group]) for group in pairs]
+    agents = grouped((each for each in changed if each.is_of_the_agent), lambda each: each.subject)
+    return [RunComparison(g, pairs[g], findings[g], agents.get(g.model, [])) for g in pairs]
 
 
-def _findings(questions: list[Pair]) -> list[Finding]:
+def _findings(questions: list[QuestionPair]) -> list[DropTest]:
     """Records with new keys are tested apart: a drop there may be the data's doing."""
     parts = grouped((q for q in questions if not q.is_reworded), lambda q: q.has_new_key)
-    return [Finding.on(each, " whose answer key changed" * new) for new, each in parts.items()]
+    return [DropTest.on(each, " whose answer key changed" * new) for new, each in parts.items()]
 
 
 def gone(run: Run, earlier: Run) -> list[str]:

@@ -1,20 +1,20 @@
 """A report before it has a format. All strings are plain text: each renderer escapes them."""
 
-import re
 from collections.abc import Callable
+from collections.abc import Mapping
 from collections.abc import Sequence
 from dataclasses import dataclass
+from dataclasses import field
 from dataclasses import replace
 from typing import TYPE_CHECKING
 from typing import Literal
 from typing import NamedTuple
 
+from pytest_okn.report.cells import is_figure
+from pytest_okn.report.cells import values_of
+
 if TYPE_CHECKING:
     import matplotlib.figure
-
-_NUMBER = re.compile(
-    r"[≥≤]? ?[-+−$]?\d[\d.,/]*( s|%| to [-+]?[\d.]+| \(\d+ of \d+\))?†?|-|unknown|"
-)
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,8 @@ class Bar(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
+    """Rows under a header. A cell or a heading is plain text, or a ``TableCell``."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     name: str = ""  # its files under tables/. By default, it is named after its section
@@ -76,19 +78,27 @@ class Table:
     bars_after: int = 0  # the column that they illustrate
     shades: Sequence[Sequence[float | None]] = ()  # from 0 to 1, for each cell
     shades_misses: bool = False  # then they take a miss's colour
+    filters: Mapping[str, str] = field(default_factory=dict)  # that all its episodes pass
 
     @property
     def numeric(self) -> list[bool]:
-        """Which columns hold numbers only, and so align right."""
-        columns = range(len(self.header))
-        return [all(_NUMBER.fullmatch(row[at]) for row in self.rows) for at in columns]
+        """Whether each column holds only figures, and so aligns to the right."""
+        return [all(is_figure(row[at]) for row in self.rows) for at in range(len(self.header))]
 
     @property
     def whole(self) -> "Table":
+        """The table with all its rows, as its files have it."""
         return Table(self.header, [*self.rows, *self.left_out], self.name)
 
-    def without_empty_columns(self) -> "Table":
-        kept = [at for at in range(len(self.header)) if any(row[at] != "-" for row in self.rows)]
+    @property
+    def shown(self) -> "Table":
+        """The table as a reader sees it: without the optional columns that are blank."""
+        kept = [
+            at
+            for at, heading in enumerate(self.header)
+            if not getattr(heading, "is_optional", False)
+            or any(any(values_of(row[at]).values()) for row in self.rows)
+        ]
         rows = [[row[at] for at in kept] for row in self.rows]
         return replace(self, header=[self.header[at] for at in kept], rows=rows)
 

@@ -9,26 +9,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_okn.report.cells import Value
+from pytest_okn.report.cells import values_of
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.spreadsheet import inert
-from pytest_okn.report.wording import NOTHING
 from pytest_okn.util.files import safe_name
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import printable
-
-_UNKNOWN = (NOTHING, "unknown", "")
-_AT_LEAST = "≥ "
-_NUMBER = r"([-+]?\d[\d,]*(?:\.\d+)?)"
-# How a column's cells read, and the columns of plain numbers that they become. A spreadsheet would
-# take 7/36 for a date.
-_SHAPES = (
-    (re.compile(_NUMBER), ["{}"]),
-    (re.compile(f"{_NUMBER}/{_NUMBER}"), ["{}", "{}, out of"]),
-    (re.compile(f"{_NUMBER} to {_NUMBER}"), ["{}, low", "{}, high"]),
-    (re.compile(rf"\${_NUMBER}"), ["{}, dollars"]),
-    (re.compile(f"{_NUMBER} s"), ["{}, seconds"]),
-)
 
 _SIGNATURE = r"% Written by pytest-okn. It needs \usepackage{booktabs}."
 _LONGEST_UNWRAPPED = 40
@@ -54,7 +42,7 @@ _LATEX = str.maketrans(
 
 
 def with_named_tables(sections: Iterable[Section]) -> Iterator[Section]:
-    """A table with no name takes its section's, and the later ones a number too."""
+    """Name each table that has no name after its section, with a number if that is taken."""
     taken: set[str] = set()
 
     def named(table: Table, title: str) -> Table:
@@ -72,10 +60,10 @@ def with_named_tables(sections: Iterable[Section]) -> Iterator[Section]:
 
 
 def table_files(sections: Iterable[Section]) -> dict[str, str]:
-    """The text of each file, by its name."""
+    """Return the text of each table's files, by their names."""
     blocks = (block for section in sections for block in section.blocks)
     return {
-        f"{table.name}.{suffix}": render(_redacted(table.whole))
+        f"{table.name}.{suffix}": render(table.whole)
         for table in blocks
         if isinstance(table, Table)
         for suffix, render in (("csv", as_csv), ("tex", as_latex))
@@ -89,29 +77,31 @@ def save_tables(files: dict[str, str], folder: Path) -> None:
 
 
 def as_csv(table: Table) -> str:
+    """Write the values behind the cells, at full precision. What is unknown is left empty."""
+    rows = [list(map(values_of, row)) for row in table.rows]
     columns = [
-        column
-        for at, name in enumerate(table.header)
-        for column in _csv_columns(name, [row[at] for row in table.rows], is_label=at == 0)
+        (at, part)
+        for at in range(len(table.header))
+        for part in {part: None for row in rows for part in row[at]} or [""]
     ]
     text = io.StringIO()
-    csv.writer(text).writerows(zip(*columns, strict=True))
+    writer = csv.writer(text)
+    headings = (f"{values_of(table.header[at])['']}{part and ', '}{part}" for at, part in columns)
+    writer.writerow(map(_csv_value, headings))
+    writer.writerows([_csv_value(row[at].get(part)) for at, part in columns] for row in rows)
     return text.getvalue()
 
 
-def _csv_columns(name: str, cells: Sequence[str], *, is_label: bool) -> list[list[str]]:
-    bounds = ["" if cell in _UNKNOWN else str(cell.startswith(_AT_LEAST)).lower() for cell in cells]
-    for shape, headings in () if is_label else _SHAPES:
-        found = [shape.fullmatch(cell.removeprefix(_AT_LEAST)) for cell in cells]
-        if all(match or cell in _UNKNOWN for match, cell in zip(found, cells, strict=True)):
-            return [
-                [inert(heading.format(name)), *(m[n].replace(",", "") if m else "" for m in found)]
-                for n, heading in enumerate(headings, 1)
-            ] + [[inert(f"{name}, is a lower bound"), *bounds]] * ("true" in bounds)
-    return [[inert(name), *("" if cell == NOTHING else inert(cell) for cell in cells)]]
+def _csv_value(value: Value) -> Value:
+    if isinstance(value, str):
+        return inert(redact(printable(value)))
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 def as_latex(table: Table) -> str:
+    """Write the table as a reader sees it, as a ``tabular`` with booktabs' rules."""
+    table = table.shown
+
     def column(at: int, is_numeric: bool) -> str:
         is_long = any(len(row[at]) > _LONGEST_UNWRAPPED and " " in row[at] for row in table.rows)
         return "r" if is_numeric else r"p{0.35\linewidth}" if is_long else "l"
@@ -129,14 +119,7 @@ def as_latex(table: Table) -> str:
 
 
 def _latex(text: str) -> str:
-    escaped = printable(" ".join(text.split())).translate(_LATEX)
+    # A secret is hidden first: escaping would disguise it.
+    escaped = " ".join(redact(printable(text)).split()).translate(_LATEX)
     escaped = re.sub(r"(?<!\S)-(?=\d)", "$-$", escaped)
     return re.sub(r"-(?=-)", "-{}", escaped)  # two hyphens would become a dash
-
-
-def _redacted(table: Table) -> Table:
-    """Before escaping, which would hide a secret from the search for it."""
-    rows = [
-        redact("\0".join(map(printable, row))).split("\0") for row in (table.header, *table.rows)
-    ]
-    return Table(rows[0], rows[1:], table.name)

@@ -10,6 +10,7 @@ from pytest_okn.report.run import Run
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
+from pytest_okn.runs.changes import changes
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import DECLARED
 from pytest_okn.util.text import counted
@@ -53,9 +54,12 @@ class Gate:
             (self.failures if each.dropped else self.remarks).append(each.describe())
         if unmatched := gone(run, earlier):
             self.remarks.append(f"in the earlier run only: {one_line(', '.join(unmatched))}")
-        self.remarks += (f"the tools changed: {change}" for change in earlier.tool_changes(run))
-        settings = earlier.info.manifest.settings.differences(run.info.manifest.settings)
-        self.remarks += (f"setting changed: {difference}" for difference in settings)
+        for change in changes(earlier.facts, run.facts):
+            if change.what == "tools":
+                self.remarks.append(f"the tools changed: {change}")
+            elif change.what in ("model", "setting") and not change.is_of_the_agent:
+                self.remarks.append(f"setting changed: {change}")
+        self.remarks = list(dict.fromkeys(self.remarks))  # several toolsets may have one tool
 
     def _check_threshold(self, run: Run, threshold: float) -> None:
         for group, results in grouped(run.results, Group.of).items():

@@ -1,5 +1,6 @@
 """The benchmark's own words, each explained where a reader first meets it."""
 
+import itertools
 import re
 from collections.abc import Iterable
 from collections.abc import Iterator
@@ -52,9 +53,9 @@ def _texts(block: Block) -> Iterable[str]:
             return [text]
         case Items(lines) | Alert(lines):
             return lines
-        case Table(header, rows):
+        case Table():
+            cells = itertools.chain(block.shown.header, *block.shown.rows)
             # A model's name is the user's word, not ours.
-            ours = [at for at, name in enumerate(header) if name != "model"]
-            return [*header, *(row[at] for row in rows for at in ours)]
+            return [cell for cell in cells if "model" not in getattr(cell, "filters", ())]
         case _:
             return []

@@ -51,7 +51,7 @@ def _block(block: Block) -> str:
                 for title, pieces in listings
             )
         case Table():
-            return "\n".join(_table(block))
+            return "\n".join(_table(block.shown))
         case Figure(name, caption):
             return f"![{_inline(name)}](figures/{name}.png)\n\n{_paragraph(caption)}"
         case _:

@@ -8,7 +8,7 @@ from pytest_okn import data
 from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.core.episode import Spend
 from pytest_okn.records.record import tier_and_arm
-from pytest_okn.report.wording import format_spend
+from pytest_okn.report.cells import show_spend
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.start import RunStart
 from pytest_okn.sparql.connect import EMBEDDED
@@ -32,7 +32,7 @@ def describe_plan(start: RunStart, options: Options) -> Iterator[str]:
     if options.rescore:
         yield f"okn: rescoring {options.rescore}; no model is called"
     if options.resume:
-        spent = format_spend(Spend.total(start.spent.values()))
+        spent = show_spend(Spend.total(start.spent.values()))
         yield f"okn: resuming: {len(start.finished)} finished, {spent} spent so far"
     yield from (f"okn: {remark}" for remark in start.remarks)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pytest_okn.report.arrangement import columns_of
 from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.arrangement import symbol_of
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Paragraph
@@ -20,7 +21,6 @@ from pytest_okn.report.summary.records import spreads
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import show_correct
-from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import one_line

@@ -1,5 +1,6 @@
 """A run, as ``report.json`` holds it."""
 
+import functools
 import json
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.stored import Stored
+from pytest_okn.runs.changes import Facts
+from pytest_okn.runs.changes import facts_of
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.result import Result
@@ -46,7 +49,7 @@ class Run:
         # An interrupted test is in the report too, as "passed", but it has no result.
         path = RunFolder(folder).report_path
         results = (
-            Result.of_its_kind(entry["okn"], path).slimmed()
+            Result.of_its_kind(entry["okn"], path)
             for test in report.get("tests", [])
             for entry in test.get("user_properties", [])
             if "okn" in entry
@@ -78,13 +81,11 @@ class Run:
                 hashes[result.tools][result.offer] = None
         return {name: [self.info.offers[each] for each in seen] for name, seen in hashes.items()}
 
-    def tool_changes(self, later: "Run") -> list[str]:
-        """How the tools of ``later`` differ from this run's. Given itself, those within the run."""
-        before, changes = self.offers, []
-        for toolset, offers in later.offers.items():
-            for old in before.get(toolset, [])[:1]:
-                changes += [change for offer in offers for change in old.changes(offer)]
-        return list(dict.fromkeys(changes))
+    @functools.cached_property
+    def facts(self) -> Facts:
+        """All that a later run could do otherwise, for ``changes``."""
+        manifest = self.info.manifest
+        return facts_of(manifest.settings, manifest.plan, self.results, self.offers)
 
     @property
     def errors(self) -> int:

@@ -1,5 +1,6 @@
 """One or more runs, read as one: each episode once, and unlike things under unlike names."""
 
+import itertools
 from collections import Counter
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,6 +20,9 @@ from pytest_okn.kinds.table import kind_named
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
+from pytest_okn.runs.changes import ROWS
+from pytest_okn.runs.changes import changes_in_turn
+from pytest_okn.runs.changes import shown_setting
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import counted
@@ -26,6 +30,7 @@ from pytest_okn.util.text import digest
 
 _LONGEST_SUFFIX = 32
 _MOST_NAMED = 5
+_OF_A_WHOLE_RUN = ("deadline_s", "endpoint", "server", "keys", "extractor", "judge")
 
 
 Setups = dict[int, dict[str, Any]]  # what one name stood for, by run
@@ -61,10 +66,8 @@ class Study:
         remarks = [
             *([f"{counted(repeats, 'repeated episode')} counted once, by the newest grade."]
               if repeats else []),
-            *_different_settings(runs),
-            *_different_tools(runs),
             *versions,
-            *_different_questions(runs, entries),
+            *_differences(runs),
         ]  # fmt: skip
         entries, renamed = _named_apart(entries, runs)
         entries, renumbered = _numbered_on(entries, runs)
@@ -121,24 +124,28 @@ def _refuse_if_run_apart(first: Entry, second: Entry) -> None:
         )
 
 
-def _different_settings(runs: Sequence[Run]) -> Iterator[str]:
-    """Those that hold for a whole run. Models and conditions are meant to differ."""
-    names = ("deadline_s", "endpoint", "server", "keys", "extractor", "judge")
-    for name in names:
-        values = [getattr(run.info.manifest.settings, name) for run in runs]
-        if len(set(values)) > 1:
-            each = (f"{_shown(value)} in run {n}" for n, value in enumerate(values, 1))
-            yield f"Settings differ: {name} is {', '.join(each)}."
-
-
-def _different_tools(runs: Sequence[Run]) -> Iterator[str]:
-    """Each run against the latest before it that had any of its toolsets."""
-    for number, run in enumerate(runs):
-        toolsets = run.offers.keys()
-        earlier = [n for n in range(number) if toolsets & runs[n].offers.keys()]
-        if earlier and (changes := runs[earlier[-1]].tool_changes(run)):
-            between = f"from run {earlier[-1] + 1} to run {number + 1}"
-            yield f"The tools changed {between}: {'; '.join(changes)}."
+def _differences(runs: Sequence[Run]) -> Iterator[str]:
+    """Say how the runs differ, but for models and conditions, which are meant to."""
+    by_run = list(changes_in_turn(run.facts for run in runs))
+    found = list(itertools.chain(*by_run))
+    for name in (name for name in _OF_A_WHOLE_RUN if any(each.trait == name for each in found)):
+        values = (_shown(getattr(run.info.manifest.settings, name)) for run in runs)
+        each = (f"{value} in run {number}" for number, value in enumerate(values, 1))
+        yield f"Settings differ: {name} is {', '.join(each)}."
+    for number, own in enumerate(by_run, 1):
+        if tools := dict.fromkeys(change.how for change in own if change.what == "tools"):
+            yield f"The tools changed in run {number}: {'; '.join(tools)}."
+    edited = {
+        each.subject for each in found if each.what in ("key", "question") and each.trait != ROWS
+    }
+    drifted = {
+        each.subject: None for each in found if each.trait == ROWS and each.subject not in edited
+    }
+    if drifted:  # an edited record is told apart, as another version
+        remedy = "Rescore the runs against the same keys."
+        yield f"Keys differ between runs for {_some_of(list(drifted))}. {remedy}"
+    if len({frozenset(run.info.manifest.plan.questions) for run in runs}) > 1:
+        yield "The runs planned different questions. Only paired differences allow for that."
 
 
 def _versions_apart(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry], list[str]]:
@@ -161,19 +168,6 @@ def _versions_apart(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Ent
 def _some_of(questions: Sequence[str]) -> str:
     names = [*questions[:_MOST_NAMED], *["..."] * (len(questions) > _MOST_NAMED)]
     return f"{counted(len(questions), 'question')}: {', '.join(names)}"
-
-
-def _different_questions(runs: Sequence[Run], entries: Sequence[Entry]) -> Iterator[str]:
-    keys = defaultdict(set)
-    for entry in entries:
-        if entry.result.key_hash:
-            keys[entry.result.question].add(entry.result.key_hash)
-    if changed := [question for question, seen in keys.items() if len(seen) > 1]:
-        remedy = "Rescore the runs against the same keys."
-        yield f"Keys differ between runs for {_some_of(changed)}. {remedy}"
-    asked = {frozenset(run.info.manifest.plan.questions) for run in runs}
-    if len(asked) > 1:
-        yield "The runs planned different questions. Only paired differences allow for that."
 
 
 def _named_apart(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry], list[str]]:
@@ -293,4 +287,4 @@ def _changed(entry: Entry, **fields: object) -> Entry:
 
 
 def _shown(value: object) -> str:
-    return "default" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    return "default" if value is None else shown_setting(value)

@@ -42,7 +42,7 @@ def _block(block: Block) -> str | None:
         case Code(text):
             return textwrap.indent(printable(text), "    ")
         case Table():
-            return _table(block)
+            return _table(block.shown)
         case _:
             return None
 

@@ -111,7 +111,7 @@ class Harness:
                 model=model,
                 attempt=attempt + 1,
                 **dict(condition),
-            ).slimmed()
+            )
             for model, condition, attempt in itertools.product(
                 options.model, conditions, range(options.repeat)
             )

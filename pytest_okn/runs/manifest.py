@@ -33,9 +33,6 @@ class Settings(Frozen):
         definitions = getattr(self, axis.defined_in) if axis.defined_in else {}
         return dict(definitions.get(value, {}))
 
-    def differences(self, other: "Settings") -> Iterator[str]:
-        yield from _differences("", self.model_dump(), other.model_dump())
-
 
 class Plan(Stored):
     """The selected episodes."""
@@ -48,14 +45,10 @@ class Plan(Stored):
     def corpus_hash(self) -> str:
         return digest(self.questions)
 
-    def differences(self, other: "Plan") -> Iterator[str]:
-        for name in sorted(self.questions | other.questions):
-            before, now = self.questions.get(name), other.questions.get(name)
-            if before is None or now is None:
-                yield f"record {name} is {'new' if now else 'no longer selected'}"
-            else:
-                changed = (part for part in before if before[part] != now.get(part))
-                yield from (f"record {name}: its {part} changed" for part in changed)
+    def selection_differences(self, other: "Plan") -> Iterator[str]:
+        """Yield the records, or else the episodes, that only one of two plans selects."""
+        for name in sorted(self.questions.keys() ^ other.questions.keys()):
+            yield f"record {name} is {'new' if name in other.questions else 'no longer selected'}"
         if self.questions.keys() == other.questions.keys():
             then, selected = set(self.episodes), set(other.episodes)
             yield from (f"{each} is new" for each in other.episodes if each not in then)
@@ -72,15 +65,3 @@ class Manifest(Stored):
     versions: dict[str, str] = {}
     rescored: str | None = None  # when
     rescored_on: str | None = None  # the graphs of the rescoring, if they were not the run's
-
-
-def _differences(name: str, before: Any, now: Any) -> Iterator[str]:
-    if isinstance(before, dict) and isinstance(now, dict):
-        if name and before.keys() != now.keys():
-            was, is_now = (", ".join(each) or "nothing" for each in (before, now))
-            yield f"{name}: was {was}; is now {is_now}"
-            return
-        for key in before:
-            yield from _differences(f"{name}.{key}".lstrip("."), before[key], now[key])
-    elif before != now:
-        yield f"{name}: was {before}; is now {now}"

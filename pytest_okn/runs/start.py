@@ -1,7 +1,6 @@
 """Starting a run: checking that it can go ahead, and setting up or taking over its folder."""
 
 import contextlib
-import itertools
 import os
 import platform
 import uuid
@@ -20,6 +19,9 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.stored import now
 from pytest_okn.gateway.gateway import offer_of
+from pytest_okn.runs.changes import changes
+from pytest_okn.runs.changes import facts_of
+from pytest_okn.runs.changes import offer_changes
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Manifest
@@ -112,9 +114,11 @@ def _resume(harness: Harness, settings: Settings, plan: Plan) -> RunStart:
     folder = harness.folder
     # An earlier release may have saved a secret that today's settings hide.
     manifest = Manifest.model_validate_json(redact_json(folder.read_manifest().model_dump_json()))
-    differences = list(manifest.settings.differences(settings)) or list(
-        itertools.islice(manifest.plan.differences(plan), _MOST_DIFFERENCES)
-    )
+    found = changes(facts_of(manifest.settings, manifest.plan), facts_of(settings, plan))
+    differences = list(map(str, found))
+    if manifest.settings == settings:  # other settings select other episodes, which says no more
+        differences += manifest.plan.selection_differences(plan)
+    del differences[_MOST_DIFFERENCES:]
     if differences:
         _save_changes(differences)
         listed = "".join(f"\n  {difference}" for difference in differences)
@@ -157,20 +161,19 @@ def _refuse_a_changed_server(harness: Harness, toolset: str, offers: Iterable[Of
             f"--okn-resume cannot tell whether the server has changed: {error}\n"
             "Resume when it is up."
         ) from error
-    changes = min((list(each.changes(offer)) for each in earlier), key=len)
-    if changes:
-        _save_changes(changes)
-        listed = "".join(f"\n  {change}" for change in changes)
+    if differences := min((offer_changes([each, offer]) for each in earlier), key=len):
+        _save_changes(differences)
+        listed = "".join(f"\n  {difference}" for difference in differences)
         raise InputError(
             f"--okn-resume: the server has changed since the run in {harness.folder.path} began:"
             f"{listed}\nGo back to that version of the server, or start a new run."
         )
 
 
-def _save_changes(changes: Iterable[str]) -> None:
+def _save_changes(differences: Iterable[str]) -> None:
     """Let a script tell a run that can never be resumed from one whose server is only down."""
     if path := os.environ.get("OKN_CHANGES_FILE"):
-        write_atomically(Path(path), redact("".join(f"{change}\n" for change in changes)))
+        write_atomically(Path(path), redact("".join(f"{each}\n" for each in differences)))
 
 
 def _settings(harness: Harness) -> Settings:

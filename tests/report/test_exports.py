@@ -1,12 +1,21 @@
 import csv
 import io
 
+from pytest_okn.core.episode import Spend
+from pytest_okn.report.cells import optional
+from pytest_okn.report.cells import show_fraction
+from pytest_okn.report.cells import show_interval
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_p
+from pytest_okn.report.cells import show_score
+from pytest_okn.report.cells import show_spend
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.exports import as_csv
 from pytest_okn.report.exports import as_latex
 from pytest_okn.report.exports import table_files
 from pytest_okn.report.exports import with_named_tables
+from pytest_okn.report.statistics import Interval
 from pytest_okn.report.wording import capped
 
 
@@ -14,20 +23,27 @@ def cells(table):
     return list(csv.reader(io.StringIO(as_csv(table))))
 
 
-def test_the_csv_has_numbers_that_a_spreadsheet_cannot_misread():
-    header = ["model", "correct", "gap", "interval", "cost", "time", "bound"]
+def test_the_csv_has_the_values_behind_the_cells_at_full_precision():
+    header = ["model", "correct", "score", "interval", "p", "cost"]
+    known = [show_fraction(7, 36), show_score(2 / 3), show_interval(Interval(-0.123, 0.3))]
+    unknown = [show_fraction(None, 36), show_score(None), show_interval(None).worded("none")]
     rows = [
-        ["007", "7/36", "+0.12", "-0.10 to +0.30", "$1,200.50", "3.0 s", "≥ $1.00"],
-        ["8", "-", "-0.50", "-", "unknown", "unknown", "$2.00"],
+        ["007", *known, show_p(1e-5), show_spend(Spend(usd=1200.504))],
+        ["8", *unknown, show_p(None), show_spend(Spend())],
     ]
     first, *rest = cells(Table(header, rows))
-    assert first[1:3] == ["correct", "correct, out of"]
-    assert first[4:8] == ["interval, low", "interval, high", "cost, dollars", "time, seconds"]
-    assert first[8:] == ["bound, dollars", "bound, is a lower bound"]
+    assert first == cells(Table(header, rows[1:]))[0]
+    assert first[1:6] == ["correct", "correct, out of", "score", "interval, low", "interval, high"]
+    assert first[6:] == ["p", "cost, dollars", "cost, is a lower bound"]
     assert rest == [
-        ["007", "7", "36", "+0.12", "-0.10", "+0.30", "1200.50", "3.0", "1.00", "true"],
-        ["8", "", "", "-0.50", "", "", "", "", "2.00", "false"],
+        ["007", "7", "36", str(2 / 3), "-0.123", "0.3", "1e-05", "1200.504", "true"],
+        ["8", "", "36", "", "", "", "", "", ""],
     ]
+
+
+def test_a_blank_optional_column_is_only_in_the_csv():
+    table = Table(["model", optional("errors")], [["a", show_number(0)]])
+    assert (cells(table), "errors" in as_latex(table)) == ([["model", "errors"], ["a", "0"]], False)
 
 
 def test_a_formula_stays_text_in_a_cell_and_in_a_heading():
@@ -35,7 +51,7 @@ def test_a_formula_stays_text_in_a_cell_and_in_a_heading():
 
 
 def test_text_stays_text_in_latex():
-    table = Table(["a_b", "n"], [[r"[x] \input{y} 5% & #1 $~^ <|> --z", "≥ $1.00"]])
+    table = Table(["a_b", "n"], [[r"[x] \input{y} 5% & #1 $~^ <|> --z", show_spend(Spend(usd=1))]])
     assert as_latex(table).splitlines()[1:] == [
         r"\begin{tabular}{lr}",
         r"\toprule",

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from pytest_okn.report import permutation
+from pytest_okn.report.cells import show_interval
 from pytest_okn.report.permutation import sign_flip_p
 from pytest_okn.report.statistics import Interval
 from pytest_okn.report.statistics import beta_quantile
@@ -19,7 +20,6 @@ from pytest_okn.report.statistics import paired_difference
 from pytest_okn.report.statistics import pass_all_k
 from pytest_okn.report.statistics import pass_at_k
 from pytest_okn.report.statistics import t_quantile
-from pytest_okn.report.wording import show_interval
 from support.constructed import result
 
 STUDIES = 1000

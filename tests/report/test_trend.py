@@ -3,6 +3,7 @@ import pytest
 from pytest_okn.cli import main
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.tools import Tool
+from pytest_okn.report.trend.nights import in_words
 from pytest_okn.report.trend.nights import marks
 from pytest_okn.report.trend.nights import nights_of
 from pytest_okn.report.trend.sections import trend_sections
@@ -115,14 +116,16 @@ def test_a_trait_that_a_model_gains_is_a_change(tmp_path):
         run_of([result()], tmp_path, run_id=str(day), day=day, models={"m": traits})
         for day, traits in enumerate([{}, {"effort": "high"}], 1)
     ]
-    assert [c.detail for c in nights_of(runs)[1].changes] == ["m: effort was not set; is now high"]
+    assert [how for _, how in in_words(nights_of(runs)[1].changes)] == [
+        "m: effort was not set; is now high"
+    ]
 
 
 def test_a_rewritten_key_is_a_change_even_with_the_same_rows(tmp_path):
     runs = [night(tmp_path, 1), night(tmp_path, 2)]
     for run, query in zip(runs, "ab", strict=True):
         run.info.manifest.plan.questions["c/b"]["query"] = query
-    assert [c.detail for c in nights_of(runs)[1].changes] == ["another query for c/b"]
+    assert [how for _, how in in_words(nights_of(runs)[1].changes)] == ["another query for c/b"]
 
 
 def test_a_resumed_run_counts_once_and_a_partial_one_says_so(tmp_path):

@@ -10,6 +10,9 @@ from statistics import fmean
 
 from pytest_okn.kinds.prose.grade import ProseGrade
 from pytest_okn.kinds.prose.grade import ProseResult
+from pytest_okn.report.cells import optional
+from pytest_okn.report.cells import show_fraction
+from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
@@ -29,16 +32,12 @@ def sections(results: Sequence[ProseResult]) -> list[Section]:
     judged = [each for each in _checked(results) if each.judge_scores]
     found = [Section("Relation checks", list(_checks(results)), in_terminal=True)]
     if written:
-        named = [(str(result.id), result) for result in written]
-        found.append(Section("Extraction", extraction_blocks(named), in_terminal=True))
+        texts = [(str(result.id), result) for result in written]
+        found.append(Section("Extraction", extraction_blocks(texts), in_terminal=True))
     if any("judge" in each.review_spend for each in results):
         blocks = [Paragraph(describe_noise(judged)), *writer_blocks(results)]
         found.append(Section("The judge, beside the checks", blocks, in_terminal=True))
     return found
-
-
-def share(count: int, total: int) -> str:
-    return f"{count}/{total}" if total else "-"
 
 
 def noise_floor(grades: Sequence[ProseGrade]) -> float | None:
@@ -76,9 +75,12 @@ def extraction_blocks(named: Sequence[tuple[str, ProseGrade]]) -> list[Block]:
     agreements = [each.extractions_agree for _, each in named if each.extractions_agree is not None]
     counts = Counter(kind for _, each in named for kind in {found.kind for found in each.audit})
     rows = [
-        ["both extractions fire the same checks", share(sum(agreements), len(agreements))],
-        ["the extractor back-filled a citation", share(counts["citation"], len(named))],
-        ["the extractor gave a quote that is not there", share(counts["quote"], len(named))],
+        ["both extractions fire the same checks", show_fraction(sum(agreements), len(agreements))],
+        ["the extractor back-filled a citation", show_fraction(counts["citation"], len(named))],
+        [
+            "the extractor gave a quote that is not there",
+            show_fraction(counts["quote"], len(named)),
+        ],
     ]
     lines = [f"{name}: {finding}" for name, each in named for finding in each.audit]
     if len(lines) > _MOST_FINDINGS:
@@ -93,7 +95,9 @@ def extraction_blocks(named: Sequence[tuple[str, ProseGrade]]) -> list[Block]:
 def writer_blocks(results: Sequence[ProseResult]) -> list[Block]:
     """The writers as the checks rank them and as the judge does. A baseline is no writer."""
     written = [each for each in results if not each.is_baseline]
-    attempts = {name_of(group): each for group, each in grouped(written, Group.of).items()}
+    attempts: dict[str, list[ProseResult]] = {
+        name_of(group): each for group, each in grouped(written, Group.of).items()
+    }
     writers = {name: checked for name, each in attempts.items() if (checked := _checked(each))}
     if not writers:
         return [Paragraph("No writer's text was checked, so there is nobody to rank.")]
@@ -112,20 +116,20 @@ def writer_blocks(results: Sequence[ProseResult]) -> list[Block]:
     rows = [
         [
             name,
-            str(len(writers[name])),
-            f"{violations[name]:.2f}",
+            show_number(len(writers[name])),
+            show_number(violations[name], ".2f"),
             _rank(name, by_checks),
-            str(len(judged[name])),
-            f"{scores[name]:.2f}" if name in scores else "-",
+            show_number(len(judged[name])),
+            show_number(scores.get(name), ".2f"),
             _rank(name, by_judge),
-            *[str(lost[name])] * any(lost.values()),
+            show_number(lost[name]),
         ]
         for name in sorted(writers, key=lambda name: -by_checks[name])
     ]
     header = ["writer", "texts", "violations", "rank by checks", "judged", "score", "rank by judge"]
     note = "Violations and scores are means for a text. The judge never decides an outcome."
+    header.append(optional("unchecked"))
     if any(lost.values()):
-        header.append("unchecked")
         note += (
             f" In the ranks, an error or a missing text counts as {counted(worst, 'violation')}, "
             "one more than the worst text has, and as a score of 0."
@@ -147,7 +151,10 @@ def _checks(results: Sequence[ProseResult]) -> Iterator[Block]:
     for group, each in grouped(results, Group.of).items():
         grades = _checked(each)
         counts = Counter(name for grade in grades for name in sorted(grade.failed_checks))
-        rows += [[name_of(group), name, share(n, len(grades))] for name, n in counts.most_common()]
+        rows += [
+            [name_of(group), name, show_fraction(n, len(grades))]
+            for name, n in counts.most_common()
+        ]
     if rows:
         yield Table(["writer", "check", "fired on"], rows)
     elif checked := _checked(results):
@@ -160,5 +167,5 @@ def _checks(results: Sequence[ProseResult]) -> Iterator[Block]:
 def _rank(name: str, merits: Mapping[str, float]) -> str:
     """Ties share a rank."""
     if name not in merits:
-        return "-"
-    return str(1 + sum(round(merit - merits[name], 9) > 0 for merit in merits.values()))
+        return show_number(None)
+    return show_number(1 + sum(round(merit - merits[name], 9) > 0 for merit in merits.values()))

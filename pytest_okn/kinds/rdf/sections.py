@@ -14,6 +14,9 @@ from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.kinds.rdf.denotation import Identifier
 from pytest_okn.kinds.rdf.grade import RdfResult
 from pytest_okn.report import style
+from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
@@ -24,9 +27,8 @@ from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
-from pytest_okn.report.wording import NOTHING
+from pytest_okn.report.wording import ERRORS
 from pytest_okn.report.wording import name_of
-from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import with_error_ranges
 
 if TYPE_CHECKING:
@@ -54,7 +56,7 @@ _MOST_TERMS = 15
 
 
 def sections(results: Sequence[RdfResult]) -> list[Section]:
-    groups = {name_of(group): each for group, each in grouped(results, Group.of).items()}
+    groups: Groups = {name_of(group): each for group, each in grouped(results, Group.of).items()}
     groups = {name: groups[name] for name in sorted(groups, key=lambda n: (_rank(groups[n]), n))}
     return [
         Section("Oracle: by model", [_by_model(groups)], in_terminal=True),
@@ -131,12 +133,12 @@ def _by_model(groups: Groups) -> Table:
                 *(show_score(_share(results, measure)) for measure in _MEASURES),
                 show_score(mean_score(results)),
                 show_score(1 - fabricated / used if used else None),
-                str(fabricated) if errors < len(results) else NOTHING,
-                str(len(results) - errors),
-                str(errors),
+                show_number(fabricated if errors < len(results) else None),
+                show_number(len(results) - errors),
+                show_number(errors),
             ]
         )
-    header = ["passed", "term existence", "fabricated terms", "graded", "errors"]
+    header = ["passed", "term existence", "fabricated terms", "graded", ERRORS]
     return with_error_ranges(Table(["model", *_MEASURES, *header], rows), groups.values())
 
 
@@ -166,7 +168,7 @@ def _most_fabricated(groups: Groups) -> Block:
     rows = [
         [
             term,
-            str(counts[term].total()),
+            show_number(counts[term].total()),
             nearest.get(term, NOTHING),
             ", ".join(f"{name} ({count})" for name, count in counts[term].most_common()),
         ]

@@ -7,6 +7,7 @@ from pytest_okn.report.arrangement import graph_and_side
 from pytest_okn.report.arrangement import look_of
 from pytest_okn.report.arrangement import symbol_of
 from pytest_okn.report.arrangement import template_of
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.glossary import meanings
 from pytest_okn.report.page.views import View
 from pytest_okn.report.scores import Group
@@ -21,7 +22,6 @@ from pytest_okn.report.wording import reason_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
-from pytest_okn.report.wording import show_score
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import digest
 from pytest_okn.util.text import printable

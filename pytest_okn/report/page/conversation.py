@@ -11,12 +11,12 @@ from pytest_okn.gateway.dialects import has_failed
 from pytest_okn.gateway.dialects import table_in
 from pytest_okn.gateway.reading import Reading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
+from pytest_okn.report.cells import show_seconds
 from pytest_okn.report.page.views import Caps
 from pytest_okn.report.page.views import View
 from pytest_okn.report.page.views import clean
 from pytest_okn.report.page.views import plain
 from pytest_okn.report.page.views import rows
-from pytest_okn.report.wording import show_seconds
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 

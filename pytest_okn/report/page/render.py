@@ -44,13 +44,12 @@ _PLAIN_CHARACTERS = 4_000_000  # shared out among the questions
 
 
 class Episodes:
-    """The episodes, as the page holds them. They need no figure, so those are drawn meanwhile."""
+    """The episodes, as the page holds them."""
 
     def __init__(self, study: Study, folder: Path) -> None:
         self.study = study
         self.catalogue = Catalogue(study)
         self.elements = list(_elements(self.catalogue, folder))
-        _template()  # compiling it is the other work that can be done meanwhile
 
 
 def render_page(
@@ -75,7 +74,7 @@ def render_page(
             for part in get_args(Part)
             if part in by_part or (part == "episodes" and catalogue)
         },
-        links=Links(catalogue).of if catalogue else lambda table, kind: None,
+        links=Links(catalogue).of if catalogue else lambda table: None,
         short_names={name_of(group): name for group, name in short_names(groups).items()},
         saved=tables,
         embedded=partial(_embedded, folder / "figures"),

@@ -10,6 +10,9 @@ from urllib.parse import quote
 from pytest_okn.core.episode import Episode
 from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.record import KeyText
+from pytest_okn.report.cells import show_score
+from pytest_okn.report.cells import show_seconds
+from pytest_okn.report.cells import show_spend
 from pytest_okn.report.page.conversation import conversation
 from pytest_okn.report.page.embedding import as_json
 from pytest_okn.report.page.views import Caps
@@ -20,9 +23,6 @@ from pytest_okn.report.page.views import folded_text
 from pytest_okn.report.page.views import inside
 from pytest_okn.report.page.views import notice
 from pytest_okn.report.study import Entry
-from pytest_okn.report.wording import format_spend
-from pytest_okn.report.wording import show_score
-from pytest_okn.report.wording import show_seconds
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
 
@@ -124,4 +124,4 @@ def _facts(result: Result) -> Iterator[str]:
         yield f"{wall}, of which server {server}"
     if result.input_tokens is not None and result.output_tokens is not None:
         yield f"{result.input_tokens:,} tokens in, {result.output_tokens:,} out"
-    yield f"cost {format_spend(result.spend)}"
+    yield f"cost {show_spend(result.spend)}"

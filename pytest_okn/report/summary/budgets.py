@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING
 from typing import NamedTuple
 
 from pytest_okn.report import style
+from pytest_okn.report.cells import TableCell
+from pytest_okn.report.cells import show_fraction
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Curve
 from pytest_okn.report.document import Figure
@@ -123,17 +125,23 @@ def _in_currency(
         yield Paragraph(f"There is no table for {currency.name}: no correct attempt spent any.")
         return
     limits = _four_budgets(spends)
+
+    def within(curve: Curve, limit: float) -> TableCell:
+        cell = show_fraction(_within(curve, limit), curve.attempts)
+        amount = {currency.unit: limit} if limit < math.inf else {}
+        return TableCell.of(cell, values={**cell.values, **amount})
+
     rows = [
-        [
-            curve.name,
-            *(f"{_within(curve, limit)}/{curve.attempts}" for limit in (*limits, math.inf)),
-        ]
-        for curve in curves
+        [curve.name, *(within(curve, each) for each in (*limits, math.inf))] for curve in curves
     ]
     yield Paragraph(f"Correct attempts within a budget of {currency.name} per attempt:")
     name = figure_name(f"budget-{currency.slug}", kind)
-    header = ["model", *(f"≤ {currency.show(limit)}" for limit in limits), "no limit"]
-    yield Table(header, rows, name)
+    # The budgets follow from the data, so the CSV numbers them, and has each amount in a column.
+    headings = (
+        TableCell.of(f"≤ {currency.show(limit)}", values={"": f"budget {number}"})
+        for number, limit in enumerate(limits, 1)
+    )
+    yield Table(["model", *headings, "no limit"], rows, name)
     yield Figure(
         name,
         f"Attempts that were correct within each budget of {currency.name}. A line steps up at "
@@ -166,7 +174,10 @@ def _lead_table(
         (n for n in range(3, 7) if len({currency.show(at, n) for at, _ in shown}) == len(shown)), 7
     )
     rows = [
-        [currency.show(budget, digits), ", ".join(names) + " (tied)" * (len(names) > 1)]
+        [
+            TableCell.of(currency.show(budget, digits), values={currency.unit: budget}),
+            names[0] if len(names) == 1 else f"{', '.join(names)} (tied)",
+        ]
         for budget, names in shown
     ]
     yield Table(["from a budget of", "in the lead"], rows, name)

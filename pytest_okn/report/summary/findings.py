@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import named
+from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Note
@@ -14,7 +17,6 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.study import Study
-from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import count_correct
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import UpstreamFault
@@ -44,7 +46,8 @@ def findings(study: Study) -> list[Section]:
     for (tool, kind), sightings in sorted(seen.items(), key=lambda item: -len(item[1])):
         episodes = list({id(each.result): each.result for each in sightings}.values())
         calls = sum(each.fault.tool is not None for each in sightings)
-        rows.append([tool, kind, *map(str, (calls, len(episodes), count_correct(episodes)))])
+        counts = map(show_number, (calls, len(episodes), count_correct(episodes)))
+        rows.append([tool, named(kind, fault=kind), *counts])
         examples += _examples(sightings)
     table = Table(["tool", "fault", "calls", "episodes", "still correct"], rows)
     return [

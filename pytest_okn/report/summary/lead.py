@@ -7,6 +7,13 @@ from collections.abc import Sequence
 from pytest_okn.core.episode import Spend
 from pytest_okn.kinds.table import DEFAULT_KIND
 from pytest_okn.kinds.table import kind_named
+from pytest_okn.report.cells import TableCell
+from pytest_okn.report.cells import named
+from pytest_okn.report.cells import optional
+from pytest_okn.report.cells import show_interval
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_score
+from pytest_okn.report.cells import show_spend
 from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Bar
 from pytest_okn.report.document import Block
@@ -26,10 +33,12 @@ from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary.uncertainty import separation
+from pytest_okn.report.wording import CORRECT
+from pytest_okn.report.wording import ERRORS
 from pytest_okn.report.wording import ERRORS_AS_ZERO
+from pytest_okn.report.wording import MISSES
 from pytest_okn.report.wording import UNEXPLAINED
 from pytest_okn.report.wording import figure_name
-from pytest_okn.report.wording import format_spend
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import name_of
@@ -37,10 +46,9 @@ from pytest_okn.report.wording import reason_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
-from pytest_okn.report.wording import show_interval
-from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
+from pytest_okn.runs.changes import offer_changes
 from pytest_okn.runs.result import Result
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
@@ -97,11 +105,11 @@ def _troubles_of_runs(study: Study) -> Iterator[str]:
             reasons = "; ".join(line.removeprefix("  FAIL ") for line in failures)
             yield f"{name} failed its gate: {redact(reasons)}."
         if run.info.unreported:
-            spent = format_spend(run.info.unreported)
+            spent = show_spend(run.info.unreported)
             yield f"{name} also paid for tries that are in no table here; their cost: {spent}."
         if graphs := run.info.manifest.rescored_on:
             yield f"{name} ran any new keys and controls on other graphs: {graphs}."
-        if changes := run.tool_changes(run):
+        if changes := {c: None for each in run.offers.values() for c in offer_changes(each)}:
             yield f"{name} saw the tools change, and pools its episodes: {'; '.join(changes)}."
 
 
@@ -136,14 +144,12 @@ def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
     for group, each in groups.items():
         score, errors = mean_score(each), count_errors(each)
         interval = None if score is None else mean_interval(clustered(each))
-        cost = format_spend(Spend.total(result.spend for result in each))
+        cost = show_spend(Spend.total(result.spend for result in each))
         scores = [show_correct(each), show_score(score), show_interval(interval)]
-        rows.append([name_of(group), *scores, cost, str(errors)])
+        rows.append([name_of(group), *scores, cost, show_number(errors)])
         at_best = score_range(each)[1] if errors else None
         bars.append(None if score is None else Bar(score, interval or (score, score), at_best))
-    header = ["model", "correct", score_name(kind), "95% interval", "cost", "errors"]
-    if not count_errors(results):
-        header, rows = header[:-1], [row[:-1] for row in rows]
+    header = ["model", CORRECT, score_name(kind), "95% interval", "cost", optional(ERRORS)]
     table = Table(header, rows, figure_name("results", kind), (), bars, 2)
     blocks: list[Block] = [with_error_ranges(table, groups.values())]
     if count_errors(results):
@@ -166,15 +172,20 @@ def main_reasons(kind: str, results: Sequence[Result]) -> list[Section]:
     if not (misses := counts.total()):
         return []
     unexplained = counts.pop(UNEXPLAINED, 0)
-    shown = sorted(counts.items(), key=lambda each: (-each[1], each[0]))[:_MOST_REASONS]
+    commonest = sorted(counts.items(), key=lambda each: (-each[1], each[0]))[:_MOST_REASONS]
+    shown = [(named(reason, reason=reason), count) for reason, count in commonest]
     if others := len(counts) - len(shown):
         rest = counts.total() - sum(count for _, count in shown)
-        shown.append((counted(others, "other reason"), rest))
-    shown += [(UNEXPLAINED, unexplained)] * bool(unexplained)
+        shown.append((TableCell.of(counted(others, "other reason"), link="#misses"), rest))
+    shown += [(named(UNEXPLAINED, reason=UNEXPLAINED), unexplained)] * bool(unexplained)
     table = Table(
-        ["reason", "misses", "share"],
-        [[reason, str(count), f"{count / misses:.0%}"] for reason, count in shown],
+        ["reason", MISSES, "share"],
+        [
+            [reason, show_number(count), show_number(count / misses, ".0%")]
+            for reason, count in shown
+        ],
         figure_name("reasons", kind),
         bars=[Bar(count / max(count for _, count in shown)) for _, count in shown],
+        filters=MISSES.filters,
     )
     return [Section(titled("Main reasons for misses", kind), [table], in_terminal=True)]

@@ -4,6 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pytest_okn import data
+from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import named
+from pytest_okn.report.cells import optional
+from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Items
@@ -12,12 +16,14 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.run import RunInfo
+from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary.lead import MOST_NOTES
 from pytest_okn.report.summary.lead import notes_of
-from pytest_okn.report.wording import NOTHING
+from pytest_okn.report.wording import ERRORS
 from pytest_okn.report.wording import capped
+from pytest_okn.report.wording import full_name_of
 from pytest_okn.sparql.connect import EMBEDDED
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
@@ -60,12 +66,12 @@ def data_and_credits(study: Study) -> list[Section]:
 
 def errors(study: Study) -> list[Section]:
     failed = (result for result in study.results if result.verdict == "error")
-    counts = Counter((result.model, one_line(result.message)) for result in failed)
+    counts = Counter((full_name_of(Group.of(r)), one_line(r.message)) for r in failed)
     if not counts:
         return []
-    rows = [[model, str(n), message] for (model, message), n in counts.most_common()]
-    note = Note("An error is the run's own trouble. It has no grade, and is in no denominator.")
-    table = Table(["model", "episodes", "error"], rows)
+    rows = [[model, show_number(n), message] for (model, message), n in counts.most_common()]
+    note = Note("An error is the run's own trouble. It has no grade, and counts as 0.")
+    table = Table(["model", "episodes", "error"], rows, filters=ERRORS.filters)
     return [Section("Errors", [note, *capped(table, "episodes.csv")], in_terminal=True)]
 
 
@@ -75,17 +81,17 @@ def _models(study: Study) -> Table:
         baseline = results[0].is_baseline
         rows.append(
             [
-                name,
+                named(name, model=name),
                 "no model"
                 if baseline
                 else _distinct(r.resolved_model for r in results) or "not reported",
                 NOTHING if baseline else _distinct(r.effort for r in results) or "default",
                 _distinct(result.agent_version for result in results) or NOTHING,
-                str(len(results)),
+                show_number(len(results)),
             ]
         )
-    header = ["model", "resolved as", "effort", "agent version", "episodes"]
-    return Table(header, rows).without_empty_columns()
+    header = ["model", "resolved as", optional("effort"), optional("agent version"), "episodes"]
+    return Table(header, rows)
 
 
 def _settings(info: RunInfo) -> dict[str, str | None]:

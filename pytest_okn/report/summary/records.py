@@ -6,20 +6,23 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from pytest_okn.report.arrangement import graph_and_side
+from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import named
+from pytest_okn.report.cells import optional
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
-from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import count_correct
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import show_correct
-from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
 from pytest_okn.runs.result import Result
 
@@ -42,11 +45,12 @@ def graph_or_join(kind: str, results: Sequence[Result]) -> list[Section]:
         if side == "single" and (cross := sides.get((graph, "cross", group))):
             upstream = sum(result.verdict == "upstream" for result in (*single, *cross))
             scores = [show_correct(single), show_correct(cross), _failed_at(single, cross)]
-            rows.append([graph, name_of(group), *scores, str(upstream or NOTHING)])
+            rows.append([named(graph, graph=graph), name_of(group), *scores, show_number(upstream)])
     if not rows:
         return []
-    header = ["graph", "model", "single", "cross", "failed at", "misses after upstream faults"]
-    table = Table(header, sorted(rows, key=lambda row: row[0])).without_empty_columns()
+    header = ["graph", "model", "single", "cross", "failed at"]
+    header.append(optional("misses after upstream faults"))
+    table = Table(header, sorted(rows, key=lambda row: row[0]))
     note = Note(
         "A miss on the question about one graph is a failure at the graph. Doing worse on the "
         "question that joins it to another is a failure at the join."
@@ -70,12 +74,18 @@ def spread(kind: str, results: Sequence[Result]) -> list[Section]:
     if not found:
         return []
     rows = [
-        [question, each.condition or NOTHING, each.lowest, each.highest, show_score(each.width)]
+        [
+            named(question, record=question),
+            each.condition or NOTHING,
+            each.lowest,
+            each.highest,
+            show_score(each.width),
+        ]
         for question, each in sorted(found, key=lambda pair: -round(pair[1].width, 9))
     ]
-    table = Table(["question", "condition", "lowest", "highest", "spread"], rows)
+    table = Table(["question", optional("condition"), "lowest", "highest", "spread"], rows)
     note = Note(f"Each model's {score_name(kind)}. A spread of 0 tells no two models apart.")
-    blocks = [*capped(table.without_empty_columns(), "QUESTIONS.md"), note]
+    blocks = [*capped(table, "QUESTIONS.md"), note]
     return [Section(titled("Spread across models", kind), blocks)]
 
 

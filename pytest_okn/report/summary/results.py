@@ -12,6 +12,12 @@ from typing import get_args
 
 from pytest_okn.core.grade import Verdict
 from pytest_okn.records.record import Arm
+from pytest_okn.report.cells import TableCell
+from pytest_okn.report.cells import named
+from pytest_okn.report.cells import optional
+from pytest_okn.report.cells import show_interval
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
@@ -26,10 +32,10 @@ from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.statistics import pass_all_k
 from pytest_okn.report.statistics import pass_at_k
+from pytest_okn.report.wording import CORRECT
 from pytest_okn.report.wording import ERROR_RANGE
 from pytest_okn.report.wording import ERRORS_AS_ZERO
 from pytest_okn.report.wording import NO_CATEGORY
-from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import count_correct
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import name_of
@@ -37,8 +43,6 @@ from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import show_error_range
-from pytest_okn.report.wording import show_interval
-from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
@@ -48,16 +52,19 @@ Groups = Mapping[Group, Sequence[Result]]
 
 
 def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
-    present = {result.arm for result in results}
-    if not (arms := [arm for arm in get_args(Arm) if arm in present]):
+    if not any(result.arm for result in results):
         return []
-    measures = ("correct", score_name(kind).removeprefix("mean "))
+    arms, header = get_args(Arm), ["model"]
+    for arm in arms:
+        score = f"{arm} {score_name(kind).removeprefix('mean ')}"
+        headings = [named(f"{arm} correct", arm=arm), score]
+        header += headings if any(r.arm == arm for r in results) else map(optional, headings)
     groups = ranked(results)
     rows = [
         [name_of(group), *(cell for a in arms for cell in _score([r for r in each if r.arm == a]))]
         for group, each in groups.items()
     ]
-    table = Table(["model", *(f"{arm} {name}" for arm in arms for name in measures)], rows)
+    table = Table(header, rows)
     for arm in arms:
         of_arm = ([r for r in each if r.arm == arm] for each in groups.values())
         table = with_error_ranges(table, of_arm, f"{arm} {ERROR_RANGE}")
@@ -68,14 +75,18 @@ def by_category(kind: str, results: Sequence[Result]) -> list[Section]:
     if not any(result.categories for result in results):
         return []
     note = "A question counts in each of its categories."
-    blocks = by_label(kind, results, "category", lambda r: r.categories or [NO_CATEGORY], note)
+    blocks = by_label(kind, results, "category", _categories, note)
     return [Section(titled("Results by category", kind), blocks)]
+
+
+def _categories(result: Result) -> list[TableCell]:
+    return [named(each, category=each) for each in result.categories or [NO_CATEGORY]]
 
 
 def by_corpus(kind: str, results: Sequence[Result]) -> list[Section]:
     if len({result.corpus for result in results}) < 2:
         return []
-    blocks = by_label(kind, results, "corpus", lambda result: [result.corpus])
+    blocks = by_label(kind, results, "corpus", lambda r: [named(r.corpus, corpus=r.corpus)])
     return [Section(titled("Results by corpus", kind), blocks)]
 
 
@@ -97,7 +108,7 @@ def by_label(
     for label in sorted(labelled, key=lambda label: (-sizes[label], label)):
         groups = grouped(labelled[label], Group.of)
         means = [mean_score(groups.get(group, [])) for group in names]
-        rows.append([label, str(sizes[label]), *map(show_score, means)])
+        rows.append([label, show_number(sizes[label]), *map(show_score, means)])
         shades.append([None, None, *means])
         if count_errors(labelled[label]):
             ranges.append([label, *(show_error_range(groups.get(group, [])) for group in names)])
@@ -117,7 +128,7 @@ def without_faults(kind: str, results: Sequence[Result]) -> list[Section]:
         for group, each in groups.items()
         for interval in [mean_interval(clustered(each))]
     ]
-    table = Table(["model", "correct", score_name(kind), "95% interval"], rows)
+    table = Table(["model", CORRECT, score_name(kind), "95% interval"], rows)
     blocks: list[Block] = [
         Paragraph(f"Less the {counted(faulted, 'graded episode')} that met one, right or wrong:"),
         with_error_ranges(table, groups.values()),
@@ -151,8 +162,10 @@ def _verdicts(groups: Groups) -> Table:
     rows = []
     for group, results in groups.items():
         counts = Counter(result.verdict for result in results)
-        rows.append([name_of(group), *(str(counts[verdict]) for verdict in verdicts)])
-    return Table(["model", *(verdict.replace("_", " ") for verdict in verdicts)], rows)
+        rows.append([name_of(group), *(show_number(counts[verdict]) for verdict in verdicts)])
+    return Table(
+        ["model", *(named(each.replace("_", " "), verdict=each) for each in verdicts)], rows
+    )
 
 
 def _pass_rates(groups: Groups) -> Iterator[Block]:
@@ -192,10 +205,11 @@ def _tallies(results: Sequence[Result]) -> list[tuple[int, int]]:
 
 
 def _rates(tallies: Sequence[tuple[int, int]], k: int, asked: int) -> list[str]:
-    if not (enough := [(n, correct) for n, correct in tallies if n >= k]):
-        return [NOTHING, NOTHING]
-    remain = f" ({len(enough)} of {asked})" if len(enough) < asked else ""
-    return [
-        show_score(fmean(estimate(n, correct, k) for n, correct in enough)) + remain
-        for estimate in (pass_at_k, pass_all_k)
-    ]
+    enough = [(n, correct) for n, correct in tallies if n >= k]
+    cells: list[str] = []
+    for estimate in (pass_at_k, pass_all_k):
+        rate = fmean(estimate(n, correct, k) for n, correct in enough) if enough else None
+        remain = f" ({len(enough)} of {asked})" if 0 < len(enough) < asked else ""
+        values = {"": rate, "questions": len(enough)}
+        cells.append(TableCell.of(show_score(rate) + remain, values=values))
+    return cells

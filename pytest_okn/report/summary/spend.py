@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import Spend
+from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import TableCell
+from pytest_okn.report.cells import show_seconds
+from pytest_okn.report.cells import show_spend
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
@@ -13,11 +17,9 @@ from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.study import Study
-from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import count_correct
-from pytest_okn.report.wording import format_spend
+from pytest_okn.report.wording import full_name_of
 from pytest_okn.report.wording import graded
-from pytest_okn.report.wording import show_seconds
 from pytest_okn.runs.result import Result
 
 _HEADER = ("model", "wall time", "in server", "in model", "cost", "per attempt", "per correct")
@@ -27,9 +29,10 @@ def time_and_cost(study: Study) -> list[Section]:
     groups = {g: each for results in study.by_kind.values() for g, each in ranked(results).items()}
     if not groups:
         return []
-    rows = [[str(group), *_times(each), *_costs(each)] for group, each in groups.items()]
+    rows = [[full_name_of(group), *_times(each), *_costs(each)] for group, each in groups.items()]
     blocks: list[Block] = [Table(_HEADER, rows), *_review(groups)]
-    if any("≥" in cell for row in rows for cell in row[1:]):
+    amounts = [cell.values for row in rows for cell in row[1:]]
+    if any(each["is a lower bound"] for each in amounts):
         blocks.append(
             Paragraph("≥ marks a sum with an unknown part, such as an episode that was killed.")
         )
@@ -55,16 +58,16 @@ def time_and_cost(study: Study) -> list[Section]:
             "includes errors and failed tries, and is divided by graded attempts or correct ones."
         )
     )
-    is_known = any(cell not in ("unknown", NOTHING) for row in rows for cell in row[1:])
+    is_known = any(value is not None for each in amounts for value in each.values())
     return [Section("Time and cost", blocks, in_terminal=is_known)]
 
 
-def _times(results: Sequence[Result]) -> list[str]:
+def _times(results: Sequence[Result]) -> list[TableCell]:
     if not (timed := graded(results)):
-        return [NOTHING] * 3
+        return [show_seconds(None).worded(NOTHING)] * 3
     times = [(r.wall_s, r.server_s or 0.0, r.waited_s) for r in timed if r.wall_s is not None]
     if not times:
-        return ["unknown"] * 3
+        return [show_seconds(None)] * 3
     complete = len(times) == len(timed) and all(result.time_complete for result in timed)
     totals = (
         sum(wall for wall, _, _ in times),
@@ -74,15 +77,15 @@ def _times(results: Sequence[Result]) -> list[str]:
     return [show_seconds(total, complete) for total in totals]
 
 
-def _costs(results: Sequence[Result]) -> list[str]:
+def _costs(results: Sequence[Result]) -> list[TableCell]:
     total = Spend.total(result.spend for result in results)
 
-    def divided(count: int) -> str:
+    def divided(count: int) -> TableCell:
         if not count:
-            return NOTHING
-        return format_spend(Spend(usd=total.usd and total.usd / count, complete=total.complete))
+            return show_spend(Spend()).worded(NOTHING)
+        return show_spend(Spend(usd=total.usd and total.usd / count, complete=total.complete))
 
-    return [format_spend(total), divided(len(graded(results))), divided(count_correct(results))]
+    return [show_spend(total), divided(len(graded(results))), divided(count_correct(results))]
 
 
 def _guesses(groups: dict[Group, list[Result]]) -> Iterator[Block]:
@@ -99,7 +102,7 @@ def _review(groups: dict[Group, list[Result]]) -> Iterator[Block]:
     roles = sorted({role for each in reviewed.values() for r in each for role in r.review_spend})
     if roles:
         rows = [
-            [str(group), *(_spent_on(role, results) for role in roles)]
+            [full_name_of(group), *(_spent_on(role, results) for role in roles)]
             for group, results in reviewed.items()
         ]
         yield Paragraph("Spent on reviewing the replies, and not in the costs above:")
@@ -107,4 +110,4 @@ def _review(groups: dict[Group, list[Result]]) -> Iterator[Block]:
 
 
 def _spent_on(role: str, results: Sequence[Result]) -> str:
-    return format_spend(Spend.total(result.review_spend.get(role, FREE) for result in results))
+    return show_spend(Spend.total(result.review_spend.get(role, FREE) for result in results))

@@ -7,6 +7,11 @@ from typing import get_args
 
 from pytest_okn.records.record import Arm
 from pytest_okn.report.arrangement import template_of
+from pytest_okn.report.cells import named
+from pytest_okn.report.cells import optional
+from pytest_okn.report.cells import show_interval
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Section
@@ -18,14 +23,12 @@ from pytest_okn.report.statistics import Clusters
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.summary.results import by_label
-from pytest_okn.report.wording import NOTHING
+from pytest_okn.report.wording import CORRECT
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import show_correct
-from pytest_okn.report.wording import show_interval
-from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
@@ -66,18 +69,20 @@ def _templates(results: Sequence[Result]) -> dict[str, list[Result]]:
     found = grouped(results, template_of)
     short = {path: PurePosixPath(path).name for path in sorted(filter(None, found))}
     uses = Counter(short.values())
-    return {name if uses[name] == 1 else path: found[path] for path, name in short.items()}
+    return {
+        named(name if uses[name] == 1 else path, template=path): found[path]
+        for path, name in short.items()
+    }
 
 
 def _within_each(kind: str, templates: dict[str, list[Result]]) -> Table:
-    present = {result.arm for each in templates.values() for result in each}
-    arms = [arm for arm in get_args(Arm) if arm in present]
+    arms, present = get_args(Arm), {result.arm for each in templates.values() for result in each}
     parts = [(name, *group) for name, each in templates.items() for group in ranked(each).items()]
     rows = [
         [
             name,
             name_of(group),
-            str(len(clusters)),
+            show_number(len(clusters)),
             show_correct(each),
             show_score(mean_score(each)),
             show_interval(mean_interval(clusters) if graded(each) else None),
@@ -87,8 +92,10 @@ def _within_each(kind: str, templates: dict[str, list[Result]]) -> Table:
         for clusters in [clustered(each)]
     ]
     score = score_name(kind)
-    header = ["template", "model", "cases", "correct", score, "95% interval"]
-    header += [f"{arm} {score.removeprefix('mean ')}" for arm in arms]
+    header = ["template", "model", "cases", CORRECT, score, "95% interval"]
+    for arm in arms:
+        heading = f"{arm} {score.removeprefix('mean ')}"
+        header.append(heading if arm in present else optional(heading))
     return with_error_ranges(Table(header, rows), (each for _, _, each in parts))
 
 
@@ -100,8 +107,10 @@ def _across(kind: str, templates: dict[str, list[Result]]) -> Table:
             for name, each in grouped(results, template_of).items()
         }
         interval = mean_interval(clusters)
-        shown = show_interval(interval) if interval else "none: one template"
-        scores = [show_score(mean_score(results)), shown if graded(results) else NOTHING]
-        rows.append([name_of(group), str(len(clusters)), *scores])
+        shown = show_interval(interval if graded(results) else None)
+        if graded(results) and not interval:
+            shown = shown.worded("none: one template")
+        scores = [show_score(mean_score(results)), shown]
+        rows.append([name_of(group), show_number(len(clusters)), *scores])
     table = Table(["model", "templates", score_name(kind), "95% interval"], rows)
     return with_error_ranges(table, groups.values())

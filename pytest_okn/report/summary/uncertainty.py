@@ -9,6 +9,10 @@ from typing import NamedTuple
 
 from pytest_okn.kinds.table import kind_named
 from pytest_okn.report import style
+from pytest_okn.report.cells import show_interval
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_p
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
@@ -26,21 +30,21 @@ from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import fewest_clusters
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.wording import ERROR_RANGE
-from pytest_okn.report.wording import NOTHING
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import short_names
-from pytest_okn.report.wording import show_interval
-from pytest_okn.report.wording import show_score
 from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 
 if TYPE_CHECKING:
     import matplotlib.figure
+
+
+_ONE_CLUSTER = "none: one cluster"
 
 
 class _Estimate(NamedTuple):
@@ -54,8 +58,8 @@ class _Estimate(NamedTuple):
         return cls(sum(means) / len(means), mean_interval(clusters), at_best)
 
     def cells(self) -> list[str]:
-        interval = show_interval(self.interval) if self.interval else "none: one cluster"
-        return [show_score(self.mean), interval]
+        interval = show_interval(self.interval)
+        return [show_score(self.mean), interval.worded(interval if self.interval else _ONE_CLUSTER)]
 
 
 def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
@@ -64,7 +68,7 @@ def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
         return []
     scores = {group: clustered(each) for group, each in groups.items()}
     names = short_names(groups)
-    estimates = {
+    estimates: dict[str, _Estimate] = {
         names[g]: _Estimate.of(scores[g], score_range(each)[1] if count_errors(each) else None)
         for g, each in groups.items()
     }
@@ -73,7 +77,7 @@ def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
     rows = []
     for group, each in groups.items():
         sizes = (len(scores[group]), sum(map(len, scores[group].values())), len(each))
-        rows.append([name_of(group), *map(str, sizes), *estimates[names[group]].cells()])
+        rows.append([name_of(group), *map(show_number, sizes), *estimates[names[group]].cells()])
         if has_partial_scores:  # elsewhere the score is the share correct
             rows[-1] += _Estimate.of(clustered(each, lambda r: r.verdict == "correct")).cells()
     header += ["share correct", "its interval"] * has_partial_scores
@@ -149,10 +153,10 @@ def _differences(kind: str, groups: Mapping[Group, Sequence[Result]]) -> Iterato
         "of pairs by Holm's method. The data separate two only if the corrected p is at most 0.05 "
         "and the interval leaves out 0. That they cannot does not make the two equal."
     )
+    header.insert(-1, ERROR_RANGE)
+    for row, pair in zip(rows, pairs, strict=True):
+        row.insert(-1, _error_range(groups[pair.first], groups[pair.second]))
     if any(map(count_errors, groups.values())):
-        header.insert(-1, ERROR_RANGE)
-        for row, pair in zip(rows, pairs, strict=True):
-            row.insert(-1, _error_range(groups[pair.first], groups[pair.second]))
         note += (
             " Errors count as 0, and the error range has every difference that they leave "
             "possible. A lead must stand even if the second's errors had all been correct."
@@ -162,17 +166,24 @@ def _differences(kind: str, groups: Mapping[Group, Sequence[Result]]) -> Iterato
 
 def _cells(pair: ModelPair, pairs: int) -> list[str]:
     if (difference := pair.difference) is None:
-        return [*[NOTHING] * 4, "0", "share no question"]
+        return [
+            show_number(None),
+            show_interval(None),
+            show_p(None),
+            show_p(None),
+            show_number(0),
+            "share no question",
+        ]
     verdict = "separate them" if pair.separates else "cannot separate them"
     if pair.rests_on_errors:
         verdict += ": errors could close the gap"
     elif not pair.separates and difference.clusters < fewest_clusters(pairs):
         verdict += ": too few clusters"
     return [
-        f"{abs(difference.mean):+.2f}",
+        show_number(abs(difference.mean), "+.2f"),
         show_interval(difference.interval, "+"),
-        *(f"{p:.3f}" if p >= 0.001 else "≤ 0.001" for p in (difference.p, pair.corrected_p)),
-        str(difference.clusters),
+        *map(show_p, (difference.p, pair.corrected_p)),
+        show_number(difference.clusters),
         verdict,
     ]
 
@@ -181,7 +192,7 @@ def _error_range(first: Sequence[Result], second: Sequence[Result]) -> str:
     shared = {result.question for result in first} & {result.question for result in second}
     sides = [[result for result in side if result.question in shared] for side in (first, second)]
     if not any(map(count_errors, sides)):
-        return NOTHING
+        return show_interval(None)
     (low, high), (other_low, other_high) = map(score_range, sides)
     return show_interval(Interval(low - other_high, high - other_low), "+")
 

@@ -3,41 +3,39 @@
 from collections import Counter
 from collections.abc import Iterable
 from collections.abc import Iterator
+from collections.abc import Mapping
 from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import field
 from dataclasses import replace
 from datetime import UTC
 from datetime import datetime
-from typing import Literal
-from typing import NamedTuple
+from typing import get_args
 
-from pytest_okn.core.offer import Offer
 from pytest_okn.report.compare import compare
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import listed
+from pytest_okn.runs.changes import ROWS
+from pytest_okn.runs.changes import Change
+from pytest_okn.runs.changes import What
+from pytest_okn.runs.changes import changes_in_turn
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
 
-What = Literal["model", "tools", "key", "question", "setting"]
-
-
-class Change(NamedTuple):
-    what: What
-    detail: str
-    model: str | None = None  # these two, if it concerns only one
-    toolset: str | None = None
-
-    def concerns(self, result: Result) -> bool:
-        if self.toolset and (result.is_baseline or self.toolset != result.tools):
-            return False
-        return self.model in (None, result.model)
+_OF_RECORDS: list[tuple[What, bool, str]] = [
+    ("key", True, "other rows"),
+    ("key", False, "another query"),
+    ("question", False, "other words"),
+]
 
 
 @dataclass
 class Night:
+    """One run in a trend."""
+
     name: str
     run: Run
     groups: dict[Group, list[Result]]
@@ -46,13 +44,39 @@ class Night:
     drops: set[Group] = field(default_factory=set)  # beyond noise, from their night before
 
 
+def in_words(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
+    """Yield what changed and how, with the questions that changed alike in one line."""
+    of_records = grouped(changes, lambda each: (each.what, each.trait == ROWS))
+    new_rows = {each.subject for each in of_records.get(("key", True), [])}
+    for each in (each for each in changes if each.what in ("model", "tools")):
+        subject = f"{each.subject}: {each.trait.replace('_', ' ')} " * (each.what == "model")
+        yield each.what, " ".join(f"{subject}{each.how}".split())
+    for what, is_rows, how in _OF_RECORDS:
+        names = {each.subject for each in of_records.get((what, is_rows), [])}
+        if names := names if (what, is_rows) != ("key", False) else names - new_rows:
+            yield what, f"{how} for {listed(sorted(names))}"
+    yield from (("setting", str(each)) for each in changes if each.what == "setting")
+
+
+def _concerns(change: Change, result: Result) -> bool:
+    if change.what == "tools":
+        return change.subject == result.tools and not result.is_baseline
+    return change.what != "model" or change.subject == result.model
+
+
 def marks(changes: Iterable[Change]) -> str:
-    """The first letter of each thing that changed."""
-    return "".join(dict.fromkeys(change.what[0].upper() for change in changes))
+    """Return the first letter of each thing that changed."""
+    return "".join(what[0].upper() for what in kinds_of(changes))
+
+
+def kinds_of(changes: Iterable[Change]) -> list[str]:
+    """Return the things that changed, such as "model" and "key", each once."""
+    found = {change.what for change in changes}
+    return [what for what in get_args(What) if what in found]
 
 
 def nights_with(group: Group, nights: Sequence[Night]) -> list[Night]:
-    """Those on which it ran, each with what had changed for it since the one before."""
+    """Return the nights on which a group ran, each with what had changed since its night before."""
     own: list[Night] = []
     since: list[Change] = []
     new_keys: set[str] = set()
@@ -60,23 +84,30 @@ def nights_with(group: Group, nights: Sequence[Night]) -> list[Night]:
         since += night.changes
         new_keys |= night.new_keys
         if results := night.groups.get(group):
-            changes = [change for change in since if own and change.concerns(results[0])]
+            changes = [change for change in since if own and _concerns(change, results[0])]
             own.append(replace(night, changes=changes, new_keys=new_keys if own else set()))
             since, new_keys = [], set()
     return own
 
 
 def nights_of(runs: Sequence[Run]) -> list[Night]:
-    """A run that is given twice, as when it was resumed or rescored, counts by its last state."""
+    """Put runs in order of time. One that is given twice, as when rescored, counts as it ended."""
     latest = {run.info.manifest.run_id: run for run in sorted(runs, key=_progress)}
     in_order = sorted(latest.values(), key=lambda run: (_started(run), run.folder))
     nights = [
         Night(name, run, grouped(run.results, Group.of))
         for name, run in zip(_names(in_order), in_order, strict=True)
     ]
-    history = _History()
-    for night in nights:
-        history.add(night)
+    graded: dict[Group, Run] = {}  # each group's latest run with a grade
+    models: set[str] = set()
+    for night, found in zip(nights, changes_in_turn(run.facts for run in in_order), strict=True):
+        newcomers = sorted({group.model for group in night.groups} - models) if models else []
+        night.changes = [Change("model", name, "", "its first night") for name in newcomers]
+        night.changes += (change for change in found if change.trait != "models")
+        night.new_keys = {change.subject for change in found if change.what == "key"}
+        night.drops = _drops(night, graded)
+        models.update(group.model for group in night.groups)
+        graded |= {g: night.run for g, each in night.groups.items() if mean_score(each) is not None}
     return nights
 
 
@@ -102,95 +133,12 @@ def _names(runs: Sequence[Run]) -> Iterator[str]:
         yield name if used[name] == 1 else f"{name} ({used[name]})"
 
 
-class _History:
-    """Each thing as it was last seen, so that a night that lacks it hides no change."""
-
-    def __init__(self) -> None:
-        self._values: dict[tuple[str, ...], object] = {}
-        self._models: dict[str, dict[str, object]] = {}
-        self._offers: dict[str, Offer] = {}  # by toolset
-        self._graded: dict[Group, Run] = {}
-
-    def add(self, night: Night) -> None:
-        run = night.run
-        keys = {result.question: result.key_hash for result in run.results if result.key_hash}
-        night.new_keys = {name for name, key in keys.items() if self._was(key, "key", name)}
-        questions = run.info.manifest.plan.questions.items()
-        reworded = [
-            name for name, parts in questions if self._was(parts.get("question"), "text", name)
-        ]
-        rewritten = [
-            name
-            for name, parts in questions
-            if self._was(parts.get("query"), "query", name) and name not in night.new_keys
-        ]
-        night.changes += self._of_models(run)
-        night.changes += self._of_tools(run)
-        if night.new_keys:
-            night.changes.append(Change("key", f"other rows for {listed(sorted(night.new_keys))}"))
-        if rewritten:
-            night.new_keys.update(rewritten)
-            night.changes.append(Change("key", f"another query for {listed(rewritten)}"))
-        if reworded:
-            night.changes.append(Change("question", f"other words for {listed(reworded)}"))
-        night.changes += self._of_settings(run)
-        night.drops = self._drops(night)
-
-    def _was(self, value: object, *name: str) -> str | None:
-        """Remember a value. If it had another, say so."""
-        before = self._values.get(name, value)
-        self._values[name] = value
-        return None if before == value else f"was {_shown(before)}; is now {_shown(value)}"
-
-    def _of_models(self, run: Run) -> Iterator[Change]:
-        is_first_night = not self._models
-        for model, results in grouped(run.results, lambda result: result.model).items():
-            if model not in self._models and not is_first_night:
-                yield Change("model", f"{model}: its first night", model)
-            now = run.info.manifest.settings.models.get(model, {})
-            before, self._models[model] = self._models.get(model, now), now
-            changes = {
-                trait: f"was {_shown(before.get(trait))}; is now {_shown(now.get(trait))}"
-                for trait in before | now
-                if before.get(trait) != now.get(trait)
-            }
-            for trait in ("resolved_model", "agent_version"):
-                seen = sorted({getattr(result, trait) for result in results} - {None})
-                if seen and (change := self._was(seen, "model", model, trait)):
-                    changes[trait.replace("_", " ")] = change
-            for trait, change in changes.items():
-                yield Change("model", f"{model}: {trait} {change}", model)
-
-    def _of_tools(self, run: Run) -> Iterator[Change]:
-        for toolset, offers in run.offers.items():
-            for offer in offers:
-                for change in self._offers.get(toolset, offer).changes(offer):
-                    yield Change("tools", change, toolset=toolset)
-                self._offers[toolset] = offer
-
-    def _of_settings(self, run: Run) -> Iterator[Change]:
-        for name, value in run.info.manifest.settings.model_dump(exclude={"models"}).items():
-            parts = value.items() if isinstance(value, dict) else [("", value)]
-            for part, each in parts:
-                if change := self._was(each, "setting", name, part):
-                    said = f"{part} changed" if part else change
-                    yield Change("setting", f"{name}: {said}")
-
-    def _drops(self, night: Night) -> set[Group]:
-        before = {g: self._graded[g] for g in night.groups if g in self._graded}
-        dropped = {
-            each.group
-            for earlier in {id(run): run for run in before.values()}.values()
-            for each in compare(night.run, earlier)
-            if before.get(each.group) is earlier and each.dropped
-        }
-        for group, results in night.groups.items():
-            if any(result.score is not None for result in results):
-                self._graded[group] = night.run
-        return dropped
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(str, value))
-    return "not set" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+def _drops(night: Night, graded: Mapping[Group, Run]) -> set[Group]:
+    """Return the groups that dropped beyond noise since their own last night with a grade."""
+    before = {group: graded[group] for group in night.groups if group in graded}
+    return {
+        each.group
+        for earlier in {id(run): run for run in before.values()}.values()
+        for each in compare(night.run, earlier)
+        if before.get(each.group) is earlier and each.dropped
+    }

@@ -15,6 +15,11 @@ from typing import TYPE_CHECKING
 from pytest_okn.core.episode import Spend
 from pytest_okn.report import style
 from pytest_okn.report.arrangement import columns_of
+from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_score
+from pytest_okn.report.cells import show_seconds
+from pytest_okn.report.cells import show_spend
 from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
@@ -28,16 +33,15 @@ from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import score_range
 from pytest_okn.report.trend.nights import Night
+from pytest_okn.report.trend.nights import in_words
+from pytest_okn.report.trend.nights import kinds_of
 from pytest_okn.report.trend.nights import marks
 from pytest_okn.report.trend.nights import nights_with
 from pytest_okn.report.wording import ERRORS_AS_ZERO
-from pytest_okn.report.wording import NOTHING
-from pytest_okn.report.wording import format_spend
+from pytest_okn.report.wording import full_name_of
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import show_correct
-from pytest_okn.report.wording import show_score
-from pytest_okn.report.wording import show_seconds
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
@@ -62,7 +66,7 @@ def trend_sections(nights: Sequence[Night]) -> Iterator[Section]:
         caption += " Errors count as 0, and a pale bar shows the scores that they leave possible."
     inches = (9.0, 4.4 + 0.18 * math.ceil(len(groups) / 3))
     yield Section("Over time", [Figure("trend", caption, partial(_draw, nights, groups), inches)])
-    each = ((night.name, c.what, c.detail) for night in reversed(nights) for c in night.changes)
+    each = ((night.name, *line) for night in reversed(nights) for line in in_words(night.changes))
     rows = list(dict.fromkeys(each))  # several toolsets may have the tool that changed
     nothing = Paragraph("Nothing changed: no model, tool, key, question or setting.")
     changes = Table(["night", "changed", "how"], rows) if rows else nothing
@@ -86,7 +90,7 @@ def _latest(histories: Mapping[Group, Sequence[Night]]) -> Iterator[Block]:
         before = mean_score(earlier[-1].groups[group]) if earlier else None
         rows.append(
             [
-                str(group),
+                full_name_of(group),
                 last.name,
                 show_correct(last.groups[group]),
                 show_score(mean_score(last.groups[group])),
@@ -120,7 +124,7 @@ def _drops(nights: Sequence[Night], group: Group) -> str:
 
 
 def _with_changes(night: Night, group: Group) -> str:
-    changed = listed(list(dict.fromkeys(change.what for change in night.changes)), 5)
+    changed = listed(kinds_of(night.changes), 5)
     events = [f"the {changed} changed"] * bool(changed)
     if faulted := _faulted(night.groups[group]):
         events.append(f"{counted(faulted, 'episode')} met an upstream fault")
@@ -146,7 +150,9 @@ def _questions(nights: Sequence[Night], group: Group) -> list[Block]:
         elif streak:
             since, place = "its first night", (1, 0.0)
         cells = [
-            show_score(mean) + "†" * (question in night.new_keys and mean is not None)
+            show_score(mean).worded(
+                show_score(mean) + "†" * (question in night.new_keys and mean is not None)
+            )
             for mean, night in zip(means, nights, strict=True)
         ]
         shades = [None if mean in (None, 1) else 1 - 0.75 * (mean or 0) for mean in means]
@@ -188,14 +194,14 @@ def _night_row(night: Night, group: Group) -> list[str]:
     time, is_whole = _server_s(results), all(result.time_complete for result in graded(results))
     return [
         night.name + " (partial)" * bool(night.run.missing),
-        str(group),
+        full_name_of(group),
         show_correct(results),
         show_score(mean_score(results)),
-        format_spend(Spend.total(result.spend for result in results)),
-        "unknown" if time is None else show_seconds(time, is_whole),
-        str(_faulted(results)),
-        str(len(results) - len(graded(results))),
-        ", ".join(dict.fromkeys(change.what for change in night.changes)) or NOTHING,
+        show_spend(Spend.total(result.spend for result in results)),
+        show_seconds(time, is_whole),
+        show_number(_faulted(results)),
+        show_number(count_errors(results)),
+        ", ".join(kinds_of(night.changes)) or NOTHING,
     ]
 
 

@@ -1,8 +1,8 @@
 from pytest_okn.kinds.rdf.grade import RdfResult
 from pytest_okn.kinds.rdf.sections import sections
+from pytest_okn.report.cells import NOTHING
 from pytest_okn.report.document import Figure
 from pytest_okn.report.figures import save_figure
-from pytest_okn.report.wording import NOTHING
 
 PASS = {"raw": True, "verified": True, "denotes": True, "terms_used": 4, "terms_fabricated": 0}
 INVENTED = PASS | {

@@ -7,8 +7,8 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.core.stored import Stored
 from pytest_okn.kinds.prose.calls import Call
 from pytest_okn.kinds.prose.calls import Ledger
+from pytest_okn.report.cells import show_spend
 from pytest_okn.report.destination import beside
-from pytest_okn.report.wording import format_spend
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import write_atomically
@@ -84,7 +84,7 @@ class CalibrationFolder:
             raise Stop(self._stopped)
         spent = Spend.total(call.spend for call in self.calls)
         if self._max_usd and (spent.usd or 0) >= self._max_usd:
-            raise Stop(f"{format_spend(spent)} is spent, and --max-usd is {self._max_usd:g}")
+            raise Stop(f"{show_spend(spent)} is spent, and --max-usd is {self._max_usd:g}")
 
     def count(self, call: Call) -> None:
         if call.failure:

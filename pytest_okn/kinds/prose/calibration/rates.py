@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pytest_okn.kinds.prose.calibration.trials import Calibration
 from pytest_okn.kinds.prose.sections import noise_floor
-from pytest_okn.kinds.prose.sections import share
+from pytest_okn.report.cells import show_fraction
 
 
 class Rate(NamedTuple):
@@ -14,7 +14,7 @@ class Rate(NamedTuple):
     total: int
 
     def __str__(self) -> str:
-        return share(self.hits, self.total)
+        return show_fraction(self.hits, self.total)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ from pytest_okn.kinds.prose.sections import describe_correlation
 from pytest_okn.kinds.prose.sections import describe_noise
 from pytest_okn.kinds.prose.sections import extraction_blocks
 from pytest_okn.kinds.prose.sections import writer_blocks
+from pytest_okn.report.cells import show_fraction
+from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_spend
 from pytest_okn.report.destination import drafting
 from pytest_okn.report.destination import publish
 from pytest_okn.report.document import Block
@@ -30,7 +33,6 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.figures import save_figure
 from pytest_okn.report.markdown import render_markdown
-from pytest_okn.report.wording import format_spend
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.secrets import redact_json
@@ -89,7 +91,7 @@ def _overview(found: Calibration) -> Iterator[Block]:
         yield Paragraph(f"{_source(found)}.")
     else:
         costs = {role: found.spend.get(role, Spend.total([])) for role in found.models}
-        rows = [[role, found.models[role], format_spend(cost)] for role, cost in costs.items()]
+        rows = [[role, found.models[role], show_spend(cost)] for role, cost in costs.items()]
         yield Table(["role", "model", "cost"], rows)
     if found.stopped:
         yield Paragraph(f"This report is partial: {found.stopped}.")
@@ -98,10 +100,13 @@ def _overview(found: Calibration) -> Iterator[Block]:
 def _defects(found: Calibration) -> Iterator[Block]:
     rates, noise = rates_by_defect(found), judge_noise(found)
     header = ["defect", "intended check", "flagged", "by that check"]
-    rows = [[each.defect, each.check, str(each.flagged), str(each.intended)] for each in rates]
+    rows = [
+        [each.defect, each.check, show_fraction(*each.flagged), show_fraction(*each.intended)]
+        for each in rates
+    ]
     if found.is_offline:
         header.append("located")
-        rows = [[*row, str(each.located)] for row, each in zip(rows, rates, strict=True)]
+        rows = [[*row, show_fraction(*each.located)] for row, each in zip(rows, rates, strict=True)]
     elif "judge" in found.models:
         header += ["judge moved", "pairs", "noise", "beyond it"]
         rows = [[*row, *_movement(each, noise)] for row, each in zip(rows, rates, strict=True)]
@@ -117,9 +122,9 @@ def _movement(rates: DefectRates, noise: float | None) -> list[str]:
     moved = rates.movement
     beyond = "-" if moved is None or noise is None else "yes" if abs(moved) > noise else "no"
     return [
-        "-" if moved is None else f"{round(moved, 2) + 0.0:+.2f}",  # never -0.00
-        str(len(rates.movements)),
-        "-" if noise is None else f"{noise:.2f}",
+        show_number(None if moved is None else round(moved, 2) + 0.0, "+.2f"),  # never -0.00
+        show_number(len(rates.movements)),
+        show_number(noise, ".2f"),
         beyond,
     ]
 

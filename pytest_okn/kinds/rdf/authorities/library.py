@@ -20,7 +20,6 @@ from pytest_okn.records.authorities import AuthoritySpec
 from pytest_okn.records.authorities import Format
 from pytest_okn.records.authorities import known_authorities
 from pytest_okn.records.authorities import shipped_authorities
-from pytest_okn.util.collector import collector_paused
 from pytest_okn.util.errors import InputError
 
 _SUFFIXES: dict[Format, tuple[str, ...]] = {
@@ -78,7 +77,6 @@ def ontologies(own: Mapping[str, AuthoritySpec]) -> Library:
     return Library({name: spec for name, spec in known_authorities(own).items() if spec.ontology})
 
 
-@collector_paused()
 def _load(name: str, spec: AuthoritySpec) -> Authority:
     key = spec.model_dump_json()
     if key not in _loaded:

@@ -11,7 +11,6 @@ from pytest_okn.core.table import Row
 from pytest_okn.core.table import Table
 from pytest_okn.kinds.rows.compare import column_notes
 from pytest_okn.kinds.rows.compare.alignment import Columns
-from pytest_okn.util.collector import collector_paused
 from pytest_okn.util.text import counted
 
 
@@ -38,7 +37,6 @@ class Comparison:
         return self.matched / (self.matched + len(self.missing)) if self.matched else self.f1
 
 
-@collector_paused()
 def compare(key: Table, answer: Answer, *, tolerance: float | None = None) -> Comparison:
     """Match the rows as multisets, under the best pairing of columns (see docs/scoring.md).
 

@@ -18,6 +18,7 @@ from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.page.query_diff import query_diff
 from pytest_okn.kinds.rows.page.row_diff import row_diff
 from pytest_okn.records.record import KeyText
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.page.views import Caps
 from pytest_okn.report.page.views import Shown
 from pytest_okn.report.page.views import View
@@ -25,7 +26,6 @@ from pytest_okn.report.page.views import inside
 from pytest_okn.report.page.views import notice
 from pytest_okn.report.page.views import rows
 from pytest_okn.report.page.views import tables
-from pytest_okn.report.wording import show_score
 from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.keys import Key
 from pytest_okn.tables.answers import answer_of

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Section
@@ -20,7 +21,8 @@ def who_expanded_the_term(results: Sequence[RowsResult]) -> list[Section]:
     rows = []
     for group, correct in grouped(on_arm, Group.of).items():
         counts = Counter[str](result.expansion for result in correct)
-        rows.append([name_of(group), str(len(correct)), *(str(counts[by]) for by in _EXPANDERS)])
+        numbers = (len(correct), *(counts[by] for by in _EXPANDERS))
+        rows.append([name_of(group), *map(show_number, numbers)])
     if not rows:
         return []
     blocks: list[Block] = [

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.kinds.rows.grounding import Grounding
+from pytest_okn.report.cells import named
+from pytest_okn.report.cells import show_fraction
+from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Section
@@ -52,19 +55,19 @@ def _totals(results: Sequence[RowsResult]) -> list[str]:
     found = [result.grounding for result in results if result.grounding]
     unsupported = [result for result, each in zip(results, found, strict=True) if each.unseen]
     return [
-        str(len(results)),
-        str(len(unsupported)),
-        str(sum(result.verdict == "correct" for result in unsupported)),
-        f"{sum(each.unseen for each in found)}/{sum(each.identifiers for each in found)}",
-        f"{sum(each.nonexistent for each in found)}/{sum(each.terms for each in found)}",
+        show_number(len(results)),
+        show_number(len(unsupported)),
+        show_number(sum(result.verdict == "correct" for result in unsupported)),
+        show_fraction(sum(each.unseen for each in found), sum(each.identifiers for each in found)),
+        show_fraction(sum(each.nonexistent for each in found), sum(each.terms for each in found)),
     ]
 
 
 def _particulars(result: RowsResult, found: Grounding) -> list[str]:
     absent = [f"{term} ({release})" for term, release in found.nonexistent_listed.items()]
     return [
-        f"{result.record}[{result.label}]",
-        result.verdict,
+        named(f"{result.record}[{result.label}]", episode=str(result.id)),
+        named(result.verdict, verdict=result.verdict),
         _examples(found.unseen_listed, found.unseen),
         _examples(absent, found.nonexistent),
     ]

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.report import style
+from pytest_okn.report.cells import named
+from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
@@ -18,10 +20,12 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.document import Table
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import ranked
+from pytest_okn.report.wording import MISSES
 from pytest_okn.report.wording import UNEXPLAINED
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import reason_of
+from pytest_okn.report.wording import record_of
 from pytest_okn.report.wording import short_names
 from pytest_okn.util.text import one_line
 
@@ -53,18 +57,21 @@ _MEANINGS = {
 def why_each_model_misses(results: Sequence[RowsResult]) -> list[Section]:
     groups = ranked(results)
     names = short_names(groups)
-    counts = {
+    counts: dict[str, Counter[str]] = {
         names[group]: Counter(filter(None, map(reason_of, each))) for group, each in groups.items()
     }
     totals = sum(counts.values(), Counter[str]())
     if not (misses := totals.total()):
         return []
-    named = sorted(totals.keys() - {UNEXPLAINED}, key=lambda reason: (-totals[reason], reason))
-    reasons = [*named, UNEXPLAINED]
+    known = sorted(totals.keys() - {UNEXPLAINED}, key=lambda reason: (-totals[reason], reason))
+    reasons = [*known, UNEXPLAINED]
     most = max(max(each.values(), default=0) for each in counts.values())
     table = Table(
         ["reason", *counts],
-        [[reason, *(str(each[reason]) for each in counts.values())] for reason in reasons],
+        [
+            [named(r, reason=r), *(show_number(each[r]) for each in counts.values())]
+            for r in reasons
+        ],
         "misses",
         shades=[
             [None, *(each[reason] / most or None for each in counts.values())] for reason in reasons
@@ -79,7 +86,7 @@ def why_each_model_misses(results: Sequence[RowsResult]) -> list[Section]:
         Figure(
             "misses",
             "Each model's misses, by reason.",
-            partial(_draw, counts, named),
+            partial(_draw, counts, known),
             (7.0, 0.7 + max(0.3 * len(counts), 0.17 * min(len(reasons), _MOST_DRAWN + 2))),
         ),
     ]
@@ -109,14 +116,19 @@ def misses_in_detail(results: Sequence[RowsResult]) -> list[Section]:
 
 def _by_question(results: Sequence[RowsResult]) -> Iterator[Block]:
     counts = Counter(
-        (each.record_and_case, name_of(Group.of(each)), reason, one_line(each.evidence, 300))
+        (
+            record_of(each),
+            name_of(Group.of(each)),
+            named(reason, reason=reason),
+            one_line(each.evidence, 300),
+        )
         for each in results
         if (reason := reason_of(each))
     )
     if counts:
-        rows = [[*names, str(count)] for names, count in counts.most_common()]
-        header = ["record", "model", "reason", "evidence", "misses"]
-        yield from capped(Table(header, rows), "QUESTIONS.md")
+        rows = [[*names, show_number(count)] for names, count in counts.most_common()]
+        header = ["record", "model", "reason", "evidence", MISSES]
+        yield from capped(Table(header, rows, filters=MISSES.filters), "QUESTIONS.md")
 
 
 def _never_matched(results: Sequence[RowsResult]) -> Iterator[Block]:
@@ -137,7 +149,9 @@ def _never_matched(results: Sequence[RowsResult]) -> Iterator[Block]:
             wrong = sum(result.verdict != "correct" for result in answers)
             names = [name for _, name in idle[:_MOST_PLACES]]
             more = [f"{len(idle) - _MOST_PLACES} more"] * (len(idle) > _MOST_PLACES)
-            rows.append([*control, ", ".join(names + more), str(len(answers)), str(wrong)])
+            rows.append(
+                [*control, ", ".join(names + more), *map(show_number, (len(answers), wrong))]
+            )
     if rows:
         yield Paragraph("Controls that were tested and never matched:")
         header = ["control", "mistake", "never matched in", "answers", "of them wrong"]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.kinds.rows.page.query_diff import query_diff
+from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Listing
@@ -19,6 +20,7 @@ from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import name_of
+from pytest_okn.report.wording import record_of
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 
@@ -31,13 +33,13 @@ _REMEDY = (
 
 def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
     counts = Counter(
-        (each.record_and_case, name_of(Group.of(each)), each.accepted.id, each.accepted.name)
+        (record_of(each), name_of(Group.of(each)), each.accepted.id, each.accepted.name)
         for each in results
         if each.accepted and each.verdict == "correct"
     )
     if not counts:
         return []
-    rows = [[*names, str(count)] for names, count in counts.items()]
+    rows = [[*names, show_number(count)] for names, count in counts.items()]
     table = Table(["record", "model", "control", "reading", "answers"], rows)
     lead = f"{counted(counts.total(), 'answer')} passed by a reading that the record accepts."
     blocks = [Paragraph(lead), *capped(table, "episodes.csv")]
@@ -58,7 +60,7 @@ def questions_to_review(results: Sequence[RowsResult]) -> list[Section]:
         Note(_REMEDY),
     ]
     rows = [
-        [first.record_and_case, ", ".join(_models(each)), reading.rows, reading.key_rows]
+        [record_of(first), ", ".join(_models(each)), reading.rows, reading.key_rows]
         for each in agreed
         if (reading := (first := each[0]).reading)
     ]

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.report.cells import UNKNOWN
+from pytest_okn.report.cells import show_fraction
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
@@ -18,7 +21,6 @@ from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import short_names
-from pytest_okn.report.wording import show_score
 from pytest_okn.util.text import counted
 
 _Score = Callable[[RowsResult], float | None]
@@ -27,7 +29,6 @@ _SCORES: dict[str, _Score] = {
     "lenient F1": lambda result: result.f1_lenient,
     "set F1": lambda result: result.set_f1,
 }
-_UNKNOWN = "unknown"
 _NOTE = (
     "Strict wants the key's rows, cell for cell. Lenient also takes extra columns, repeated rows, "
     "a label for its IRI and another side of a tie. Set F1 is over all cell values, as the "
@@ -53,11 +54,14 @@ def three_scores(results: Sequence[RowsResult]) -> list[Section]:
     rows = [
         [
             name_of(group),
-            f"{sum(result.f1_strict == 1 for result in each)}/{len(each)}",
-            _UNKNOWN
+            show_fraction(sum(result.f1_strict == 1 for result in each), len(each)),
+            show_fraction(None, len(each)).worded(UNKNOWN)
             if means[1][group] is None
-            else f"{sum(result.f1_lenient == 1 for result in each)}/{len(each)}",
-            *(_UNKNOWN if mean[group] is None else show_score(mean[group]) for mean in means),
+            else show_fraction(sum(result.f1_lenient == 1 for result in each), len(each)),
+            *(
+                show_score(None).worded(UNKNOWN) if mean[group] is None else show_score(mean[group])
+                for mean in means
+            ),
         ]
         for group, each in groups.items()
     ]
