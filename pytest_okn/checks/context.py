@@ -14,12 +14,13 @@ from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.question import Question
 from pytest_okn.sparql.connect import as_run
 from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.keys import KeyFolder
+from pytest_okn.sparql.prober import ProbeBudget
+from pytest_okn.sparql.prober import ProbeCache
+from pytest_okn.sparql.prober import Prober
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import locked
 from pytest_okn.util.files import write_atomically
-from pytest_okn.util.text import digest
 
 
 class ToolTexts(Stored):
@@ -30,10 +31,12 @@ class ToolTexts(Stored):
 
 
 class CheckContext:
-    def __init__(self, harness: Harness, scratch: Path) -> None:
+    """The graphs and tools of one ``--okn-check``, or of one search for cases."""
+
+    def __init__(self, harness: Harness, scratch: Path, budget: ProbeBudget | None = None) -> None:
         self.harness = harness
         self._scratch = scratch
-        self._results = KeyFolder(scratch / "results")
+        self.prober = Prober(harness.source, budget, ProbeCache(scratch / "probes"))
 
     def check(self, questions: Sequence[Question[Any]]) -> Outcome:
         """Check one question; or all the cases of a file, if their kind checks them together."""
@@ -43,14 +46,12 @@ class CheckContext:
         return as_run(query, record.tags, self.harness.profile.sparql)
 
     def run(self, query: str) -> Key:
-        """The query's result, with its rows sorted as a saved key's are."""
-        key = self.run_in_order(query)
-        return Key(**key.model_dump(exclude={"rows"}), rows=sorted(key.rows))
+        """Return a query's result, with its rows sorted as a saved key's are."""
+        return Key.fetch(query, self.prober)
 
     def run_in_order(self, query: str) -> Key:
-        fetch = functools.partial(Key.fetch, query, self.harness.source, keep_order=True)
-        # The folder's own short hash would confuse two of a large check's many queries.
-        return self._results.get(digest(query), query, fetch, keep_empty=True)
+        """Return a query's result, with its rows as the engine gave them."""
+        return Key.fetch(query, self.prober, keep_order=True)
 
     @functools.cached_property
     def tool_texts(self) -> ToolTexts:

@@ -65,10 +65,10 @@ def run(arguments: argparse.Namespace) -> int:
     """Exits 0 if the record has ``--count`` cases at the end, and 1 if it has fewer."""
     from pytest_okn.kinds.rows.cases.command import Request
     from pytest_okn.kinds.rows.cases.command import fill_template
-    from pytest_okn.kinds.rows.cases.meter import Budget
-    from pytest_okn.kinds.rows.cases.meter import MeteredHarness
     from pytest_okn.kinds.rows.cases.screen import Standard
     from pytest_okn.kinds.rows.cases.search import Search
+    from pytest_okn.runs.harness import Harness
+    from pytest_okn.sparql.prober import ProbeBudget
 
     options = read_options(arguments)
     if arguments.min_rows > (arguments.max_rows or math.inf):
@@ -81,10 +81,12 @@ def run(arguments: argparse.Namespace) -> int:
         standard=Standard(arguments.min_rows, arguments.max_rows, arguments.max_f1),
         count=arguments.count,
         seed=arguments.seed,
+        budget=ProbeBudget(
+            arguments.max_queries, wall_s=arguments.max_seconds, pause_s=arguments.pause
+        ),
         is_dry_run=arguments.dry_run,
         is_verbose=arguments.verbose,
     )
-    budget = Budget(arguments.max_queries, arguments.max_seconds, arguments.pause)
-    with contextlib.closing(MeteredHarness(options, budget)) as harness:
+    with contextlib.closing(Harness(options)) as harness:
         fill_template(search, request, harness)
     return 0 if len(search.kept) >= request.count else 1

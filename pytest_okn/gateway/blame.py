@@ -15,9 +15,9 @@ from pytest_okn.gateway.reading import Failure
 from pytest_okn.gateway.reading import Reading
 from pytest_okn.gateway.reading import agent_fault
 from pytest_okn.gateway.reading import upstream_fault
+from pytest_okn.query.lexer import form_of
 from pytest_okn.sparql.evidence import DOUBTFUL_KINDS
 from pytest_okn.sparql.evidence import weigh
-from pytest_okn.sparql.lexer import form_of
 from pytest_okn.sparql.readonly import parses
 from pytest_okn.sparql.source import MALFORMED
 from pytest_okn.sparql.source import TOO_HEAVY

@@ -1,5 +1,6 @@
 """The built-in tools: read-only, for any graph, and never rewriting a query."""
 
+import functools
 import inspect
 import json
 from collections.abc import Sequence
@@ -12,20 +13,23 @@ from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolResult
 from pytest_okn.gateway import explore
 from pytest_okn.gateway.explore import Payload
+from pytest_okn.query.nodes import Iri
 from pytest_okn.records.toml import explain
+from pytest_okn.sparql.facts import GraphFacts
 from pytest_okn.sparql.readonly import require_tool_query
 from pytest_okn.sparql.source import Remote
+from pytest_okn.sparql.source import RunQuery
 from pytest_okn.sparql.source import Source
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 
-_CALLS: dict[str, type[explore.Call]] = {
+_CALLS: dict[str, type[explore.BuiltinCall]] = {
     "list_graphs": explore.ListGraphs,
     "get_schema": explore.GetSchema,
     "lookup_uri": explore.LookupUri,
     "get_descendants": explore.GetDescendants,
-    "query": explore.Query,
+    "query": explore.RunSparql,
 }
 _LONG_CELL = 500
 
@@ -37,6 +41,7 @@ class BuiltinTools:
     def __init__(self, source: Source, allow_service: Sequence[str] = ()) -> None:
         self.source = source
         self._allow_service = allow_service
+        self._namings: list[Iri] = []
         self.tools = [
             Tool(name=name, description=self._description(call), input_schema=_schema(call))
             for name, call in _CALLS.items()
@@ -48,27 +53,32 @@ class BuiltinTools:
         except ValidationError as error:
             return ToolResult.mistake("bad-argument", explain(error))
         try:
-            if isinstance(call, explore.Query):
+            if isinstance(call, explore.RunSparql):
                 require_tool_query(call.sparql, self._allow_service)
-            return _result(call.run(lambda query: self._select(query, deadline)))
+            select = functools.partial(self._select, deadline=deadline)
+            return _result(call.run(explore.Explorer(select, lambda: self._find_namings(select))))
         except SparqlError as error:
             return ToolResult.failed(error.fault).model_copy(update={"retried_s": error.retried_s})
+
+    def _find_namings(self, select: RunQuery) -> list[Iri]:
+        self._namings = self._namings or GraphFacts(select).namings()
+        return self._namings
 
     def _select(self, query: str, deadline: Deadline) -> Table:
         if isinstance(self.source, Remote):  # the gateway looks into a failure, in its own time
             return self.source.attempt(query, deadline)
         return self.source.select(query, deadline)
 
-    def _description(self, call: type[explore.Call]) -> str | None:
+    def _description(self, call: type[explore.BuiltinCall]) -> str | None:
         text = inspect.getdoc(call)
-        if call is not explore.Query:
+        if call is not explore.RunSparql:
             return text
         if self._allow_service:
             return f"{text} These are allowed: {', '.join(self._allow_service)}"
         return text
 
 
-def _schema(call: type[explore.Call]) -> dict[str, Any]:
+def _schema(call: type[explore.BuiltinCall]) -> dict[str, Any]:
     schema = call.model_json_schema()
     for described in (schema, *schema["properties"].values()):
         described.pop("title", None)

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ConfigDict
@@ -13,24 +14,21 @@ from pydantic import Field
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.lexer import string_literal
+from pytest_okn.query.nodes import RDFS
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.tree import Unreadable
 from pytest_okn.sparql.dataset import named_graphs
-from pytest_okn.sparql.lexer import is_iri
-from pytest_okn.sparql.lexer import string_literal
+from pytest_okn.sparql.facts import GraphFacts
+from pytest_okn.sparql.facts import is_label
 from pytest_okn.sparql.source import QueryError
+from pytest_okn.sparql.source import RunQuery
 from pytest_okn.util.errors import suggest
 
-Select = Callable[[str], Table]
 Payload = dict[str, Any]
 
-_PREFIXES = """\
-PREFIX dct: <http://purl.org/dc/terms/>
-PREFIX oio: <http://www.geneontology.org/formats/oboInOwl#>
-PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#>
-PREFIX schema: <http://schema.org/>
-PREFIX skos: <http://www.w3.org/2004/02/skos/core#>
-"""
-_LABELLING = ("rdfs:label", "skos:prefLabel", "schema:name")
-_NAMING = (*_LABELLING, "skos:altLabel", "oio:hasExactSynonym")
+_PREFIXES = f"PREFIX dct: <http://purl.org/dc/terms/> PREFIX rdfs: <{RDFS}> "
 _SCHEMA_ROWS = 200
 _SCHEMA_TRIPLES = 1_000_000  # that one query reads: all of a large graph would time out
 _SORTED_ROWS = 10_000  # Virtuoso refuses ORDER BY with a LIMIT above this
@@ -40,17 +38,26 @@ _FOUND = ["uri", "label", "preferred_label"]
 _IDENTIFIER = re.compile(r"\S+[:_]\S+")
 
 
-class Call(Frozen):
+@dataclass
+class Explorer:
+    """What the built-in tools draw on."""
+
+    select: RunQuery  # within the present call's deadline
+    namings: Callable[[], list[Iri]]  # the graph's predicates for names, which are found once
+
+
+class BuiltinCall(Frozen):
     model_config = ConfigDict(extra="forbid")
 
     @abstractmethod
-    def run(self, select: Select) -> Payload: ...
+    def run(self, graph: Explorer) -> Payload: ...
 
 
-class ListGraphs(Call):
+class ListGraphs(BuiltinCall):
     """List the named graphs. A query with no GRAPH or FROM runs over all the data."""
 
-    def run(self, select: Select) -> Payload:
+    def run(self, graph: Explorer) -> Payload:
+        select = graph.select
         graphs = named_graphs(select)
         query = f"""SELECT ?graph (SAMPLE(?text) AS ?description) {{
             VALUES ?graph {{ {" ".join(f"<{iri}>" for iri in graphs[:_SCHEMA_ROWS])} }}
@@ -62,12 +69,13 @@ class ListGraphs(Call):
         return {"columns": ["graph", "description"], "rows": rows, "count": len(rows)}
 
 
-class GetSchema(Call):
+class GetSchema(BuiltinCall):
     """Show a graph's classes and predicates, with counts and an example of each."""
 
     graph: str = Field("", description="A graph's IRI or short name. Leave out for all the data.")
 
-    def run(self, select: Select) -> Payload:
+    def run(self, graph: Explorer) -> Payload:
+        select = graph.select
         dataset = f"FROM <{self._graph_iri(select)}>" if self.graph else ""
         classes = f"""SELECT ?class (COUNT(*) AS ?instances) (SAMPLE(?s) AS ?example) {dataset}
             {{ {{ SELECT ?s ?class {{ ?s a ?class }} LIMIT {_SCHEMA_TRIPLES} }} }}
@@ -81,7 +89,7 @@ class GetSchema(Call):
             "predicates": self._counts(select, predicates, f"{dataset} {{ ?s ?p ?o }}"),
         }
 
-    def _counts(self, select: Select, query: str, counted: str) -> Payload:
+    def _counts(self, select: RunQuery, query: str, counted: str) -> Payload:
         """Return the query's table, with a warning if ``counted`` has more matches than it read."""
         table = _capped(select, query, _SCHEMA_ROWS)
         may_be_more = table.get("truncated") or (
@@ -94,7 +102,7 @@ class GetSchema(Call):
             )
         return table
 
-    def _graph_iri(self, select: Select) -> str:
+    def _graph_iri(self, select: RunQuery) -> str:
         iris = named_graphs(select)
         by_name = {re.split("[/#:]", iri.rstrip("/#"))[-1]: iri for iri in iris}
         wanted = self.graph.strip("<> ")
@@ -103,7 +111,7 @@ class GetSchema(Call):
         return by_name.get(wanted, wanted)
 
 
-class LookupUri(Call):
+class LookupUri(BuiltinCall):
     """Find IRIs whose label or synonym contains some text, in any case. Closest matches first.
 
     label is the name that matched, and preferred_label the term's own.
@@ -113,20 +121,21 @@ class LookupUri(Call):
     label: str = Field(min_length=1)
     max_results: int = Field(25, ge=1, le=2000)
 
-    def run(self, select: Select) -> Payload:
+    def run(self, graph: Explorer) -> Payload:
+        select = graph.select
         text = self.label.strip()
         curie = _CURIE.fullmatch(text)
         iris = [_iri_of(text)] if _IDENTIFIER.fullmatch(text) else []
         iris += [f"http://identifiers.org/{curie[1].lower()}/{curie[2]}"] if curie else []
         for iri in filter(is_iri, iris):
-            if _is_used(select, iri):
+            if GraphFacts(select).has(Iri(iri), "entity"):
                 (label,) = _labels(select, [(iri, "")])
                 return {"columns": _FOUND, "rows": [[iri, label, label]], "count": 1}
         test = f"CONTAINS(LCASE(STR(?matched)), {string_literal(text.lower())})"
         if curie:  # under any other namespace
             ending = string_literal(f"[/#]{curie[1]}[/#:_]{curie[2]}$")
             test += f' || REGEX(STR(?uri), {ending}, "i")'
-        names = " UNION ".join(f"{{ ?uri {predicate} ?matched }}" for predicate in _NAMING)
+        names = " UNION ".join(f"{{ ?uri {predicate} ?matched }}" for predicate in graph.namings())
         query = f"""SELECT DISTINCT ?uri ?matched {{ {names} FILTER({test}) }}
             ORDER BY STRLEN(STR(?matched)) ?matched ?uri"""
         found = _capped(select, query, self.max_results)
@@ -135,7 +144,7 @@ class LookupUri(Call):
         return found | {"columns": _FOUND, "rows": rows}
 
 
-class GetDescendants(Call):
+class GetDescendants(BuiltinCall):
     """List everything below a class by rdfs:subClassOf, at any depth.
 
     The class itself is not in the list.
@@ -144,7 +153,8 @@ class GetDescendants(Call):
     uri: str
     max_results: int = Field(2000, ge=1, le=20000)
 
-    def run(self, select: Select) -> Payload:
+    def run(self, graph: Explorer) -> Payload:
+        select = graph.select
         iri = _iri_of(self.uri)
         if not is_iri(iri):
             raise QueryError("bad-argument", f"{self.uri!r} is not an IRI. Try lookup_uri.")
@@ -155,18 +165,18 @@ class GetDescendants(Call):
         if self.max_results >= _SORTED_ROWS:
             query = f"SELECT ?uri ?label {{ {{ {query} }} }}"
         below = _capped(select, query, self.max_results)
-        if not below["rows"] and not _is_used(select, iri):  # or it would pass for a leaf
+        if not below["rows"] and not GraphFacts(select).has(Iri(iri), "entity"):  # or it is a leaf
             raise QueryError("bad-argument", f"<{iri}> is not in the data. Try lookup_uri.")
         return below | {"not_listed": f"<{iri}> itself"}
 
 
-class Query(Call):
+class RunSparql(BuiltinCall):
     """Run a SPARQL SELECT or ASK query exactly as written. SERVICE is refused."""
 
     sparql: str
 
-    def run(self, select: Select) -> Payload:
-        return _payload(select(self.sparql))
+    def run(self, graph: Explorer) -> Payload:
+        return _payload(graph.select(self.sparql))
 
 
 def _iri_of(identifier: str) -> str:
@@ -177,21 +187,18 @@ def _iri_of(identifier: str) -> str:
     return text
 
 
-def _is_used(select: Select, iri: str) -> bool:
-    return bool(
-        select(f"SELECT ?p {{ {{ <{iri}> ?p ?o }} UNION {{ ?s ?p <{iri}> }} }} LIMIT 1").rows
-    )
-
-
-def _labels(select: Select, found: Sequence[Sequence[str]]) -> list[str | None]:
-    """For each IRI and the name that matched, its own label: that name, or else an English one."""
-    iris = " ".join({f"<{iri}>": None for iri, _ in found if is_iri(iri)})
-    names = " UNION ".join(f"{{ VALUES ?uri {{ {iris} }} ?uri {p} ?name }}" for p in _LABELLING)
+def _labels(select: RunQuery, found: Sequence[Sequence[str]]) -> list[str | None]:
+    """Return each IRI's own label: the name that matched if it is one, or else an English one."""
+    things = [Term("iri", iri) for iri in dict.fromkeys(iri for iri, _ in found) if is_iri(iri)]
+    try:
+        names = GraphFacts(select).names_of(things)
+    except Unreadable as error:
+        raise QueryError("too-large", "The terms have too many labels. Ask for fewer.") from error
+    labelled = {each.thing for each in names if is_label(each.naming)}
     labels: dict[str, list[str]] = defaultdict(list)
-    rows = select(f"{_PREFIXES}SELECT ?uri ?name {{ {names} }}").rows if iris else []
-    named = [(uri, name) for uri, name in rows if uri and name]
-    for uri, name in sorted(named, key=lambda pair: (_is_foreign(pair[1]), pair[1].value)):
-        labels[uri.value].append(name.value)
+    for each in sorted(names, key=lambda each: (_is_foreign(each.label), each.label.value)):
+        if is_label(each.naming) or each.thing not in labelled:
+            labels[each.thing.value].append(each.label.value)
     return [name if name in labels[iri] else next(iter(labels[iri]), None) for iri, name in found]
 
 
@@ -204,7 +211,7 @@ def _payload(table: Table) -> Payload:
     return {"columns": answer.columns, "rows": answer.rows, "count": len(answer.rows)}
 
 
-def _capped(select: Select, query: str, most: int) -> Payload:
+def _capped(select: RunQuery, query: str, most: int) -> Payload:
     table = select(f"{_PREFIXES}{query} LIMIT {most + 1}")
     payload = _payload(Table(table.columns, table.rows[:most]))
     return payload | {"truncated": True} if len(table.rows) > most else payload

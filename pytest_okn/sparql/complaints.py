@@ -8,8 +8,9 @@ import itertools
 import re
 from collections.abc import Callable
 
-from pytest_okn.sparql.lexer import Token
-from pytest_okn.sparql.lexer import tokens
+from pytest_okn.query.lexer import Token
+from pytest_okn.query.lexer import tokens
+from pytest_okn.query.tree import Tree
 
 Parse = Callable[[str], str | None]  # gives the parser's own complaint, if it has one
 
@@ -32,7 +33,7 @@ def complaint(query: str, parse: Parse) -> str | None:
     if message is None:
         return None
     words = list(tokens(query))
-    if prefixes := undeclared_prefixes(query):
+    if prefixes := [f"{each}:" for each in Tree(query).undeclared_prefixes]:
         names = ", ".join(prefixes[:10])
         subject = f"The prefixes {names} are" if prefixes[1:] else f"The prefix {names} is"
         return f"{subject} not declared. Add a line such as PREFIX {prefixes[0]} <...>."
@@ -45,20 +46,6 @@ def complaint(query: str, parse: Parse) -> str | None:
     causes = [cause for end in ends for cause in _broken_rules(parse(query[:end]))]
     cause = next(iter(_broken_rules(message) + causes), None) or _common_slip(words, culprit)
     return f"Syntax error {_where(query, culprit)}." + (f" {cause}." if cause else "")
-
-
-def undeclared_prefixes(query: str) -> list[str]:
-    """The prefixes that ``query`` uses and does not declare, each with its colon."""
-    declared, used, previous = {"_:"}, [], ""
-    for token in tokens(query):
-        if token.kind == "prefixed":
-            prefix = token.text.partition(":")[0] + ":"
-            if previous.upper() == "PREFIX":
-                declared.add(prefix)
-            if not query.startswith(f"{prefix}//", token.start):  # that is an IRI gone wrong
-                used.append(prefix)
-        previous = token.text
-    return [prefix for prefix in dict.fromkeys(used) if prefix not in declared]
 
 
 def _place(query: str, found: re.Match[str]) -> int:

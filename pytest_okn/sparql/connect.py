@@ -3,8 +3,11 @@
 from urllib.parse import quote
 
 from pytest_okn import data
+from pytest_okn.query.tree import parse
 from pytest_okn.records.graph_specs import SparqlSpec
-from pytest_okn.sparql.lexer import scoped
+from pytest_okn.sparql.dataset import has_from
+from pytest_okn.sparql.dataset import with_dataset
+from pytest_okn.sparql.facts import reads_named_graphs
 from pytest_okn.sparql.source import Source
 from pytest_okn.sparql.store import LocalStore
 from pytest_okn.sparql.store import MissingData
@@ -26,7 +29,8 @@ def connect(spec: SparqlSpec) -> Source:
 
 
 def as_run(query: str, tags: list[str], spec: SparqlSpec) -> str:
-    """A key or control as it is sent: scoped to its record's tags, if the profile asks for that."""
-    if not spec.scope_by_tags:
+    """Return a key or a control as it is sent: FROM its record's tags, if the profile says so."""
+    if not spec.scope_by_tags or has_from(query) or reads_named_graphs(parse(query).root):
         return query
-    return scoped(query, (f"{spec.graph_prefix}{quote(tag)}" for tag in tags))
+    # A frozen key is known by the hash of this text, so not even its spaces may change.
+    return with_dataset(query, "".join(f" FROM <{spec.graph_prefix}{quote(tag)}> " for tag in tags))

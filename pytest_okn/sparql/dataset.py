@@ -4,19 +4,24 @@ A query with no FROM reads the default graph. On Jena and ``oxigraph serve`` tha
 when the data is in named graphs, unless the server is told to use their union.
 """
 
-from collections.abc import Callable
 from collections.abc import Sequence
 
 from pytest_okn.core.table import Table
-from pytest_okn.sparql.lexer import is_iri
-from pytest_okn.sparql.lexer import tokens
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.lexer import keywords
+from pytest_okn.query.lexer import tokens
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Span
+from pytest_okn.query.tree import parse
+from pytest_okn.sparql.facts import reads_named_graphs
+from pytest_okn.sparql.source import RunQuery
 from pytest_okn.sparql.source import SparqlError
 
 _ANY_NAMED_GRAPH = "SELECT ?graph { GRAPH ?graph { ?s ?p ?o } } LIMIT 1"
 _OTHER_ORIGINS = frozenset({"FROM", "GRAPH", "SERVICE", "("})  # a computed value needs a bracket
 
 
-def named_graphs(select: Callable[[str], Table]) -> list[str]:
+def named_graphs(select: RunQuery) -> list[str]:
     """Return the IRIs of the named graphs, sorted.
 
     Virtuoso and older QLevers cannot list graphs without matching their triples, so that is the
@@ -43,7 +48,8 @@ def shows_default_graph(query: str, table: Table) -> bool:
 
 
 def has_from(query: str) -> bool:
-    return any(token.text.upper() == "FROM" for token in tokens(query))
+    """Return whether a query names its own dataset."""
+    return "FROM" in keywords(query)
 
 
 def over_graphs(query: str, graphs: Sequence[str]) -> str:
@@ -53,13 +59,15 @@ def over_graphs(query: str, graphs: Sequence[str]) -> str:
     """
     if not graphs or has_from(query):
         return query
-    found = list(tokens(query))
-    has_graph = any(token.text.upper() == "GRAPH" for token in found)
-    keywords = ("FROM", "FROM NAMED") if has_graph else ("FROM",)  # FROM alone hides named graphs
-    clauses = " ".join(f"{keyword} <{graph}>" for keyword in keywords for graph in graphs)
-    depth = 0
-    for token in found:
-        depth += (token.text == "(") - (token.text == ")")
-        if depth == 0 and token.text.upper() in ("WHERE", "{"):
-            return f"{query[: token.start]} {clauses} {query[token.start :]}"
-    return query
+    has_graph = reads_named_graphs(parse(query).root)
+    words = ("FROM", "FROM NAMED") if has_graph else ("FROM",)  # FROM alone hides named graphs
+    clauses = " ".join(f"{word} <{graph}>" for word in words for graph in graphs)
+    return with_dataset(query, f" {clauses} ")
+
+
+def with_dataset(query: str, clauses: str) -> str:
+    """Return ``query`` with some FROM clauses before its pattern, and all else as it was."""
+    tree = parse(query)
+    if not isinstance(tree.root, Select) or not (span := tree.root.where.span):
+        return query
+    return tree.spliced([(Span(span.start, span.start), clauses)])

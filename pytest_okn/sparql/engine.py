@@ -17,9 +17,9 @@ from typing import Any
 
 import pyoxigraph
 
+from pytest_okn.query.lexer import tokens
 from pytest_okn.sparql.casts import CASTS
 from pytest_okn.sparql.complaints import complaint
-from pytest_okn.sparql.lexer import tokens
 from pytest_okn.sparql.loading import is_intact
 from pytest_okn.sparql.loading import load_dataset
 from pytest_okn.util import limits

@@ -4,14 +4,10 @@ They are fetched with the key and stored with it, so that lenient grading needs 
 Terms are spelt as in a stored key.
 """
 
-from collections.abc import Callable
-
 from pytest_okn.core.stored import Frozen
-from pytest_okn.core.table import Table
 from pytest_okn.util.text import one_line
 
 Rows = list[list[str]]
-Select = Callable[[str], Table]
 
 # The three look-ups, as a gap names them. Stored keys have these words, so they never change.
 ORDER, LABELS, RIVALS = "order and ties", "labels", "like things"

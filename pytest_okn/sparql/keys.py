@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import json
-import time
 from collections import Counter
 from collections.abc import Callable
 from collections.abc import Iterator
@@ -19,17 +18,17 @@ from pydantic import model_validator
 
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
-from pytest_okn.core.table import format_term
 from pytest_okn.core.table import parse_term
+from pytest_okn.query.tree import Unreadable
 from pytest_okn.sparql.forms import LABELS
 from pytest_okn.sparql.forms import ORDER
 from pytest_okn.sparql.forms import RIVALS
 from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.forms import gap_for
-from pytest_okn.sparql.labels import Labels
-from pytest_okn.sparql.outline import Unreadable
+from pytest_okn.sparql.labels import LabelFinder
+from pytest_okn.sparql.prober import Prober
 from pytest_okn.sparql.source import EndpointError
-from pytest_okn.sparql.source import Source
+from pytest_okn.sparql.source import RunQuery
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.sparql.ties import find_order
 from pytest_okn.util.errors import InputError
@@ -56,21 +55,19 @@ class Key(Stored):
     has_its_terms: bool | None = None  # for a key of 0 or false: the data was seen to have them
 
     @classmethod
-    def fetch(cls, query: str, source: Source, *, keep_order: bool = False) -> Self:
-        source.open()
-        started = time.monotonic()
-        table = source.select(query)
-        rows = [list(map(format_term, row)) for row in table.rows]
+    def fetch(cls, query: str, prober: Prober, *, keep_order: bool = False) -> Self:
+        """Run a query. Its rows are sorted, so that a saved key diffs well, unless told not to."""
+        probe = prober.probe(query)
         return cls(
             query_hash=digest(query),
-            endpoint=source.name,
+            endpoint=prober.name,
             date=datetime.now(UTC).date().isoformat(),
-            duration_s=round(time.monotonic() - started, 3),
-            columns=list(table.columns),
-            rows=rows if keep_order else sorted(rows),
+            duration_s=probe.duration_s,
+            columns=probe.columns,
+            rows=probe.rows if keep_order else sorted(probe.rows),
         )
 
-    def with_forms(self, query: str, select: Callable[[str], Table]) -> Self:
+    def with_forms(self, query: str, select: RunQuery) -> Self:
         """Return this key with its order, ties and labels, making only the look-ups that it lacks.
 
         A look-up that fails leaves a gap, not an error, since most scores can do without it.
@@ -97,7 +94,7 @@ class Key(Stored):
             # Labels that are known already stay known, if only their rivals were wanted.
             has_labels = columns and old.failed(RIVALS) and not has_new_rows
             with looking_up(RIVALS if has_labels else LABELS):
-                labels = Labels(query, select)
+                labels = LabelFinder(query, select)
                 rows = [*self.table.rows, *(tuple(map(parse_term, row)) for row in others)]
                 columns = labels.of_columns(self.columns, rows)
                 if labels.rivals_error:

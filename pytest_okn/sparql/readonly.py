@@ -1,4 +1,8 @@
-"""Parsing a query without running it, and keeping it to reading the graphs that it was sent to."""
+"""The guard that keeps a query to reading the graphs that it was sent to.
+
+It stands apart from the query tree, on tokens and on pyoxigraph's own parser: the tree is tolerant,
+and a guard must not be.
+"""
 
 import atexit
 import functools
@@ -6,10 +10,10 @@ import itertools
 import re
 from collections.abc import Collection
 
-from pytest_okn.sparql.complaints import undeclared_prefixes
-from pytest_okn.sparql.lexer import form_of
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.lexer import tokens
+from pytest_okn.query.lexer import form_of
+from pytest_okn.query.lexer import keywords
+from pytest_okn.query.lexer import tokens
+from pytest_okn.query.lexer import with_code_points_decoded
 from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.worker import Worker
 from pytest_okn.util.deadline import Deadline
@@ -22,7 +26,6 @@ _MAY_BE_A_CLAUSE = re.compile(
 )
 _REFUSAL = "SERVICE is refused: query this endpoint's own graphs."
 _WIKIBASE = "http://wikiba.se/ontology#"  # Wikidata presets this prefix, and few queries declare it
-_ESCAPE = re.compile(r"\\u([0-9A-Fa-f]{4})|\\U(000[0-9A-Fa-f]{5})")
 
 
 def require_table_query(query: str) -> None:
@@ -38,7 +41,7 @@ def refuse_service(query: str) -> None:
     meanings. So the parser is asked: if the query still parses with every "service" in it
     misspelt, none of them was the keyword.
     """
-    for text in filter(_SERVICE.search, {query, _unescaped(query)}):
+    for text in filter(_SERVICE.search, {query, with_code_points_decoded(query)}):
         if "SERVICE" in keywords(text):
             raise QueryError("refused", _REFUSAL)
         try:
@@ -59,11 +62,12 @@ def require_tool_query(query: str, allow_service: Collection[str] = ()) -> None:
     An endpoint may have prefixes of its own, and syntax that our parser lacks.
     """
     require_table_query(query)
-    for text in {query, _unescaped(query)}:
+    for text in {query, with_code_points_decoded(query)}:
         text = _without_services(text, allow_service)
         if _MAY_BE_A_CLAUSE.search(text):
-            presets = "".join(f"PREFIX {prefix} <a:> " for prefix in undeclared_prefixes(text))
-            refuse_service(presets + text)
+            # A prefix that the query declares again keeps the query's meaning.
+            used = {t.text.partition(":")[0] for t in tokens(text) if t.kind == "prefixed"} - {"_"}
+            refuse_service("".join(f"PREFIX {prefix}: <a:> " for prefix in sorted(used)) + text)
 
 
 def _without_services(query: str, allowed: Collection[str]) -> str:
@@ -97,10 +101,6 @@ def _service_clauses(query: str) -> list[tuple[str, tuple[int, int]]]:
             place = keyword.start, target.start + len(target.text)
             clauses.append((target.text[1:-1] if target.kind == "iri" else name, place))
     return clauses
-
-
-def _unescaped(query: str) -> str:
-    return _ESCAPE.sub(lambda match: chr(int(match[1] or match[2], 16)), query)
 
 
 _PARSE_TIMEOUT_S = 10.0

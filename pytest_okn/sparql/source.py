@@ -1,6 +1,7 @@
 """The one interface to graphs, and how a query can fail."""
 
 import re
+from collections.abc import Callable
 from typing import Literal
 from typing import Protocol
 from typing import runtime_checkable
@@ -9,6 +10,8 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.tools import Fault
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.secrets import redact
+
+RunQuery = Callable[[str], Table]
 
 
 class SparqlError(Exception):

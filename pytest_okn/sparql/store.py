@@ -10,10 +10,14 @@ from pathlib import Path
 import platformdirs
 
 from pytest_okn.core.table import Table
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.prefixes import Prefixes
+from pytest_okn.query.tree import parse
 from pytest_okn.sparql.data_files import Snapshot
 from pytest_okn.sparql.data_files import files_in
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.lexer import tokens
+from pytest_okn.sparql.dataset import has_from
 from pytest_okn.sparql.readonly import refuse_service
 from pytest_okn.sparql.readonly import require_table_query
 from pytest_okn.sparql.results import read_results
@@ -85,7 +89,7 @@ class LocalStore:
         if not self._worker.is_running:  # one that runs still has the data that the keys had
             self.open()
         # pyoxigraph's union of all graphs would override the query's own FROM.
-        request = {"select": query, "union": "FROM" not in keywords(query)}
+        request = {"select": query, "union": not has_from(query)}
         return read_results(self._worker.work(request, self.timeout, deadline))
 
     def close(self) -> None:
@@ -97,20 +101,14 @@ def cache_folder() -> Path:
 
 
 def _how_to_finish(query: str) -> str:
-    """The store follows a path anew for each row that the other patterns give."""
-    words = list(tokens(query))
-    for at, word in enumerate(words[1:-1], 1):
-        before, target = words[at - 1], words[at + 1]
-        is_path = before.text == ")" or before.kind in ("iri", "prefixed")
-        if word.text in "*+" and is_path and target.kind in ("iri", "prefixed", "variable"):
-            subject = next((each for each in words[at::-1] if each.kind == "variable"), None)
-            if subject and target.kind != "variable":
-                pattern = " ".join(query[subject.start : target.start + len(target.text)].split())
-                if len(pattern) < 300 and not {".", ";", "{", "}"} & set(pattern.split()):
-                    return (
-                        "Put the path first, in a sub-select of its own: "
-                        f"{{ SELECT DISTINCT {subject.text} {{ {pattern} }} }}"
-                    )
+    """Say how to speed up a query: the store follows a path anew for each row so far."""
+    tree = parse(query)
+    for triple in tree.find_all(Triple):
+        is_closure = triple.path[-1].modifier in ("*", "+") and isinstance(triple.object, Iri)
+        pattern = Prefixes(tree.prefixes).write(triple).removesuffix(" .")
+        if is_closure and isinstance(triple.subject, Var) and len(pattern) < 300:
+            sub_select = f"{{ SELECT DISTINCT {triple.subject} {{ {pattern} }} }}"
+            return f"Put the path first, in a sub-select of its own: {sub_select}"
     return "Put the most selective pattern, or any path with * or +, first, in a sub-select."
 
 

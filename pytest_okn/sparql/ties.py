@@ -10,50 +10,68 @@ from collections import Counter
 from collections import defaultdict
 from collections.abc import Iterator
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import format_term
 from pytest_okn.core.table import parse_term
+from pytest_okn.query.lexer import keywords
+from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import SortKey
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.nodes import constant
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import in_scopes_of
+from pytest_okn.query.tree import parse
+from pytest_okn.sparql.facts import can_be_asked_for
 from pytest_okn.sparql.forms import Order
 from pytest_okn.sparql.forms import Rows
-from pytest_okn.sparql.forms import Select
 from pytest_okn.sparql.forms import Tie
-from pytest_okn.sparql.labels import sparql_term
-from pytest_okn.sparql.lexer import is_iri
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Slice
-from pytest_okn.sparql.outline import Unreadable
-from pytest_okn.sparql.outline import within
+from pytest_okn.sparql.source import RunQuery
+from pytest_okn.util.text import one_line
 
 _Row = tuple[str, ...]
 
-_DIRECTIONS = ("ASC", "DESC")
 _LOOKS_PAST_THE_CUT = (100, 5000)  # rows; the second is for a tie that the first does not end
 _MOST_SIDES = 20  # of a sub-select's tie; the whole query runs for each
 
 
-def find_order(query: str, columns: Sequence[str], rows: Rows, select: Select) -> Order:
-    """``rows`` are what ``query`` gave, in any order."""
-    outline = Outline(query)
-    slices = outline.slices()
+def cut_selects(tree: Tree) -> list[Select]:
+    """Return the query and those of its sub-selects that have a LIMIT or an OFFSET."""
+    for part in tree.unread:
+        if {"LIMIT", "OFFSET"}.intersection(keywords(tree.text_of(part))):
+            raise Unreadable(f"it could not be read from `{one_line(tree.text_of(part), 80)}` on")
+    return [select for select in tree.query.find_all(Select) if select.is_cut]
+
+
+def broken_both_ways(select: Select, columns: Sequence[str]) -> list[Select]:
+    """Return a select twice: with every column added to its ORDER BY, ascending and descending."""
+    breakers = (tuple(SortKey(Var(name), way) for name in columns) for way in ("ASC", "DESC"))
+    return [replace(select, order_by=select.order_by + each) for each in breakers]
+
+
+def find_order(query: str, columns: Sequence[str], rows: Rows, run: RunQuery) -> Order:
+    """Rank the ``rows`` that ``query`` gave, and find the ties that its LIMITs cut through."""
+    tree = parse(query)
     results = {
         tuple(sorted(map(_plain, result))): result
-        for part in slices
-        if part.is_nested and part.is_ordered
-        for result in _with_tie_broken(outline, part, columns, select)
+        for part in cut_selects(tree)
+        if part.is_nested and part.order_by
+        for result in _with_tie_broken(tree, part, columns, run)
     }
     results.pop(tuple(sorted(map(_plain, rows))), None)
-    others = list(results.values())
-    whole = next((part for part in slices if not part.is_nested), None) or _uncut(outline)
-    if not whole or outline.words[outline.form_at] == "ASK" or not rows:
-        return Order(other_results=others)
+    others, whole = list(results.values()), tree.query
     may_be_cut = whole.offset > 0 or whole.limit == len(rows)
-    if not may_be_cut and not (whole.is_ordered and len(rows) > 1):
+    if whole.is_ask or not rows or not (may_be_cut or (whole.order_by and len(rows) > 1)):
         return Order(other_results=others)
 
     ranks: dict[_Row, list[int]] = defaultdict(list)
     ties, start, end = [], 0, whole.offset + len(rows)
-    for rank, group in enumerate(_groups(query, whole, columns, end, select)):
+    for rank, group in enumerate(_groups(tree, columns, end, run)):
         kept = min(start + len(group), end) - max(start, whole.offset)
         start += len(group)
         if kept > 0:
@@ -65,31 +83,20 @@ def find_order(query: str, columns: Sequence[str], rows: Rows, select: Select) -
         in_order = [ranks[_plain(row)].pop(0) for row in rows]
     except IndexError:
         raise Unreadable("it gave other rows when it was run again") from None
-    return Order(ranks=in_order if whole.is_ordered else [], ties=ties, other_results=others)
+    return Order(ranks=in_order if whole.order_by else [], ties=ties, other_results=others)
 
 
-def _uncut(outline: Outline) -> Slice | None:
-    """The whole query as a slice, if it has an ORDER BY and no LIMIT."""
-    level = list(outline.level(outline.form_at))
-    if not any(outline.words[at] == "ORDER" for at in level):
-        return None
-    end = len(outline.query)
-    cut = next((outline.tokens[at].start for at in level if outline.words[at] == "VALUES"), end)
-    return Slice(0, cut, cut, end, None, 0, is_ordered=True, is_nested=False, scopes=())
-
-
-def _groups(
-    query: str, whole: Slice, columns: Sequence[str], end: int, select: Select
-) -> list[Rows]:
-    """The rows in order, each tie as one group, at least as far as row ``end``."""
-    if not whole.is_ordered:  # then the engine may choose any rows
-        window = f"LIMIT {end + _LOOKS_PAST_THE_CUT[-1]}"
-        return [_rows(select(_reordered(query, whole, (), "", window)), columns)]
+def _groups(tree: Tree, columns: Sequence[str], end: int, run: RunQuery) -> list[Rows]:
+    """Return the rows in order, each tie as one group, at least as far as row ``end``."""
+    whole = tree.query
+    if not whole.order_by:  # then the engine may choose any rows
+        longer = tree.change(whole, limit=end + _LOOKS_PAST_THE_CUT[-1], offset=0)
+        return [_rows(run(longer.text), columns)]
     for more in _LOOKS_PAST_THE_CUT:
-        window = "" if whole.limit is None else f"LIMIT {end + more}"
+        from_the_top = replace(whole, limit=None if whole.limit is None else end + more, offset=0)
         up, down = (
-            _rows(select(_reordered(query, whole, columns, direction, window)), columns)
-            for direction in _DIRECTIONS
+            _rows(run(tree.replace(whole, each).text), columns)
+            for each in broken_both_ways(from_the_top, columns)
         )
         groups = list(_split_where_equal(up, down))
         if sum(map(len, groups)) >= end:
@@ -113,56 +120,38 @@ def _split_where_equal(up: Rows, down: Rows) -> Iterator[Rows]:
 
 
 def _with_tie_broken(
-    outline: Outline, part: Slice, columns: Sequence[str], select: Select
+    tree: Tree, part: Select, columns: Sequence[str], run: RunQuery
 ) -> Iterator[Rows]:
-    """The whole query's rows for the first and last side of a sub-select's tie, or for all."""
-    query = outline.query
-    alone = outline.probe(within(part.scopes, f"{{ {query[part.start : part.end]} }}"))
-    own_columns, window = select(alone).columns, query[part.cut : part.rest]
+    """Yield the query's rows for the first and last side of a sub-select's tie, or for all."""
+    own = run(tree.alone(part))
     first, last = (
-        _rows(select(_reordered(query, part, own_columns, direction, window)), columns)
-        for direction in _DIRECTIONS
+        _rows(run(tree.replace(part, each).text), columns)
+        for each in broken_both_ways(part, own.columns)
     )
     yield from (first, last)
-    if not part.scopes and Counter(map(_plain, first)) != Counter(map(_plain, last)):
-        for side in _sides(outline, part, select):
-            yield _rows(select(query[: part.start] + side + query[part.end :]), columns)
+    is_free = part.can_run_alone and in_scopes_of(part, part) is part
+    if is_free and Counter(map(_plain, first)) != Counter(map(_plain, last)):
+        for side in _sides(tree.alone(part), own, run):
+            yield _rows(run(tree.replace(part, side).text), columns)
 
 
-def _sides(outline: Outline, part: Slice, select: Select) -> Iterator[str]:
-    """For each way to break the sub-select's tie, one that lists its rows."""
-    start = next(at for at, token in enumerate(outline.tokens) if token.start == part.start)
-    where = next(at for at in outline.level(start) if outline.words[at] in ("WHERE", "{"))
-    query, body = outline.query, outline.tokens[where].start
-    head = outline.prologue + query[part.start : body]
-    alone = f"{head} {outline.dataset} {query[body : part.end]}"
-    table = select(alone)
+def _sides(query: str, table: Table, run: RunQuery) -> Iterator[Select]:
+    """Yield, for each way to break the tie of a query that gave ``table``, a list of its rows."""
     rows = _rows(table, table.columns)
-    order = find_order(alone, table.columns, rows, select)
+    order = find_order(query, table.columns, rows, run)
     if len(order.ties) != 1:
         return
     (tie,) = order.ties
     sure = [row for row, rank in zip(rows, order.ranks, strict=True) if rank != tie.rank]
-    cells = {cell: _as_value(cell) for row in sure + tie.rows for cell in row}
-    if math.comb(len(tie.rows), tie.kept) > _MOST_SIDES or not all(cells.values()):
+    terms = {cell: parse_term(cell) for row in sure + tie.rows for cell in row}
+    can_be_listed = (t.kind == "literal" or can_be_asked_for(t) for t in terms.values() if t)
+    if math.comb(len(tie.rows), tie.kept) > _MOST_SIDES or not all(can_be_listed):
         return
-    names = " ".join(f"?{column}" for column in table.columns)
+    nodes = {cell: constant(term) if term else None for cell, term in terms.items()}
+    names = tuple(map(Var, table.columns))
     for chosen in itertools.combinations(tie.rows, tie.kept):
-        values = " ".join(f"({' '.join(map(cells.__getitem__, row))})" for row in [*sure, *chosen])
-        yield f"SELECT {names} {{ VALUES ({names}) {{ {values} }} }}"
-
-
-def _as_value(cell: str) -> str:
-    """As VALUES takes it, or empty if it cannot be written there."""
-    if not (term := parse_term(cell)):
-        return cell
-    is_writable = is_iri(term.value) if term.kind == "iri" else term.kind == "literal"
-    return sparql_term(term) if is_writable else ""
-
-
-def _reordered(query: str, part: Slice, columns: Sequence[str], direction: str, window: str) -> str:
-    breakers = " ".join(f"{direction}(?{column})" for column in columns)
-    return f"{query[: part.cut]}\n{breakers} {window} {query[part.rest :]}"
+        values = Values(names, tuple(tuple(map(nodes.get, row)) for row in [*sure, *chosen]))
+        yield Select(tuple(map(Column, names)), where=Group((values,), "WHERE"))
 
 
 def _rows(table: Table, columns: Sequence[str]) -> Rows:
@@ -173,5 +162,5 @@ def _rows(table: Table, columns: Sequence[str]) -> Rows:
 
 
 def _plain(row: Sequence[str]) -> _Row:
-    """A blank node's label is new in each result."""
+    """Return a row with its blank nodes made alike, since their labels are new in each result."""
     return tuple("[]" if cell.startswith("_:") else cell for cell in row)

@@ -7,13 +7,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pytest_okn.query.tree import parse
 from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.records.reader import read_records
 from pytest_okn.sparql.connect import as_run
 from pytest_okn.sparql.endpoint import Endpoint
 from pytest_okn.sparql.evidence import TRIVIAL_QUERY
-from pytest_okn.sparql.mentions import mentions
-from pytest_okn.sparql.outline import Outline
 from pytest_okn.sparql.readonly import syntax_error
 from pytest_okn.util.errors import InputError
 from support.sparql_server import Reply
@@ -80,12 +79,12 @@ def test_every_query_reaches_an_endpoint_as_written(selects):
         assert sent.split() == written.split(), row["file"]
 
 
-def test_every_query_can_be_outlined(selects):
+def test_every_query_can_be_read(selects):
     for record, row in selects:
-        outline = Outline(record.query)
-        unordered = any(not each.is_ordered and not each.is_nested for each in outline.slices())
+        tree = parse(record.query)
+        unordered = tree.query.is_cut and not tree.query.order_by
         assert unordered == ("limit-without-order" in row["features"]), row["file"]
-        assert all(mention.name in record.query for mention in mentions(outline))
+        assert not (tree.unread and row["pyoxigraph"] == "ok"), row["file"]
 
 
 def test_a_query_that_names_no_graph_is_scoped_to_its_tags(selects):
@@ -93,7 +92,7 @@ def test_a_query_that_names_no_graph_is_scoped_to_its_tags(selects):
     for record, row in selects:
         if record.tags and "uses-graph" not in row["features"]:
             query = as_run(record.query, record.tags, spec)
-            graphs = [each.name for each in mentions(Outline(query)) if each.role == "graph"]
+            graphs = [str(each.name) for each in parse(query).query.dataset]
             assert graphs == [f"<http://example.org/{tag}>" for tag in record.tags], row["file"]
             if row["pyoxigraph"] == "ok":
                 assert syntax_error(query) is None, row["file"]

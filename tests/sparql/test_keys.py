@@ -6,9 +6,10 @@ from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Term
 from pytest_okn.core.table import format_term
 from pytest_okn.core.table import parse_term
+from pytest_okn.records.graph_specs import SparqlSpec
+from pytest_okn.sparql.connect import as_run
 from pytest_okn.sparql.endpoint import Endpoint
 from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.lexer import scoped
 from support.project import EXPAND
 from support.seeded import seeded
 from support.sparql_server import SparqlServer
@@ -47,4 +48,4 @@ def test_a_key_is_saved_sorted_with_one_row_on_each_line(tmp_path):
     ],
 )
 def test_scoping(query, expected):
-    assert scoped(query, ["g"]) == expected
+    assert as_run(query, ["g"], SparqlSpec(graph_prefix="", scope_by_tags=True)) == expected

@@ -11,7 +11,7 @@ from pytest_okn.gateway.reading import Failure
 from pytest_okn.gateway.reading import Reading
 from pytest_okn.gateway.reading import is_cut_off
 from pytest_okn.gateway.reading import upstream_fault
-from pytest_okn.sparql.lexer import form_of
+from pytest_okn.query.lexer import form_of
 from pytest_okn.tables.delimited import table_of_export
 from pytest_okn.tables.shape import NotATable
 

@@ -22,13 +22,13 @@ from pytest_okn.kinds.rdf.roles import roles_of
 from pytest_okn.kinds.rdf.structure import require_check
 from pytest_okn.kinds.rdf.structure import run_check
 from pytest_okn.kinds.rdf.turtle import WELL_KNOWN
+from pytest_okn.query.lexer import string_literal
 from pytest_okn.records.authorities import known_authorities
 from pytest_okn.records.cases import fill
 from pytest_okn.records.record import KeyText
 from pytest_okn.runs.question import Brief
 from pytest_okn.runs.question import Context
 from pytest_okn.runs.question import Question
-from pytest_okn.sparql.lexer import string_literal
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.errors import EpisodeError

@@ -14,8 +14,8 @@ from pytest_okn.core.table import Term
 from pytest_okn.kinds.rdf.authorities.library import Library
 from pytest_okn.kinds.rdf.graph import ReplyGraph
 from pytest_okn.kinds.rdf.turtle import WELL_KNOWN
-from pytest_okn.sparql.lexer import form_of
-from pytest_okn.sparql.lexer import keywords
+from pytest_okn.query.lexer import form_of
+from pytest_okn.query.lexer import keywords
 from pytest_okn.sparql.readonly import refuse_service
 from pytest_okn.sparql.results import read_results
 from pytest_okn.sparql.source import QueryError

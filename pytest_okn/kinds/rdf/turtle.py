@@ -9,10 +9,10 @@ from pyoxigraph import Triple
 
 from pytest_okn.core.databases import database_of
 from pytest_okn.kinds.rdf.authorities.spelling import Spelling
+from pytest_okn.query.lexer import Token
+from pytest_okn.query.lexer import tokens
 from pytest_okn.query.prefixes import standard_prefixes
 from pytest_okn.records.authorities import OBO
-from pytest_okn.sparql.lexer import Token
-from pytest_okn.sparql.lexer import tokens
 from pytest_okn.util import limits
 
 BASE = "http://reply.invalid/"

@@ -11,7 +11,7 @@ from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Var
-from pytest_okn.sparql.labels import is_label
+from pytest_okn.sparql.facts import is_label
 
 # What speaks for two variables being the same one. A shared predicate or constant counts 1.
 _SAME_VALUES = 1.5

@@ -25,6 +25,7 @@ from pytest_okn.kinds.rows.compare.strict import Comparison
 from pytest_okn.kinds.rows.compare.strict import compare
 from pytest_okn.kinds.rows.hedging import Hedging
 from pytest_okn.kinds.rows.order import in_order
+from pytest_okn.sparql.facts import is_text
 from pytest_okn.sparql.forms import LABELS
 from pytest_okn.sparql.forms import ORDER
 from pytest_okn.sparql.forms import RIVALS
@@ -32,7 +33,6 @@ from pytest_okn.sparql.forms import ColumnForms
 from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.forms import Order
 from pytest_okn.sparql.forms import Tie
-from pytest_okn.sparql.labels import is_text
 from pytest_okn.tables.numbers import exact_value
 
 T = TypeVar("T")

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_okn.core.table import Table
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.zero_keys import StaleKey
 from pytest_okn.kinds.rows.zero_keys import absent_terms
@@ -19,9 +18,10 @@ from pytest_okn.sparql.keys import FrozenKey
 from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.keys import NotFrozen
 from pytest_okn.sparql.prefixes import data_prefixes
+from pytest_okn.sparql.prober import ProbeBudget
+from pytest_okn.sparql.prober import Prober
 from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import SparqlError
-from pytest_okn.util.deadline import Deadline
 
 _ROWS_IN_A_NOTE = 3
 _LOOK_UP_TIMEOUT_S = 20.0  # for each query, beside the time that the key itself takes
@@ -44,7 +44,7 @@ class AnswerKeys:
         The run's own copy comes first, so that a resumed run is graded as it began.
         """
         query = self.as_run(query)
-        fetch = functools.partial(Key.fetch, query, self._source)
+        fetch = functools.partial(Key.fetch, query, Prober(self._source))
         if self._options.keys == "frozen":
             fetch = functools.partial(self._frozen(path).load, query)
         if self._folder is None:
@@ -64,7 +64,7 @@ class AnswerKeys:
             if self._options.keys == "frozen":
                 key = complete(self._frozen(path).load(query))
             else:
-                key = complete(Key.fetch(query, self._source), is_new=True)
+                key = complete(Key.fetch(query, Prober(self._source)), is_new=True)
             fetched.append(key)
             return key
 
@@ -76,11 +76,9 @@ class AnswerKeys:
 
     def _completed(self, query: str, key: Key, *, is_new: bool = False) -> Key:
         """Make the look-ups that ``key`` lacks. Only the graphs that gave it can answer them."""
-        seconds = _LOOK_UP_TIMEOUT_S + 2 * key.duration_s
-
-        def select(text: str) -> Table:
-            return self._source.select(text, Deadline.after(seconds))
-
+        select = Prober(
+            self._source, ProbeBudget(each_s=_LOOK_UP_TIMEOUT_S + 2 * key.duration_s)
+        ).select
         if not key.rows or self._source is NO_GRAPH:
             return key
         is_its_source, is_live = key.endpoint == self._source.name, self._options.keys == "live"

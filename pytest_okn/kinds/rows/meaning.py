@@ -5,11 +5,9 @@ known than the text says: that a query counted to 3, or that the data binds ``do
 Such a cell is rewritten before it is compared, as ``"3"^^xsd:integer`` or as its full IRI.
 """
 
-import contextlib
 import functools
 import re
 from collections.abc import Collection
-from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
 
@@ -19,9 +17,13 @@ from pytest_okn.kinds.rows.compare.identifiers import IriIndex
 from pytest_okn.kinds.rows.compare.identifiers import split_curie
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.expected import Expected
-from pytest_okn.sparql.lexer import is_iri
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Unreadable
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Operation
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.tree import parse
 
 _COMPUTES = frozenset(
     {"+", "-", "*", "/", "COUNT", "SUM", "AVG", "MIN", "MAX", "STRLEN", "ABS", "ROUND", "CEIL"}
@@ -39,9 +41,7 @@ class Meaning:
     ) -> None:
         """``query`` is the key's, and ``prefixes`` are those that the data binds."""
         self._keys = keys
-        self._outline = None
-        with contextlib.suppress(Unreadable):
-            self._outline = Outline(query)
+        self._key_prefixes = parse(query).prefixes
         self._prefixes = prefixes or {}
         self._namespaces = functools.cache(self._bound_to)
 
@@ -90,10 +90,8 @@ class Meaning:
         return expanded
 
     def _bound_to(self, prefix: str) -> list[str]:
-        name = f"{prefix}:"
-        by_key = self._outline.iri(name) if self._outline else name
-        is_bound = by_key != name and is_iri(by_key)
-        return [*self._prefixes.get(prefix, ()), *([by_key] if is_bound else [])]
+        by_key = self._key_prefixes.get(prefix, "")
+        return [*self._prefixes.get(prefix, ()), *[by_key] * is_iri(by_key)]
 
     def _computed_numbers(self, name: str, texts: set[str], trace: Trace) -> dict[str, str]:
         """Give a column's numbers their datatype, if it is one that a query computed.
@@ -137,34 +135,18 @@ class Meaning:
 
 def _computed_columns(query: str, columns: Sequence[str]) -> set[str]:
     """Return the columns that ``query`` fills by counting or arithmetic."""
-    try:
-        outline = Outline(query)
-    except Unreadable:
-        return set()
-    words = outline.words
-    expressions = {
-        outline.tokens[closer - 1].text[1:]: range(opener + 1, closer - 2)
-        for opener, closer in outline.closers.items()
-        if words[opener] == "(" and words[closer - 2] == "AS"
-    }
+    root = parse(query).root
+    bindings: list[Bind | Column] = [*root.find_all(Bind), *root.find_all(Column)]
+    expressions = {each.variable: each.expression for each in bindings if each.expression}
 
-    def outermost(span: range) -> Iterator[int]:
-        at = span.start
-        while at < span.stop:
-            yield at
-            at = outline.closers.get(at, at) + 1
-
-    def is_computed(span: range, through: frozenset[str] = frozenset()) -> bool:
-        places = list(outermost(span))
-        if _COMPUTES.intersection(words[at] for at in places):
-            return True
-        if _CUTS_TEXT.intersection(words[at] for at in places):
-            return False
-        names = {outline.tokens[at].text[1:] for at in places if words[at][0] in "?$"} - through
-        inner = [range(at + 1, outline.closers[at]) for at in places if words[at] == "("]
-        inner += [expressions[name] for name in names if name in expressions]
-        return any(is_computed(each, through | names) for each in inner)
+    def is_computed(node: Node, through: frozenset[Node] = frozenset()) -> bool:
+        if isinstance(node, Var):
+            is_new = node in expressions and node not in through
+            return is_new and is_computed(expressions[node], through | {node})
+        name = node.operator if isinstance(node, Operation) else getattr(node, "function", None)
+        inner = (is_computed(each, through) for each in node.children())
+        return name in _COMPUTES or (name not in _CUTS_TEXT and any(inner))
 
     # Virtuoso takes a bare COUNT(*), and makes up a name for its column.
     unnamed = {name for name in columns if name.startswith("callret-")}
-    return unnamed | {n for n in columns if n in expressions and is_computed(expressions[n])}
+    return unnamed | {name for name in columns if is_computed(Var(name))}

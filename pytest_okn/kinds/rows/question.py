@@ -35,6 +35,9 @@ from pytest_okn.kinds.rows.scoring import score_rows
 from pytest_okn.kinds.rows.scoring import set_f1
 from pytest_okn.kinds.rows.zero_keys import StaleKey
 from pytest_okn.kinds.rows.zero_keys import data_remedy
+from pytest_okn.query.lexer import keywords
+from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import names_and_strings
 from pytest_okn.records.header import split_header
 from pytest_okn.records.record import ControlText
 from pytest_okn.records.record import KeyText
@@ -47,9 +50,6 @@ from pytest_okn.sparql.graph_names import graphs_named
 from pytest_okn.sparql.keys import FREEZE
 from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.keys import NotFrozen
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.lexer import tokens
-from pytest_okn.sparql.patterns import names_in
 from pytest_okn.sparql.readonly import refuse_service
 from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import QueryError
@@ -241,8 +241,8 @@ class RowsQuestion(Question[RowsRecord]):
                 f"{path.name} requires an order, but that of its key is unknown: "
                 f"{forms.unknown(ORDER) or why}. Or remove `#+ ordered:`."
             ) from (EndpointError("unreachable", gap) if gap else None)
-        strings = (token.text for token in tokens(query) if token.kind == "string")
-        asked = " ".join([record.summary, *names_in(query), *strings])
+        terms = names_and_strings(parse(query).root)
+        asked = " ".join([record.summary, *(term.value for term in terms)])
         stand_ins = [each for column in forms.columns for each in column.stand_ins.values()]
         right = "\n".join(map("\t".join, [*key.rows, *stand_ins]))
         refuse_secrets_in(right, f"the key of {self.record.name_for(path)}")

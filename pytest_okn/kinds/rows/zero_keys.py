@@ -2,28 +2,31 @@
 
 import re
 from collections.abc import Container
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Step
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import Role
+from pytest_okn.query.uses import Use
+from pytest_okn.query.uses import uses
 from pytest_okn.sparql.connect import EMBEDDED
-from pytest_okn.sparql.forms import Select
+from pytest_okn.sparql.facts import EVERY_GRAPH
+from pytest_okn.sparql.facts import GraphFacts
 from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.mentions import Mention
-from pytest_okn.sparql.mentions import mentions
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Unreadable
 from pytest_okn.sparql.source import QueryError
+from pytest_okn.sparql.source import RunQuery
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
 _NOTHING = re.compile(r"[+-]?0+(\.0*)?([eE][+-]?0+)?|false|")
-_PATTERNS = {
-    "predicate": ["?s {} ?o"],
-    "class": ["?s a {}"],
-    "term": ["{} ?p ?o", "?s ?p {}", "?s {} ?o"],
-}
 
 
 class StaleKey(QueryError):
@@ -87,69 +90,47 @@ def data_remedy(key: Key) -> str:
     return "If the record is about a graph of your own, give --okn-data or --okn-endpoint. "
 
 
-def absent_terms(query: str, select: Select, *, only_needed: bool = False) -> AbsentTerms:
+def absent_terms(query: str, select: RunQuery, *, only_needed: bool = False) -> AbsentTerms:
     """Look for each of the query's IRIs apart, since a renamed one gives no rows and no error.
 
     ``only_needed`` leaves out those under MINUS or NOT EXISTS, whose absence removes no row.
     """
-    try:
-        outline = Outline(query)
-        found = mentions(outline)
-    except Unreadable as error:
+    tree = parse(query)
+    if not isinstance(tree.root, Select):
+        error = Unreadable("it could not be read")
         return AbsentTerms([], error, f"its IRIs were not looked for, since {error}")
-    if only_needed:
-        needed = _not_negated(outline)
-        found = [mention for mention in found if mention.name in needed]
-    lines: list[str] = []
-    empty_graphs: set[str] = set()
-    for mention in found:
-        if mention.graph in empty_graphs:
+    found = {
+        (use.term, _role(use), None if use.role == "graph" else use.clause.graph): None
+        for use in uses(tree.root)
+        if isinstance(use.term, Iri) and (use.must_occur or use.role == "predicate")
+        if not (only_needed and _is_negated(use.clause))
+    }
+    facts, lines, empty_graphs = GraphFacts(select, tree), list[str](), set[Node]()
+    for term, role, graph in found:
+        if graph in empty_graphs:
             continue
-        subject = f"the {mention.role} <{outline.iri(mention.name)}>"
+        subject = f"the {'term' if role == 'entity' else role} <{term.value}>"
         try:
-            if any(select(probe).rows for probe in _probes(outline, mention)):
+            # A term from a VALUES outside any GRAPH may be meant for any graph.
+            if facts.has(term, role, EVERY_GRAPH if role == "entity" and not graph else [graph]):
                 continue
-        except SparqlError as error:
-            stopped = f"the search stopped at {subject}: {one_line(str(error))}"
-            return AbsentTerms(lines, error, stopped)
-        if mention.role == "graph":
-            empty_graphs.add(mention.name)
+        except SparqlError as failure:
+            stopped = f"the search stopped at {subject}: {one_line(str(failure))}"
+            return AbsentTerms(lines, failure, stopped)
+        if role == "graph":
+            empty_graphs.add(term)
             lines.append(f"{subject} is absent or empty")
         else:
-            lines.append(f"{subject} does not occur in {_place(outline, mention.graph)}")
+            place = graph if isinstance(graph, Iri) else "the graphs that the key reads"
+            lines.append(f"{subject} does not occur in {place}")
     return AbsentTerms(lines)
 
 
-def _not_negated(outline: Outline) -> set[str]:
-    words = outline.words
-    negations = [
-        range(at, closer)
-        for at, closer in outline.closers.items()
-        if words[at - 1] == "MINUS" or words[at - 2 : at] == ["NOT", "EXISTS"]
-    ]
-    return {
-        token.text
-        for at, token in enumerate(outline.tokens)
-        if sum(at in each for each in negations) % 2 == 0
-    }
+def _role(use: Use) -> Role:
+    """Return the role in which to look for a term. A class at a path's end needs no members."""
+    is_direct = isinstance(use.clause, Triple) and use.clause.path == (Step(RDF_TYPE),)
+    return "entity" if use.role == "class" and not is_direct else use.role
 
 
-def _probes(outline: Outline, mention: Mention) -> Iterator[str]:
-    if mention.role == "graph":  # not among the query's own FROM clauses, which hide named graphs
-        yield f"{outline.prologue}SELECT ?s {{ GRAPH {mention.name} {{ ?s ?p ?o }} }} LIMIT 1"
-        return
-    graphs = [mention.graph]
-    if mention.role == "term" and not mention.graph:  # from VALUES, it may be meant for any graph
-        graphs.append("?graph")
-    for graph in graphs:
-        for pattern in _PATTERNS[mention.role]:
-            triple = pattern.format(mention.name)
-            if graph and graph[0] in "?$":
-                graph = "?graph"
-            yield outline.probe(f"GRAPH {graph} {{ {triple} }}" if graph else triple) + " LIMIT 1"
-
-
-def _place(outline: Outline, graph: str | None) -> str:
-    if graph is None or graph[0] in "?$":
-        return "the graphs that the key reads"
-    return f"<{outline.iri(graph)}>"
+def _is_negated(clause: Node) -> bool:
+    return sum(g.keyword.endswith(("MINUS", "NOT EXISTS")) for g in clause.groups) % 2 == 1

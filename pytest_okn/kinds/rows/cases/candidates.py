@@ -18,9 +18,11 @@ from pytest_okn.kinds.rows.cases.rules import lookups_for
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.tree import parse
 from pytest_okn.records.header import HeaderError
 from pytest_okn.records.rq import open_rq
-from pytest_okn.sparql.patterns import prefixes_of
+from pytest_okn.sparql.facts import is_label
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import digest
@@ -109,7 +111,7 @@ class Candidates:
 
     def _ask(self, query: str) -> Table:
         """The query may use the record's prefixes."""
-        own = prefixes_of(query)
+        own = parse(query).prefixes
         prefixes = {name: iri for name, iri in self._prefixes.items() if name not in own}
         return self._run("".join(f"PREFIX {n}: <{iri}>\n" for n, iri in prefixes.items()) + query)
 
@@ -121,7 +123,7 @@ class Candidates:
             (p.value, o) for p, o in self._run(lookups.description_of(example)).rows if p and o
         ]
         types = sorted(o.value for p, o in facts if p == RDF_TYPE.value and is_iri(o.value))
-        namings = {p for p, o in facts if o.kind == "literal" and p != RDF_TYPE.value}
+        namings = {p for p, o in facts if o.kind == "literal" and is_label(Iri(p))}
         if not (roles or types):
             raise HeaderError(
                 f"the key's predicates never touch <{example}> on "

@@ -11,15 +11,16 @@ from pathlib import Path
 
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.kinds.rows.cases.candidates import Wanted
-from pytest_okn.kinds.rows.cases.meter import MeteredHarness
-from pytest_okn.kinds.rows.cases.meter import MeteredSource
-from pytest_okn.kinds.rows.cases.meter import Stop
 from pytest_okn.kinds.rows.cases.screen import Screen
 from pytest_okn.kinds.rows.cases.screen import Standard
 from pytest_okn.kinds.rows.cases.search import Search
 from pytest_okn.kinds.rows.cases.search import Trial
 from pytest_okn.kinds.rows.cases.writing import add_cases
 from pytest_okn.kinds.rows.cases.writing import as_lines
+from pytest_okn.runs.harness import Harness
+from pytest_okn.sparql.prober import OutOfBudget
+from pytest_okn.sparql.prober import ProbeBudget
+from pytest_okn.sparql.prober import Prober
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.processes import handling
 from pytest_okn.util.secrets import redact
@@ -36,35 +37,36 @@ class Request:
     standard: Standard
     count: int
     seed: int
+    budget: ProbeBudget
     is_dry_run: bool
     is_verbose: bool
 
 
-def fill_template(search: Search, request: Request, harness: MeteredHarness) -> None:
+def fill_template(search: Search, request: Request, harness: Harness) -> None:
     name = os.path.relpath(search.path)
     if len(search.kept) >= request.count:
         _say(f"{name} has {counted(len(search.kept), 'case')} already. Raise --count for more.")
         return
-    progress = _Progress(harness.source, request)
-    progress.tell(f"Looking for cases of {name} on {harness.source.name}")
     with (
         tempfile.TemporaryDirectory(prefix="okn-cases-") as scratch,
         handling(signal.SIGTERM, signal.default_int_handler),
     ):
-        context = CheckContext(harness, Path(scratch))
+        context = CheckContext(harness, Path(scratch), request.budget)
+        progress = _Progress(context.prober, request)
+        progress.tell(f"Looking for cases of {name} on {harness.source.name}")
         screen = Screen(request.standard, request.wanted.exclude, context)
         try:
             candidates = search.candidates(request.wanted, request.seed, context)
             progress.tell(f"Found {counted(len(candidates), 'candidate')}")
             for values in candidates:
-                harness.source.require_time()
+                context.prober.require_more()
                 if trial := search.attempt(values, screen):
                     progress.add(trial, len(search.kept))
                 if len(search.kept) >= request.count:
                     break
             else:
-                raise Stop("there are no more candidates")
-        except (Stop, KeyboardInterrupt) as reason:
+                raise OutOfBudget("there are no more candidates")
+        except (OutOfBudget, KeyboardInterrupt) as reason:
             stopped = f"Stopped at {len(search.kept)} of {request.count} cases"
             progress.ending = f"{stopped}: {str(reason) or 'it was interrupted'}."
         finally:  # whatever ended the search, its finds are not lost
@@ -95,8 +97,8 @@ def _save(path: Path, kept: list[Trial], request: Request) -> None:
 
 
 class _Progress:
-    def __init__(self, source: MeteredSource, request: Request) -> None:
-        self._source = source
+    def __init__(self, prober: Prober, request: Request) -> None:
+        self._prober = prober
         self._request = request
         self._last_told_s = 0.0
         self.trials: list[Trial] = []
@@ -104,7 +106,7 @@ class _Progress:
 
     def tell(self, line: str) -> None:
         print(printable(redact(line)), file=sys.stderr, flush=True)
-        self._last_told_s = self._source.seconds
+        self._last_told_s = self._prober.seconds
 
     def add(self, trial: Trial, cases: int) -> None:
         self.trials.append(trial)
@@ -113,7 +115,7 @@ class _Progress:
             self.tell(f"{place} kept {trial.name}")
         elif self._request.is_verbose:
             self.tell(f"{place} dropped [{trial.drop.reason}] {_why(trial)}")
-        elif self._source.seconds - self._last_told_s > _SILENCE_S:
+        elif self._prober.seconds - self._last_told_s > _SILENCE_S:
             self.tell(f"{place} tried {len(self.trials)}, {self._spent()}")
 
     def summary(self) -> Iterator[str]:
@@ -131,7 +133,7 @@ class _Progress:
             yield self.ending
 
     def _spent(self) -> str:
-        queries, seconds = self._source.queries, self._source.seconds
+        queries, seconds = self._prober.count, self._prober.seconds
         return f"in {queries} {'query' if queries == 1 else 'queries'} and {seconds:.0f} s"
 
 

@@ -27,9 +27,10 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import in_scopes_of
 from pytest_okn.query.tree import parse
-from pytest_okn.sparql.labels import NAMING
+from pytest_okn.sparql.facts import EVERY_GRAPH
+from pytest_okn.sparql.facts import in_graphs
+from pytest_okn.sparql.facts import may_name
 
-_NAMING_OR_SYNONYM = f"{NAMING}|[/#](altLabel|hasExactSynonym)$"
 _NAMESPACE = re.compile(r".*[_:](?=[0-9]+$)|.*[/#:]")  # obo:GO_ is one, and obo:HP_ another
 _ROOT, _TERM = Var("root"), Var("term")
 _MOST_NAMESAKES = 10
@@ -87,7 +88,7 @@ class Lookups:
         return {term}.union(*(names for names in given if term in names))
 
     def named(self, label: str) -> str:
-        """The things with that label or synonym, in its usual spellings. A scan costs too much."""
+        """Return a query for what has that name, in a usual spelling: a scan costs too much."""
         first, rest = label[:1], label[1:]
         spellings = {label, label.lower(), label.upper(), label.title(), label.capitalize()}
         spellings |= {first.lower() + rest, first.upper() + rest}
@@ -95,8 +96,8 @@ class Lookups:
         # Not VALUES, which beside a variable predicate makes QLever scan the graph.
         labels = (string_literal(each) + end for each in sorted(spellings) for end in suffixes)
         pattern = self._anywhere(" UNION ".join(f"{{ ?thing ?naming {each} }}" for each in labels))
-        is_name = f'FILTER (REGEX(STR(?naming), "{_NAMING_OR_SYNONYM}", "i"))'
-        return f"{self._select('?thing', pattern, is_name)} ORDER BY ?thing LIMIT {_MOST_NAMESAKES}"
+        query = self._select("?thing ?naming", pattern, f"FILTER({may_name('?naming')})")
+        return f"{query} ORDER BY ?thing LIMIT {_MOST_NAMESAKES}"
 
     @functools.cached_property
     def _roles(self) -> list[Node]:
@@ -122,7 +123,7 @@ class Lookups:
     def description_of(self, example: str) -> str:
         """The example's types, and each predicate that names it, with the name."""
         pattern = self._anywhere(f"<{example}> ?predicate ?value")
-        wanted = f'FILTER (?predicate = {RDF_TYPE} || REGEX(STR(?predicate), "{NAMING}", "i"))'
+        wanted = f"FILTER (?predicate = {RDF_TYPE} || {may_name('?predicate')})"
         return self._select("?predicate ?value", pattern, wanted)
 
     def alike(
@@ -140,7 +141,8 @@ class Lookups:
         if types:
             listed = " ".join(f"<{each}>" for each in types)
             patterns.append(self._anywhere(f"VALUES ?type {{ {listed} }} ?term a ?type"))
-        clauses = [f"{{ SELECT DISTINCT ?term {{ {each} {is_near} }} }}" for each in patterns]
+        clauses = [f"{{ SELECT DISTINCT ?term {{ {each} }} }}" for each in patterns]
+        clauses.append(is_near)  # outside, where it reads each term once and not each triple
         if naming:
             clauses.append(self._anywhere(f"?term <{naming}> ?label"))
             clauses.append('FILTER (LANG(?label) = "" || LANGMATCHES(LANG(?label), "en"))')
@@ -148,9 +150,7 @@ class Lookups:
         return f'{query} ORDER BY MD5(CONCAT("{seed}", STR(?term))) LIMIT {_MOST_ALIKE}'
 
     def _anywhere(self, pattern: str) -> str:
-        graphs = dict.fromkeys(triple.graph for triple in self._triples) or [None, Var("graph")]
-        branches = (f"GRAPH {graph} {{ {pattern} }}" if graph else pattern for graph in graphs)
-        return "{ " + " UNION ".join(f"{{ {each} }}" for each in branches) + " }"
+        return in_graphs(pattern, [triple.graph for triple in self._triples] or EVERY_GRAPH)
 
     def _select(self, columns: str, *clauses: Node | str) -> str:
         return self._tree.asking(f"DISTINCT {columns}", *clauses)

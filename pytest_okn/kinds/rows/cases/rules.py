@@ -10,10 +10,14 @@ from weakref import WeakKeyDictionary
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.checks.findings import unchecked
+from pytest_okn.core.table import format_term
 from pytest_okn.kinds.rows.cases.lookups import Lookups
 from pytest_okn.kinds.rows.cases.template import Template
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.record import read_rows_records
+from pytest_okn.query.nodes import Iri
+from pytest_okn.sparql.facts import is_label
+from pytest_okn.sparql.facts import is_synonym
 from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.source import SparqlError
 
@@ -56,11 +60,12 @@ def check_label(record: RowsRecord, context: CheckContext) -> Iterator[Finding]:
     labels = [case.values[name] for name in template.placeholders if name not in iris]
     for label in labels:
         try:
-            rows = context.run(context.as_run(record, lookups_for(record).named(label))).rows
+            table = context.prober.select(context.as_run(record, lookups_for(record).named(label)))
         except SparqlError as error:
             yield unchecked(f"a second thing called {label!r}", error)
             continue
-        things = {thing for (thing,) in rows}
+        namings = ((thing, Iri(naming.value)) for thing, naming in table.rows if naming)
+        things = {format_term(t) for t, naming in namings if is_label(naming) or is_synonym(naming)}
         if things and len(labels) == len(iris) == 1:  # then it is that term's label
             things |= {f"<{iri}>" for iri in iris.values()}
         if len(things) > 1:

@@ -19,8 +19,10 @@ from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
+from pytest_okn.sparql.facts import reads_named_graphs
 from pytest_okn.sparql.keys import Key
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
@@ -73,7 +75,7 @@ def _without_repeats(tree: Tree, select: Select) -> Group:
 
 def _repeats_are_its_own(tree: Tree, key: Key, context: CheckContext) -> bool:
     """Return whether the key is the same with each triple matched once, which is slow to ask."""
-    if any(group.keyword == "GRAPH" for group in tree.find_all(Group)):
+    if reads_named_graphs(tree.root):
         return False  # then it is the query that visits each graph
     tree = tree.spelt_out()
     once = tree.replace_all(
@@ -98,14 +100,19 @@ def _each_step_once(triple: Triple, number: int) -> Iterator[Select]:
 def _probes(tree: Tree) -> Iterator[tuple[str, str]]:
     """Yield each predicate that the key reads in several graphs, and a query for a repeat."""
     places: dict[Node, dict[Node | None, None]] = defaultdict(dict)
+    anchors: dict[Node, list[str]] = defaultdict(list)  # so that a variable asks for no scan
     for triple in tree.find_all(Triple):
         if not any(group.is_service for group in triple.groups):
             for atom in (each for step in triple.path for each in step.find_all(Atom)):
                 places[atom][triple.graph] = None
+                ends = {Var("s"): triple.subject, Var("o"): triple.object}.items()
+                fixed = (str(Values.of(name, [end])) for name, end in ends if end.constants)
+                anchors[atom].append(" ".join(fixed))
     default_graphs = sum(not each.is_named for each in tree.query.dataset)
     for link, graphs in places.items():
         verb, columns = ("?p", "?s ?p ?o") if isinstance(link, Var) else (str(link), "?s ?o")
-        pattern, patterns = f"?s {verb} ?o", []
+        anchor = anchors[link][0] if isinstance(link, Var) and len(anchors[link]) == 1 else ""
+        pattern, patterns = f"{anchor} ?s {verb} ?o".strip(), []
         named = [graph for graph in graphs if graph]
         if None in graphs and default_graphs != 1:
             patterns.append(pattern)

@@ -42,7 +42,7 @@ class Freezer:
             with contextlib.suppress(SparqlError):  # another rule reports it
                 live = context.run(query)
                 if is_correct and (self._is_freezing or self._needs_forms):
-                    live = live.with_forms(query, lambda text: context.run_in_order(text).table)
+                    live = live.with_forms(query, context.prober.select)
                     prefixes = data_prefixes(context.harness.profile.sparql)
                     live = live.model_copy(update={"prefixes": prefixes or None})
                 self._tables.append(_Table(file, query, live, frozen))

@@ -70,7 +70,7 @@ def _check_zeros(query: str, key: Key, context: CheckContext) -> Iterator[Findin
         remedy = "Correct the query, load the data that it lacks, or take the column out."
     else:
         return  # one row may well have a 0 in it
-    needed = absent_terms(query, lambda probe: context.run(probe).table, only_needed=True)
+    needed = absent_terms(query, context.prober.select, only_needed=True)
     is_stale = bool(needed.lines) and is_in_doubt(key.table)
     if is_stale:
         remedy = _remedy(rule, key)
@@ -103,4 +103,4 @@ def check_refusal(query: str, key: Key, context: CheckContext) -> Iterator[Findi
 
 def absent_iris(query: str, context: CheckContext) -> list[str]:
     """Return a line for each of the query's IRIs that the data lacks."""
-    return absent_terms(query, lambda probe: context.run(probe).table).details
+    return absent_terms(query, context.prober.select).details

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
+from pytest_okn.core.table import Term
 from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import uses
+from pytest_okn.sparql.facts import GraphFacts
+from pytest_okn.sparql.facts import can_be_asked_for
+from pytest_okn.sparql.facts import is_label
 from pytest_okn.sparql.graph_names import says
-from pytest_okn.sparql.mentions import mentions
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Unreadable
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
-_LABELS = (
-    "<http://www.w3.org/2000/01/rdf-schema#label>",
-    "<http://www.w3.org/2004/02/skos/core#prefLabel>",
-)
 _IDENTIFIER = re.compile(r"[A-Za-z]+[_:][0-9]+$")
 
 
@@ -46,15 +46,19 @@ def check_leaks(expand: RowsRecord, context: CheckContext) -> Iterator[Finding]:
 
 
 def _names_of_the_term(expand: RowsRecord, context: CheckContext) -> list[str]:
-    """Of the key's constants, the term is one whose label is in the question. Else it is any."""
-    outline = Outline(expand.query)
-    names = {}
-    for name in (each.name for each in mentions(outline) if each.role == "term"):
-        triples = " UNION ".join(f"{{ {name} {label} ?label }}" for label in _LABELS)
-        pattern = f"{triples} UNION {{ GRAPH ?graph {{ {triples} }} }}"
-        rows = context.run(f"{outline.prologue}SELECT DISTINCT ?label {{ {pattern} }}").table.rows
-        labels = [label.value for (label,) in rows if label]
-        names[name] = labels + _IDENTIFIER.findall(outline.iri(name))
+    """Return the labels and the id of the tier's term.
+
+    That is the one of the key's IRIs whose label is in the question, or else any of them.
+    """
+    found = (
+        use for use in uses(parse(expand.query).root) if use.role == "entity" and use.must_occur
+    )
+    names = {use.term.value: _IDENTIFIER.findall(use.term.value) for use in found}
+    facts = GraphFacts(context.prober.select, in_every_graph=True)
+    things = filter(can_be_asked_for, (Term("iri", iri) for iri in names))
+    for thing, naming, label in facts.names_of(list(things)):
+        if is_label(naming):
+            names[thing.value].insert(0, label.value)
     asked = [each for each in names.values() if any(says(expand.summary, name) for name in each)]
     return [name for each in asked or names.values() for name in each]
 

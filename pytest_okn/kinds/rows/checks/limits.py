@@ -1,27 +1,25 @@
-"""Rules about LIMIT and OFFSET: the question alone must decide which rows are kept.
+"""Rules about LIMIT and OFFSET: the question alone must decide which rows are kept."""
 
-A tie is found by breaking it both ways. The query runs with every column added to its ORDER BY,
-ascending and then descending, and the two keep the same rows only if no cut falls inside a tie
-of rows that differ. So the ORDER BY's own expressions never need to be understood.
-"""
-
+import contextlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.kinds.rows.compare.strict import score
+from pytest_okn.query.lexer import keywords
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import parse
 from pytest_okn.sparql.keys import Drift
 from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.lexer import keywords
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Slice
-from pytest_okn.sparql.outline import Unreadable
-from pytest_okn.sparql.outline import within
 from pytest_okn.sparql.source import SparqlError
+from pytest_okn.sparql.ties import broken_both_ways
+from pytest_okn.sparql.ties import cut_selects
 from pytest_okn.util.text import one_line
 
-_DIRECTIONS = ("ASC", "DESC")
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -32,94 +30,80 @@ _ONLY_ONE = r"single|first|last|top|most|least|best|worst|maximum|minimum|\w{3,}
 def check_limits(
     query: str, summary: str, context: CheckContext, tolerance: float | None = None
 ) -> Iterator[Finding]:
+    """Check that the summary states each LIMIT and OFFSET, and that none cuts through a tie."""
     yield from check_cuts(query, context, tolerance)
-    try:
-        slices = Outline(query).slices()
-    except Unreadable:
-        return  # check_cuts has said so
-    for each in slices:
-        if not _is_stated(each, summary):
-            yield Finding(
-                rule="limit-unstated",
-                problem=f"the key has {each}, and the summary does not say so",
-                remedy="State the number, the order and each tie-breaker in the summary.",
-            )
+    with contextlib.suppress(Unreadable):  # check_cuts has said so
+        for each in cut_selects(parse(query)):
+            if not _is_stated(each, summary):
+                yield Finding(
+                    rule="limit-unstated",
+                    problem=f"the key has {_window(each)}, and the summary does not say so",
+                    remedy="State the number, the order and each tie-breaker in the summary.",
+                )
 
 
 def check_cuts(
     query: str, context: CheckContext, tolerance: float | None = None
 ) -> Iterator[Finding]:
-    if not {"LIMIT", "OFFSET"}.intersection(keywords(query)):
-        return
+    """Find each LIMIT or OFFSET at which it is the engine that chooses the rows."""
+    tree = parse(query)
     try:
-        outline = Outline(query)
-        slices = outline.slices()
+        parts = cut_selects(tree)
     except Unreadable as error:
-        yield _unchecked("its LIMIT", str(error))
+        if {"LIMIT", "OFFSET"}.intersection(keywords(query)):
+            yield _unchecked("its LIMIT", str(error))
         return
-    for each in slices:
-        if not each.is_ordered:
+    for each in parts:
+        if not each.order_by:
             yield Finding(
                 rule="limit-order",
-                problem=f"{each} has no ORDER BY, so the engine chooses the rows",
+                problem=f"{_window(each)} has no ORDER BY, so the engine chooses the rows",
                 remedy="Add an ORDER BY and state it in the summary, or ask for all the rows.",
             )
             continue
         try:
-            yield from _check_ties(outline, each, tolerance, context)
+            yield from _check_ties(tree, each, tolerance, context)
         except Unreadable as error:
-            yield _unchecked(str(each), str(error))
+            yield _unchecked(_window(each), str(error))
         except SparqlError as error:
-            yield _unchecked(str(each), f"the query that looks failed: {one_line(str(error))}")
+            yield _unchecked(_window(each), f"the query that looks failed: {one_line(str(error))}")
+
+
+def _window(part: Select) -> str:
+    words = filter(None, map(part.modifier, ("limit", "offset")))
+    return " ".join(words) + " in a sub-select" * part.is_nested
 
 
 def _check_ties(
-    outline: Outline, part: Slice, tolerance: float | None, context: CheckContext
+    tree: Tree, part: Select, tolerance: float | None, context: CheckContext
 ) -> Iterator[Finding]:
-    if any(scope.keyword in ("EXISTS", "LATERAL") for scope in part.scopes):
+    if not part.can_run_alone:
         raise Unreadable("it depends on the pattern around it, and cannot run alone")
-    query = outline.query
-    columns = context.run(_alone(outline, part, query[part.start : part.end])).columns
-
-    def reordered(direction: str, window: str) -> str:
-        breakers = " ".join(f"{direction}(?{column})" for column in columns)
-        return f"{query[part.start : part.cut]} {breakers} {window}{query[part.rest : part.end]}"
-
+    sides = broken_both_ways(
+        part, context.run(tree.alone(part) if part.is_nested else tree.text).columns
+    )
     # Each cut apart: a window in the middle of a tie looks the same from both ends.
-    cuts = {part.offset, part.offset + (part.limit or 0)} - {0}
-    for cut in sorted(cuts):
-        selects = (reordered(direction, f"LIMIT {cut}") for direction in _DIRECTIONS)
-        one, other = (context.run(_alone(outline, part, select)) for select in selects)
+    for cut in sorted({part.offset, part.offset + (part.limit or 0)} - {0}):
+        one, other = (context.run(tree.alone(replace(s, limit=cut, offset=0), part)) for s in sides)
         if _agree(tolerance, one, other):
             continue
         if not (tie := Drift.between(one, other)):
             raise Unreadable("its rows differ only in blank nodes")
-        if part.is_nested:
-            window = query[part.cut : part.rest]
-            wholes = (
-                query[: part.start] + reordered(direction, window) + query[part.end :]
-                for direction in _DIRECTIONS
+        wholes = (context.run(tree.replace(part, side).text) for side in sides)
+        if part.is_nested and _agree(tolerance, *wholes):
+            raise Unreadable(
+                f"its rows tie at row {cut}; two ways to break the tie give one result, "
+                "but a third might not"
             )
-            if _agree(tolerance, *map(context.run, wholes)):
-                raise Unreadable(
-                    f"its rows tie at row {cut}; two ways to break the tie give one result, "
-                    "but a third might not"
-                )
         yield Finding(
             rule="limit-tie",
-            problem=f"{part} cuts through a tie after row {cut}, so the engine chooses the rows",
+            problem=f"{_window(part)} cuts through a tie after row {cut}, so the engine chooses "
+            "the rows",
             details=[f"either {line[2:]}" for line in Drift(tie.gone, []).lines(3)]
             + [f"or     {line[2:]}" for line in Drift([], tie.new).lines(3)],
             remedy="Add a tie-breaker to the ORDER BY, and state it in the summary.",
         )
         return
-
-
-def _alone(outline: Outline, part: Slice, select: str) -> str:
-    """A query for just this SELECT, on the graphs that it reads where it stands."""
-    if part.is_nested:
-        return outline.probe(within(part.scopes, f"{{ {select} }}"))
-    return outline.query[: part.start] + select + outline.query[part.end :]
 
 
 def _agree(tolerance: float | None, one: Key, other: Key) -> bool:
@@ -134,8 +118,8 @@ def _unchecked(what: str, reason: str) -> Finding:
     )
 
 
-def _is_stated(part: Slice, summary: str) -> bool:
-    """With an OFFSET, "the next 10" and "ranks 11 to 20" both count."""
+def _is_stated(part: Select, summary: str) -> bool:
+    """Return whether the summary has the number. "The next 10" and "ranks 11 to 20" both count."""
     numbers = {part.offset, part.offset + 1}
     if part.limit is not None:
         numbers = {part.limit, part.offset + part.limit}

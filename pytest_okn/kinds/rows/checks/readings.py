@@ -18,6 +18,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from pytest_okn.core.table import Term
+from pytest_okn.sparql.facts import is_text
 
 Place = Decimal | datetime | timedelta | str | int
 Rank = Callable[[Term | None], Place | None]  # None for a value that has no place in the order
@@ -117,10 +118,6 @@ def readings(values: Sequence[Term | None], *, as_text: bool) -> Iterator[Readin
 
 def asks_for_text_order(summary: str) -> bool:
     return bool(re.search(r"alphabetic|lexic|\bas (?:text|strings?)\b", summary, re.IGNORECASE))
-
-
-def is_text(term: Term) -> bool:
-    return term.kind == "literal" and (not term.datatype or term.datatype.endswith("#string"))
 
 
 def _differ_only_in_numbers(literals: set[Term]) -> bool:

@@ -1,5 +1,6 @@
 """Terms of the agent's query that the data lacks, each with the nearest real one."""
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from collections.abc import Mapping
 
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.kinds.rows.diagnosis.claims import claim
+from pytest_okn.kinds.rows.diagnosis.probes import NoAnswer
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.terms import Spelling
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
@@ -24,6 +26,9 @@ from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import constant
 from pytest_okn.query.uses import Use
 from pytest_okn.query.uses import uses
+from pytest_okn.sparql.facts import GraphFacts
+from pytest_okn.sparql.facts import reads_named_graphs
+from pytest_okn.sparql.facts import sampled
 
 _MOST_NAMED = 3
 _MOST_LISTED = 1000
@@ -37,14 +42,11 @@ class Absences:
     """Finds the terms of the agent's query that the data lacks."""
 
     def __init__(self, query: Select, key: Select | None, probes: Probes, spell: Spelling) -> None:
-        self._probes = probes
         self._spell = spell
         self._own = [use for use in uses(query) if not isinstance(use.clause, From)]
         self._in_key = list(uses(key)) if key else []
-        self._has_graphs = any(
-            each.dataset or any(group.keyword == "GRAPH" for group in each.find_all(Group))
-            for each in filter(None, (query, key))
-        )
+        is_scoped = any(q.dataset or reads_named_graphs(q) for q in filter(None, (query, key)))
+        self._facts = GraphFacts(probes.require, in_every_graph=is_scoped)
 
     def fatal(self, replacements: Mapping[Node, Node]) -> Iterator[Diagnosis]:
         """Name the absent terms that a query which found nothing could not do without."""
@@ -107,12 +109,11 @@ class Absences:
         )
         if is_in_key or (isinstance(term, Iri) and _NOT_DATA.search(term.value)):
             return False
-        patterns = {
-            "predicate": [f"?s {term} ?o"],
-            "literal": [f"?s ?p {term}"],
-            "graph": [f"GRAPH {term} {{ ?s ?p ?o }}"],
-        }.get(use.role, [f"?s ?p {term}", f"{term} ?p ?o", f"?s {term} ?o"])
-        return self._probes.finds_any(self._anywhere("*", *patterns)) is False
+        with contextlib.suppress(
+            NoAnswer
+        ):  # a class that has no members is in the data all the same
+            return not self._facts.has(term, "entity" if use.role == "class" else use.role)
+        return False
 
     def _nearest(self, use: Use, proved: Node | None, is_aside: bool) -> str | None:
         taken = {each.term for each in self._own}
@@ -143,20 +144,17 @@ class Absences:
         stem = Literal(max(words, key=len, default="")[:6])
         like = f"FILTER(CONTAINS(LCASE(STR(?term)), {stem}))"
         is_subject = isinstance(clause, Triple) and clause.subject == use.term
-        value = f"?term {predicate} ?o {like}" if is_subject else f"?s {predicate} ?term {like}"
-        return self._terms(_EVERY.get(use.role, value))
+        if use.role in _EVERY:
+            return self._terms(sampled(_EVERY[use.role]))
+        value = f"?term {predicate} ?o" if is_subject else f"?s {predicate} ?term"
+        return self._terms(f"{sampled(value)} {like}")
 
     def _terms(self, *patterns: str) -> list[Node]:
-        query = self._anywhere("DISTINCT ?term", *patterns)
-        table = self._probes.select(f"{query} LIMIT {_MOST_LISTED}")
-        terms = (row[0] for row in table.rows) if table else ()
-        return sorted((constant(term) for term in terms if term and term.kind != "bnode"), key=str)
-
-    def _anywhere(self, columns: str, *patterns: str) -> str:
-        """Not every endpoint's default graph is the union of its named ones."""
-        named = [f"GRAPH ?g {{ {each} }}" for each in patterns if self._has_graphs]
-        branches = " UNION ".join(f"{{ {each} }}" for each in (*patterns, *named))
-        return f"SELECT {columns} WHERE {{ {branches} }}"
+        pattern = self._facts.anywhere(" UNION ".join(f"{{ {each} }}" for each in patterns))
+        with contextlib.suppress(NoAnswer):
+            terms = self._facts.distinct("?term", pattern, _MOST_LISTED)
+            return [constant(term) for term in terms if term.kind != "bnode"]
+        return []
 
 
 def _closest(term: Node, others: Iterable[Node]) -> Node | None:

@@ -14,7 +14,7 @@ from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.kinds.rows.diagnosis.probes import LOCAL_PROBES
 from pytest_okn.kinds.rows.diagnosis.probes import REMOTE_PROBES
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
-from pytest_okn.kinds.rows.diagnosis.probes import ProbeStore
+from pytest_okn.kinds.rows.diagnosis.probes import budget_for_a_miss
 from pytest_okn.kinds.rows.diagnosis.tables import Tables
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.expected import Expected
@@ -24,6 +24,8 @@ from pytest_okn.kinds.rows.scoring import KnownMistake
 from pytest_okn.query.tree import parse
 from pytest_okn.runs.question import Context
 from pytest_okn.sparql.keys import Key
+from pytest_okn.sparql.prober import ProbeCache
+from pytest_okn.sparql.prober import Prober
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.text import digest
 
@@ -33,9 +35,8 @@ class Explainer:
         self._expected = expected
         self._key = key
         self._query = query
-        self._source_name = context.source.name
         folder = context.folder.path / "probes" if context.folder else None
-        self._store = ProbeStore(context.source, folder, key.duration_s)
+        self._source, self._cache = context.source, ProbeCache(folder)
         usual = REMOTE_PROBES if context.profile.sparql.endpoint else LOCAL_PROBES
         self._most = usual if context.options.probes is None else context.options.probes
 
@@ -72,8 +73,10 @@ class Explainer:
 
     def _probes(self) -> Probes:
         """None are sent to graphs that are not the key's: what those lack proves nothing."""
-        probes = Probes(self._store, self._most)
-        if self._key.endpoint != self._source_name:
+        probes = Probes(
+            Prober(self._source, budget_for_a_miss(self._most, self._key.duration_s), self._cache)
+        )
+        if self._key.endpoint != self._source.name:
             probes.check_first(self._query, self._is_the_key)
         return probes
 

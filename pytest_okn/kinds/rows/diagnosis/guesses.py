@@ -15,7 +15,7 @@ from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.uses import Use
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.labels import can_be_asked_for
+from pytest_okn.sparql.facts import can_be_asked_for
 
 _UNKNOWN = Var("okn_unknown")
 _ROWS_ASKED_FOR = 20

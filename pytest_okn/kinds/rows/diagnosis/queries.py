@@ -20,7 +20,7 @@ from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.labels import is_label
+from pytest_okn.sparql.facts import is_label
 
 _MOST_NAMED = 4
 _TOTALS = ("COUNT", "SUM", "AVG")  # a MIN or MAX can be had by sorting

@@ -5,8 +5,6 @@ import pytest
 from pytest_okn.checks.findings import NEVER_WAIVED
 from pytest_okn.checks.findings import RULES
 from pytest_okn.records.profile import BUNDLE
-from pytest_okn.sparql.mentions import mentions
-from pytest_okn.sparql.outline import Outline
 from support.sparql_server import Reply
 
 NAMES = "SELECT ?name { ?animal :name ?name }"
@@ -15,8 +13,8 @@ ANYWHERE = "does not occur in the graphs that the key reads"
 
 
 def test_a_sound_key_has_its_size_and_time(check, monkeypatch):
-    clock = SimpleNamespace(monotonic=iter([10.0, 12.5]).__next__)
-    monkeypatch.setattr("pytest_okn.sparql.keys.time", clock)
+    clock = SimpleNamespace(monotonic=iter([0.0, 10.0, 12.5]).__next__, sleep=lambda seconds: None)
+    monkeypatch.setattr("pytest_okn.sparql.prober.time", clock)
     outcome = check.ask(NAMES).outcome()
     assert (outcome.findings, outcome.rows, outcome.duration_s) == ([], 4, 2.5)
 
@@ -94,28 +92,6 @@ def test_keys_that_cannot_tell_agents_apart(check, query, rules):
 @pytest.mark.parametrize(("predicate", "severity"), [(":called", "error"), (":name", "warning")])
 def test_a_false_is_an_error_only_if_a_term_is_absent(check, predicate, severity):
     assert check.ask(f"ASK {{ ?a {predicate} 7 }}").finding().severity == severity
-
-
-@pytest.mark.parametrize(
-    ("pattern", "expected"),
-    [
-        (":s :p :o ; :q :r , :t . :u a :C", "term predicate term predicate term term term class"),
-        ("?s (:p|^:q)*/:r? :o", "predicate predicate predicate term"),
-        ("?s a/:p* :C", "predicate term"),
-        ("?s :p [ a :C ; :q :o ] ; :r ?x", "predicate class predicate term predicate"),
-        ('?s :p "1"^^:int ; :q "a"@en , -5 . :t :r true', "predicate predicate term predicate"),
-        ("?s :p ?o FILTER :f(?o) :t :q ?x BIND (:g(?x) AS ?y)", "predicate term predicate"),
-        ("?s :p ?o FILTER NOT EXISTS { ?o :q ?x } :t :r ?y", "predicate predicate term predicate"),
-        ("FILTER (?a = :x || :y = ?b || ?a IN (:z, :f(1)))", "term term term"),
-        ("FILTER (?a != :x && ?a NOT IN (:y) && DATATYPE(?a) = :z && ?a = :f(1))", ""),
-        ("VALUES (?a ?b) { (:x :y) } ?a :p ?b", "term term predicate"),
-        ("{ SELECT (:f(?s) AS ?n) { ?s :p ?o } ORDER BY :g(?s) }", "predicate"),
-        ("SERVICE SILENT :far { ?s :p ?o } GRAPH :g { ?s :q ?o }", "graph predicate"),
-    ],
-)
-def test_the_part_that_each_iri_plays(pattern, expected):
-    found = mentions(Outline(f"PREFIX : <x:> SELECT * {{ {pattern} }}"))
-    assert " ".join(mention.role for mention in found) == expected
 
 
 def test_a_waiver_switches_off_its_rule_and_no_other(check):

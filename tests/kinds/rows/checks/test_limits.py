@@ -1,13 +1,8 @@
-import contextlib
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_okn.kinds.rows.checks.limits import check_cuts
-from pytest_okn.sparql.mentions import mentions
-from pytest_okn.sparql.outline import Outline
-from pytest_okn.sparql.outline import Unreadable
 from support.seeded import seeded
 from support.sparql_server import Reply
 
@@ -87,9 +82,9 @@ def test_a_dialect_that_no_local_parser_reads_is_still_checked(check):
     assert check.ask(query, ANY_NUMBER).rules() == ["limit-tie"]
 
 
-def test_a_query_that_the_lexer_misreads_is_a_warning(check):
-    query = "SELECT ?pet { ?pet :age ?age FILTER ((?age<9)&&1>0) } ORDER BY ?pet LIMIT 3"
-    assert check.ask(query, ANY_NUMBER).rules() == ["limit-unchecked"]
+def test_a_comparison_that_looks_like_an_iri_is_read(check):
+    query = "SELECT ?pet { ?pet :age ?age FILTER ((?age<9)&&1>0) } ORDER BY ?age LIMIT 2"
+    assert check.ask(query, ANY_NUMBER).rules() == ["limit-tie"]
 
 
 @pytest.mark.parametrize(
@@ -133,29 +128,6 @@ def test_ties_are_found_just_where_plain_sorting_finds_them(check):
 
     with check.context() as context:
         agrees()
-
-
-_WORDS = "SELECT ASK FROM NAMED GRAPH SERVICE VALUES FILTER LIMIT OFFSET ORDER PREFIX 1 ?x :p ; ^"
-_TEXT = st.recursive(
-    st.sampled_from([*_WORDS.split(), "{", ")"]),
-    lambda inner: st.tuples(
-        st.sampled_from(["{{ {} }}", "( {} )", "[ {} ]", "{}"]), st.lists(inner, max_size=5)
-    ).map(lambda pair: pair[0].format(" ".join(pair[1]))),
-    max_leaves=15,
-)
-
-
-def test_any_text_is_outlined_or_refused():
-    @seeded
-    @given(_TEXT)
-    def survives(text):
-        with contextlib.suppress(Unreadable):
-            outline = Outline(f"SELECT {text}")
-            assert all(each.name in text for each in mentions(outline))
-            assert all(each.start < each.cut < each.rest <= each.end for each in outline.slices())
-            assert outline.probe("?s ?p ?o").endswith("{ ?s ?p ?o }")
-
-    survives()
 
 
 def test_tied_rows_differ_by_the_records_tolerance(check):

@@ -25,7 +25,7 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.uses import names_and_strings
 from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.labels import is_label
+from pytest_okn.sparql.facts import is_label
 
 _MOST_TERMS = 8  # to put in one term's place
 _SAME_SORT = {"class": "entity"}
