@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import json
 import os
-import selectors
 import shutil
 import signal
 import subprocess
@@ -28,19 +27,17 @@ from pytest_okn.records.graph_specs import ServerSpec
 from pytest_okn.records.toml import explain
 from pytest_okn.records.values import Dollars
 from pytest_okn.util import limits
-from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
 from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.processes import guarded_process
+from pytest_okn.util.processes import talk
 from pytest_okn.util.text import digest
 from pytest_okn.util.text import one_line
 
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".r")
 _GRACE_S = 2.0  # from SIGTERM, for it to report its cost
-_POLL_S = 0.02
-_CHUNK_BYTES = 65536
 _LAST_LINES, _LAST_LINE_CHARS = 12, 300
 
 
@@ -121,7 +118,12 @@ class CommandAgent:
                 message = f"{self.name} did not start: {error}. Check its command in the profile."
                 raise endings.error(message) from error
             try:
-                _talk(process, f"{task.system}\n\n{task.prompt}\n".encode(), output, task.deadline)
+                request = f"{task.system}\n\n{task.prompt}\n".encode()
+                with contextlib.suppress(TimeoutError):
+                    for chunk in talk(process, request, task.deadline):
+                        output += chunk
+                        if len(output) > limits.ANSWER_BYTES:
+                            break
                 return process.poll()
             finally:
                 process.terminate()
@@ -160,35 +162,6 @@ def command_model(name: str, spec: CommandSpec, effort: str | None) -> Model:
 
 def _is_script(path: Path) -> bool:
     return path.is_absolute() and path.suffix.lower() in _SCRIPTS and path.is_file()
-
-
-def _talk(
-    process: subprocess.Popen[bytes], unsent: bytes, output: bytearray, deadline: Deadline
-) -> None:
-    """``communicate`` would have no limit, and would wait for any child that shares the pipe."""
-    assert process.stdin
-    assert process.stdout
-    os.set_blocking(process.stdin.fileno(), False)
-    with selectors.DefaultSelector() as selector:
-        selector.register(process.stdin, selectors.EVENT_WRITE)
-        selector.register(process.stdout, selectors.EVENT_READ)
-        while not deadline.passed and len(output) <= limits.ANSWER_BYTES:
-            has_ended = process.poll() is not None
-            ready = [key.fileobj for key, _ in selector.select(0 if has_ended else _POLL_S)]
-            if process.stdout in ready:
-                output += (chunk := os.read(process.stdout.fileno(), _CHUNK_BYTES))
-                if not chunk:
-                    selector.unregister(process.stdout)
-            elif has_ended:
-                return
-            if process.stdin in ready:
-                try:
-                    unsent = unsent[os.write(process.stdin.fileno(), unsent) :]
-                except BrokenPipeError:  # it may take its task from the file
-                    unsent = b""
-                if not unsent:
-                    selector.unregister(process.stdin)
-                    process.stdin.close()
 
 
 def _kill_strays(mark: str) -> None:

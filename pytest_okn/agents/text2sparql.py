@@ -1,7 +1,6 @@
 """``text2sparql:URL``: a service that turns a question into a query."""
 
-import itertools
-import time
+import functools
 from dataclasses import dataclass
 
 import httpx2
@@ -17,13 +16,16 @@ from pytest_okn.core.question_info import QuestionInfo
 from pytest_okn.records.values import check_url
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
-from pytest_okn.util.deadline import retry_after
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.http import ReplyTooLarge
+from pytest_okn.util.http import read_body
+from pytest_okn.util.http import retry_after
+from pytest_okn.util.http import tls_context
+from pytest_okn.util.http import with_retries
 from pytest_okn.util.secrets import public_url
 from pytest_okn.util.text import read_json
-from pytest_okn.util.tls import tls_context
 
 _WAITS_S = (0.5, 2.0)  # before each further try
 _RATE_LIMIT_WAITS_S = (0.5, 2.0, 5.0, 15.0)  # the last is repeated while there is time
@@ -55,48 +57,39 @@ class Text2Sparql:
         url = httpx2.URL(self.url)
         dataset = url.params.get("dataset") or question.dataset or ""
         url = url.copy_merge_params({"question": question.text, "dataset": dataset})
-        waits, failure = iter(_WAITS_S), None
-        limit_waits = itertools.chain(
-            _RATE_LIMIT_WAITS_S, itertools.repeat(_RATE_LIMIT_WAITS_S[-1])
-        )
-        while True:
-            sent = time.monotonic()
-            try:
-                return deadline.wait_for(lambda: self._get(url, deadline))
-            except TimeoutError:
-                if failure is None:
-                    raise DeadlinePassed from None
-                break  # time that an outage used up is not the system's slowness
-            except _Unavailable as error:
-                failure, wait = error, next(limit_waits if error.is_rate_limit else waits, None)
-                if wait is None:
-                    break
-                wait = max(wait, error.wait_s)
-                if not deadline.excuse(time.monotonic() - sent + wait):
-                    break
-                time.sleep(wait)
-        check = "its rate limit" if failure.is_rate_limit else "that it is up"
-        raise self._error(f"{failure.what}. Check {check}; then use --okn-resume.")
+        seen: list[_Unavailable] = []
+
+        def wait_after(failures: list[_Unavailable], lost_s: float) -> float | None:
+            seen.append(last := failures[-1])
+            earlier = sum(each.is_rate_limit == last.is_rate_limit for each in failures[:-1])
+            waits = _RATE_LIMIT_WAITS_S if last.is_rate_limit else _WAITS_S
+            if earlier >= len(waits) and not last.is_rate_limit:
+                return None
+            wait_s = max(waits[min(earlier, len(waits) - 1)], last.wait_s)
+            return wait_s if deadline.excuse(lost_s + wait_s) else None
+
+        try:
+            send = functools.partial(deadline.wait_for, lambda: self._get(url, deadline))
+            return with_retries(send, _Unavailable, wait_after)
+        except (TimeoutError, _Unavailable):
+            if not seen:  # or the time went on an outage, and not on the system's slowness
+                raise DeadlinePassed from None
+        check = "its rate limit" if seen[-1].is_rate_limit else "that it is up"
+        raise self._error(f"{seen[-1].what}. Check {check}; then use --okn-resume.")
 
     def _get(self, url: httpx2.URL, deadline: Deadline) -> bytes:
         timeout = httpx2.Timeout(deadline.remaining + 1, connect=_CONNECT_S)
-        body = bytearray()
         try:
             with httpx2.stream(
                 "GET", url, timeout=timeout, follow_redirects=True, verify=tls_context()
             ) as response:
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if deadline.passed:
-                        raise TimeoutError
-                    if len(body) > limits.ANSWER_BYTES:
-                        raise self._error(
-                            f"its reply is over {limits.in_mib(limits.ANSWER_BYTES)}."
-                        )
+                body = read_body(response.iter_bytes(), limits.ANSWER_BYTES, deadline)
+        except ReplyTooLarge as error:
+            raise self._error(f"its {error}.") from None
         except httpx2.HTTPError as error:
             raise _Unavailable(f"no reply: {endings.quote(str(error))}") from None
         if response.is_success:
-            return bytes(body)
+            return body
         said = f"HTTP {response.status_code}: {endings.quote(body.decode(errors='replace'))}"
         wait_s = retry_after(response.headers.get("retry-after")) or 0.0
         is_rate_limit = response.status_code == 429

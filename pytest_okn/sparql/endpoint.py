@@ -34,7 +34,10 @@ from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
-from pytest_okn.util.deadline import retry_after
+from pytest_okn.util.http import ReplyTooLarge
+from pytest_okn.util.http import read_body
+from pytest_okn.util.http import retry_after
+from pytest_okn.util.http import with_retries
 from pytest_okn.util.secrets import public_url
 
 DEFAULT_TIMEOUT_S = 300.0
@@ -124,31 +127,21 @@ class Endpoint:
     def attempt(self, query: str, deadline: Deadline) -> Table:
         require_table_query(query)
         deadline = min(deadline, Deadline.after(self.timeout))
-        prompt = Deadline.after(_PROMPT_S)
-        try:
-            return self._try_until(query, deadline)
-        except _Transient as error:
-            if prompt.passed:
-                raise
-            first = error
-        started = time.monotonic()
-        try:
-            return self._retry(first, query, deadline)
-        except SparqlError as error:
-            error.retried_s = time.monotonic() - started
-            raise
+        failed_at: list[float] = []
 
-    def _retry(self, latest: _Transient, query: str, deadline: Deadline) -> Table:
-        for backoff_s in BACKOFF_S:
-            wait_s = backoff_s if latest.wait_s is None else latest.wait_s
-            if wait_s >= min(deadline.remaining, _LONGEST_RETRY_AFTER_S):
-                break
-            time.sleep(wait_s)
-            try:
-                return self._try_until(query, deadline)
-            except _Transient as error:
-                latest = error
-        raise latest
+        def wait_after(failures: list[_Transient], lost_s: float) -> float | None:
+            if len(failures) > len(BACKOFF_S) or (len(failures) == 1 and lost_s > _PROMPT_S):
+                return None
+            failed_at.append(time.monotonic())
+            asked_s = failures[-1].wait_s
+            wait_s = BACKOFF_S[len(failures) - 1] if asked_s is None else asked_s
+            return wait_s if wait_s < min(deadline.remaining, _LONGEST_RETRY_AFTER_S) else None
+
+        try:
+            return with_retries(lambda: self._try_until(query, deadline), _Transient, wait_after)
+        except SparqlError as error:
+            error.retried_s = time.monotonic() - failed_at[0] if failed_at else 0.0
+            raise
 
     def _look_into(self, error: SparqlError, query: str, deadline: Deadline | None) -> Table:
         """The table if a repeat gives it. Otherwise raise, blaming whom the evidence shows."""
@@ -319,17 +312,16 @@ class Endpoint:
 def _read_whole(response: http.client.HTTPResponse, deadline: Deadline) -> bytes:
     if header := next((name for name in _PARTIAL_RESULT_HEADERS if name in response.headers), None):
         raise QueryError("too-heavy", f"The endpoint cut the result short ({header}).")
-    body = bytearray()
-    while chunk := response.read1(limits.MIB):
-        body += chunk
-        if deadline.passed:
-            raise QueryError("timeout", "The reply did not end in time.")
-        if len(body) > limits.ENDPOINT_REPLY_BYTES:
-            limit = limits.in_mib(limits.ENDPOINT_REPLY_BYTES)
-            raise QueryError("too-large", f"The reply is over {limit}. Ask for less.")
+    chunks = iter(lambda: response.read1(limits.MIB), b"")
+    try:
+        body = read_body(chunks, limits.ENDPOINT_REPLY_BYTES, deadline)
+    except TimeoutError:
+        raise QueryError("timeout", "The reply did not end in time.") from None
+    except ReplyTooLarge as error:
+        raise QueryError("too-large", f"The {error}. Ask for less.") from None
     if response.length:
         raise http.client.IncompleteRead(b"", response.length)
-    return bytes(body)
+    return body
 
 
 def _reason(body: str) -> str:

@@ -156,7 +156,7 @@ class LabelFinder:
     def _rivals(
         self, column: Sequence[Term], meant: Collection[Term | None]
     ) -> list[list[str]] | None:
-        """Return things like the column's with their labels, or else its property's other values."""
+        """Return things like the column's with their labels, or its property's other values."""
         if not column or (most := _MOST_RIVALS // len(column)) < len(column):
             return None
         own = {term for term in column if term.kind == "iri"}

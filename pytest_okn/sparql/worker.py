@@ -5,9 +5,7 @@ pyoxigraph cannot interrupt a query, so one that runs too long is ended with its
 
 import contextlib
 import json
-import os
 import resource
-import selectors
 import signal
 import subprocess
 import sys
@@ -19,8 +17,8 @@ from pytest_okn.sparql.source import EndpointError
 from pytest_okn.sparql.source import QueryError
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import InputError
-from pytest_okn.util.limits import MIB
 from pytest_okn.util.processes import guarded_process
+from pytest_okn.util.processes import talk
 
 _COMMAND = (sys.executable, "-P", "-m", "pytest_okn.sparql.engine")
 _PATIENCE = 4  # a process that gets less than one part in so many of a core is starved
@@ -104,25 +102,17 @@ class Worker:
 
     def _round_trip(self, request: Mapping[str, object], deadline: Deadline | None) -> bytes:
         assert self._process
-        stdin, stdout = self._process.stdin, self._process.stdout
-        assert stdin
-        assert stdout
         allowed_s = deadline.remaining if deadline else None
-        with contextlib.suppress(BrokenPipeError):
-            unsent = memoryview(json.dumps(request).encode() + b"\n")
-            while unsent:
-                unsent = unsent[stdin.write(unsent) :]
-        reply = bytearray()
-        with selectors.DefaultSelector() as selector:
-            selector.register(stdout, selectors.EVENT_READ)
-            while not reply.endswith(b"\n"):
-                if not selector.select(deadline.remaining if deadline else None):
-                    raise QueryError("timeout", f"The query was stopped after {allowed_s:.3g} s.")
-                if not (chunk := os.read(stdout.fileno(), MIB)):
-                    message = "The store ran out of memory or stack. Ask for less at a time."
-                    raise QueryError("too-heavy", message)
+        reply, line = bytearray(), json.dumps(request).encode() + b"\n"
+        try:
+            for chunk in talk(self._process, line, deadline, is_last=False):
                 reply += chunk
-        return bytes(reply)
+                if reply.endswith(b"\n"):
+                    return bytes(reply)
+        except TimeoutError:
+            raise QueryError("timeout", f"The query was stopped after {allowed_s:.3g} s.") from None
+        message = "The store ran out of memory or stack. Ask for less at a time."
+        raise QueryError("too-heavy", message)
 
 
 def _ended_childrens_cpu_s() -> float:

@@ -1,13 +1,11 @@
-"""A moment by which work must end, and how long a server asks us to wait."""
+"""A moment by which work must end."""
 
-import re
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from dataclasses import field
-from email.utils import parsedate_to_datetime
 from typing import Self
 from typing import TypeVar
 
@@ -69,15 +67,3 @@ class Deadline:
 
         threading.Thread(target=run, daemon=True).start()
         return outcome.result(self.remaining)
-
-
-def retry_after(header: str | None) -> float | None:
-    """The seconds to wait, from a number or a date; None if the header says nothing usable."""
-    if not header:
-        return None
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header.strip()):
-        return float(header)
-    try:
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    except (OverflowError, ValueError):
-        return None

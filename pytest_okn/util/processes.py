@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import selectors
 import signal
 import subprocess
 import threading
@@ -13,12 +14,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
 
+from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.limits import MIB
 from pytest_okn.util.secrets import redact
 
 # The guard leads the child's process group. Its input closes when we die, however we die.
 _GUARD = ("/bin/sh", "-c", "trap '' INT TERM HUP; read _; kill -s KILL 0")
 _TAIL_CHARS = 65536
+_POLL_S = 0.02  # how soon a program's end is noticed, if a child of its own holds its output open
 
 
 class StderrTail:
@@ -111,6 +114,47 @@ def guarded_process(
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(guard.pid, signal.SIGKILL)
                 child.kill()
+
+
+def talk(
+    process: subprocess.Popen[bytes],
+    request: bytes,
+    deadline: Deadline | None = None,
+    *,
+    is_last: bool = True,
+) -> Iterator[bytes]:
+    """Send ``request`` to a program, and yield its output as it comes, until the program ends.
+
+    Its input is closed after the request, if that ``is_last``. Raises ``TimeoutError`` at the
+    deadline. ``communicate`` would keep all output, and wait for any child that shares the pipe.
+    """
+    stdin, stdout, unsent = process.stdin, process.stdout, memoryview(request)
+    assert stdin
+    assert stdout
+    os.set_blocking(stdin.fileno(), False)
+    with selectors.DefaultSelector() as selector:
+        selector.register(stdin, selectors.EVENT_WRITE)
+        selector.register(stdout, selectors.EVENT_READ)
+        while True:
+            has_ended = process.poll() is not None
+            ready = [key.fileobj for key, _ in selector.select(0 if has_ended else _POLL_S)]
+            if stdout in ready and (chunk := os.read(stdout.fileno(), MIB)):
+                yield chunk
+            elif has_ended:
+                return
+            elif stdout in ready:
+                selector.unregister(stdout)
+            if stdin in ready:
+                try:
+                    unsent = unsent[os.write(stdin.fileno(), unsent) :]
+                except BrokenPipeError:  # it may have no use for its input
+                    unsent = unsent[:0]
+                if not unsent:
+                    selector.unregister(stdin)
+                    if is_last:
+                        stdin.close()
+            if deadline and deadline.passed:
+                raise TimeoutError
 
 
 Handler = Callable[[int, FrameType | None], object]

@@ -10,6 +10,7 @@ from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.sparql.connect import as_run
 from pytest_okn.sparql.endpoint import Endpoint
 from pytest_okn.sparql.keys import Key
+from pytest_okn.sparql.prober import Prober
 from support.project import EXPAND
 from support.seeded import seeded
 from support.sparql_server import SparqlServer
@@ -31,7 +32,7 @@ def test_a_term_survives_being_stored(term):
 
 def test_a_key_is_saved_sorted_with_one_row_on_each_line(tmp_path):
     with SparqlServer() as server:
-        key = Key.fetch(f"{EXPAND} ORDER BY DESC(?name)", Endpoint(server.url))
+        key = Key.fetch(f"{EXPAND} ORDER BY DESC(?name)", Prober(Endpoint(server.url)))
     key.save(tmp_path / "key.json")
     assert '  ["\\"Ada\\""],\n  ["\\"Bo\\""],\n' in (tmp_path / "key.json").read_text()
     assert Key.load(tmp_path / "key.json").table == key.table
@@ -40,12 +41,12 @@ def test_a_key_is_saved_sorted_with_one_row_on_each_line(tmp_path):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("SELECT * WHERE {}", "SELECT *  FROM <g> WHERE {}"),
-        ("SELECT ?graph { } # FROM", "SELECT ?graph  FROM <g> { } # FROM"),
-        ("SELECT (EXISTS {} AS ?x) {}", "SELECT (EXISTS {} AS ?x)  FROM <g> {}"),
+        ("SELECT * WHERE {}", "SELECT *  FROM <x:g> WHERE {}"),
+        ("SELECT ?graph { } # FROM", "SELECT ?graph  FROM <x:g> { } # FROM"),
+        ("SELECT (EXISTS {} AS ?x) {}", "SELECT (EXISTS {} AS ?x)  FROM <x:g> {}"),
         ("SELECT * { GRAPH ?g {} }", "SELECT * { GRAPH ?g {} }"),
         ("SELECT * FROM <h> {}", "SELECT * FROM <h> {}"),
     ],
 )
 def test_scoping(query, expected):
-    assert as_run(query, ["g"], SparqlSpec(graph_prefix="", scope_by_tags=True)) == expected
+    assert as_run(query, ["g"], SparqlSpec(graph_prefix="x:", scope_by_tags=True)) == expected

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import io
 import json
 import os
 import re
@@ -31,6 +30,7 @@ from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import OverBudget
 from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.processes import guarded_process
+from pytest_okn.util.processes import talk
 from pytest_okn.util.secrets import redact
 
 _OPTIONS = (
@@ -232,23 +232,23 @@ def _converse(process: subprocess.Popen[bytes], task: Task, events: Events) -> b
 def _relay(
     process: subprocess.Popen[bytes], prompt: str, events: Events, over: threading.Event
 ) -> None:
-    assert process.stdin is not None
-    assert isinstance(process.stdout, io.RawIOBase)
     # client_composed: the text goes as written, with no @path or /command in it obeyed.
     message = {"role": "user", "content": prompt}
     question = {"type": "user", "message": message, "client_composed": True}
     lines = f"{json.dumps(_WHICH_SETTINGS)}\n{json.dumps(question)}\n"
     try:
-        with contextlib.suppress(BrokenPipeError), process.stdin:
-            unsent = memoryview(lines.encode())
-            while unsent:
-                unsent = unsent[process.stdin.write(unsent) :]
-        stdout = io.BufferedReader(process.stdout)
-        while event := stdout.readline(_LINE_BYTES):
-            events.feed(event)
-            if events.ended or events.trouble:
-                over.set()
-        process.wait()
+        pending = bytearray()
+        for chunk in talk(process, lines.encode()):
+            pending += chunk
+            if b"\n" in chunk or len(pending) > _LINE_BYTES:
+                *whole, rest = pending.split(b"\n") if b"\n" in chunk else (pending, bytearray())
+                pending = rest
+                for event in whole:
+                    events.feed(bytes(event))
+                if events.ended or events.trouble:
+                    over.set()
+        if pending:
+            events.feed(bytes(pending))
     except (OSError, ValueError):
         pass  # the episode is over, and has closed the pipes
     finally:

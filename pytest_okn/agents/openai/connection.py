@@ -22,12 +22,16 @@ from pytest_okn.agents.pace import Pace
 from pytest_okn.agents.usage import Usage
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
-from pytest_okn.util.deadline import retry_after
 from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.http import ReplyTooLarge
+from pytest_okn.util.http import read_body
+from pytest_okn.util.http import require_room
+from pytest_okn.util.http import retry_after
+from pytest_okn.util.http import tls_context
+from pytest_okn.util.http import with_retries
 from pytest_okn.util.secrets import public_url
 from pytest_okn.util.text import read_json
 from pytest_okn.util.text import well_formed
-from pytest_okn.util.tls import tls_context
 
 _RETRIES = 4  # for failures other than a busy API, which is retried while there is time
 _FIRST_WAIT_S = 0.5
@@ -72,27 +76,23 @@ class Connection:
         self._client.close()
 
     def ask(self, api: Api, request: Json) -> tuple[Reply, Usage]:
-        """A refusal is raised as its ``Failure``, for the caller to say whose doing it is."""
-        failures: list[Failure] = []
-        silent_s = 0.0
-        while not self._deadline.passed:
-            if self._pace:
-                self._pace.wait(self._deadline)
-            sent = time.monotonic()
-            try:
-                return self._ask_once(api, request)
-            except TimeoutError:
-                silent_s = time.monotonic() - self._silent_since
-                if self.unfinished:  # the API had recovered
-                    failures.clear()
-                break
-            except Failure as failure:
-                if failure.is_refusal:
-                    raise
-                failures.append(failure)
-                self._wait_to_retry(failures, lost_s=time.monotonic() - sent)
-        if failures:
-            raise endings.still_failing(failures[-1].what)
+        """Send a request until it is answered.
+
+        A refusal is raised as its ``Failure``, for the caller to say whose doing it is.
+        """
+        seen: list[Failure] = []
+
+        def wait_after(failures: list[Failure], lost_s: float) -> float | None:
+            seen.append(failures[-1])
+            return None if failures[-1].is_refusal else self._backoff(failures, lost_s)
+
+        self._silent_since = time.monotonic()
+        try:
+            return with_retries(lambda: self._ask_once(api, request), Failure, wait_after)
+        except TimeoutError:
+            silent_s = time.monotonic() - self._silent_since
+        if seen and not self.unfinished:  # a stream that had begun shows that the API recovered
+            raise endings.still_failing(seen[-1].what)
         raise endings.out_of_time(silent_s, self._episode_s, self._has_replied)
 
     def error(self, failure: Failure, remedy: str | None = None) -> EpisodeError:
@@ -100,6 +100,10 @@ class Connection:
         return endings.error(f"{self._url}: {failure.what}. {remedy}")
 
     def _ask_once(self, api: Api, request: Json) -> tuple[Reply, Usage]:
+        if self._deadline.passed:
+            raise TimeoutError
+        if self._pace:
+            self._pace.wait(self._deadline)
         stream = api.stream()
         self._meter.open()
         self._silent_since = time.monotonic()
@@ -124,8 +128,8 @@ class Connection:
         self._has_replied = True
         return reply, usage
 
-    def _wait_to_retry(self, failures: list[Failure], lost_s: float) -> None:
-        """Back off. Neither the wait nor the failed try counts against the model's deadline."""
+    def _backoff(self, failures: list[Failure], lost_s: float) -> float:
+        """Return how long to wait. Neither that nor the failed try counts against the deadline."""
         last = failures[-1]
         if not last.retry or sum(not each.is_busy for each in failures) > _RETRIES:
             raise last if last.may_be_refusal else self.error(last)
@@ -133,7 +137,7 @@ class Connection:
         wait = max(last.retry_after_s, backoff * random.uniform(0.75, 1))
         if not self._deadline.excuse(lost_s + wait):
             raise endings.waited_too_long(last.what, wait)
-        time.sleep(wait)
+        return wait
 
     def _post(self, path: str, request: Json, stream: Stream) -> object:
         """The reply's JSON, or its text if it is none."""
@@ -157,16 +161,15 @@ class Connection:
             cause = error.__cause__ or error
             unsent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
             raise Failure(f"no reply: {endings.quote(str(cause))}", billable=not unsent) from None
+        except ReplyTooLarge as error:
+            raise Failure(f"the {error}", retry=False) from None
         except httpx2.HTTPError as error:
             raise Failure(f"the reply broke off: {endings.quote(str(error))}") from None
 
     def _read_body(self, response: httpx2.Response) -> object:
-        body = bytearray()
-        for chunk in response.iter_bytes():
-            body += chunk
-            self._check(len(body), limits.ANSWER_BYTES)
+        body = read_body(response.iter_bytes(), limits.ANSWER_BYTES, self._deadline)
         try:
-            return read_json(bytes(body))
+            return read_json(body)
         except ValueError:
             return body.decode(errors="replace")
 
@@ -175,7 +178,7 @@ class Connection:
         size = 0
         for event in httpx2.EventSource(response, limits.ANSWER_BYTES):
             size += len(event.data)
-            self._check(size, _STREAM_OVERHEAD * limits.ANSWER_BYTES)
+            require_room(size, _STREAM_OVERHEAD * limits.ANSWER_BYTES, self._deadline)
             if event.data.strip() == "[DONE]":
                 break
             if not event.data.strip():
@@ -189,12 +192,6 @@ class Connection:
         if not (stream.is_whole or Failure.inside(body)):
             raise Failure("the reply broke off: its stream gave no reason to finish")
         return body
-
-    def _check(self, size: int, limit: int) -> None:
-        if size > limit:
-            raise Failure(f"the reply is over {limits.in_mib(limit)}", retry=False)
-        if self._deadline.passed:
-            raise TimeoutError
 
 
 def _words_so_far(api: Api, body: object) -> Reply | None:

@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from pytest_okn import __version__
 from pytest_okn.gateway.client.wire import Broken
 from pytest_okn.gateway.client.wire import Wire
-from pytest_okn.util.tls import tls_context
+from pytest_okn.util.http import tls_context
 
 _HEADERS = {
     "User-Agent": f"pytest-okn/{__version__}",

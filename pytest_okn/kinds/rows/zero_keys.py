@@ -102,7 +102,8 @@ def absent_terms(query: str, select: RunQuery, *, only_needed: bool = False) -> 
     found = {
         (use.term, _role(use), None if use.role == "graph" else use.clause.graph): None
         for use in uses(tree.root)
-        if isinstance(use.term, Iri) and (use.must_occur or use.role == "predicate")
+        if isinstance(use.term, Iri) and use.term != RDF_TYPE  # its class says more
+        if use.must_occur or use.role == "predicate"
         if not (only_needed and _is_negated(use.clause))
     }
     facts, lines, empty_graphs = GraphFacts(select, tree), list[str](), set[Node]()

@@ -6,6 +6,7 @@ from pytest_okn.core.table import Answer
 from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.kinds.rows.scoring import set_f1
 from pytest_okn.sparql.keys import Key
+from pytest_okn.sparql.prober import Prober
 from pytest_okn.sparql.source import QueryError
 from pytest_okn.sparql.store import LocalStore
 
@@ -51,7 +52,7 @@ def store(tmp_path_factory):
 def expected(store):
     def expected(query, **rules):
         query = f"PREFIX : <{EX}> {query}"
-        key = Key.fetch(query, store).with_forms(query, store.select)
+        key = Key.fetch(query, Prober(store)).with_forms(query, store.select)
         key = Key.model_validate_json(key.model_dump_json())
         assert not key.forms.gaps
         return Expected(key.table, key.forms, **rules)
@@ -212,7 +213,7 @@ def test_rivals_that_are_too_heavy_to_list_cost_no_labels(store, monkeypatch):
         return select(text)
 
     monkeypatch.setattr(store, "select", refusing)
-    key = Key.fetch(query, store).with_forms(query, store.select)
+    key = Key.fetch(query, Prober(store)).with_forms(query, store.select)
     assert passing(Expected(key.table, key.forms), ["Bo", ":bo :cy :di"]) == ["Bo"]
 
 

@@ -12,6 +12,7 @@ from pytest_okn.kinds.rows.compare.strict import compare
 from pytest_okn.kinds.rows.page import RowDiffs
 from pytest_okn.report.page.views import Caps
 from pytest_okn.sparql.keys import Key
+from pytest_okn.sparql.prober import Prober
 from pytest_okn.sparql.results import read_results
 from pytest_okn.tables.json_tables import table_of_json
 from support import bookshop
@@ -60,7 +61,7 @@ def test_a_number_that_is_typed_out_is_the_count_unless_the_iri_was_seen(ward):
 
 def test_the_page_does_not_show_a_count_as_the_iri(ward, tmp_path):
     query = bookshop.PREFIXES + OLDEST
-    key = Key.fetch(query, ward._harness.source)
+    key = Key.fetch(query, Prober(ward._harness.source))
     key.save(tmp_path / "key.json")
     graded = result("q", "wrong", key_file="key.json", key_hash=key.rows_hash)
     shown = RowDiffs(Caps.for_page_of(1)).view(graded, ward.episode([COUNT], COUNT), None, tmp_path)
