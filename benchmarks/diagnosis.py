@@ -26,7 +26,7 @@ from pytest_okn.core.tools import ToolResult
 from pytest_okn.kinds.rows.grade import RowsGrade
 from pytest_okn.records.reader import read_record
 from pytest_okn.report.scores import grouped
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Question
 from pytest_okn.sparql.source import QueryError
@@ -94,11 +94,11 @@ def trials(keys: Sequence[Path] = KEYS, *, from_rows: bool = False) -> Iterator[
     """One for each mistake that fits a key, changes its result and runs in good time."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with contextlib.closing(Harness(Options(root=folder))) as harness:
+        with contextlib.closing(Bench(Options(root=folder))) as bench:
             for key in keys:
                 record = read_record(Path(shutil.copy(key, folder)), {})
                 if record.kind == "rows":
-                    yield from _of_record(harness.question(record), from_rows)
+                    yield from _of_record(bench.question(record), from_rows)
                 record.path.unlink()
 
 

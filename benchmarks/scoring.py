@@ -11,7 +11,7 @@ from pytest_okn.core.table import Row
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.kinds.rows.expected import Expected
-from pytest_okn.kinds.rows.grade import RowsGrade
+from pytest_okn.kinds.rows.grade import RowsScore
 from pytest_okn.kinds.rows.scoring import score_rows
 
 ANSWERS = ("right", "rounded", "1% wrong")
@@ -19,7 +19,7 @@ ANSWERS = ("right", "rounded", "1% wrong")
 
 class Timing(NamedTuple):
     scorer_s: float
-    grade: RowsGrade
+    grade: RowsScore
 
 
 def time_large_table(rows: int, answer: str = "right", repeats: int = 5) -> Timing:
@@ -79,10 +79,10 @@ def _time(rows: list[Row], cells: list[list[str]], chance: random.Random, repeat
             rows=[[row[at] for at in order] for row in cells],
         ).model_dump_json()
     )
-    grades: list[RowsGrade] = []
+    grades: list[RowsScore] = []
 
     def score() -> None:
-        grades.append(score_rows(Expected(key), answer).grade)
+        grades.append(score_rows(Expected(key), answer).score)
 
     return Timing(min(_seconds(score) for _ in range(repeats)), grades[0])
 

@@ -1,6 +1,7 @@
 """From pytest's configuration to the plugins that it asks for."""
 
 import contextlib
+import functools
 import signal
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,13 +13,11 @@ from pydantic import ValidationError
 from pytest_okn.adapter.benchmark import Benchmark
 from pytest_okn.adapter.command import as_usage_error
 from pytest_okn.adapter.controller import Controller
-from pytest_okn.core.tools import Fault
-from pytest_okn.core.tools import ToolCall
-from pytest_okn.gateway.blame import classify
+from pytest_okn.agents.protocol import Agent
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
-from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.options import Options
-from pytest_okn.runs.rescore import Rescorer
+from pytest_okn.runs.rescore import SavedRun
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.processes import handling
 
@@ -28,17 +27,21 @@ _REQUIRED_PLUGINS = {"json_report": "pytest-json-report", "timeout_method": "pyt
 
 def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
     with as_usage_error():
-        harness = _harness(config, _read_options(config, ini_keys))
-        config.add_cleanup(harness.close)
+        options = _read_options(config, ini_keys)
+        saved = SavedRun(options.rescore) if options.rescore else None
+        custom_agent = functools.partial(_custom_agent, config)
+        bench = saved.bench(options) if saved else Bench(options, custom_agent)
+        config.add_cleanup(bench.close)
         if config.args_source is not pytest.Config.ArgsSource.ARGS:
-            config.args = [str(path) for path in harness.default_paths()] or config.args
-    if harness.options.check:
+            paths = saved.record_paths(options.root) if saved else bench.profile.corpora
+            config.args = list(map(str, paths)) or config.args
+    if bench.options.check:
         from pytest_okn.adapter.check import Check
 
-        config.pluginmanager.register(Check(config, harness), "okn-check")
+        config.pluginmanager.register(Check(config, bench), "okn-check")
         return
 
-    benchmark = Benchmark(config, harness)
+    benchmark = Benchmark(config, bench, saved)
     config.pluginmanager.register(benchmark, "okn-benchmark")
     if benchmark.is_dry_run:
         return
@@ -48,7 +51,7 @@ def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
     _switch_on_json_report(config)
     _interrupt_on_hangup(config)
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Controller(config, harness, benchmark), "okn-controller")
+        config.pluginmanager.register(Controller(config, benchmark), "okn-controller")
 
 
 def _read_options(config: pytest.Config, ini_keys: Sequence[str]) -> Options:
@@ -115,18 +118,9 @@ def _refuse_contradictions(options: Options) -> None:
         raise InputError(f"--okn-resume needs the run's other options too. It began as: {began}")
 
 
-def _harness(config: pytest.Config, options: Options) -> Harness:
-    def classify_call(call: ToolCall) -> Fault | None:
-        custom = config.hook.pytest_okn_classify_call(call=call, config=config)
-        if custom is None:
-            return classify(call)
-        return None if custom == "fine" else Fault.model_validate(custom)
-
-    if options.rescore:
-        return Rescorer(options, options.rescore, classify_call)
-    return Harness(
-        options, lambda name: config.hook.pytest_okn_agent(model=name, config=config), classify_call
-    )
+def _custom_agent(config: pytest.Config, name: str) -> Agent | None:
+    agent: Agent | None = config.hook.pytest_okn_agent(model=name, config=config)
+    return agent
 
 
 def _interrupt_on_hangup(config: pytest.Config) -> None:

@@ -14,18 +14,28 @@ from pytest_okn.adapter.collect import collect_records
 from pytest_okn.adapter.command import as_usage_error
 from pytest_okn.adapter.item import EpisodeItem
 from pytest_okn.core.question_info import QuestionInfo
+from pytest_okn.core.tools import Fault
+from pytest_okn.core.tools import ToolCall
+from pytest_okn.gateway.blame import classify
 from pytest_okn.records.record import Record
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Plan
+from pytest_okn.runs.rescore import Rescorer
+from pytest_okn.runs.rescore import SavedRun
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.processes import handling
 
 
 class Benchmark:
-    def __init__(self, config: pytest.Config, harness: Harness) -> None:
+    """Makes an item of each episode, and gets its result when pytest runs it."""
+
+    def __init__(self, config: pytest.Config, bench: Bench, saved: SavedRun | None) -> None:
+        self.bench = bench
         self._config = config
-        self._harness = harness
+        self._saved = saved  # for a rescoring
+        self._harness: Harness | Rescorer | None = None  # a dry run has no folder, and so none
         self._workerinput = getattr(config, "workerinput", None)
         self._questions: list[QuestionInfo] = []  # before any are deselected
         option = config.option
@@ -47,16 +57,43 @@ class Benchmark:
             if not folder.is_claimed:
                 raise pytest.UsageError(f"this worker cannot see {folder.path}. Share that folder.")
             stack.enter_context(folder.joined())
-            self._harness.attach(folder)
+            self.start(folder)
+
+    def start(self, folder: RunFolder) -> None:
+        """Have the episodes go to ``folder``, which the controlling process has claimed."""
+        if self._saved:
+            self._harness = Rescorer(self.bench, folder, self._saved, self._classify)
+        else:
+            self._harness = Harness(self.bench, folder, self._classify)
+
+    @property
+    def harness(self) -> Harness | Rescorer:
+        assert self._harness, "start() comes first"
+        return self._harness
+
+    def _classify(self, call: ToolCall) -> Fault | None:
+        custom = self._config.hook.pytest_okn_classify_call(call=call, config=self._config)
+        if custom is None:
+            return classify(call)
+        return None if custom == "fine" else Fault.model_validate(custom)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> RecordFile | None:
-        return collect_records(file_path, parent, self._harness.profile.controls, self._items_for)
+        return collect_records(file_path, parent, self.bench.profile.controls, self._items_for)
 
     def _items_for(self, file: RecordFile, records: list[Record]) -> Iterator[EpisodeItem]:
-        harness = self._harness
+        bench, saved, harness = self.bench, self._saved, self._harness
         self._questions += [record.info for record in records]
-        questions = map(harness.question, records)
-        planned = [(each, id) for each in questions for id in harness.episode_ids(each)]
+        planned = []
+        for record in records:
+            question = bench.question(
+                record, harness.folder if harness else None, saved.misses if saved else None
+            )
+            ids = (
+                saved.episode_ids(record, bench.options.model)
+                if saved
+                else bench.episode_ids(question)
+            )
+            planned += [(question, id) for id in ids]
         uses = Counter(id.label for _, id in planned)
         for question, id in planned:
             name = f"{question.record.name}[{id.label if uses[id.label] == 1 else id.full_label}]"
@@ -73,9 +110,9 @@ class Benchmark:
                     "Rename one, or give a --rootdir that holds both."
                 )
         items[:] = dict.fromkeys(first.get(item.nodeid, item) for item in items)
-        if first and not self._harness.options.rescore:
+        if first and not self.bench.options.rescore:
             with as_usage_error():
-                for warning in self._harness.models.check_replies(self._questions):
+                for warning in self.bench.models.check_replies(self._questions):
                     _warn(warning)
 
     @pytest.hookimpl(tryfirst=True)  # before xdist tells the controller
@@ -84,21 +121,21 @@ class Benchmark:
             write_atomically(self.plan_path, self.plan(session).model_dump_json())
 
     def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
-        self._harness.next_episode = None
-        if isinstance(nextitem, EpisodeItem):
-            self._harness.next_episode = nextitem.question, nextitem.episode_id
+        if isinstance(self._harness, Harness):
+            follows = nextitem if isinstance(nextitem, EpisodeItem) else None
+            self._harness.next_episode = (follows.question, follows.episode_id) if follows else None
 
     @property
     def plan_path(self) -> Path:
         """Where xdist's workers leave the plan for the controller, which collects nothing."""
-        return self._harness.folder.scratch / "plan.json"
+        return self.harness.folder.scratch / "plan.json"
 
     def plan(self, session: pytest.Session) -> Plan:
         items = [i for i in session.items if isinstance(i, EpisodeItem) and i.is_planned]
         records = {item.episode_id.question: item.question.record for item in items}
         return Plan(
             questions={name: record.fingerprint() for name, record in records.items()},
-            files=sorted({self._harness.options.relative(each.path) for each in records.values()}),
+            files=sorted({self.bench.options.relative(each.path) for each in records.values()}),
             episodes=[item.episode_id for item in items],
         )
 

@@ -20,7 +20,7 @@ from pytest_okn.checks.orphans import find_orphans
 from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.reader import is_record
 from pytest_okn.records.record import Record
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.question import Question
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
@@ -34,15 +34,15 @@ class Unsound(Exception):
 
 
 class Check:
-    def __init__(self, config: pytest.Config, harness: Harness) -> None:
+    def __init__(self, config: pytest.Config, bench: Bench) -> None:
         self._config = config
-        self._harness = harness
+        self._bench = bench
         self._outcomes: dict[str, Outcome] = {}
         self._unchecked = 0
 
     @functools.cached_property
     def context(self) -> CheckContext:
-        return CheckContext(self._harness, self._scratch)
+        return CheckContext(self._bench, self._scratch)
 
     @functools.cached_property
     def _scratch(self) -> Path:
@@ -55,22 +55,22 @@ class Check:
 
     @pytest.hookimpl(tryfirst=True)  # before xdist starts its workers
     def pytest_sessionstart(self) -> None:
-        if self._harness.profile.sparql.data and not self._config.option.collectonly:
+        if self._bench.profile.sparql.data and not self._config.option.collectonly:
             with as_usage_error():
-                self._harness.source.open()
+                self._bench.source.open()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["okn_scratch"] = str(self._scratch)
 
     def pytest_report_header(self) -> str:
-        return printable(f"okn: checking records on {self._harness.source.name}")
+        return printable(f"okn: checking records on {self._bench.source.name}")
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> RecordFile | None:
-        return collect_records(file_path, parent, self._harness.profile.controls, self._items_for)
+        return collect_records(file_path, parent, self._bench.profile.controls, self._items_for)
 
     def _items_for(self, file: RecordFile, records: list[Record]) -> Iterator["CheckItem"]:
-        questions = list(map(self._harness.question, records))
+        questions = list(map(self._bench.question, records))
         name = records[0].name
         if not (records[0].case and kind_named(records[0].kind).checks_each_case):
             yield CheckItem.under(file, f"{name}[check]", check=self, questions=questions)
@@ -96,8 +96,8 @@ class Check:
 
     def _summarise(self, terminal: pytest.TerminalReporter) -> None:
         outcomes = [outcome for _, outcome in sorted(self._outcomes.items())]
-        harness, options = self._harness, self._harness.options
-        orphans = find_orphans((Path(o.path) for o in outcomes), harness.profile, options.root)
+        bench, options = self._bench, self._bench.options
+        orphans = find_orphans((Path(o.path) for o in outcomes), bench.profile, options.root)
         warnings = describe_warnings(
             outcomes, {options.relative(path): finding for path, finding in orphans.items()}
         )
@@ -108,7 +108,7 @@ class Check:
         for warning in warnings:
             terminal.write_line(_shown(warning), yellow=True)
         total = (
-            f"Checked {counted(len(outcomes), 'record')} on {harness.source.name}: "
+            f"Checked {counted(len(outcomes), 'record')} on {bench.source.name}: "
             f"{counted(errors, 'error')}, {counted(len(warnings), 'warning')}."
         )
         if self._unchecked:

@@ -57,10 +57,9 @@ class Tally:
 
 
 class Controller:
-    def __init__(self, config: pytest.Config, harness: Harness, benchmark: Benchmark) -> None:
+    def __init__(self, config: pytest.Config, benchmark: Benchmark) -> None:
         self._config = config
-        self._harness = harness
-        self._options = harness.options
+        self._options = benchmark.bench.options
         self._benchmark = benchmark
         self._workers = 0
         self._manifest: Manifest | None = None  # None until the run has opened
@@ -72,6 +71,10 @@ class Controller:
         self._gate: Gate | None = None
         self._resources = contextlib.ExitStack()
 
+    @property
+    def _harness(self) -> Harness | Rescorer:
+        return self._benchmark.harness
+
     @pytest.hookimpl(tryfirst=True)  # before xdist starts its workers
     def pytest_sessionstart(self) -> None:
         self._config.add_cleanup(self._resources.close)
@@ -81,8 +84,8 @@ class Controller:
             if self._options.compare:
                 self._earlier = load_run(self._options.compare)
             if not self._options.rescore:
-                preflight(self._harness)
-            self._harness.attach(claim_folder(self._options, self._resources))
+                preflight(self._benchmark.bench)
+            self._benchmark.start(claim_folder(self._options, self._resources))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: list[object]) -> None:

@@ -17,6 +17,7 @@ from pytest_okn.core.episode import EpisodeId
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.harness import NotRun
 from pytest_okn.runs.question import Question
+from pytest_okn.runs.rescore import Rescorer
 from pytest_okn.runs.result import DECLARED
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.runner import GRACE_S
@@ -34,7 +35,12 @@ class EpisodeItem(RecordItem):
     """The episode runs in ``setup()``, so that the run's own trouble shows as an error."""
 
     def __init__(
-        self, *, harness: Harness, question: Question[Any], episode_id: EpisodeId, **kwargs: Any
+        self,
+        *,
+        harness: Harness | Rescorer | None,
+        question: Question[Any],
+        episode_id: EpisodeId,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.question = question
@@ -53,6 +59,7 @@ class EpisodeItem(RecordItem):
     def setup(self) -> None:
         if self.config.option.setuponly:
             return
+        assert self._harness, "only a dry run has none"
         try:
             result = self._harness.result(self.question, self.episode_id, self._alarm)
         except NotRun as reason:
@@ -65,7 +72,7 @@ class EpisodeItem(RecordItem):
     def runtest(self) -> None:
         result, self._result = self._result, None
         assert result
-        mode = self._harness.options.upstream
+        mode = self.question.context.options.upstream
         met = [fault for fault in result.upstream if fault.kind != DECLARED]
         notes = (note for note in result.notes if note not in result.message)
         message = "\n".join([result.message or result.verdict, *notes])

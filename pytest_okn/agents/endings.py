@@ -1,6 +1,6 @@
 """How an episode can end short, in the same words for every agent."""
 
-from pytest_okn.core import thinking
+from pytest_okn.core import format_1
 from pytest_okn.util import limits
 from pytest_okn.util.errors import ApiSilent
 from pytest_okn.util.errors import DeadlinePassed
@@ -10,7 +10,7 @@ from pytest_okn.util.secrets import redact
 # The model's own doing, for ``Log.stopped``.
 TURN_LIMIT = f"the model used all of its {limits.TURNS} turns"
 FULL_CONTEXT = "the model's context window is full"
-CUT_OFF = thinking.CUT_OFF
+CUT_OFF = format_1.CUT_OFF
 REFUSAL = "the model refused"
 MALFORMED_CALL = "the model wrote a tool call that its API could not read"
 

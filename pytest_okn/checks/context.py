@@ -10,7 +10,7 @@ from pytest_okn.core.condition import ALL_TOOLS
 from pytest_okn.core.stored import Stored
 from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.record import Record
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.question import Question
 from pytest_okn.sparql.connect import as_run
 from pytest_okn.sparql.keys import Key
@@ -33,17 +33,17 @@ class ToolTexts(Stored):
 class CheckContext:
     """The graphs and tools of one ``--okn-check``, or of one search for cases."""
 
-    def __init__(self, harness: Harness, scratch: Path, budget: ProbeBudget | None = None) -> None:
-        self.harness = harness
+    def __init__(self, bench: Bench, scratch: Path, budget: ProbeBudget | None = None) -> None:
+        self.bench = bench
         self._scratch = scratch
-        self.prober = Prober(harness.source, budget, ProbeCache(scratch / "probes"))
+        self.prober = Prober(bench.source, budget, ProbeCache(scratch / "probes"))
 
     def check(self, questions: Sequence[Question[Any]]) -> Outcome:
         """Check one question; or all the cases of a file, if their kind checks them together."""
         return kind_named(questions[0].record.kind).check(questions, self)
 
     def as_run(self, record: Record, query: str) -> str:
-        return as_run(query, record.tags, self.harness.profile.sparql)
+        return as_run(query, record.tags, self.bench.profile.sparql)
 
     def run(self, query: str) -> Key:
         """Return a query's result, with its rows sorted as a saved key's are."""
@@ -63,7 +63,7 @@ class CheckContext:
 
     def _ask_the_tools(self) -> ToolTexts:
         try:
-            with self.harness.backends.under_test(ALL_TOOLS) as backend:
+            with self.bench.backends.under_test(ALL_TOOLS) as backend:
                 texts = {"the server's instructions": backend.instructions or ""}
                 for tool in backend.tools:
                     parts = _strings([tool.description, tool.input_schema, tool.other])

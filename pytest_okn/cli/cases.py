@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
     from pytest_okn.kinds.rows.cases.command import fill_template
     from pytest_okn.kinds.rows.cases.screen import Standard
     from pytest_okn.kinds.rows.cases.search import Search
-    from pytest_okn.runs.harness import Harness
+    from pytest_okn.runs.bench import Bench
     from pytest_okn.sparql.prober import ProbeBudget
 
     options = read_options(arguments)
@@ -87,6 +87,6 @@ def run(arguments: argparse.Namespace) -> int:
         is_dry_run=arguments.dry_run,
         is_verbose=arguments.verbose,
     )
-    with contextlib.closing(Harness(options)) as harness:
-        fill_template(search, request, harness)
+    with contextlib.closing(Bench(options)) as bench:
+        fill_template(search, request, bench)
     return 0 if len(search.kept) >= request.count else 1

@@ -8,7 +8,7 @@ from pathlib import Path
 from pytest_okn.cli._graphs import add_graph_arguments
 from pytest_okn.cli._graphs import read_options
 from pytest_okn.records.reader import read_record
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.bench import Bench
 from pytest_okn.util.errors import InputError
 
 
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options = read_options(arguments, "match", "probes")
     record = read_record(arguments.record.absolute(), _values(arguments.set))
-    with contextlib.closing(Harness(options)) as harness:
-        grade = harness.question(record).grade_file(arguments.answer)
+    with contextlib.closing(Bench(options)) as bench:
+        grade = bench.question(record).grade_file(arguments.answer)
     print(json.dumps(grade.model_dump(mode="json", exclude={"key_file"}), indent=2))
     return 0 if grade.verdict == "correct" else 1
 

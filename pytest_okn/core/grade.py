@@ -1,7 +1,7 @@
 """A grade: what an answer was worth, and why."""
 
+from typing import ClassVar
 from typing import Literal
-from typing import Self
 
 from pytest_okn.core.stored import Frozen
 
@@ -37,10 +37,9 @@ class Violation(Frozen):
         return f"FAIL {self.check} [{self.object}] {self.message}"
 
 
-class Grade(Frozen):
-    """What all graders say. Each kind's subclass adds fields, which all reach report.json."""
+class Score(Frozen):
+    """What an answer is worth, and the known mistakes that it matches."""
 
-    kind: str
     verdict: Verdict
     score: float | None  # None for an error, which is no grade at all
     f1: float | None = None
@@ -48,6 +47,15 @@ class Grade(Frozen):
     recall: float | None = None
     cause: Cause | None = None
     also_matches: list[Cause] = []
+
+
+class Grade(Score):
+    """What all graders say. Each kind's subclass adds fields, which all reach report.json."""
+
+    # The fields of an answer that does not count, because it came too late or cost too much.
+    forfeit: ClassVar[dict[str, object]] = {"score": 0.0, "cause": None, "also_matches": []}
+
+    kind: str
     message: str = ""  # the failure, as pytest shows it
     notes: list[str] = []  # what a reader should know, though it does not change the verdict
     key_file: str | None = None  # from the run folder
@@ -57,11 +65,6 @@ class Grade(Frozen):
     def reason(self) -> str:
         """In a line, why the episode was not correct."""
         return self.message.strip().partition("\n")[0] or self.verdict
-
-    def forfeited(self, verdict: Verdict, message: str) -> Self:
-        """The grade of an answer that does not count."""
-        nothing: dict[str, object] = {"score": 0.0, "cause": None, "also_matches": []}
-        return self.model_copy(update={**nothing, "verdict": verdict, "message": message})
 
 
 def f1_of(matched: int, expected: int, returned: int) -> float:

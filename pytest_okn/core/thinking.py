@@ -3,9 +3,9 @@
 import re
 
 from pytest_okn.core.episode import Episode
+from pytest_okn.core.format_1 import CUT_OFF
 
 # An episode's ``reason``. Saved episodes hold these very words, so they cannot change.
-CUT_OFF = "the model's reply was cut off by its output limit or its context window"
 
 _TAG = re.compile(
     r"<(?P<end>/)?(?:think|thinking|thought|reasoning)>|\[(?P<mistral_end>/)?(?-i:THINK)\]"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Filter
 from pytest_okn.query.nodes import From
 from pytest_okn.query.nodes import Group
@@ -28,7 +29,7 @@ class Use(NamedTuple):
 
     role: Role
     term: Iri | Literal
-    clause: Node  # a triple, FILTER, BIND, VALUES, GRAPH or FROM
+    clause: Node  # a triple, FILTER, BIND, VALUES, GRAPH, FROM or selected expression
 
     @property
     def must_occur(self) -> bool:
@@ -43,7 +44,7 @@ class Use(NamedTuple):
             return self.role != "predicate" or all(map(_must_be_taken, steps))
         if isinstance(around, Operation):
             return _picks(around, self.term)
-        return around is self.clause and not isinstance(around, Opaque | Filter)
+        return around is self.clause and isinstance(around, Values | Bind | Group | From)
 
 
 def uses(node: Node) -> Iterator[Use]:
@@ -58,7 +59,7 @@ def uses(node: Node) -> Iterator[Use]:
         return
     if isinstance(node, Group | From) and isinstance(node.name, Iri):
         yield Use("graph", node.name, node)
-    elif isinstance(node, Filter | Bind | Values | Opaque):
+    elif isinstance(node, Filter | Bind | Values | Column | Opaque):
         # An EXISTS inside an expression has clauses of its own.
         own = (each for each in node.constants if each.groups[:1] == node.groups[:1])
         yield from (_value(term, node) for term in own)

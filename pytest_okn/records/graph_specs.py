@@ -9,6 +9,7 @@ from pydantic import SerializerFunctionWrapHandler
 from pydantic import model_serializer
 from pydantic import model_validator
 
+from pytest_okn.core.format_1 import as_first_stored
 from pytest_okn.records.toml import ResolvedPath
 from pytest_okn.records.toml import Section
 from pytest_okn.records.values import Seconds
@@ -67,9 +68,8 @@ class Toolset(Section):
     pin: dict[str, dict[str, Any]] = {}
 
     @model_serializer(mode="wrap")
-    def _as_earlier_runs_stored_it(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Runs are resumed and compared by this, so an unused ``only`` must not show."""
-        return {name: value for name, value in dump(self).items() if value or name != "only"}
+    def _as_stored(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return as_first_stored(dump(self))
 
     def offers(self, tool: str) -> bool:
         def is_among(names: list[str]) -> bool:

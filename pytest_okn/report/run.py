@@ -20,6 +20,7 @@ from pytest_okn.runs.changes import facts_of
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.result import Result
+from pytest_okn.runs.result import results_in
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact_json
@@ -46,14 +47,7 @@ class Run:
 
     @classmethod
     def from_report(cls, report: dict[str, Any], info: RunInfo, folder: Path) -> Self:
-        # An interrupted test is in the report too, as "passed", but it has no result.
-        path = RunFolder(folder).report_path
-        results = (
-            Result.of_its_kind(entry["okn"], path)
-            for test in report.get("tests", [])
-            for entry in test.get("user_properties", [])
-            if "okn" in entry
-        )
+        results = results_in(report, RunFolder(folder).report_path)
         by_id = {_identity(result): result for result in results}
         planned = map(_identity, info.manifest.plan.episodes)
         return cls(folder, info, [by_id[each] for each in planned if each in by_id])

@@ -18,6 +18,7 @@ from pydantic_core import to_json
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
+from pytest_okn.core.format_1 import ALWAYS_HASHED
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.stored import Stored
@@ -33,8 +34,6 @@ from pytest_okn.util.limits import MIB
 from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import digest
 
-# Stored episodes are named by these. A later axis joins the hash only when it is not the default.
-_ALWAYS_HASHED = ("corpus", "record", "case", "model", "tools", "kg_hint", "attempt")
 _QUICK_S = 0.05
 _UNFINISHED = "unfinished"  # a try's file is here while it runs, and stays if the run is killed
 
@@ -202,8 +201,8 @@ def _places(run: Path, id: EpisodeId, number: int) -> tuple[Path, Path, Path]:
 
 
 def _file_name(id: EpisodeId, number: int) -> str:
-    added = [each for each in id.condition if each[0] not in _ALWAYS_HASHED]
-    unique = digest(*(getattr(id, name) for name in _ALWAYS_HASHED), *added)
+    added = [each for each in id.condition if each[0] not in ALWAYS_HASHED]
+    unique = digest(*(getattr(id, name) for name in ALWAYS_HASHED), *added)
     retry = f".try{number}" if number > 1 else ""
     return f"{safe_name(f'{id.record}.{id.label}')}.{unique[:10]}{retry}.json"
 

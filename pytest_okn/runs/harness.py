@@ -1,57 +1,35 @@
-"""One process's part in a run: from a record and an episode's id to its result."""
+"""Running each episode of a run once, and saving it whatever happens."""
 
 import contextlib
-import itertools
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from pytest_okn.agents.baseline import PREFIX
-from pytest_okn.agents.protocol import Agent
-from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
-from pytest_okn.core.grade import Grade
 from pytest_okn.core.offer import Offer
-from pytest_okn.gateway.backends import Backends
 from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.gateway import Backend
 from pytest_okn.gateway.inquiry import Inquiry
 from pytest_okn.gateway.inquiry import awaits_evidence
-from pytest_okn.kinds.table import kind_named
-from pytest_okn.records.controls import ControlFinder
 from pytest_okn.records.graph_specs import Toolset
-from pytest_okn.records.record import Record
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.folder import Try
-from pytest_okn.runs.models import Models
+from pytest_okn.runs.grader import Grader
 from pytest_okn.runs.models import baseline_model
-from pytest_okn.runs.options import Options
-from pytest_okn.runs.question import Context
 from pytest_okn.runs.question import Question
 from pytest_okn.runs.result import Classify
 from pytest_okn.runs.result import Result
-from pytest_okn.runs.result import UpstreamFault
-from pytest_okn.runs.result import error_grade
 from pytest_okn.runs.result import faults_met
-from pytest_okn.runs.result import result_of
-from pytest_okn.runs.result import settle
-from pytest_okn.runs.result import upstream_faults
 from pytest_okn.runs.runner import Alarm
 from pytest_okn.runs.runner import EpisodeRunner
-from pytest_okn.runs.runner import describe
 from pytest_okn.runs.stop_rules import KEYS
 from pytest_okn.runs.stop_rules import StopRules
-from pytest_okn.sparql.connect import NO_GRAPH
-from pytest_okn.sparql.connect import connect
 from pytest_okn.sparql.source import EndpointError
-from pytest_okn.sparql.source import Source
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
-from pytest_okn.util.errors import StopRun
 from pytest_okn.util.processes import interrupts_deferred
-from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import digest
 
 
@@ -60,65 +38,19 @@ class NotRun(Exception):
 
 
 class Harness:
-    folder: RunFolder  # these two are set by attach()
-    stop_rules: StopRules
+    """Gets episodes for a run folder: a saved one as it stands, and any other by running it."""
 
-    def __init__(
-        self,
-        options: Options,
-        custom_agent: Callable[[str], Agent | None] = lambda name: None,
-        classify: Classify = classify,
-    ) -> None:
-        self.options = options
-        self.profile = options.load_profile()
-        self.models = Models(options, self.profile, custom_agent)
-        self.options = options.model_copy(update={"model": self.models.names})
-        self.source = self._connect()
-        if self.source is NO_GRAPH:
-            self.options = self.options.model_copy(update={"probes": 0})
-        self.backends = Backends(self.profile, self.source)
-        self.next_episode: tuple[Question[Any], EpisodeId] | None = None  # after the current one
-        self._classify = classify
-        self._controls = ControlFinder(self.profile.controls)
-        self._record_files: dict[Question[Any], str] = {}
-
-    def attach(self, folder: RunFolder) -> None:
+    def __init__(self, bench: Bench, folder: RunFolder, classify: Classify = classify) -> None:
+        self.bench = bench
         self.folder = folder
-        self.stop_rules = StopRules(folder.scratch, self.options.max_usd, self.options.max_errors)
-
-    def close(self) -> None:
-        self.backends.close()
-
-    def default_paths(self) -> list[Path]:
-        """Where the records are, unless the command names some."""
-        return self.profile.corpora
-
-    def question(self, record: Record) -> Question[Any]:
-        folder = getattr(self, "folder", None)
-        model = self.models.supporting
-        context = Context(self.options, self.profile, self.source, folder, model, self._controls)
-        question: Question[Any] = kind_named(record.kind).question(record, context)
-        return question
-
-    def episode_ids(self, question: Question[Any]) -> list[EpisodeId]:
-        options, record = self.options, question.record
-        conditions = Condition.combinations(options, has_tools=question.uses_tools)
-        return [
-            EpisodeId(
-                corpus=record.corpus,
-                record=record.name,
-                case=record.case,
-                model=model,
-                attempt=attempt + 1,
-                **dict(condition),
-            )
-            for model, condition, attempt in itertools.product(
-                options.model, conditions, range(options.repeat)
-            )
-        ]
+        self.stop_rules = StopRules(folder.scratch, bench.options.max_usd, bench.options.max_errors)
+        self.next_episode: tuple[Question[Any], EpisodeId] | None = None  # after the current one
+        self._options = bench.options
+        self._classify = classify
+        self._grader = Grader(bench.options, folder, self.stop_rules, classify)
 
     def result(self, question: Question[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
-        """Replay the episode if the folder has it, else run it; then grade it."""
+        """Grade an episode, which is run first unless the folder has it."""
         tries = self.folder.tries(episode_id, question.episode_type)
         if tries:
             tries[-1] = self._with_evidence(tries[-1], len(tries))
@@ -128,71 +60,24 @@ class Harness:
         try:
             self._prepare(question)
             if is_due:
-                self.backends.require_same_data()
+                self.bench.backends.require_same_data()
                 tries.append(self._run(question, episode_id, tries, alarm))
         except (EpisodeError, InputError) as error:
-            self._stop_for(error)
-            return self.failure(question, episode_id, tries, error)
-        result = self.graded(question, episode_id, tries)
+            return self._grader.failed(question, episode_id, tries, error)
+        result = self._grader.graded(question, episode_id, tries)
         if is_due:
             self._count(result, tries[-1])
             self._require_costs(tries[-1])
         return result
 
     def is_finished(self, tries: list[Try]) -> bool:
-        """Whether the latest of an episode's tries stands, so that it is only replayed."""
+        """Whether the latest of an episode's tries stands, so that it is not run again."""
         if not (tries and tries[-1].episode and tries[-1].is_final):
             return False
-        if self.options.rerun_outages:
+        if self._options.rerun_outages:
             with contextlib.suppress(Exception):  # a hook's bug shows when the episode is graded
                 return not any(f.is_outage for f in faults_met(tries[-1].episode, self._classify))
         return True
-
-    def graded(self, question: Question[Any], episode_id: EpisodeId, tries: list[Try]) -> Result:
-        episode = tries[-1].episode
-        assert episode
-        faults: list[UpstreamFault] = []
-        grade: Grade
-        try:
-            faults = upstream_faults(question.record, episode, self._classify)
-            if episode.status == "error":
-                raise EpisodeError(episode.reason)
-            grade = settle(question.grade(episode), episode, faults, self.options)
-        except Exception as error:  # a bug in a grader or a hook is never a verdict
-            self._stop_for(error)
-            grade = error_grade(question.record, describe(error))
-        return self._result(question, episode_id, grade, tries, faults)
-
-    def failure(
-        self, question: Question[Any], episode_id: EpisodeId, tries: list[Try], error: Exception
-    ) -> Result:
-        grade = error_grade(question.record, describe(error))
-        return self._result(question, episode_id, grade, tries, [])
-
-    def _result(
-        self,
-        question: Question[Any],
-        episode_id: EpisodeId,
-        grade: Grade,
-        tries: list[Try],
-        faults: list[UpstreamFault],
-    ) -> Result:
-        result = result_of(question.record, episode_id, grade, tries, faults, self.options)
-        return result.model_copy(update={"record_file": self._record_files.get(question)})
-
-    def _connect(self) -> Source:
-        return NO_GRAPH if self._needs_no_graph() else connect(self.profile.sparql)
-
-    def _needs_no_graph(self) -> bool:
-        """Tables against frozen keys: the report must not name the embedded data as their graph."""
-        options = self.options
-        names_a_graph = options.endpoint or options.data or "profile" in options.model_fields_set
-        return options.keys == "frozen" and not names_a_graph and self.models.only_replay_tables()
-
-    def _keep_key_text(self, question: Question[Any]) -> None:
-        if question not in self._record_files:
-            name = question.record.name
-            self._record_files[question] = self.folder.save_key_text(name, question.key_text())
 
     def _reason_to_stop(self) -> str | None:
         if not self.folder.is_claimed:
@@ -201,8 +86,7 @@ class Harness:
 
     def _prepare(self, question: Question[Any]) -> None:
         try:
-            question.prepare()
-            self._keep_key_text(question)
+            self._grader.prepare(question)
         except EpisodeError as error:
             if isinstance(error.__cause__, EndpointError):  # a broken record stops no others
                 self.stop_rules.count(KEYS, digest(question.record.path), str(error))
@@ -218,22 +102,18 @@ class Harness:
             trouble = next(str(fault) for fault in result.upstream if fault.is_outage)
         self.stop_rules.count(result.model, digest(latest.path), trouble, latest.spend.usd)
 
-    def _stop_for(self, error: Exception | None) -> None:
-        if isinstance(error, StopRun):
-            self.stop_rules.stop(redact(str(error)))
-
     def _require_costs(self, latest: Try) -> None:
         """Under a limit in dollars, a model with no price may go on only if it reports costs."""
-        options, episode = self.options, latest.episode
+        options, episode = self._options, latest.episode
         if not (options.max_usd or options.budget_usd) or episode is None:
             return
         spends = []
         has_run = episode.status == "finished" or episode.input_tokens
         if has_run and not episode.id.model.startswith(PREFIX):
-            spends.append((self.models.under_test(episode.id.model), episode.spend))
+            spends.append((self.bench.models.under_test(episode.id.model), episode.spend))
         for role, name in options.reviewers.items():
             if options.max_usd and role in episode.review_spend and episode.status == "finished":
-                spends.append((self.models.supporting(name), episode.review_spend[role]))
+                spends.append((self.bench.models.supporting(name), episode.review_spend[role]))
         for model, spend in spends:
             if spend.usd is None and not model.priced:
                 self.stop_rules.stop(
@@ -256,10 +136,10 @@ class Harness:
         try:
             if reply is None:
                 runner.run(tools, alarm)
-                self._stop_for(runner.stop)
+                self.stop_rules.stop_for(runner.stop)
                 reply = runner.episode()
-            if self.options.reviewers and reply.status == "finished":
-                unknown = {"review_spend": dict.fromkeys(self.options.reviewers, Spend())}
+            if self._options.reviewers and reply.status == "finished":
+                unknown = {"review_spend": dict.fromkeys(self._options.reviewers, Spend())}
                 self._keep(number, question.interrupted(reply).model_copy(update=unknown))
             reviewed = question.review(reply) if reply.status == "finished" else reply
         finally:  # on Ctrl-C too, for what it has cost
@@ -285,7 +165,7 @@ class Harness:
         is_draft = latest.path.parent.name != "episodes"
         if episode and latest.is_final and is_draft and awaits_evidence(episode.calls):
             with contextlib.suppress(EpisodeError, InputError, OSError):
-                with self.backends.under_test(episode.id.tools) as backend:
+                with self.bench.backends.under_test(episode.id.tools) as backend:
                     calls = Inquiry(backend, episode.calls).with_evidence()
                 return self.folder.save(episode.model_copy(update={"calls": calls}), number)
         return latest
@@ -304,22 +184,22 @@ class Harness:
             agent = question.baseline(episode_id.model.removeprefix(PREFIX))
             assert agent, "an item with no such baseline is skipped"
             model, toolset = baseline_model(episode_id.model, agent), Toolset()
-            tools = self.backends.builtin()
+            tools = self.bench.backends.builtin()
         else:
-            model = self.models.under_test(episode_id.model)
-            toolset = self.profile.toolset(episode_id.tools)
-            tools = self.backends.under_test(
+            model = self.bench.models.under_test(episode_id.model)
+            toolset = self.bench.profile.toolset(episode_id.tools)
+            tools = self.bench.backends.under_test(
                 episode_id.tools, another_follows=self._server_is_next()
             )
         brief = question.brief(episode_id)
-        if system := self.profile.system_prompt(episode_id.prompt):
+        if system := self.bench.profile.system_prompt(episode_id.prompt):
             brief = brief._replace(system=system)
         about = question.record.info
-        runner = EpisodeRunner(episode_id, model, brief, toolset, self.options, about)
+        runner = EpisodeRunner(episode_id, model, brief, toolset, self._options, about)
         return runner, tools if question.uses_tools else contextlib.nullcontext()
 
     def _server_is_next(self) -> bool:
-        if not (self.profile.server and self.next_episode):
+        if not (self.bench.profile.server and self.next_episode):
             return False
         question, id = self.next_episode
         return question.uses_tools and not id.model.startswith(PREFIX) and not self.folder.tries(id)

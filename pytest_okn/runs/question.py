@@ -3,6 +3,7 @@
 from abc import ABC
 from abc import abstractmethod
 from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from dataclasses import field
 from pathlib import Path
@@ -14,6 +15,7 @@ from pytest_okn.agents.protocol import Agent
 from pytest_okn.agents.protocol import Model
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
+from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.grade import Grade
 from pytest_okn.records.controls import ControlFinder
 from pytest_okn.records.profile import Profile
@@ -43,6 +45,7 @@ class Context:
     folder: RunFolder | None  # without one, nothing is saved
     model: Callable[[str], Model]  # by name
     controls: ControlFinder = field(default_factory=ControlFinder)
+    earlier: Mapping[EpisodeId, Grade] = field(default_factory=dict)  # from before a rescoring
 
 
 class Question(ABC, Generic[RecordT]):

@@ -1,7 +1,10 @@
 """Grading a saved run again, with today's scorer and controls. No model is called."""
 
 import contextlib
+import functools
+import json
 from collections import defaultdict
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +12,10 @@ from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.stored import now
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import read_records
+from pytest_okn.records.record import Record
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.grader import Grader
 from pytest_okn.runs.harness import NotRun
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
@@ -18,52 +23,81 @@ from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Question
 from pytest_okn.runs.result import Classify
 from pytest_okn.runs.result import Result
+from pytest_okn.runs.result import results_in
 from pytest_okn.runs.runner import Alarm
 from pytest_okn.runs.start import RunStart
 from pytest_okn.runs.start import versions
+from pytest_okn.runs.stop_rules import StopRules
 from pytest_okn.sparql.connect import NO_GRAPH
+from pytest_okn.sparql.connect import connect
 from pytest_okn.sparql.source import Source
 from pytest_okn.sparql.store import MissingData
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 
 
-class Rescorer(Harness):
-    """Takes its episodes from the earlier run. Keys carry over, filed under their query's hash."""
+class SavedRun:
+    """The run that is to be rescored: what it asked, and how it was set up."""
 
-    def __init__(self, options: Options, earlier: Path, classify: Classify) -> None:
-        self._earlier = RunFolder(earlier)
-        self._manifest = self._earlier.read_manifest()
-        super().__init__(_as_it_was_run(options, self._manifest), classify=classify)
-        self._ids: dict[tuple[str, str, str | None], list[EpisodeId]] = defaultdict(list)
-        for each in self._manifest.plan.episodes:
-            if each.model in self.options.model:
-                self._ids[each.corpus, each.record, each.case].append(each)
+    def __init__(self, path: Path) -> None:
+        self.folder = RunFolder(path)
+        self.manifest = self.folder.read_manifest()
+        self.ids: dict[tuple[str, str, str | None], list[EpisodeId]] = defaultdict(list)
+        for each in self.manifest.plan.episodes:
+            self.ids[each.corpus, each.record, each.case].append(each)
 
-    def _connect(self) -> Source:
-        """The saved keys serve unchanged records, so missing data matters only to a new query."""
-        try:
-            return super()._connect()
-        except InputError as error:
-            return MissingData(self._manifest.settings.endpoint, str(error))
+    def bench(self, options: Options) -> Bench:
+        """Set up as that run was. Its saved keys serve, so only a new query needs the graphs."""
+        options, endpoint = _as_it_was_run(options, self.manifest), self.manifest.settings.endpoint
+        graphs = options.load_profile().sparql
+        source: Source = NO_GRAPH
+        if endpoint != NO_GRAPH.name or graphs.endpoint or graphs.data:
+            try:
+                source = connect(graphs)
+            except InputError as error:
+                source = MissingData(endpoint, str(error))
+        return Bench(options, source=source)
 
-    def _needs_no_graph(self) -> bool:
-        had_none = self._manifest.settings.endpoint == NO_GRAPH.name
-        return had_none and not (self.profile.sparql.endpoint or self.profile.sparql.data)
-
-    def default_paths(self) -> list[Path]:
-        paths = (self.options.root / file for file in self._manifest.plan.files)
+    def record_paths(self, root: Path) -> list[Path]:
+        """Return the files of the run's records that still exist."""
+        paths = (root / file for file in self.manifest.plan.files)
         if existing := [path.resolve() for path in paths if path.exists()]:
             return existing
         raise InputError(
-            f"--okn-rescore: none of the run's records is under {self.options.root}. "
+            f"--okn-rescore: none of the run's records is under {root}. "
             "Run this in the project that made it."
         )
 
-    def episode_ids(self, question: Question[Any]) -> list[EpisodeId]:
-        return self._ids[question.record.corpus, question.record.name, question.record.case]
+    def episode_ids(self, record: Record, models: Container[str]) -> list[EpisodeId]:
+        """Return the episodes that the run planned for a record, by those models."""
+        planned = self.ids.get((record.corpus, record.name, record.case), [])
+        return [each for each in planned if each.model in models]
+
+    @functools.cached_property
+    def misses(self) -> dict[EpisodeId, Result]:
+        """The results that its report has for wrong answers. None if it has no readable report."""
+        with contextlib.suppress(InputError, OSError, AttributeError, TypeError, ValueError):
+            report = json.loads(self.folder.report_path.read_bytes())
+            results = results_in(report, self.folder.report_path)
+            return {each.id: each for each in results if each.verdict != "correct"}
+        return {}
+
+
+class Rescorer:
+    """Gives a new run folder the episodes of a saved run, and grades them again."""
+
+    def __init__(
+        self, bench: Bench, folder: RunFolder, saved: SavedRun, classify: Classify
+    ) -> None:
+        self.bench = bench
+        self.folder = folder
+        self.stop_rules = StopRules(folder.scratch, bench.options.max_usd, bench.options.max_errors)
+        self._saved = saved
+        self._earlier, self._manifest = saved.folder, saved.manifest
+        self._grader = Grader(bench.options, folder, self.stop_rules, classify)
 
     def open(self, plan: Plan) -> RunStart:
+        """Copy the saved run into the new folder. Its keys carry over, by their queries' hashes."""
         asked = self._manifest.plan.questions
         questions = {
             name: fingerprint | {"question": asked[name]["question"]}
@@ -73,7 +107,7 @@ class Rescorer(Harness):
         lost = self._lost_episodes()
         questions |= {each.question: asked[each.question] for each in lost}
         update = {"questions": questions, "episodes": [*plan.episodes, *lost]}
-        graphs = self.source.name
+        graphs = self.bench.source.name
         manifest = self._manifest.model_copy(
             update={
                 "plan": plan.model_copy(update=update),
@@ -92,12 +126,14 @@ class Rescorer(Harness):
 
     def _lost_episodes(self) -> list[EpisodeId]:
         readable = set()
-        for path in self.default_paths():
+        options = self.bench.options
+        for path in self._saved.record_paths(options.root):
             with contextlib.suppress(InputError):
-                for record in read_records(path, corpus_of(path, self.options.root)):
-                    self.question(record)
+                for record in read_records(path, corpus_of(path, options.root)):
+                    self.bench.question(record)
                     readable.add((record.corpus, record.name, record.case))
-        return [each for name, ids in self._ids.items() if name not in readable for each in ids]
+        lost = (ids for name, ids in self._saved.ids.items() if name not in readable)
+        return [each for ids in lost for each in ids if each.model in options.model]
 
     def result(self, question: Question[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
         tries = self.folder.tries(episode_id, question.episode_type)
@@ -112,11 +148,10 @@ class Rescorer(Harness):
                     f"the question in {question.record.path.name} has changed, so the saved "
                     "episode answers another one. Restore it, or run the record again."
                 )
-            question.prepare()
-            self._keep_key_text(question)
+            self._grader.prepare(question)
         except (EpisodeError, InputError) as error:
-            return self.failure(question, episode_id, tries, error)
-        return self.graded(question, episode_id, tries)
+            return self._grader.failed(question, episode_id, tries, error)
+        return self._grader.graded(question, episode_id, tries)
 
 
 def _as_it_was_run(options: Options, manifest: Manifest) -> Options:

@@ -1,11 +1,14 @@
 """What ``report.json`` holds for each episode."""
 
 from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Mapping
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 from typing import Any
 from typing import Literal
+from typing import NamedTuple
 
 from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.core.condition import Axis
@@ -159,6 +162,14 @@ class Result(Grade, EpisodeId, Stored):
         return any(fault.is_outage for fault in self.upstream)
 
 
+def results_in(report: Mapping[str, Any], path: Path) -> Iterator[Result]:
+    """Yield the results in a ``report.json``. An interrupted test is there too, but has none."""
+    for test in report.get("tests", []):
+        for entry in test.get("user_properties", []):
+            if "okn" in entry:
+                yield Result.of_its_kind(entry["okn"], path)
+
+
 def upstream_faults(record: Record, episode: Episode, classify: Classify) -> list[UpstreamFault]:
     faults = faults_met(episode, classify)
     if record.xfail:
@@ -183,37 +194,42 @@ def faults_met(episode: Episode, classify: Classify) -> list[UpstreamFault]:
     return faults
 
 
-def settle(
+class Ruling(NamedTuple):
+    """What stands of an answer's grade, given how its episode went."""
+
+    verdict: Verdict
+    message: str
+    notes: list[str]
+    is_forfeit: bool = False
+
+    def applied_to(self, grade: Grade) -> dict[str, Any]:
+        """Return the fields that a result takes from its grade."""
+        own = {"verdict": self.verdict, "message": self.message, "notes": self.notes}
+        return dict(grade) | (grade.forfeit if self.is_forfeit else {}) | own
+
+
+def ruling_on(
     grade: Grade, episode: Episode, faults: Sequence[UpstreamFault], options: Options
-) -> Grade:
-    """The answer's grade, as changed by how the episode went."""
-    if notes := [*episode.warnings, *([_CUT_SHORT] if episode.is_cut_short else [])]:
-        grade = grade.model_copy(update={"notes": [*grade.notes, *notes]})
+) -> Ruling:
+    """Rule on a grade: an answer can be too late, too dear, or excused by an upstream fault."""
+    notes = [*grade.notes, *episode.warnings, *[_CUT_SHORT] * episode.is_cut_short]
     if episode.status in ("timeout", "over_budget"):
-        return _forfeit(grade, episode.status, episode.reason)
+        message = f"{episode.status}: {episode.reason}"
+        if grade.verdict != "no_answer" and grade.score is not None:
+            message += f"\nIts answer so far would score {grade.score:.2f}, and does not count."
+        return Ruling(episode.status, message, notes, is_forfeit=True)
     out_of_time = options.budget_server and episode.server_s >= options.budget_server
     if grade.verdict == "no_answer" and out_of_time:
         reason = f"the agent spent its {options.budget_server:g} s of server time, with no answer"
-        return _forfeit(grade, "over_budget", reason)
+        return Ruling("over_budget", f"over_budget: {reason}", notes, is_forfeit=True)
     if grade.verdict not in ("wrong", "no_answer"):
-        return grade
+        return Ruling(grade.verdict, grade.message, notes)
     message = "\n".join(filter(None, [grade.message, episode.reason, *episode.warnings]))
-    verdict = "upstream" if faults else grade.verdict
-    return grade.model_copy(update={"verdict": verdict, "message": message})
+    return Ruling("upstream" if faults else grade.verdict, message, notes)
 
 
-def error_grade(record: Record, reason: str) -> Grade:
-    return Grade(kind=record.kind, verdict="error", score=None, message=redact(reason))
-
-
-def result_of(
-    record: Record,
-    episode_id: EpisodeId,
-    grade: Grade,
-    tries: Sequence[Try],
-    faults: Sequence[UpstreamFault],
-    options: Options,
-) -> Result:
+def facts_of_episode(record: Record, tries: Sequence[Try], options: Options) -> dict[str, Any]:
+    """Return the fields that a result takes from its record, its tries and the run's budgets."""
     episodes = [each.episode for each in tries if each.episode]
     spend = Spend.total(each.episode.agent_spend if each.episode else Spend() for each in tries)
     roles = sorted({role for episode in episodes for role in episode.review_spend})
@@ -225,7 +241,6 @@ def result_of(
         "categories": record.categories,
         "budget_server_s": options.budget_server,
         "budget_usd": options.budget_usd,
-        "upstream": faults,
         "cost_usd": spend.usd,
         "cost_complete": spend.complete,
         "prices": list(dict.fromkeys(rates for each in episodes for rates in each.prices)),
@@ -254,12 +269,4 @@ def result_of(
             "tool_calls": len(episode.calls),
             "episode_file": tries[-1].file,
         }
-    result: Result = kind_named(record.kind).result(**dict(episode_id), **dict(grade), **fields)
-    return result
-
-
-def _forfeit(grade: Grade, verdict: Verdict, reason: str | None) -> Grade:
-    message = f"{verdict}: {reason}"
-    if grade.verdict != "no_answer":
-        message += f"\nIts answer so far would score {grade.score:.2f}, and does not count."
-    return grade.forfeited(verdict, message)
+    return fields

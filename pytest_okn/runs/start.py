@@ -19,6 +19,7 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.stored import now
 from pytest_okn.gateway.gateway import offer_of
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.changes import changes
 from pytest_okn.runs.changes import facts_of
 from pytest_okn.runs.changes import offer_changes
@@ -49,21 +50,21 @@ class RunStart:
     remarks: list[str] = field(default_factory=list)
 
 
-def preflight(harness: Harness) -> None:
+def preflight(bench: Bench) -> None:
     """Find bad input before anything is spent."""
-    harness.models.check()
-    if harness.profile.sparql.data:
-        harness.source.open()
-    has_models = not harness.options.only_baselines
+    bench.models.check()
+    if bench.profile.sparql.data:
+        bench.source.open()
+    has_models = not bench.options.only_baselines
     if has_models:  # baselines never use the server
-        harness.backends.check()
-    for prompt in harness.options.prompt:
-        harness.profile.system_prompt(prompt)
-    for toolset in harness.options.tools:
-        harness.profile.toolset(toolset)
+        bench.backends.check()
+    for prompt in bench.options.prompt:
+        bench.profile.system_prompt(prompt)
+    for toolset in bench.options.tools:
+        bench.profile.toolset(toolset)
         if has_models and toolset != ALL_TOOLS:
             # A server that will not start is each episode's error.
-            with contextlib.suppress(EpisodeError), harness.backends.under_test(toolset):
+            with contextlib.suppress(EpisodeError), bench.backends.under_test(toolset):
                 pass
 
 
@@ -84,7 +85,7 @@ def claim_folder(options: Options, stack: contextlib.ExitStack) -> RunFolder:
 
 
 def open_run(harness: Harness, plan: Plan, command: str) -> RunStart:
-    folder, settings = harness.folder, _settings(harness)
+    folder, settings = harness.folder, _settings(harness.bench)
     refuse_secrets_in(settings.model_dump_json(), "a model's, toolset's or endpoint's name")
     refuse_secrets_in("\n".join(plan.questions), "a record's name")
     folder.check_for_room()
@@ -95,7 +96,7 @@ def open_run(harness: Harness, plan: Plan, command: str) -> RunStart:
             command=command,
             settings=settings,
             plan=plan,
-            graphs=harness.options.graph_options() | harness.options.grading_options(),
+            graphs=harness.bench.options.graph_options() | harness.bench.options.grading_options(),
             versions=versions(),
         )
         folder.write_manifest(manifest)
@@ -141,7 +142,7 @@ def _resume(harness: Harness, settings: Settings, plan: Plan) -> RunStart:
     if any(not each.model.startswith(PREFIX) for each in due):
         for toolset, hashes in offered.items():
             _refuse_a_changed_server(harness, toolset, folder.offers(hashes).values())
-    grading = harness.options.grading_options()
+    grading = harness.bench.options.grading_options()
     if any(manifest.graphs.get(name) != value for name, value in grading.items()):
         # Every episode is graded again, so these may change.
         start.manifest = manifest.model_copy(update={"graphs": manifest.graphs | grading})
@@ -154,8 +155,8 @@ def _refuse_a_changed_server(harness: Harness, toolset: str, offers: Iterable[Of
     if not (earlier := [offer for offer in offers if offer.server]):
         return
     try:
-        with harness.backends.under_test(toolset) as backend:
-            offer = offer_of(backend, harness.profile.toolset(toolset))
+        with harness.bench.backends.under_test(toolset) as backend:
+            offer = offer_of(backend, harness.bench.profile.toolset(toolset))
     except EpisodeError as error:
         raise InputError(
             f"--okn-resume cannot tell whether the server has changed: {error}\n"
@@ -176,29 +177,29 @@ def _save_changes(differences: Iterable[str]) -> None:
         write_atomically(Path(path), redact("".join(f"{each}\n" for each in differences)))
 
 
-def _settings(harness: Harness) -> Settings:
-    options = harness.options
+def _settings(bench: Bench) -> Settings:
+    options = bench.options
     models: dict[str, dict[str, Any]] = {}
     for name in options.model:
         if name.startswith(PREFIX):
             models[name] = {"agent": "baseline"}
         else:
-            model = harness.models.under_test(name)
+            model = bench.models.under_test(name)
             models[name] = {**model.identity, "effort": model.effort}
     return Settings(
         models=models,
-        toolsets={name: harness.profile.toolset(name).model_dump() for name in options.tools},
+        toolsets={name: bench.profile.toolset(name).model_dump() for name in options.tools},
         kg_hints=sorted(options.kg_hint, reverse=True),
         prompts={
-            name: {"system": system} if (system := harness.profile.system_prompt(name)) else {}
+            name: {"system": system} if (system := bench.profile.system_prompt(name)) else {}
             for name in options.prompt
         },
         repeat=options.repeat,
         deadline_s=options.timeout,
         budget_server_s=options.budget_server,
         budget_usd=options.budget_usd,
-        endpoint=harness.source.name,
-        server=harness.backends.server_name,
+        endpoint=bench.source.name,
+        server=bench.backends.server_name,
         keys=options.keys,
         extractor=options.extractor,
         judge=options.judge,

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from pytest_okn.util.errors import StopRun
+from pytest_okn.util.secrets import redact
+
 # Rewritten in place at one size, it still works on a full disk.
 _SIZE = 16384
 KEYS = "keys"  # the one lane that is no model's
@@ -40,6 +43,11 @@ class StopRules:
     def stopped(self) -> str | None:
         with self._state() as state:
             return state.stopped
+
+    def stop_for(self, error: Exception | None) -> None:
+        """Stop the run if ``error`` is one that no later episode would escape."""
+        if isinstance(error, StopRun):
+            self.stop(redact(str(error)))
 
     def stop(self, reason: str) -> None:
         with self._state() as state:

@@ -9,9 +9,6 @@ from pytest_okn.util.text import one_line
 
 Rows = list[list[str]]
 
-# The three look-ups, as a gap names them. Stored keys have these words, so they never change.
-ORDER, LABELS, RIVALS = "order and ties", "labels", "like things"
-
 
 class Tie(Frozen):
     """Rows that rank alike, of which a LIMIT or an OFFSET keeps only some."""

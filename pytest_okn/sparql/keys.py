@@ -16,13 +16,13 @@ from typing import Self
 
 from pydantic import model_validator
 
+from pytest_okn.core.format_1 import LABELS
+from pytest_okn.core.format_1 import ORDER
+from pytest_okn.core.format_1 import RIVALS
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import parse_term
 from pytest_okn.query.tree import Unreadable
-from pytest_okn.sparql.forms import LABELS
-from pytest_okn.sparql.forms import ORDER
-from pytest_okn.sparql.forms import RIVALS
 from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.forms import gap_for
 from pytest_okn.sparql.labels import LabelFinder

@@ -23,7 +23,7 @@ SELECT ?gene { ?gene a <https://w3id.org/biolink/vocab/Disease> }
 
 def findings(check, path, change=lambda question: None):
     with check.context(check=True) as context:
-        questions = list(map(context.harness.question, read_records(path, "corpus")))
+        questions = list(map(context.bench.question, read_records(path, "corpus")))
         for question in questions:
             change(question)
         return context.check(questions).findings

@@ -3,7 +3,7 @@ import pytest
 from pytest_okn.agents import endings
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
-from pytest_okn.core.thinking import CUT_OFF
+from pytest_okn.core.format_1 import CUT_OFF
 from pytest_okn.core.thinking import reply_of
 from pytest_okn.core.thinking import without_thinking
 from pytest_okn.core.turns import Part

@@ -12,7 +12,7 @@ from pytest_okn.data import federation_files
 from pytest_okn.records.controls import read_control
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import read_records
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
 from pytest_okn.sparql.graph_names import graphs_named
 
@@ -147,8 +147,8 @@ def answers(edges):
 @pytest.fixture(scope="module")
 def context(tmp_path_factory):
     options = Options(root=tmp_path_factory.mktemp("project"), check=True)
-    with contextlib.closing(Harness(options)) as harness:
-        yield CheckContext(harness, options.root)
+    with contextlib.closing(Bench(options)) as bench:
+        yield CheckContext(bench, options.root)
 
 
 def record_at(path):
@@ -166,12 +166,12 @@ def test_the_query_gives_the_answer_worked_out_in_python(path, answers, context)
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_a_shipped_record_passes_the_check_with_no_warning_or_waiver(path, context):
-    outcome = context.check([context.harness.question(record_at(path))])
+    outcome = context.check([context.bench.question(record_at(path))])
     assert (outcome.findings, outcome.waived) == ([], [])
 
 
 def test_every_shipped_control_has_its_record(context):
-    assert find_orphans(SHIPPED, context.harness.profile, ROOT) == {}
+    assert find_orphans(SHIPPED, context.bench.profile, ROOT) == {}
 
 
 def test_the_corpora_are_aligned_and_name_no_graph():

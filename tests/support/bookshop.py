@@ -6,7 +6,7 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.table import Answer
 from pytest_okn.records.reader import read_record
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
 from support.calls import call
 
@@ -87,10 +87,10 @@ class Bookshop:
         self._numbers = itertools.count()
         (folder / "shop.ttl").write_text(graph)
         source = {} if "endpoint" in options else {"data": [folder / "shop.ttl"]}
-        self._harness = Harness(Options(root=folder, **source, **options))
+        self._bench = Bench(Options(root=folder, **source, **options))
 
     def close(self):
-        self._harness.close()
+        self._bench.close()
 
     def question(self, key, header="", **controls):
         name = f"q{next(self._numbers)}"
@@ -101,12 +101,12 @@ class Bookshop:
             (corpus / "controls" / f"{name}.{letter}.rq").write_text(text)
         path = corpus / f"{name}.rq"
         path.write_text(f"#+ summary: Which?\n{header}\n{PREFIXES}{key}")
-        question = self._harness.question(read_record(path, {}))
+        question = self._bench.question(read_record(path, {}))
         question.prepare()
         return question
 
     def rows(self, query):
-        return self._harness.source.select(PREFIXES + query).as_answer()
+        return self._bench.source.select(PREFIXES + query).as_answer()
 
     def asking(self, query):
         """A call of the built-in query tool."""

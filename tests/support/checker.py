@@ -6,7 +6,7 @@ import itertools
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import read_records
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
 
 
@@ -25,13 +25,13 @@ class Checker:
     @contextlib.contextmanager
     def context(self, **options):
         options = Options(root=self.project.path, profile="zoo", **options)
-        with contextlib.closing(Harness(options)) as harness:
-            yield CheckContext(harness, self.project.path / f".scratch-{next(self._runs)}")
+        with contextlib.closing(Bench(options)) as bench:
+            yield CheckContext(bench, self.project.path / f".scratch-{next(self._runs)}")
 
     def questions(self, name, context):
         path = self.project.path / "corpora" / "zoo" / f"{name}.rq"
         records = read_records(path, corpus_of(path, self.project.path))
-        return list(map(context.harness.question, records))
+        return list(map(context.bench.question, records))
 
     def outcome(self, name="q", **options):
         with self.context(check=True, **options) as context:

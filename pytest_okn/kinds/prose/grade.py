@@ -40,8 +40,13 @@ def is_tied(readings: Sequence[Reading]) -> bool:
     return 2 * sum(each.passes for each in readings) == len(readings)
 
 
-def grade_readings(readings: Sequence[Reading]) -> ProseGrade:
-    """The majority says pass or fail, and the first reading on its side says why."""
+def grade_readings(
+    readings: Sequence[Reading],
+    audit: Sequence[Finding] = (),
+    judge_scores: Sequence[float] = (),
+    remarks: Sequence[str] = (),
+) -> ProseGrade:
+    """Grade a text by the majority of its readings. The first on that side says why."""
     passes = 2 * sum(each.passes for each in readings) > len(readings)
     if is_tied(readings):
         passes = readings[0].passes
@@ -60,7 +65,9 @@ def grade_readings(readings: Sequence[Reading]) -> ProseGrade:
         cause=causes[0] if causes else None,
         also_matches=causes[1:],
         message="\n".join(lines),
-        notes=notes,
+        notes=[*notes, *remarks],
+        audit=list(audit),
+        judge_scores=list(judge_scores),
         violations=list(deciding.violations),
         fired=[each.fired for each in readings],
         extractions_agree=agree,

@@ -46,13 +46,11 @@ def grade_review(checker: Checker, prose: str, review: Review) -> ProseGrade:
             f"a saved extraction no longer fits {checker.record.checks.name}: {error}. "
             "Restore the models, or run the record again."
         ) from error
-    grade = grade_readings([checker.check(each) for each in objects])
-    return grade.model_copy(
-        update={
-            "audit": list(dict.fromkeys(each for call in review.calls for each in call.findings)),
-            "judge_scores": scores_in(review.calls),
-            "notes": [*grade.notes, *dict.fromkeys(_notes(review.calls))],
-        }
+    return grade_readings(
+        [checker.check(each) for each in objects],
+        audit=list(dict.fromkeys(each for call in review.calls for each in call.findings)),
+        judge_scores=scores_in(review.calls),
+        remarks=list(dict.fromkeys(_notes(review.calls))),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_okn.core.format_1 import as_first_stored
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.grade import Violation
@@ -62,7 +63,8 @@ class Oracle:
     roles: Sequence[Role]
     query: str
 
-    def grade(self, reply: str) -> RdfGrade:
+    def grade(self, reply: str, why_empty: str | None = None) -> RdfGrade:
+        """Grade a reply. ``why_empty`` is what to say if it holds nothing, where that is known."""
         is_too_long = len(reply) > limits.ANSWER_BYTES
         turtle, notes = ("", []) if is_too_long else turtle_in(reply)
         if is_too_long:
@@ -70,13 +72,11 @@ class Oracle:
         elif turtle:
             document = parse_turtle(turtle, self.library.spelling)
         else:
-            message = "no answer: the reply is empty"
-            if notes:
-                message += " but for its thinking"
+            why = why_empty or "the reply is empty" + " but for its thinking" * bool(notes)
             return RdfGrade(
                 verdict="no_answer",
                 score=0.0,
-                message=message,
+                message=f"no answer: {why}",
                 identifiers=self._identifiers({}),
                 **self._provenance(),
             )
@@ -165,8 +165,7 @@ class Oracle:
     def _provenance(self) -> dict[str, Any]:
         authorities = {name: self.library[name] for name in sorted(self.library.specs)}
         checksums = [each.checksum for each in authorities.values()]
-        # Without the last field's default, as earlier runs have it.
-        roles = [role if role.needs_identifier else role[:-1] for role in self.roles]
+        roles = [[*as_first_stored(role._asdict()).values()] for role in self.roles]
         return {
             "releases": {name: each.release for name, each in authorities.items()},
             "key_hash": digest(self.query, roles, checksums),

@@ -10,7 +10,7 @@ from pytest_okn.agents.baseline import ReplyBaseline
 from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
-from pytest_okn.core.thinking import CUT_OFF
+from pytest_okn.core.format_1 import CUT_OFF
 from pytest_okn.core.thinking import reply_of
 from pytest_okn.kinds.rdf.authorities.library import Library
 from pytest_okn.kinds.rdf.fences import turtle_in
@@ -106,18 +106,15 @@ class RdfQuestion(Question[RdfRecord]):
         return "\n".join([turtle_in(self._filled(_own_iri)).turtle, *labels]) if labels else None
 
     def grade(self, episode: Episode) -> RdfGrade:
-        grade = self.grade_reply(reply_of(episode))
-        if grade.verdict == "no_answer" and episode.reason == CUT_OFF:
-            return grade.model_copy(update={"message": f"no answer: {CUT_OFF}"})
-        return grade
+        return self.grade_reply(reply_of(episode), CUT_OFF if episode.reason == CUT_OFF else None)
 
     def grade_file(self, path: Path) -> RdfGrade:
         return self.grade_reply(read_text(path, limits.ANSWER_BYTES))
 
-    def grade_reply(self, reply: str) -> RdfGrade:
+    def grade_reply(self, reply: str, why_empty: str | None = None) -> RdfGrade:
         self.prepare()
         try:
-            return self.oracle.grade(reply)
+            return self.oracle.grade(reply, why_empty)
         except SparqlError as error:
             raise self._query_failed(error) from error
 

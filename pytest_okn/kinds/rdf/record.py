@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from typing import Literal
 
+from pytest_okn.core.format_1 import as_first_stored
 from pytest_okn.records.authorities import NodeKind
 from pytest_okn.records.cases import as_cases
 from pytest_okn.records.cases import case_id
@@ -42,10 +43,7 @@ class RdfRecord(Record):
     tools: bool = False
 
     def fingerprint(self) -> dict[str, str]:
-        denotes = {  # without the default, as earlier runs have it
-            name: each.model_dump(exclude={"identifier"} if each.identifier == "optional" else None)
-            for name, each in self.denotes.items()
-        }
+        denotes = {name: as_first_stored(each.model_dump()) for name, each in self.denotes.items()}
         return {
             "question": digest(self.summary, self.tags, self.tools),
             "query": digest(self.query),

@@ -12,6 +12,9 @@ from dataclasses import replace
 from typing import NamedTuple
 from typing import TypeVar
 
+from pytest_okn.core.format_1 import LABELS
+from pytest_okn.core.format_1 import ORDER
+from pytest_okn.core.format_1 import RIVALS
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Row
@@ -26,9 +29,6 @@ from pytest_okn.kinds.rows.compare.strict import compare
 from pytest_okn.kinds.rows.hedging import Hedging
 from pytest_okn.kinds.rows.order import in_order
 from pytest_okn.sparql.facts import is_text
-from pytest_okn.sparql.forms import LABELS
-from pytest_okn.sparql.forms import ORDER
-from pytest_okn.sparql.forms import RIVALS
 from pytest_okn.sparql.forms import ColumnForms
 from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.forms import Order

@@ -1,11 +1,11 @@
 """A rows record's grade, as it is stored and reported."""
 
-from typing import Self
+from typing import Any
 
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.core.grade import Grade
-from pytest_okn.core.grade import Verdict
+from pytest_okn.core.grade import Score
 from pytest_okn.core.stored import Frozen
 from pytest_okn.kinds.rows.grounding import Grounding
 from pytest_okn.kinds.rows.record import Match
@@ -24,14 +24,26 @@ class OtherReading(Frozen):
     key_query: str
 
 
-class RowsGrade(Grade):
-    kind: str = "rows"
+class RowsScore(Score):
+    """How a table compares with the key."""
+
     match: Match = "strict"  # which F1 decided
     f1_strict: float | None = None  # these three are None only for an error, or in an older run
     f1_lenient: float | None = None  # also if it needed labels or ties that are unknown
     set_f1: float | None = None
     tolerance: float | None = None  # the record's own
     accepted: Cause | None = None  # the other reading of the question that made it correct
+    rows_returned: int | None = None  # None without an answer, which is not an empty answer
+    rows_expected: int = 0
+    rows_matched: int = 0
+    diagnostic: str | None = None
+    search_bounded: bool = False
+    controls_tested: list[Cause] = []  # the mistakes that this grade could have named
+
+
+class Explanation(Frozen):
+    """Why an answer missed, as far as its query and the graph show."""
+
     diagnoses: list[Diagnosis] = []  # the most telling first
     cause_in_trace: bool = False  # whether its query makes the matched control's mistake
     is_proved: bool = False  # whether the first diagnosis was shown on its own query
@@ -39,13 +51,30 @@ class RowsGrade(Grade):
     probes_bounded: bool = False
     query: str | None = None  # the one whose result the agent handed in, or else its last
     reading: OtherReading | None = None
-    rows_returned: int | None = None  # None without an answer, which is not an empty answer
-    rows_expected: int = 0
+
+    def name_matched(self, cause: Cause, first: Cause | None) -> str:
+        """Say that an answer has a control's rows, of which ``first`` is the first that it has.
+
+        Equal rows do not prove a mistake, so only the agent's query lets one be named.
+        """
+        is_shown = self.cause_in_trace and cause == first
+        if cause.id == EXPANDED.id:
+            return cause.name if is_shown else f"same rows as the expand twin ({cause.name})"
+        return f"{'matches' if is_shown else 'same rows as'} control {cause.id} ({cause.name})"
+
+
+NO_CREDIT: dict[str, Any] = dict.fromkeys(
+    ("score", "f1", "precision", "recall", "f1_strict", "f1_lenient", "set_f1"), 0.0
+)
+
+
+class RowsGrade(RowsScore, Explanation, Grade):
+    """A table's score and its explanation, with what they were measured against."""
+
+    forfeit = Grade.forfeit | NO_CREDIT | {"accepted": None, "reading": None}
+
+    kind: str = "rows"
     key_rows_hash: str | None = None  # of the key's rows alone, where key_hash adds the rules
-    rows_matched: int = 0
-    diagnostic: str | None = None
-    search_bounded: bool = False
-    controls_tested: list[Cause] = []  # the mistakes that this grade could have named
     grounding: Grounding | None = None  # for an answer given in an episode
 
     @property
@@ -61,19 +90,13 @@ class RowsGrade(Grade):
         return self.cause is not None and not self.is_proved
 
     def as_matched(self, cause: Cause) -> str:
-        """Equal rows do not prove a mistake, so only the agent's query lets one be named."""
-        is_shown = self.cause_in_trace and cause == self.cause
-        if cause.id == EXPANDED.id:
-            return cause.name if is_shown else f"same rows as the expand twin ({cause.name})"
-        return f"{'matches' if is_shown else 'same rows as'} control {cause.id} ({cause.name})"
-
-    def forfeited(self, verdict: Verdict, message: str) -> Self:
-        scores = ("f1", "precision", "recall", "f1_strict", "f1_lenient", "set_f1")
-        nothing = {**dict.fromkeys(scores, 0.0), "accepted": None, "reading": None}
-        return super().forfeited(verdict, message).model_copy(update=nothing)
+        """Say that the answer has the rows of that control."""
+        return self.name_matched(cause, self.cause)
 
 
-class RowsResult(RowsGrade, Result):
+class RowsResult(RowsGrade, Result):  # type: ignore[misc]  # both get a model_construct
+    """A table's grade, with the episode that it belongs to."""
+
     @property
     def symbol(self) -> str | None:
         return "+" if self.cause == EXPANDED else super().symbol

@@ -3,7 +3,8 @@
 import textwrap
 
 from pytest_okn.core.grade import show_f1
-from pytest_okn.kinds.rows.grade import RowsGrade
+from pytest_okn.kinds.rows.grade import Explanation
+from pytest_okn.kinds.rows.scoring import Scored
 
 NO_TABLE = "nothing was submitted, and the final message has no readable table"
 
@@ -11,26 +12,28 @@ _QUERY_LINES = 25
 _LINE_LENGTH = 400
 
 
-def failure_message(grade: RowsGrade, rows: str, why_no_table: str = NO_TABLE) -> str:
-    if grade.verdict == "correct":
+def failure_message(scored: Scored, why: Explanation, why_no_table: str = NO_TABLE) -> str:
+    """Return what pytest prints for a miss: the reason, the rows that differ, and the query."""
+    score = scored.score
+    if score.verdict == "correct":
         return ""
-    verdict = "no answer" if grade.verdict == "no_answer" else f"wrong, F1 {show_f1(grade.f1 or 0)}"
-    causes = filter(None, [grade.cause, *grade.also_matches])
-    controls = "; also ".join(map(grade.as_matched, causes))
-    details = [f"also {each}" for each in grade.diagnoses]
-    if grade.control_leads or not grade.diagnoses:
-        headline = controls or grade.diagnostic or why_no_table
+    verdict = "no answer" if score.verdict == "no_answer" else f"wrong, F1 {show_f1(score.f1 or 0)}"
+    causes = filter(None, [score.cause, *score.also_matches])
+    controls = "; also ".join(why.name_matched(cause, score.cause) for cause in causes)
+    details = [f"also {each}" for each in why.diagnoses]
+    if (score.cause and not why.is_proved) or not why.diagnoses:
+        headline = controls or score.diagnostic or why_no_table
     else:
-        headline, details[0] = grade.diagnoses[0].name, grade.diagnoses[0].evidence
+        headline, details[0] = why.diagnoses[0].name, why.diagnoses[0].evidence
         details += [controls] if controls else []
         details += [why_no_table] if why_no_table != NO_TABLE else []
-    lines = [f"{verdict}: {headline}", *(f"  {each}" for each in details), rows]
-    if grade.match == "strict" and grade.f1_lenient == 1:
+    lines = [f"{verdict}: {headline}", *(f"  {each}" for each in details), scored.rows]
+    if score.match == "strict" and score.f1_lenient == 1:
         lines.append("it is right in another form, and would pass with --okn-match lenient")
-    if grade.search_bounded:
+    if score.search_bounded:
         lines.append("the search for a pairing of columns hit its bound, so F1 may be too low")
-    if grade.query and grade.query.strip():
-        lines += ["its query:", *_indented(grade.query)]
+    if why.query and why.query.strip():
+        lines += ["its query:", *_indented(why.query)]
     return "\n".join(filter(None, lines))
 
 

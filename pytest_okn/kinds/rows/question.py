@@ -4,7 +4,6 @@ import functools
 from collections.abc import Iterator
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_okn.agents.baseline import KEY
 from pytest_okn.agents.baseline import QueryBaseline
@@ -12,16 +11,21 @@ from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.condition import KgHint
 from pytest_okn.core.episode import Episode
+from pytest_okn.core.format_1 import CUT_OFF
+from pytest_okn.core.format_1 import ORDER
 from pytest_okn.core.grade import Cause
+from pytest_okn.core.grade import Grade
 from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.table import Answer
-from pytest_okn.core.thinking import CUT_OFF
 from pytest_okn.kinds.rows.compare.booleans import with_booleans
 from pytest_okn.kinds.rows.compare.cells import KeyColumn
+from pytest_okn.kinds.rows.diagnosis.explain import Explainer
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.kinds.rows.grade import EXPANDED
+from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.grade import RowsGrade
+from pytest_okn.kinds.rows.grounding import Grounding
 from pytest_okn.kinds.rows.grounding import ground
 from pytest_okn.kinds.rows.keys import AnswerKeys
 from pytest_okn.kinds.rows.meaning import Meaning
@@ -32,7 +36,6 @@ from pytest_okn.kinds.rows.record import twin_of
 from pytest_okn.kinds.rows.scoring import AcceptedReading
 from pytest_okn.kinds.rows.scoring import KnownMistake
 from pytest_okn.kinds.rows.scoring import score_rows
-from pytest_okn.kinds.rows.scoring import set_f1
 from pytest_okn.kinds.rows.zero_keys import StaleKey
 from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.query.lexer import keywords
@@ -44,7 +47,6 @@ from pytest_okn.records.record import KeyText
 from pytest_okn.runs.question import Brief
 from pytest_okn.runs.question import Context
 from pytest_okn.runs.question import Question
-from pytest_okn.sparql.forms import ORDER
 from pytest_okn.sparql.forms import Forms
 from pytest_okn.sparql.graph_names import graphs_named
 from pytest_okn.sparql.keys import FREEZE
@@ -63,15 +65,13 @@ from pytest_okn.util.files import read_text
 from pytest_okn.util.secrets import refuse_secrets_in
 from pytest_okn.util.text import digest
 
-if TYPE_CHECKING:
-    from pytest_okn.kinds.rows.diagnosis.explain import Explainer
-
 SYSTEM = (
     "You answer a question from knowledge graphs, with the tools you are given. Take the answer "
     "from the data, not from memory. Nobody can reply to you, so do not ask anything back. "
     "Finish by calling submit_answer with the whole answer as a table that has the columns "
     "asked for, and no others."
 )
+_WHILE_REASONING = "its reply was cut off while it was reasoning"
 _ASK_AGAIN = (
     "If a query failed, resume or rescore the run to ask again, which calls no model. "
     "--okn-match strict needs no labels or ties."
@@ -123,12 +123,14 @@ class RowsQuestion(Question[RowsRecord]):
         if answer is None and (problem := excess(episode.final_message)):
             notes.append(f"a final message {problem} was not read")
         try:
-            grounding = answer and ground(answer, episode.calls, self.context.profile.authorities)
+            if answer:
+                grounding = ground(answer, episode.calls, self.context.profile.authorities)
         except InputError as error:  # a profile's authority; it has no say in the grade
             notes.append(f"terms were not looked up: {error}")
         trace = Trace(episode.calls, is_whole=not episode.is_replay)
-        grade = self._grade(answer, trace, notes, is_cut_off=episode.reason == CUT_OFF)
-        return grade.model_copy(update={"grounding": grounding})
+        why = _WHILE_REASONING if episode.reason == CUT_OFF else NO_TABLE
+        earlier = self.context.earlier.get(episode.id)
+        return self._grade(answer, trace, notes, grounding, why, earlier)
 
     def grade_file(self, path: Path) -> RowsGrade:
         """The file holds a table, or the query that gives one."""
@@ -156,36 +158,43 @@ class RowsQuestion(Question[RowsRecord]):
         answer: Answer | None,
         trace: Trace,
         notes: Sequence[str] = (),
-        *,
-        is_cut_off: bool = False,
+        grounding: Grounding | None = None,
+        why_no_table: str = NO_TABLE,
+        earlier: Grade | None = None,
     ) -> RowsGrade:
-        written, meaning = answer, self._meaning
-        answer = answer and meaning.of_answer(answer, trace)
-        grade, rows, unknown = score_rows(
-            self._expected, answer, self._known_mistakes, self._accepted, self._match
-        )
+        assert self._key, "prepare() comes first"
+        written, answer = answer, answer and self._meaning.of_answer(answer, trace)
+        rules = self._known_mistakes, self._accepted, self._match
+        scored = score_rows(self._expected, answer, *rules, written)
         notes = [*self._notes, *notes, *self._order_notes(answer)]
-        if unknown:
+        if scored.unknown:
             name = self.record.name_for(self.record.path)
-            notes.append(f"a lenient score against the key of {name} is unknown, since {unknown}")
-        update: dict[str, object] = {
-            "key_file": self._keys.saved_as,
-            "key_hash": self._key_hash,
-            "notes": notes,
-            "key_rows_hash": self._key and self._key.rows_hash,
-        }
-        if written and answer is not written:  # set F1 is over the cells as they are spelt
-            update["set_f1"] = set_f1(self._expected.table, written)
-        grade = grade.model_copy(update=update)
-        if grade.verdict == "error":
-            return grade.model_copy(update={"message": f"{notes[-1]}. {_ASK_AGAIN}"})
-        if grade.verdict == "correct":
-            return grade.model_copy(update={"query": trace.query_behind(answer)})
-        grade = self._explainer.explain(
-            grade, answer, meaning.of_trace(trace), self._known_mistakes
+            notes.append(
+                f"a lenient score against the key of {name} is unknown, since {scored.unknown}"
+            )
+        if scored.score.verdict == "error":
+            explanation, message = Explanation(), f"{notes[-1]}. {_ASK_AGAIN}"
+        elif scored.score.verdict == "correct":
+            explanation, message = Explanation(query=trace.query_behind(answer)), ""
+        else:
+            kept = (
+                earlier
+                if isinstance(earlier, RowsGrade) and earlier.key_hash == self._key_hash
+                else None
+            )
+            explanation, remarks = self._explainer.explain(scored.score, answer, trace, kept)
+            notes += remarks
+            message = failure_message(scored, explanation, why_no_table)
+        return RowsGrade(
+            **dict(scored.score),
+            **dict(explanation),
+            message=message,
+            notes=notes,
+            grounding=grounding,
+            key_file=self._keys.saved_as,
+            key_hash=self._key_hash,
+            key_rows_hash=self._key.rows_hash,
         )
-        why = "its reply was cut off while it was reasoning" if is_cut_off else NO_TABLE
-        return grade.model_copy(update={"message": failure_message(grade, rows, why)})
 
     @functools.cached_property
     def _meaning(self) -> Meaning:
@@ -194,16 +203,16 @@ class RowsQuestion(Question[RowsRecord]):
         return Meaning(tables, self.record.query, self._key.prefixes)
 
     @functools.cached_property
-    def _explainer(self) -> "Explainer":
-        from pytest_okn.kinds.rows.diagnosis.explain import Explainer  # rdflib is slow to import
-
+    def _explainer(self) -> Explainer:
         assert self._key, "prepare() comes first"
         query = self._keys.as_run(self.record.query)
-        return Explainer(self._expected, self._key, query, self.context)
+        return Explainer(
+            self._expected, self._key, query, self._known_mistakes, self._meaning, self.context
+        )
 
     @functools.cached_property
     def _key_hash(self) -> str:
-        """Under the default rules it is the rows' own, as earlier runs have it."""
+        """A hash of all that decides what is right. Under the default rules, that is the rows."""
         assert self._key, "prepare() comes first"
         record = self.record
         rules = [

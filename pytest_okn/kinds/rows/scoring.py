@@ -16,7 +16,8 @@ from pytest_okn.kinds.rows.compare.strict import Comparison
 from pytest_okn.kinds.rows.compare.strict import compare
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.expected import Expected
-from pytest_okn.kinds.rows.grade import RowsGrade
+from pytest_okn.kinds.rows.grade import NO_CREDIT
+from pytest_okn.kinds.rows.grade import RowsScore
 from pytest_okn.kinds.rows.record import Match
 from pytest_okn.tables.numbers import exact_value
 from pytest_okn.util.text import counted
@@ -36,7 +37,9 @@ class AcceptedReading(NamedTuple):
 
 
 class Scored(NamedTuple):
-    grade: RowsGrade
+    """A score, and what a failure's message says beside it."""
+
+    score: RowsScore
     rows: str = ""  # how they differ from the key's
     unknown: str | None = None  # why the lenient score is, if it is
 
@@ -47,8 +50,9 @@ def score_rows(
     mistakes: Sequence[KnownMistake] = (),
     accepted: Sequence[AcceptedReading] = (),
     match: Match = "strict",
+    written: Answer | None = None,
 ) -> Scored:
-    """Return the grade, without diagnoses or a message.
+    """Score an answer. ``written`` is the answer as it was spelt, if ``answer`` spells it out.
 
     If the lenient score is unknown and is the one that decides, the verdict is an error.
     """
@@ -59,14 +63,11 @@ def score_rows(
         "controls_tested": [mistake.cause for mistake in mistakes],
     }
     if answer is None:
-        return Scored(
-            RowsGrade(verdict="no_answer", score=0.0, **common).forfeited("no_answer", "")
-        )
-
+        return Scored(RowsScore(verdict="no_answer", **NO_CREDIT, **common))
     strict = expected.strict(answer)
     lenient = expected.lenient(answer, strict).comparison
     unknown = expected.why_unknown(answer, lenient)
-    reading, values = None, set_f1(expected.table, answer)
+    reading, values = None, set_f1(expected.table, written or answer)
     for cause, other in accepted:  # another reading gives full credit or none
         if strict.f1 < 1 and (result := other.strict(answer)).f1 == 1:
             reading = reading if lenient.f1 == 1 and match == "lenient" else cause
@@ -80,13 +81,13 @@ def score_rows(
                 reading, lenient, unknown = cause if match == "lenient" else None, result, None
     if unknown and match == "lenient":
         known = {"f1_strict": strict.f1, "set_f1": values, "rows_returned": len(answer.rows)}
-        return Scored(RowsGrade(verdict="error", score=None, **known | common), unknown=unknown)
+        return Scored(RowsScore(verdict="error", score=None, **known | common), unknown=unknown)
 
     result = strict if match == "strict" else lenient
     is_correct = result.f1 == 1
     matches = (each.cause for each in mistakes if _reproduces(answer, each.table, expected))
     causes = [] if is_correct else list(matches)
-    grade = RowsGrade(
+    score = RowsScore(
         verdict="correct" if is_correct else "wrong",
         score=result.f1,
         f1=result.f1,
@@ -104,7 +105,7 @@ def score_rows(
         search_bounded=result.search_bounded,
         **common,
     )
-    return Scored(grade, "" if is_correct else _row_diff(expected.table, answer, result), unknown)
+    return Scored(score, "" if is_correct else _row_diff(expected.table, answer, result), unknown)
 
 
 def set_f1(key: Table, answer: Answer) -> float:

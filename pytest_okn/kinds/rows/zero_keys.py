@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
@@ -103,7 +104,7 @@ def absent_terms(query: str, select: RunQuery, *, only_needed: bool = False) -> 
         (use.term, _role(use), None if use.role == "graph" else use.clause.graph): None
         for use in uses(tree.root)
         if isinstance(use.term, Iri) and use.term != RDF_TYPE  # its class says more
-        if use.must_occur or use.role == "predicate"
+        if use.role == "predicate" or (use.must_occur and not isinstance(use.term.parent, Bind))
         if not (only_needed and _is_negated(use.clause))
     }
     facts, lines, empty_graphs = GraphFacts(select, tree), list[str](), set[Node]()

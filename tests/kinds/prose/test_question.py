@@ -7,6 +7,7 @@ from pytest_okn.kinds.prose.audit import Finding
 from pytest_okn.kinds.prose.record import read_prose_record
 from pytest_okn.kinds.prose.sections import sections
 from pytest_okn.report.terminal import render_terminal
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.options import Options
@@ -39,13 +40,15 @@ def sit(api, tmp_path):
 
     def sit(model="writer", agents=lambda name: None, **options):
         options = {"extractor": "extractor", "profile": "profile.toml"} | options
-        harness = Harness(Options(root=tmp_path, model=[model], **options), agents)
+        bench = Bench(Options(root=tmp_path, model=[model], **options), agents)
         folder = RunFolder(tmp_path / "run")
-        with folder.claimed(), contextlib.closing(harness):
-            harness.attach(folder)
+        with folder.claimed(), contextlib.closing(bench):
+            harness = Harness(bench, folder)
             harness.stop_rules.release(0)
-            question = harness.question(read_prose_record(MEMOS / "bearish-long.okn.toml", "memos"))
-            return harness.result(question, *harness.episode_ids(question), contextlib.nullcontext)
+            question = bench.question(
+                read_prose_record(MEMOS / "bearish-long.okn.toml", "memos"), folder
+            )
+            return harness.result(question, *bench.episode_ids(question), contextlib.nullcontext)
 
     return sit
 
@@ -201,8 +204,8 @@ def test_the_report_ranks_the_writers_both_ways(sit):
 
 
 def test_objects_made_elsewhere_are_graded(tmp_path):
-    with contextlib.closing(Harness(Options(root=tmp_path))) as harness:
-        question = harness.question(read_prose_record(MEMOS / "bearish-long.okn.toml", "memos"))
+    with contextlib.closing(Bench(Options(root=tmp_path))) as bench:
+        question = bench.question(read_prose_record(MEMOS / "bearish-long.okn.toml", "memos"))
     (file := tmp_path / "objects.json").write_text(json.dumps(BAD))
     assert question.grade_file(file).cause.id == "trade_direction_agrees"
     with pytest.raises(InputError, match="typed objects, as JSON"):

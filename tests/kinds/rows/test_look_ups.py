@@ -9,8 +9,8 @@ from pytest_okn.core.table import Answer
 from pytest_okn.kinds.rows.sections.scores import three_scores
 from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.records.reader import read_record
+from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
-from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.options import Options
 from pytest_okn.sparql.connect import EMBEDDED
 from pytest_okn.sparql.keys import Key
@@ -47,9 +47,8 @@ class Run:
             f"#+ summary: Which?\n{header}\n{bookshop.PREFIXES}{query}"
         )
         options = Options(root=self.folder, endpoint=self.server.url, probes=0)
-        with contextlib.closing(Harness(options)) as harness:
-            harness.attach(RunFolder(self.folder / "run"))
-            question = harness.question(read_record(path, {}))
+        with contextlib.closing(Bench(options)) as bench:
+            question = bench.question(read_record(path, {}), RunFolder(self.folder / "run"))
             question.prepare()
             answer = Answer(columns=list("abc"[: len(row)]), rows=[row])
             episode = bookshop.Bookshop.episode(None, [])

@@ -61,7 +61,7 @@ def test_a_number_that_is_typed_out_is_the_count_unless_the_iri_was_seen(ward):
 
 def test_the_page_does_not_show_a_count_as_the_iri(ward, tmp_path):
     query = bookshop.PREFIXES + OLDEST
-    key = Key.fetch(query, Prober(ward._harness.source))
+    key = Key.fetch(query, Prober(ward._bench.source))
     key.save(tmp_path / "key.json")
     graded = result("q", "wrong", key_file="key.json", key_hash=key.rows_hash)
     shown = RowDiffs(Caps.for_page_of(1)).view(graded, ward.episode([COUNT], COUNT), None, tmp_path)

@@ -63,7 +63,7 @@ class Candidates:
         self._template = record.template
         self._queries = [record.query, *others]
         self._context = context
-        self._graphs = context.harness.source.name
+        self._graphs = context.bench.source.name
 
     def find(self, wanted: Wanted, seed: int) -> list[Values]:
         """In an order that depends on the seed, and not on the engine. A value may be missing."""

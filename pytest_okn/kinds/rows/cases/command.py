@@ -17,7 +17,7 @@ from pytest_okn.kinds.rows.cases.search import Search
 from pytest_okn.kinds.rows.cases.search import Trial
 from pytest_okn.kinds.rows.cases.writing import add_cases
 from pytest_okn.kinds.rows.cases.writing import as_lines
-from pytest_okn.runs.harness import Harness
+from pytest_okn.runs.bench import Bench
 from pytest_okn.sparql.prober import OutOfBudget
 from pytest_okn.sparql.prober import ProbeBudget
 from pytest_okn.sparql.prober import Prober
@@ -42,7 +42,7 @@ class Request:
     is_verbose: bool
 
 
-def fill_template(search: Search, request: Request, harness: Harness) -> None:
+def fill_template(search: Search, request: Request, bench: Bench) -> None:
     name = os.path.relpath(search.path)
     if len(search.kept) >= request.count:
         _say(f"{name} has {counted(len(search.kept), 'case')} already. Raise --count for more.")
@@ -51,9 +51,9 @@ def fill_template(search: Search, request: Request, harness: Harness) -> None:
         tempfile.TemporaryDirectory(prefix="okn-cases-") as scratch,
         handling(signal.SIGTERM, signal.default_int_handler),
     ):
-        context = CheckContext(harness, Path(scratch), request.budget)
+        context = CheckContext(bench, Path(scratch), request.budget)
         progress = _Progress(context.prober, request)
-        progress.tell(f"Looking for cases of {name} on {harness.source.name}")
+        progress.tell(f"Looking for cases of {name} on {bench.source.name}")
         screen = Screen(request.standard, request.wanted.exclude, context)
         try:
             candidates = search.candidates(request.wanted, request.seed, context)

@@ -67,7 +67,7 @@ class Screen:
         yield from self._size(record)
         yield from self._unwaived(record, check_label(record, context))
         yield from self._unwaived(record, check_overlap(record, kept, context))
-        questions = list(map(context.harness.question, arms))
+        questions = list(map(context.bench.question, arms))
         assert isinstance(questions[0], RowsQuestion)
         yield from self._controls(questions[0], arms[1:])
         for question in questions:

@@ -63,7 +63,7 @@ class Search:
 
     def candidates(self, wanted: Wanted, seed: int, context: CheckContext) -> list[Values]:
         first, *others = (each.record for each in self._arms)
-        controls = find_controls(first, context.harness.profile.controls)
+        controls = find_controls(first, context.bench.profile.controls)
         queries = [each.query for each in others] + [each.query for each in controls]
         # Prefixes in a case are those of the file that lists it.
         written = self._home.template.prefixes

@@ -31,19 +31,19 @@ class _Table(NamedTuple):
 class Freezer:
     def __init__(self, record: RowsRecord, controls: list[Control], context: CheckContext) -> None:
         self._record = record
-        self._is_freezing = context.harness.options.freeze
+        self._is_freezing = context.bench.options.freeze
         self._tables: list[_Table] = []
         self._needs_forms = record.ordered or record.match == "lenient"
         files = [(record.path, record.query, True)]
         files += [(c.path, c.query, c.accepted) for c in controls if not c.equivalent]
         for file, text, is_correct in files:
             query = context.as_run(record, text)
-            frozen = FrozenKey(context.harness.options.root, record.corpus, file, record.case)
+            frozen = FrozenKey(context.bench.options.root, record.corpus, file, record.case)
             with contextlib.suppress(SparqlError):  # another rule reports it
                 live = context.run(query)
                 if is_correct and (self._is_freezing or self._needs_forms):
                     live = live.with_forms(query, context.prober.select)
-                    prefixes = data_prefixes(context.harness.profile.sparql)
+                    prefixes = data_prefixes(context.bench.profile.sparql)
                     live = live.model_copy(update={"prefixes": prefixes or None})
                 self._tables.append(_Table(file, query, live, frozen))
 

@@ -47,7 +47,7 @@ def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
             problem=f"{', '.join(blank)} holds blank nodes, whose labels no agent can reproduce",
             remedy="Select a label or an IRI in their place.",
         )
-    timeout = context.harness.source.timeout
+    timeout = context.bench.source.timeout
     if key.duration_s > timeout / 2:
         yield Finding(
             rule="slow-key",
@@ -85,12 +85,12 @@ def _check_zeros(query: str, key: Key, context: CheckContext) -> Iterator[Findin
 
 def check_refusal(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
     """Send the key as an agent would, if the built-in tool could have a reason to refuse it."""
-    harness = context.harness
+    bench = context.bench
     is_large = len(str(key.rows)) > limits.TOOL_RESULT_BYTES / 4
-    if harness.profile.server or not (is_large or _MAY_BE_SERVICE.search(query)):
+    if bench.profile.server or not (is_large or _MAY_BE_SERVICE.search(query)):
         return
-    with harness.backends.builtin() as tools:
-        gateway = Gateway(tools, Deadline.after(harness.source.timeout))
+    with bench.backends.builtin() as tools:
+        gateway = Gateway(tools, Deadline.after(bench.source.timeout))
         fault = gateway.call("query", {"sparql": query}).fault
     if fault and fault.kind in _REFUSALS:
         yield Finding(

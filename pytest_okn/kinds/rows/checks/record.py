@@ -51,7 +51,7 @@ def check_rows(questions: Sequence[RowsQuestion], context: CheckContext) -> Outc
     (question,) = questions
     record, controls = question.record, _own(question.record, question.controls)
     findings = [*check_cross(record), *_check_tier(record, context)]
-    query, is_freezing = context.as_run(record, record.query), context.harness.options.freeze
+    query, is_freezing = context.as_run(record, record.query), context.bench.options.freeze
     try:
         key = context.run(query)
     except SparqlError as error:

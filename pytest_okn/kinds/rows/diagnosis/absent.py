@@ -14,6 +14,7 @@ from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.terms import Spelling
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
 from pytest_okn.kinds.rows.diagnosis.terms import own_name
+from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Filter
 from pytest_okn.query.nodes import From
 from pytest_okn.query.nodes import Group
@@ -71,6 +72,8 @@ class Absences:
             return False
         if isinstance(use.clause, Triple | Group):
             return True
+        if isinstance(use.clause, Column):
+            return False
         if isinstance(use.clause, Filter) and use.role == "literal":
             return False  # it is compared by value, and the data may spell it otherwise
         tests = use.clause.find_all(Operation)

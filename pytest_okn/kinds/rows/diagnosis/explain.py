@@ -1,8 +1,7 @@
-"""Adding to a record's grades what explains them."""
+"""Explaining the misses of one question."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
@@ -18,8 +17,11 @@ from pytest_okn.kinds.rows.diagnosis.probes import budget_for_a_miss
 from pytest_okn.kinds.rows.diagnosis.tables import Tables
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.grade import OtherReading
 from pytest_okn.kinds.rows.grade import RowsGrade
+from pytest_okn.kinds.rows.grade import RowsScore
+from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.scoring import KnownMistake
 from pytest_okn.query.tree import parse
 from pytest_okn.runs.question import Context
@@ -31,7 +33,19 @@ from pytest_okn.util.text import digest
 
 
 class Explainer:
-    def __init__(self, expected: Expected, key: Key, query: str, context: Context) -> None:
+    """Explains one question's misses, which share the probes that it has sent."""
+
+    def __init__(
+        self,
+        expected: Expected,
+        key: Key,
+        query: str,
+        mistakes: Sequence[KnownMistake],
+        meaning: Meaning,
+        context: Context,
+    ) -> None:
+        self._mistakes = mistakes
+        self._meaning = meaning
         self._expected = expected
         self._key = key
         self._query = query
@@ -42,34 +56,50 @@ class Explainer:
 
     def explain(
         self,
-        grade: RowsGrade,
+        score: RowsScore,
         answer: Answer | None,
         trace: Trace,
-        mistakes: Sequence[KnownMistake],
-    ) -> RowsGrade:
-        probes = self._probes()
-        miss = Miss(self._expected, self._query, answer, trace, probes)
-        notes = list(grade.notes)
-        found: dict[str, Any] = {}
+        earlier: RowsGrade | None = None,
+    ) -> tuple[Explanation, list[str]]:
+        """Return why an answer missed, and any notes on how far the search went.
+
+        ``earlier`` is the grade that it had against the same key before a rescoring. That
+        explanation stands if the key's graphs can no longer be asked.
+        """
+        probes, meaning = self._probes(), self._meaning
+        trace = meaning.of_trace(trace)
+        miss = Miss(self._expected, self._query, answer, trace, probes, meaning.of_result)
         try:
-            found["diagnoses"], found["is_proved"] = miss.diagnoses(), miss.is_proved
-            found["query"] = miss.lookup and miss.lookup.query
-            matched = (each for each in mistakes if each.cause == grade.cause)
-            found["cause_in_trace"] = any(miss.shows_mistake_of(each.query) for each in matched)
-            found["reading"] = (answer and grade.f1_lenient != 1 and self._reading(answer)) or None
+            diagnoses = miss.diagnoses()
+            matched = (each for each in self._mistakes if each.cause == score.cause)
+            is_in_trace = any(miss.shows_mistake_of(each.query) for each in matched)
+            reading = self._reading(answer) if answer and score.f1_lenient != 1 else None
         except EpisodeError:
             raise
         except Exception as error:  # a query of any shape can come, and the grade is not in doubt
-            notes.append(f"a miss could not be diagnosed, which is a bug: {error!r}")
-        if miss.lookup and (unread := parse(miss.lookup.query or "").what_is_unread):
+            note = f"a miss could not be diagnosed, which is a bug: {error!r}"
+            return Explanation(probes=probes.count), [note]
+        if probes.has_no_graph and earlier and earlier.diagnoses:
+            kept = {name: getattr(earlier, name) for name in Explanation.model_fields}
+            return Explanation(**kept | {"cause_in_trace": is_in_trace}), []
+        explanation = Explanation(
+            diagnoses=diagnoses,
+            cause_in_trace=is_in_trace,
+            is_proved=miss.is_proved,
+            probes=probes.count,
+            probes_bounded=bool(probes.bound_hit) and not miss.is_proved,
+            query=miss.lookup.query if miss.lookup else None,
+            reading=reading,
+        )
+        notes = []
+        has_run = miss.lookup and miss.lookup.table is not None  # or its failure is the diagnosis
+        if has_run and (unread := parse(explanation.query or "").what_is_unread):
             notes.append(
                 f"a query was not read from `{unread}` on, so its diagnosis may fall short"
             )
-        is_bounded = bool(probes.bound_hit) and not miss.is_proved
-        if is_bounded and self._most:
+        if explanation.probes_bounded and self._most:
             notes.append(f"the search for a diagnosis was cut short: {probes.bound_hit}")
-        found |= {"probes": probes.count, "probes_bounded": is_bounded, "notes": notes}
-        return grade.model_copy(update=found)
+        return explanation, notes
 
     def _probes(self) -> Probes:
         """None are sent to graphs that are not the key's: what those lack proves nothing."""

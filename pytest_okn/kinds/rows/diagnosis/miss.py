@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Callable
 from collections.abc import Iterator
 from dataclasses import dataclass
 from dataclasses import replace
@@ -54,6 +55,7 @@ class Miss:
     answer: Answer | None
     trace: Trace
     probes: Probes
+    as_graded: Callable[[str, Answer], Answer]  # reads a query's result as an answer would be read
 
     is_proved: bool = False  # whether the first diagnosis was shown on the agent's own query
     _is_mended: bool = False  # whether edits of that query gave the key's rows
@@ -222,7 +224,9 @@ class Miss:
         rows = len(self.expected.table.rows)
         pair = QueryPair(query, self._key, False, self._spell, self._same_columns(tables))
         most_rows = 3 * max(rows, min(len(tables.answer.rows), 10 * rows + 1000)) + 200
-        return EditSearch(pair, self.probes, self._nearness_to_key, most_rows, rows <= _FEW_ROWS)
+        return EditSearch(
+            pair, self.probes, self.as_graded, self._nearness_to_key, most_rows, rows <= _FEW_ROWS
+        )
 
     def _is_result(self, query: Tree, table: Answer, most_rows: int) -> bool:
         given = self.source and self.source.table
@@ -282,7 +286,9 @@ class Miss:
         pair = QueryPair(key, query or NO_QUERY, True, self._spell, same, self._terms_given())
         pair = replace(pair, rows_given=len(answer.rows))
         is_small = len(answer.rows) <= _FEW_ROWS
-        search = EditSearch(pair, self.probes, nearness, 3 * len(answer.rows) + 200, is_small)
+        search = EditSearch(
+            pair, self.probes, self.as_graded, nearness, 3 * len(answer.rows) + 200, is_small
+        )
         chain = search.one_edit(0.6 if query else 1)
         if not chain and not query and not is_small:
             terms, relations = terms_behind(key, self.expected.table, answer, self.probes)

@@ -44,6 +44,7 @@ class EditSearch:
 
     pair: QueryPair
     probes: Probes
+    as_graded: Callable[[str, Answer], Answer]
     nearness: Callable[[Answer], Nearness]
     most_rows: int  # a longer result is not what is sought, and is not worth storing
     is_wary: bool  # a small table is easily hit by chance: try only what the other query suggests
@@ -54,7 +55,7 @@ class EditSearch:
         if not query.is_ask and (query.limit is None or query.limit > self.most_rows):
             query = replace(query, limit=self.most_rows + 1)
         table = self.probes.select(tree.alone(query))
-        return None if table is None else table.as_answer()
+        return None if table is None else self.as_graded(tree.text, table.as_answer())
 
     def one_edit(self, share: float, start: Chain | None = None) -> Chain | None:
         """The first edit that gets there, or else the best. It spends ``share`` of the probes."""

@@ -83,7 +83,7 @@ def test_a_dialect_that_no_local_parser_reads_is_still_checked(check):
 
 
 def test_a_comparison_that_looks_like_an_iri_is_read(check):
-    query = "SELECT ?pet { ?pet :age ?age FILTER ((?age<9)&&1>0) } ORDER BY ?age LIMIT 2"
+    query = "SELECT ?pet FROM :pets { ?pet :age ?age FILTER ((?age<9)&&1>0) } ORDER BY ?age LIMIT 2"
     assert check.ask(query, ANY_NUMBER).rules() == ["limit-tie"]
 
 

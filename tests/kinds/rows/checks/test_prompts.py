@@ -131,7 +131,7 @@ def test_a_server_that_will_not_start_is_asked_once_and_is_a_warning(check, tool
 
 def test_without_labels_the_tiers_name_is_still_looked_for(check, tools):
     tools.instructions = "Try birds."
-    check.server.script = lambda query: Reply(400, "no") if "prefLabel" in query else None
+    check.server.script = lambda query: Reply(400, "no") if "?naming" in query else None
     assert check.rules("zoo-expand_birds") == ["leak-unchecked", "tool-leak"]
 
 

@@ -11,6 +11,7 @@ from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Filter
 from pytest_okn.query.nodes import From
 from pytest_okn.query.nodes import Iri
@@ -129,7 +130,7 @@ def _values(query: Select) -> dict[Node, str]:
     return {
         use.term: _SAME_SORT.get(use.role, use.role)
         for use in uses(query)
-        if use.role != "predicate" and not isinstance(use.clause, From)
+        if use.role != "predicate" and not isinstance(use.clause, From | Column)
         if isinstance(use.clause, Triple) or use.term in names_and_strings(use.term)
     }
 

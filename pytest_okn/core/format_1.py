@@ -1,0 +1,29 @@
+"""What stored files of format 1 need of today's code, in one place.
+
+Runs are resumed and compared by hashes of their settings, records and ids. So a field that a later
+release adds must not show in those while it has its default. ``tests/released`` holds what each
+release wrote, and opens it in every way.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+# An episode's file is named by a hash of these. Any other axis joins only if it is not the default.
+ALWAYS_HASHED = ("corpus", "record", "case", "model", "tools", "kg_hint", "attempt")
+
+# An episode stores this sentence as its reason, and grading looks for it.
+CUT_OFF = "the model's reply was cut off by its output limit or its context window"
+
+# A key stores the look-ups that failed in sentences that name them by these words.
+ORDER, LABELS, RIVALS = "order and ties", "labels", "like things"
+
+_LATER_FIELDS: dict[str, object] = {
+    "only": [],  # of a toolset
+    "identifier": "optional",  # of what an RDF record denotes
+    "needs_identifier": False,  # of the oracle's role for that
+}
+
+
+def as_first_stored(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Return ``fields`` without those that the first release lacked, if they are at the default."""
+    return {k: v for k, v in fields.items() if k not in _LATER_FIELDS or v != _LATER_FIELDS[k]}

@@ -1,0 +1,87 @@
+"""What a run, a check or a command works with: its options, models, graphs and tools."""
+
+import itertools
+from collections.abc import Callable
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_okn.agents.protocol import Agent
+from pytest_okn.core.condition import Condition
+from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.grade import Grade
+from pytest_okn.gateway.backends import Backends
+from pytest_okn.kinds.table import kind_named
+from pytest_okn.records.controls import ControlFinder
+from pytest_okn.records.record import Record
+from pytest_okn.runs.folder import RunFolder
+from pytest_okn.runs.models import Models
+from pytest_okn.runs.options import Options
+from pytest_okn.runs.question import Context
+from pytest_okn.runs.question import Question
+from pytest_okn.sparql.connect import NO_GRAPH
+from pytest_okn.sparql.connect import connect
+from pytest_okn.sparql.source import Source
+
+
+class Bench:
+    """Everything that is set up before the first question, and what makes questions of records."""
+
+    def __init__(
+        self,
+        options: Options,
+        custom_agent: Callable[[str], Agent | None] = lambda name: None,
+        source: Source | None = None,
+    ) -> None:
+        """``source`` stands in for the graphs that the options name."""
+        self.profile = options.load_profile()
+        self.models = Models(options, self.profile, custom_agent)
+        options = options.model_copy(update={"model": self.models.names})
+        self.source = source or (
+            NO_GRAPH if self._needs_no_graph(options) else connect(self.profile.sparql)
+        )
+        self.options = (
+            options.model_copy(update={"probes": 0}) if self.source is NO_GRAPH else options
+        )
+        self.backends = Backends(self.profile, self.source)
+        self._controls = ControlFinder(self.profile.controls)
+
+    def close(self) -> None:
+        self.backends.close()
+
+    def question(
+        self,
+        record: Record,
+        folder: RunFolder | None = None,
+        earlier: Mapping[EpisodeId, Grade] | None = None,
+    ) -> Question[Any]:
+        """Make a record ready to be asked and graded. With no ``folder``, it saves nothing."""
+        graphs = self.options, self.profile, self.source
+        context = Context(*graphs, folder, self.models.supporting, self._controls, earlier or {})
+        question: Question[Any] = kind_named(record.kind).question(record, context)
+        return question
+
+    def episode_ids(self, question: Question[Any]) -> list[EpisodeId]:
+        """Return an episode of the question for each model, condition and attempt."""
+        options, record = self.options, question.record
+        conditions = Condition.combinations(options, has_tools=question.uses_tools)
+        return [
+            EpisodeId(
+                corpus=record.corpus,
+                record=record.name,
+                case=record.case,
+                model=model,
+                attempt=attempt + 1,
+                **dict(condition),
+            )
+            for model, condition, attempt in itertools.product(
+                options.model, conditions, range(options.repeat)
+            )
+        ]
+
+    def _needs_no_graph(self, options: Options) -> bool:
+        """Return whether saved tables are graded against frozen keys, with no graph named.
+
+        The report must not then name the embedded data as their graph.
+        """
+        names_a_graph = options.endpoint or options.data or "profile" in options.model_fields_set
+        return options.keys == "frozen" and not names_a_graph and self.models.only_replay_tables()
