@@ -23,13 +23,13 @@ from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.tools import ToolResult
+from pytest_okn.graph.source import QueryError
 from pytest_okn.kinds.rows.grade import RowsGrade
 from pytest_okn.records.reader import read_record
 from pytest_okn.report.scores import grouped
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Question
-from pytest_okn.sparql.source import QueryError
 from pytest_okn.util.deadline import Deadline
 
 KEYS = sorted((Path(__file__).parent.parent / "corpora/embedded").glob("*/*.rq"))

@@ -10,7 +10,7 @@ from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
-from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.grade import RowsScore
 from pytest_okn.kinds.rows.scoring import score_rows
 

@@ -17,7 +17,7 @@ from pytest_okn.checks.findings import Outcome
 from pytest_okn.checks.findings import describe_keys
 from pytest_okn.checks.findings import describe_warnings
 from pytest_okn.checks.orphans import find_orphans
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.records.reader import is_record
 from pytest_okn.records.record import Record
 from pytest_okn.runs.bench import Bench

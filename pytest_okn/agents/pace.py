@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from pytest_okn.sparql.store import cache_folder
+from pytest_okn.graph.store import cache_folder
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import StopRun
 from pytest_okn.util.files import locked

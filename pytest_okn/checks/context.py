@@ -7,16 +7,16 @@ from typing import Any
 
 from pytest_okn.checks.findings import Outcome
 from pytest_okn.core.condition import ALL_TOOLS
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.core.stored import Stored
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.graph.connect import as_run
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.prober import ProbeBudget
+from pytest_okn.graph.prober import ProbeCache
+from pytest_okn.graph.prober import Prober
 from pytest_okn.records.record import Record
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.question import Question
-from pytest_okn.sparql.connect import as_run
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.prober import ProbeBudget
-from pytest_okn.sparql.prober import ProbeCache
-from pytest_okn.sparql.prober import Prober
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import locked

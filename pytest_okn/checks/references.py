@@ -16,8 +16,8 @@ from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.stored import now
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.runs.question import Question
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 

@@ -63,12 +63,12 @@ def _between(kind: type[float], least: float, most: float = math.inf) -> Callabl
 
 def run(arguments: argparse.Namespace) -> int:
     """Exits 0 if the record has ``--count`` cases at the end, and 1 if it has fewer."""
-    from pytest_okn.kinds.rows.cases.command import Request
-    from pytest_okn.kinds.rows.cases.command import fill_template
-    from pytest_okn.kinds.rows.cases.screen import Standard
-    from pytest_okn.kinds.rows.cases.search import Search
+    from pytest_okn.authoring.cases.command import Request
+    from pytest_okn.authoring.cases.command import fill_template
+    from pytest_okn.authoring.cases.screen import Standard
+    from pytest_okn.authoring.cases.search import Search
+    from pytest_okn.graph.prober import ProbeBudget
     from pytest_okn.runs.bench import Bench
-    from pytest_okn.sparql.prober import ProbeBudget
 
     options = read_options(arguments)
     if arguments.min_rows > (arguments.max_rows or math.inf):

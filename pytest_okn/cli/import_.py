@@ -6,14 +6,14 @@ from collections import Counter
 from collections import defaultdict
 from pathlib import Path
 
-from pytest_okn.importers.drafts import DEFAULT_LANGUAGE
-from pytest_okn.importers.drafts import Draft
-from pytest_okn.importers.drafts import Unfit
-from pytest_okn.importers.drafts import draft
-from pytest_okn.importers.folder import Folder
-from pytest_okn.importers.prefixes import agreed_prefixes
-from pytest_okn.importers.question import Published
-from pytest_okn.importers.sources import read_sources
+from pytest_okn.authoring.importing.drafts import DEFAULT_LANGUAGE
+from pytest_okn.authoring.importing.drafts import Draft
+from pytest_okn.authoring.importing.drafts import Unfit
+from pytest_okn.authoring.importing.drafts import draft
+from pytest_okn.authoring.importing.folder import Folder
+from pytest_okn.authoring.importing.prefixes import agreed_prefixes
+from pytest_okn.authoring.importing.question import Published
+from pytest_okn.authoring.importing.sources import read_sources
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.secrets import public_url
 from pytest_okn.util.text import counted

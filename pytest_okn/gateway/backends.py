@@ -9,11 +9,11 @@ from typing import Any
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.client import launch
 from pytest_okn.gateway.gateway import Backend
+from pytest_okn.graph.source import Source
+from pytest_okn.graph.store import LocalStore
 from pytest_okn.records.graph_specs import ServerSpec
 from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.records.profile import Profile
-from pytest_okn.sparql.source import Source
-from pytest_okn.sparql.store import LocalStore
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import suggest
 

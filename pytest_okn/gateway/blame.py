@@ -15,12 +15,12 @@ from pytest_okn.gateway.reading import Failure
 from pytest_okn.gateway.reading import Reading
 from pytest_okn.gateway.reading import agent_fault
 from pytest_okn.gateway.reading import upstream_fault
+from pytest_okn.graph.evidence import DOUBTFUL_KINDS
+from pytest_okn.graph.evidence import weigh
+from pytest_okn.graph.readonly import parses
+from pytest_okn.graph.source import MALFORMED
+from pytest_okn.graph.source import TOO_HEAVY
 from pytest_okn.query.lexer import form_of
-from pytest_okn.sparql.evidence import DOUBTFUL_KINDS
-from pytest_okn.sparql.evidence import weigh
-from pytest_okn.sparql.readonly import parses
-from pytest_okn.sparql.source import MALFORMED
-from pytest_okn.sparql.source import TOO_HEAVY
 from pytest_okn.util.text import one_line
 
 _SEARCHED_LENGTH = 10_000

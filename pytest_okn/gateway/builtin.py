@@ -13,14 +13,14 @@ from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolResult
 from pytest_okn.gateway import explore
 from pytest_okn.gateway.explore import Payload
+from pytest_okn.graph.facts import GraphFacts
+from pytest_okn.graph.readonly import require_tool_query
+from pytest_okn.graph.source import Remote
+from pytest_okn.graph.source import RunQuery
+from pytest_okn.graph.source import Source
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.query.nodes import Iri
 from pytest_okn.records.toml import explain
-from pytest_okn.sparql.facts import GraphFacts
-from pytest_okn.sparql.readonly import require_tool_query
-from pytest_okn.sparql.source import Remote
-from pytest_okn.sparql.source import RunQuery
-from pytest_okn.sparql.source import Source
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 

@@ -14,16 +14,16 @@ from pydantic import Field
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.graph.dataset import named_graphs
+from pytest_okn.graph.facts import GraphFacts
+from pytest_okn.graph.facts import is_label
+from pytest_okn.graph.source import QueryError
+from pytest_okn.graph.source import RunQuery
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.lexer import string_literal
 from pytest_okn.query.nodes import RDFS
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.tree import Unreadable
-from pytest_okn.sparql.dataset import named_graphs
-from pytest_okn.sparql.facts import GraphFacts
-from pytest_okn.sparql.facts import is_label
-from pytest_okn.sparql.source import QueryError
-from pytest_okn.sparql.source import RunQuery
 from pytest_okn.util.errors import suggest
 
 Payload = dict[str, Any]

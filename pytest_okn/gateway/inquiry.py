@@ -15,8 +15,8 @@ from pytest_okn.gateway.blame import doubtful_fault
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.dialects import queries_in
 from pytest_okn.gateway.reading import Reading
-from pytest_okn.sparql import evidence
-from pytest_okn.sparql.source import Remote
+from pytest_okn.graph import evidence
+from pytest_okn.graph.source import Remote
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 

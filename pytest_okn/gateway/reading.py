@@ -10,10 +10,10 @@ from typing import NamedTuple
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
+from pytest_okn.graph.source import CUT_OFF
 from pytest_okn.query.lexer import form_of
 from pytest_okn.query.lexer import keywords
 from pytest_okn.query.lexer import tokens
-from pytest_okn.sparql.source import CUT_OFF
 from pytest_okn.tables.answers import answer_in_payload
 from pytest_okn.util.text import one_line
 from pytest_okn.util.text import read_json

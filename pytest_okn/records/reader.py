@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pytest_okn.kinds.table import DEFAULT_KIND
-from pytest_okn.kinds.table import KINDS
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import DEFAULT_KIND
+from pytest_okn.core.kinds import KINDS
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.records.header import HeaderError
 from pytest_okn.records.record import Record
 from pytest_okn.records.rq import open_rq

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.report import figures
 from pytest_okn.report.destination import drafting
 from pytest_okn.report.destination import publish

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pytest_okn import data
 from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.core.episode import Spend
+from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.records.record import tier_and_arm
 from pytest_okn.report.cells import show_spend
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.start import RunStart
-from pytest_okn.sparql.connect import EMBEDDED
 from pytest_okn.util.text import counted
 
 BASELINES_ARE_NOT_MODELS = (

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import NamedTuple
 from typing import TypeVar
 
-from pytest_okn.kinds.table import DEFAULT_KIND
+from pytest_okn.core.kinds import DEFAULT_KIND
 from pytest_okn.runs.result import Result
 
 R = TypeVar("R", bound=Result)

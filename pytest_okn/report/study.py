@@ -14,9 +14,9 @@ from typing import Self
 
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import EpisodeId
-from pytest_okn.kinds.table import DEFAULT_KIND
-from pytest_okn.kinds.table import KINDS
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import DEFAULT_KIND
+from pytest_okn.core.kinds import KINDS
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import Group
 from pytest_okn.report.scores import grouped

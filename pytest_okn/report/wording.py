@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from pytest_okn.agents.answers import ANSWERS
-from pytest_okn.kinds.table import DEFAULT_KIND
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import DEFAULT_KIND
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.report.cells import TableCell
 from pytest_okn.report.cells import named
 from pytest_okn.report.cells import optional

@@ -9,8 +9,11 @@ from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.grade import Grade
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.gateway.backends import Backends
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.graph.connect import NO_GRAPH
+from pytest_okn.graph.connect import connect
+from pytest_okn.graph.source import Source
 from pytest_okn.records.controls import ControlFinder
 from pytest_okn.records.record import Record
 from pytest_okn.runs.folder import RunFolder
@@ -18,9 +21,6 @@ from pytest_okn.runs.models import Models
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Context
 from pytest_okn.runs.question import Question
-from pytest_okn.sparql.connect import NO_GRAPH
-from pytest_okn.sparql.connect import connect
-from pytest_okn.sparql.source import Source
 
 
 class Bench:

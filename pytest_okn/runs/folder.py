@@ -22,9 +22,9 @@ from pytest_okn.core.format_1 import ALWAYS_HASHED
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.stored import Stored
+from pytest_okn.graph.keys import KeyFolder
 from pytest_okn.records.record import KeyText
 from pytest_okn.runs.manifest import Manifest
-from pytest_okn.sparql.keys import KeyFolder
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import is_held
 from pytest_okn.util.files import locked

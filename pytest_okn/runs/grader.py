@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.grade import Grade
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.folder import Try
 from pytest_okn.runs.options import Options

@@ -12,6 +12,7 @@ from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.gateway import Backend
 from pytest_okn.gateway.inquiry import Inquiry
 from pytest_okn.gateway.inquiry import awaits_evidence
+from pytest_okn.graph.source import EndpointError
 from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
@@ -26,7 +27,6 @@ from pytest_okn.runs.runner import Alarm
 from pytest_okn.runs.runner import EpisodeRunner
 from pytest_okn.runs.stop_rules import KEYS
 from pytest_okn.runs.stop_rules import StopRules
-from pytest_okn.sparql.source import EndpointError
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.processes import interrupts_deferred

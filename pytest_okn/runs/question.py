@@ -17,13 +17,13 @@ from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.grade import Grade
+from pytest_okn.graph.source import Source
 from pytest_okn.records.controls import ControlFinder
 from pytest_okn.records.profile import Profile
 from pytest_okn.records.record import KeyText
 from pytest_okn.records.record import Record
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.options import Options
-from pytest_okn.sparql.source import Source
 
 RecordT = TypeVar("RecordT", bound=Record)
 

@@ -10,6 +10,10 @@ from typing import Any
 
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.stored import now
+from pytest_okn.graph.connect import NO_GRAPH
+from pytest_okn.graph.connect import connect
+from pytest_okn.graph.source import Source
+from pytest_okn.graph.store import MissingData
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import read_records
 from pytest_okn.records.record import Record
@@ -28,10 +32,6 @@ from pytest_okn.runs.runner import Alarm
 from pytest_okn.runs.start import RunStart
 from pytest_okn.runs.start import versions
 from pytest_okn.runs.stop_rules import StopRules
-from pytest_okn.sparql.connect import NO_GRAPH
-from pytest_okn.sparql.connect import connect
-from pytest_okn.sparql.source import Source
-from pytest_okn.sparql.store import MissingData
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 

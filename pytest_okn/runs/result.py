@@ -18,6 +18,8 @@ from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.grade import Verdict
+from pytest_okn.core.kinds import KINDS
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.core.rates import Rates
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
@@ -25,8 +27,6 @@ from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.expansion import who_expanded
-from pytest_okn.kinds.table import KINDS
-from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.record import Arm
 from pytest_okn.records.record import Record
 from pytest_okn.runs.folder import Try

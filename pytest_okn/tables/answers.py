@@ -9,7 +9,7 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.thinking import has_thinking
 from pytest_okn.core.thinking import reply_of
 from pytest_okn.core.thinking import without_thinking
-from pytest_okn.sparql.source import CUT_OFF
+from pytest_okn.graph.source import CUT_OFF
 from pytest_okn.tables.dates import with_iso_dates
 from pytest_okn.tables.delimited import table_of_delimited
 from pytest_okn.tables.delimited import table_of_export

@@ -9,8 +9,8 @@ from typing import Any
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
-from pytest_okn.sparql.results import read_results
-from pytest_okn.sparql.source import SparqlError
+from pytest_okn.graph.results import read_results
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_okn.sparql.evidence import TRIVIAL_QUERY
+from pytest_okn.graph.evidence import TRIVIAL_QUERY
 from pytest_okn.util.secrets import mask_urls
 from pytest_okn.util.secrets import public_url
 from support.claude import MADE_UP_KEY

@@ -10,10 +10,10 @@ import pytest
 from pytest_okn.data import federation_files
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.gateway import Gateway
+from pytest_okn.graph.connect import connect
+from pytest_okn.graph.endpoint import Endpoint
+from pytest_okn.graph.source import EndpointError
 from pytest_okn.records.graph_specs import SparqlSpec
-from pytest_okn.sparql.connect import connect
-from pytest_okn.sparql.endpoint import Endpoint
-from pytest_okn.sparql.source import EndpointError
 from pytest_okn.util.deadline import Deadline
 from support.project import GRAPH
 from support.virtuoso import PASSWORD

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_okn.sparql.evidence import TRIVIAL_QUERY
+from pytest_okn.graph.evidence import TRIVIAL_QUERY
 from support.project import EXACT
 from support.project import EXPAND
 from support.project import KEYWORD

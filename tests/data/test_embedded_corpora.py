@@ -9,12 +9,12 @@ import pytest
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.orphans import find_orphans
 from pytest_okn.data import federation_files
+from pytest_okn.graph.names import graphs_named
 from pytest_okn.records.controls import read_control
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import read_records
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
-from pytest_okn.sparql.graph_names import graphs_named
 
 pytestmark = pytest.mark.slow
 

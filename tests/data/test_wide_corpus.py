@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from pytest_okn.graph.keys import Key
 from pytest_okn.records.profile import read_profile
 from pytest_okn.records.reader import read_records
-from pytest_okn.sparql.keys import Key
 
 pytestmark = pytest.mark.slow
 

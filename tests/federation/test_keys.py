@@ -15,8 +15,8 @@ from federation.expected import cross
 from federation.expected import ontology
 from federation.expected import single
 
+from pytest_okn.graph.store import LocalStore
 from pytest_okn.kinds.rows.compare.strict import compare
-from pytest_okn.sparql.store import LocalStore
 
 ANSWERS = single.ANSWERS | cross.ANSWERS | ontology.ANSWERS
 CAPPED = [name for name, record in RECORDS.items() if "LIMIT" in record.query]

@@ -5,8 +5,8 @@ import pytest
 from pytest_okn.gateway import explore
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.gateway import Gateway
-from pytest_okn.sparql.endpoint import Endpoint
-from pytest_okn.sparql.store import LocalStore
+from pytest_okn.graph.endpoint import Endpoint
+from pytest_okn.graph.store import LocalStore
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from support.project import EXACT

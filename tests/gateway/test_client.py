@@ -17,8 +17,8 @@ from pytest_okn.gateway.backends import Backends
 from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.client import wire
 from pytest_okn.gateway.gateway import Gateway
+from pytest_okn.graph.endpoint import Endpoint
 from pytest_okn.records.profile import Profile
-from pytest_okn.sparql.endpoint import Endpoint
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError

@@ -11,9 +11,9 @@ from pytest_okn.core.tools import ToolResult
 from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.gateway import Gateway
-from pytest_okn.sparql import endpoint
-from pytest_okn.sparql import evidence
-from pytest_okn.sparql.endpoint import Endpoint
+from pytest_okn.graph import endpoint
+from pytest_okn.graph import evidence
+from pytest_okn.graph.endpoint import Endpoint
 from pytest_okn.util.deadline import Deadline
 from support.project import EXACT
 from support.sparql_server import Reply

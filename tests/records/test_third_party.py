@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pytest_okn.graph.connect import as_run
+from pytest_okn.graph.endpoint import Endpoint
+from pytest_okn.graph.evidence import TRIVIAL_QUERY
+from pytest_okn.graph.readonly import syntax_error
 from pytest_okn.query.tree import parse
 from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.records.reader import read_records
-from pytest_okn.sparql.connect import as_run
-from pytest_okn.sparql.endpoint import Endpoint
-from pytest_okn.sparql.evidence import TRIVIAL_QUERY
-from pytest_okn.sparql.readonly import syntax_error
 from pytest_okn.util.errors import InputError
 from support.sparql_server import Reply
 from support.sparql_server import SparqlServer

@@ -5,6 +5,7 @@ import pytest
 from pytest_okn import data
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Cause
+from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.kinds.rows.sections.expansion import who_expanded_the_term
 from pytest_okn.report.arrangement import columns_of
 from pytest_okn.report.arrangement import legend_of
@@ -28,7 +29,6 @@ from pytest_okn.report.summary.templates import template_intervals
 from pytest_okn.report.summary.uncertainty import separation
 from pytest_okn.report.summary.uncertainty import uncertainty
 from pytest_okn.runs.result import UpstreamFault
-from pytest_okn.sparql.connect import EMBEDDED
 from support.constructed import CONSTRUCTED
 from support.constructed import MODELS
 from support.constructed import result

@@ -10,13 +10,14 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Cause
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.tools import ToolResult
 from pytest_okn.core.turns import Part
 from pytest_okn.core.turns import Turn
+from pytest_okn.graph.keys import Key
 from pytest_okn.kinds.rows.scoring import KnownMistake
-from pytest_okn.kinds.table import kind_named
 from pytest_okn.records.record import KeyText
 from pytest_okn.records.record import tier_and_arm
 from pytest_okn.report.run import Run
@@ -27,7 +28,6 @@ from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
 from pytest_okn.runs.manifest import Settings
 from pytest_okn.runs.result import UpstreamFault
-from pytest_okn.sparql.keys import Key
 from support.grading import grade_rows
 
 CONSTRUCTED = "This run is constructed: no model produced it."

@@ -1,4 +1,4 @@
-from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.grade import RowsGrade
 from pytest_okn.kinds.rows.message import failure_message

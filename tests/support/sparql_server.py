@@ -8,7 +8,7 @@ from urllib.parse import parse_qs
 
 import pyoxigraph
 
-from pytest_okn.sparql.evidence import TRIVIAL_QUERY
+from pytest_okn.graph.evidence import TRIVIAL_QUERY
 from support.loopback import LoopbackServer
 from support.project import GRAPH
 

@@ -12,8 +12,8 @@ from pytest_okn.gateway.reading import Reading
 from pytest_okn.gateway.reading import agent_fault
 from pytest_okn.gateway.reading import as_text
 from pytest_okn.gateway.reading import upstream_fault
+from pytest_okn.graph.readonly import parses
 from pytest_okn.query.lexer import keywords
-from pytest_okn.sparql.readonly import parses
 
 _SWITCH = "auto_expand_descendants"
 _BINDING = "bind_expansion_to"

@@ -1,13 +1,13 @@
 """What the table of kinds finds here."""
 
 from pytest_okn.checks.references import check_references
+from pytest_okn.core.kinds import Kind
 from pytest_okn.kinds.prose.grade import ProseResult
 from pytest_okn.kinds.prose.page import ExtractedObjects
 from pytest_okn.kinds.prose.question import ProseQuestion
 from pytest_okn.kinds.prose.record import ProseRecord
 from pytest_okn.kinds.prose.record import read_prose_record
 from pytest_okn.kinds.prose.sections import sections
-from pytest_okn.kinds.table import Kind
 
 KIND = Kind[ProseRecord, ProseQuestion, ProseResult](
     read=lambda path, corpus, values: [read_prose_record(path, corpus)],

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import field_validator
 
+from pytest_okn.core.kinds import KINDS
 from pytest_okn.core.stored import Frozen
-from pytest_okn.kinds.table import KINDS
 from pytest_okn.records.record import Record
 from pytest_okn.records.toml import ExistingPath
 from pytest_okn.records.toml import Section

@@ -1,12 +1,12 @@
 """What the table of kinds finds here."""
 
 from pytest_okn.checks.references import check_references
+from pytest_okn.core.kinds import Kind
 from pytest_okn.kinds.rdf.grade import RdfResult
 from pytest_okn.kinds.rdf.question import RdfQuestion
 from pytest_okn.kinds.rdf.record import RdfRecord
 from pytest_okn.kinds.rdf.record import read_rdf_records
 from pytest_okn.kinds.rdf.sections import sections
-from pytest_okn.kinds.table import Kind
 
 KIND = Kind[RdfRecord, RdfQuestion, RdfResult](
     read=read_rdf_records,

@@ -12,6 +12,7 @@ from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.format_1 import CUT_OFF
 from pytest_okn.core.thinking import reply_of
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rdf.authorities.library import Library
 from pytest_okn.kinds.rdf.fences import turtle_in
 from pytest_okn.kinds.rdf.grade import Oracle
@@ -29,7 +30,6 @@ from pytest_okn.records.record import KeyText
 from pytest_okn.runs.question import Brief
 from pytest_okn.runs.question import Context
 from pytest_okn.runs.question import Question
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError

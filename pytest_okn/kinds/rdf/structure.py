@@ -11,16 +11,16 @@ from pyoxigraph import NamedNode
 from pytest_okn.core.grade import Violation
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.graph.readonly import refuse_service
+from pytest_okn.graph.results import read_results
+from pytest_okn.graph.source import QueryError
+from pytest_okn.graph.store import DEFAULT_TIMEOUT_S
+from pytest_okn.graph.worker import Worker
 from pytest_okn.kinds.rdf.authorities.library import Library
 from pytest_okn.kinds.rdf.graph import ReplyGraph
 from pytest_okn.kinds.rdf.turtle import WELL_KNOWN
 from pytest_okn.query.lexer import form_of
 from pytest_okn.query.lexer import keywords
-from pytest_okn.sparql.readonly import refuse_service
-from pytest_okn.sparql.results import read_results
-from pytest_okn.sparql.source import QueryError
-from pytest_okn.sparql.store import DEFAULT_TIMEOUT_S
-from pytest_okn.sparql.worker import Worker
 from pytest_okn.util.deadline import Deadline
 
 TERMS_GRAPH = "urn:okn:terms"

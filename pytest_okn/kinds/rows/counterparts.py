@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Mapping
 
+from pytest_okn.graph.facts import is_label
 from pytest_okn.query.nodes import AGGREGATES
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Iri
@@ -11,7 +12,6 @@ from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Var
-from pytest_okn.sparql.facts import is_label
 
 # What speaks for two variables being the same one. A shared predicate or constant counts 1.
 _SAME_VALUES = 1.5

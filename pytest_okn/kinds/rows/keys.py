@@ -4,24 +4,24 @@ import functools
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_okn.graph.connect import NO_GRAPH
+from pytest_okn.graph.connect import as_run
+from pytest_okn.graph.forms import Forms
+from pytest_okn.graph.keys import FREEZE
+from pytest_okn.graph.keys import Drift
+from pytest_okn.graph.keys import FrozenKey
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.keys import NotFrozen
+from pytest_okn.graph.prefixes import data_prefixes
+from pytest_okn.graph.prober import ProbeBudget
+from pytest_okn.graph.prober import Prober
+from pytest_okn.graph.source import EndpointError
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.zero_keys import StaleKey
 from pytest_okn.kinds.rows.zero_keys import absent_terms
 from pytest_okn.kinds.rows.zero_keys import is_in_doubt
 from pytest_okn.runs.question import Context
-from pytest_okn.sparql.connect import NO_GRAPH
-from pytest_okn.sparql.connect import as_run
-from pytest_okn.sparql.forms import Forms
-from pytest_okn.sparql.keys import FREEZE
-from pytest_okn.sparql.keys import Drift
-from pytest_okn.sparql.keys import FrozenKey
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.keys import NotFrozen
-from pytest_okn.sparql.prefixes import data_prefixes
-from pytest_okn.sparql.prober import ProbeBudget
-from pytest_okn.sparql.prober import Prober
-from pytest_okn.sparql.source import EndpointError
-from pytest_okn.sparql.source import SparqlError
 
 _ROWS_IN_A_NOTE = 3
 _LOOK_UP_TIMEOUT_S = 20.0  # for each query, beside the time that the key itself takes

@@ -1,14 +1,14 @@
 """What the table of kinds finds here."""
 
+from pytest_okn.core.kinds import Kind
 from pytest_okn.kinds.rows.checks.record import check_rows
 from pytest_okn.kinds.rows.grade import RowsResult
-from pytest_okn.kinds.rows.page import RowDiffs
 from pytest_okn.kinds.rows.question import RowsQuestion
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.record import read_rows_records
 from pytest_okn.kinds.rows.sections import sections
 from pytest_okn.kinds.rows.sections.scores import three_scores
-from pytest_okn.kinds.table import Kind
+from pytest_okn.kinds.rows.views import RowDiffs
 
 KIND = Kind[RowsRecord, RowsQuestion, RowsResult](
     read=read_rows_records,

@@ -13,10 +13,10 @@ from collections.abc import Sequence
 
 from pytest_okn.core.table import Answer
 from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.compare.identifiers import IriIndex
 from pytest_okn.kinds.rows.compare.identifiers import split_curie
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
-from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column

@@ -12,10 +12,10 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.table import is_numeric
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.display import show_rows
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.compare.strict import Comparison
 from pytest_okn.kinds.rows.compare.strict import compare
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
-from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.kinds.rows.grade import NO_CREDIT
 from pytest_okn.kinds.rows.grade import RowsScore
 from pytest_okn.kinds.rows.record import Match

@@ -6,6 +6,13 @@ from typing import NamedTuple
 
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.graph.connect import EMBEDDED
+from pytest_okn.graph.facts import EVERY_GRAPH
+from pytest_okn.graph.facts import GraphFacts
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.source import QueryError
+from pytest_okn.graph.source import RunQuery
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Iri
@@ -18,13 +25,6 @@ from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import Role
 from pytest_okn.query.uses import Use
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.connect import EMBEDDED
-from pytest_okn.sparql.facts import EVERY_GRAPH
-from pytest_okn.sparql.facts import GraphFacts
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.source import QueryError
-from pytest_okn.sparql.source import RunQuery
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
 _NOTHING = re.compile(r"[+-]?0+(\.0*)?([eE][+-]?0+)?|false|")

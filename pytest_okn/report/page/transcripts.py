@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pytest_okn.core.episode import Episode
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.records.record import KeyText
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.cells import show_seconds

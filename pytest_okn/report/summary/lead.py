@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 
 from pytest_okn.core.episode import Spend
-from pytest_okn.kinds.table import DEFAULT_KIND
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import DEFAULT_KIND
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.report.cells import TableCell
 from pytest_okn.report.cells import named
 from pytest_okn.report.cells import optional

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pytest_okn import data
+from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.report.cells import NOTHING
 from pytest_okn.report.cells import named
 from pytest_okn.report.cells import optional
@@ -24,7 +25,6 @@ from pytest_okn.report.summary.lead import notes_of
 from pytest_okn.report.wording import ERRORS
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import full_name_of
-from pytest_okn.sparql.connect import EMBEDDED
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 from typing import NamedTuple
 
-from pytest_okn.kinds.table import kind_named
+from pytest_okn.core.kinds import kind_named
 from pytest_okn.report import style
 from pytest_okn.report.cells import show_interval
 from pytest_okn.report.cells import show_number

@@ -1,9 +1,9 @@
 import pytest
 
 from pytest_okn.core.table import Answer
+from pytest_okn.graph.keys import Key
 from pytest_okn.kinds.rows.compare.booleans import with_booleans
 from pytest_okn.kinds.rows.compare.strict import compare
-from pytest_okn.sparql.keys import Key
 
 ENDPOINT = "http://127.0.0.1:8890/sparql"
 

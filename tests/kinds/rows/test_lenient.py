@@ -3,12 +3,12 @@
 import pytest
 
 from pytest_okn.core.table import Answer
-from pytest_okn.kinds.rows.expected import Expected
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.prober import Prober
+from pytest_okn.graph.source import QueryError
+from pytest_okn.graph.store import LocalStore
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.scoring import set_f1
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.prober import Prober
-from pytest_okn.sparql.source import QueryError
-from pytest_okn.sparql.store import LocalStore
 
 EX = "http://example.org/"
 GRAPH = f"""\

@@ -6,14 +6,14 @@ import json
 import pytest
 
 from pytest_okn.core.table import Answer
+from pytest_okn.graph.connect import EMBEDDED
+from pytest_okn.graph.keys import Key
 from pytest_okn.kinds.rows.sections.scores import three_scores
 from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.records.reader import read_record
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.options import Options
-from pytest_okn.sparql.connect import EMBEDDED
-from pytest_okn.sparql.keys import Key
 from pytest_okn.util.errors import EpisodeError
 from support import bookshop
 from support.constructed import result

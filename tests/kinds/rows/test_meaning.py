@@ -8,12 +8,12 @@ import pytest
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.prober import Prober
+from pytest_okn.graph.results import read_results
 from pytest_okn.kinds.rows.compare.strict import compare
-from pytest_okn.kinds.rows.page import RowDiffs
+from pytest_okn.kinds.rows.views import RowDiffs
 from pytest_okn.report.page.views import Caps
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.prober import Prober
-from pytest_okn.sparql.results import read_results
 from pytest_okn.tables.json_tables import table_of_json
 from support import bookshop
 from support.constructed import result

@@ -5,8 +5,8 @@ import pytest
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import parse_term
-from pytest_okn.kinds.rows.page.query_diff import query_diff
-from pytest_okn.kinds.rows.page.row_diff import row_diff
+from pytest_okn.kinds.rows.views.query_diff import query_diff
+from pytest_okn.kinds.rows.views.row_diff import row_diff
 
 KEY = """PREFIX : <urn:x:>
 SELECT ?name { ?kind :below* :bird . ?animal :kind ?kind ; :name ?name }"""

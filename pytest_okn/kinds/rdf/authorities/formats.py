@@ -133,7 +133,7 @@ def read_rdf(path: Path) -> Listing:
     from pyoxigraph import Literal
     from pyoxigraph import NamedNode
 
-    from pytest_okn.sparql.loading import load_store
+    from pytest_okn.graph.loading import load_store
 
     field_of = {name: field for field, names in _RDF_FIELDS.items() for name in names}
     described: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))

@@ -1,1 +1,1 @@
-"""One record, many questions: filling a template with values, and finding sound ones."""
+"""Templates: one question asked of many values, its cases."""

@@ -11,6 +11,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_okn.core.table import XSD
+from pytest_okn.graph.facts import EVERY_GRAPH
+from pytest_okn.graph.facts import in_graphs
+from pytest_okn.graph.facts import may_name
 from pytest_okn.kinds.rows.cases.parameters import parameters
 from pytest_okn.kinds.rows.cases.template import Template
 from pytest_okn.query.lexer import string_literal
@@ -27,9 +30,6 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import in_scopes_of
 from pytest_okn.query.tree import parse
-from pytest_okn.sparql.facts import EVERY_GRAPH
-from pytest_okn.sparql.facts import in_graphs
-from pytest_okn.sparql.facts import may_name
 
 _NAMESPACE = re.compile(r".*[_:](?=[0-9]+$)|.*[/#:]")  # obo:GO_ is one, and obo:HP_ another
 _ROOT, _TERM = Var("root"), Var("term")

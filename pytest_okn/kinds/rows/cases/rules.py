@@ -11,15 +11,15 @@ from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.checks.findings import unchecked
 from pytest_okn.core.table import format_term
+from pytest_okn.graph.facts import is_label
+from pytest_okn.graph.facts import is_synonym
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.cases.lookups import Lookups
 from pytest_okn.kinds.rows.cases.template import Template
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.record import read_rows_records
 from pytest_okn.query.nodes import Iri
-from pytest_okn.sparql.facts import is_label
-from pytest_okn.sparql.facts import is_synonym
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.source import SparqlError
 
 MOST_ROWS = 500
 _MOST_CHARACTERS = 30_000

@@ -9,9 +9,9 @@ from pytest_okn.checks.findings import Finding
 from pytest_okn.core.table import INTEGER_TYPES
 from pytest_okn.core.table import Term
 from pytest_okn.core.table import is_numeric
+from pytest_okn.graph.keys import Key
 from pytest_okn.kinds.rows.compare.cells import KeyColumn
 from pytest_okn.kinds.rows.compare.cells import codes_of
-from pytest_okn.sparql.keys import Key
 from pytest_okn.tables.numbers import exact_value
 
 _NOISE = Decimal("1e-12")  # sums in another order differ by less

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.core.grade import show_f1
+from pytest_okn.graph.keys import Drift
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.checks.limits import check_cuts
 from pytest_okn.kinds.rows.compare.strict import score
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.records.controls import Control
-from pytest_okn.sparql.keys import Drift
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
 _NEAR_MISS_F1 = 0.9

@@ -12,6 +12,9 @@ from collections.abc import Iterator
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.checks.findings import unchecked
+from pytest_okn.graph.facts import reads_named_graphs
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.compare.strict import score
 from pytest_okn.query.nodes import Atom
 from pytest_okn.query.nodes import Column
@@ -22,9 +25,6 @@ from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
-from pytest_okn.sparql.facts import reads_named_graphs
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
 _ADDING = ("COUNT", "SUM", "AVG", "GROUP_CONCAT")

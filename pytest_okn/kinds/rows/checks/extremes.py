@@ -9,6 +9,8 @@ from pytest_okn.checks.findings import unchecked
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Term
 from pytest_okn.core.table import format_term
+from pytest_okn.graph.facts import is_text
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.checks.readings import Rank
 from pytest_okn.kinds.rows.checks.readings import asks_for_text_order
 from pytest_okn.kinds.rows.checks.readings import readings
@@ -18,8 +20,6 @@ from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
-from pytest_okn.sparql.facts import is_text
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
 _MOST_GROUPS = 1000

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
+from pytest_okn.graph.keys import FREEZE
+from pytest_okn.graph.keys import Drift
+from pytest_okn.graph.keys import FrozenKey
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.keys import NotFrozen
+from pytest_okn.graph.prefixes import data_prefixes
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.records.controls import Control
-from pytest_okn.sparql.keys import FREEZE
-from pytest_okn.sparql.keys import Drift
-from pytest_okn.sparql.keys import FrozenKey
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.keys import NotFrozen
-from pytest_okn.sparql.prefixes import data_prefixes
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import counted
 
 _MOST_ROWS = 50

@@ -10,6 +10,9 @@ from dataclasses import replace
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.core.table import INTEGER_TYPES
+from pytest_okn.graph.keys import Drift
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.checks.precision import Precision
 from pytest_okn.kinds.rows.compare.strict import score
 from pytest_okn.kinds.rows.record import RowsRecord
@@ -18,9 +21,6 @@ from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import cast
 from pytest_okn.query.tree import Tree
-from pytest_okn.sparql.keys import Drift
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
 _VARYING = {

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.gateway.gateway import Gateway
+from pytest_okn.graph.keys import Key
 from pytest_okn.kinds.rows.zero_keys import absent_terms
 from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.kinds.rows.zero_keys import is_in_doubt
 from pytest_okn.kinds.rows.zero_keys import zero_columns
 from pytest_okn.kinds.rows.zero_keys import zero_rule
-from pytest_okn.sparql.keys import Key
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.text import one_line

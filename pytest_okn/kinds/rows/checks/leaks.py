@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.core.table import Term
+from pytest_okn.graph.facts import GraphFacts
+from pytest_okn.graph.facts import can_be_asked_for
+from pytest_okn.graph.facts import is_label
+from pytest_okn.graph.names import says
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.query.tree import Unreadable
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.facts import GraphFacts
-from pytest_okn.sparql.facts import can_be_asked_for
-from pytest_okn.sparql.facts import is_label
-from pytest_okn.sparql.graph_names import says
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
 _IDENTIFIER = re.compile(r"[A-Za-z]+[_:][0-9]+$")

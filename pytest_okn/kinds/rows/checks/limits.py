@@ -7,17 +7,17 @@ from dataclasses import replace
 
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
+from pytest_okn.graph.keys import Drift
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.source import SparqlError
+from pytest_okn.graph.ties import broken_both_ways
+from pytest_okn.graph.ties import cut_selects
 from pytest_okn.kinds.rows.compare.strict import score
 from pytest_okn.query.lexer import keywords
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import Unreadable
 from pytest_okn.query.tree import parse
-from pytest_okn.sparql.keys import Drift
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.source import SparqlError
-from pytest_okn.sparql.ties import broken_both_ways
-from pytest_okn.sparql.ties import cut_selects
 from pytest_okn.util.text import one_line
 
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen

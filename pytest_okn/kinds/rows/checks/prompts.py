@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from pytest_okn.checks.findings import Finding
+from pytest_okn.graph.names import graphs_named
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.graph_names import graphs_named
 
 _SENTENCE_END = re.compile(r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.?!]["')\u201d]*\s+(?![a-z])""")
 _GIVEAWAY = re.compile(

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from pytest_okn.core.table import Term
-from pytest_okn.sparql.facts import is_text
+from pytest_okn.graph.facts import is_text
 
 Place = Decimal | datetime | timedelta | str | int
 Rank = Callable[[Term | None], Place | None]  # None for a value that has no place in the order

@@ -11,6 +11,9 @@ from pytest_okn.checks.findings import Outcome
 from pytest_okn.checks.findings import unchecked
 from pytest_okn.checks.waivers import outcome_of
 from pytest_okn.core.table import XSD
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.source import EndpointError
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.cases.rules import check_case
 from pytest_okn.kinds.rows.checks.columns import check_close_values
 from pytest_okn.kinds.rows.checks.controls import check_controls
@@ -36,9 +39,6 @@ from pytest_okn.query.tree import Unreadable
 from pytest_okn.query.tree import parse
 from pytest_okn.records.controls import Control
 from pytest_okn.records.record import Arm
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.source import EndpointError
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import one_line
 

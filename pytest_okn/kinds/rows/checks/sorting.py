@@ -19,6 +19,7 @@ from pytest_okn.checks.findings import unchecked
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Term
 from pytest_okn.core.table import format_term
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.checks.keys import absent_iris
 from pytest_okn.kinds.rows.checks.readings import Rank
 from pytest_okn.kinds.rows.checks.readings import Reading
@@ -33,7 +34,6 @@ from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import in_scopes_of
-from pytest_okn.sparql.source import SparqlError
 from pytest_okn.util.text import one_line
 
 _MOST_ROWS = 10_000  # Virtuoso sorts no more

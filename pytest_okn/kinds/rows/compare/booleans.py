@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.graph.keys import Key
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import FunctionCall
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Operation
 from pytest_okn.query.tree import parse
-from pytest_okn.sparql.keys import Key
 
 _AS_BOOLEAN: dict[Term | None, Term | None] = {None: None} | {
     Term("literal", digit, XSD + "integer"): Term("literal", digit, XSD + "boolean")

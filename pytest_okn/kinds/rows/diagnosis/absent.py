@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from collections.abc import Mapping
 
 from pytest_okn.core.grade import Diagnosis
+from pytest_okn.graph.facts import GraphFacts
+from pytest_okn.graph.facts import reads_named_graphs
+from pytest_okn.graph.facts import sampled
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.diagnosis.probes import NoAnswer
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
@@ -27,9 +30,6 @@ from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import constant
 from pytest_okn.query.uses import Use
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.facts import GraphFacts
-from pytest_okn.sparql.facts import reads_named_graphs
-from pytest_okn.sparql.facts import sampled
 
 _MOST_NAMED = 3
 _MOST_LISTED = 1000

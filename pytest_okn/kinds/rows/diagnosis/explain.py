@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.prober import ProbeCache
+from pytest_okn.graph.prober import Prober
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.display import show_rows
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.claims import found_nothing
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
@@ -16,7 +20,6 @@ from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.probes import budget_for_a_miss
 from pytest_okn.kinds.rows.diagnosis.tables import Tables
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
-from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.grade import OtherReading
 from pytest_okn.kinds.rows.grade import RowsGrade
@@ -25,9 +28,6 @@ from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.scoring import KnownMistake
 from pytest_okn.query.tree import parse
 from pytest_okn.runs.question import Context
-from pytest_okn.sparql.keys import Key
-from pytest_okn.sparql.prober import ProbeCache
-from pytest_okn.sparql.prober import Prober
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.text import digest
 

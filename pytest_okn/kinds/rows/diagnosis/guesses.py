@@ -2,6 +2,7 @@
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
+from pytest_okn.graph.facts import can_be_asked_for
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.query.nodes import RDF_TYPE
@@ -15,7 +16,6 @@ from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.uses import Use
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.facts import can_be_asked_for
 
 _UNKNOWN = Var("okn_unknown")
 _ROWS_ASKED_FOR = 20

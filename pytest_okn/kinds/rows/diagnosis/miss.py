@@ -10,6 +10,8 @@ from dataclasses import replace
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.core.grade import show_f1
 from pytest_okn.core.table import Answer
+from pytest_okn.graph.forms import Forms
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis import queries
 from pytest_okn.kinds.rows.diagnosis.absent import Absences
 from pytest_okn.kinds.rows.diagnosis.claims import claim
@@ -33,14 +35,12 @@ from pytest_okn.kinds.rows.diagnosis.terms import Spelling
 from pytest_okn.kinds.rows.diagnosis.trace import Lookup
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.diagnosis.trace import as_table
-from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import parse
-from pytest_okn.sparql.forms import Forms
 
 _LONGEST_QUERY = 200_000  # characters; each edit is parsed again
 _FEW_ROWS = 2  # a table this small is easily hit by chance

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Callable
 
 from pytest_okn.core.table import Table
-from pytest_okn.sparql.prober import OutOfBudget
-from pytest_okn.sparql.prober import ProbeBudget
-from pytest_okn.sparql.prober import Prober
-from pytest_okn.sparql.readonly import refuse_service
-from pytest_okn.sparql.source import EndpointError
-from pytest_okn.sparql.source import QueryError
+from pytest_okn.graph.prober import OutOfBudget
+from pytest_okn.graph.prober import ProbeBudget
+from pytest_okn.graph.prober import Prober
+from pytest_okn.graph.readonly import refuse_service
+from pytest_okn.graph.source import EndpointError
+from pytest_okn.graph.source import QueryError
 from pytest_okn.util.text import one_line
 
 LOCAL_PROBES = 100

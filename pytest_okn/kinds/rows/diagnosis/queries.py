@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.core.table import Answer
+from pytest_okn.graph.facts import is_label
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.diagnosis.terms import Spelling
 from pytest_okn.kinds.rows.diagnosis.terms import features
@@ -20,7 +21,6 @@ from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.facts import is_label
 
 _MOST_NAMED = 4
 _TOTALS = ("COUNT", "SUM", "AVG")  # a MIN or MAX can be had by sorting

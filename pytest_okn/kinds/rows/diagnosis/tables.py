@@ -16,17 +16,17 @@ from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Cell
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import parse_term
+from pytest_okn.graph.forms import Forms
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.display import show_cell
 from pytest_okn.kinds.rows.compare.display import show_names
 from pytest_okn.kinds.rows.compare.display import show_rows
+from pytest_okn.kinds.rows.compare.expected import Expected
+from pytest_okn.kinds.rows.compare.expected import Fit
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.diagnosis.claims import is_yes_or_no
 from pytest_okn.kinds.rows.diagnosis.claims import unbound_columns
-from pytest_okn.kinds.rows.expected import Expected
-from pytest_okn.kinds.rows.expected import Fit
-from pytest_okn.sparql.forms import Forms
 from pytest_okn.util.text import counted
 
 _MOST_PLACES = 4

@@ -21,9 +21,9 @@ from pytest_okn.gateway.dialects import table_in
 from pytest_okn.gateway.reading import Reading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
-from pytest_okn.kinds.rows.expected import Expected
 from pytest_okn.query.lexer import form_of
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.tree import parse

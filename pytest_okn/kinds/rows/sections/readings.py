@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 
 from pytest_okn.kinds.rows.grade import RowsResult
-from pytest_okn.kinds.rows.page.query_diff import query_diff
+from pytest_okn.kinds.rows.views.query_diff import query_diff
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items

@@ -10,10 +10,10 @@ from unittest.mock import Mock
 
 import pytest
 
+from pytest_okn.authoring.cases.search import Search
 from pytest_okn.cli import main
-from pytest_okn.kinds.rows.cases.search import Search
+from pytest_okn.graph.evidence import TRIVIAL_QUERY
 from pytest_okn.records.reader import read_records
-from pytest_okn.sparql.evidence import TRIVIAL_QUERY
 from support.aviary import EXACT
 from support.aviary import EXPAND
 from support.aviary import SUMMARY

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_okn.kinds.rows.cases.writing import add_cases
+from pytest_okn.authoring.cases.writing import add_cases
 
 NEW = [{"term": "obo:GO_1", "label": "a, b"}]
 LINE = '{term: obo:GO_1, label: "a, b"}'

@@ -7,7 +7,7 @@ import pytest
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.table import Answer
-from pytest_okn.sparql.keys import Key
+from pytest_okn.graph.keys import Key
 from pytest_okn.util.errors import EpisodeError
 from support.project import EXACT
 from support.project import EXPAND

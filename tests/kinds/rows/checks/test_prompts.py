@@ -6,8 +6,8 @@ import pytest
 
 from pytest_okn.core.tools import Tool
 from pytest_okn.gateway.backends import Backends
+from pytest_okn.graph.names import graphs_named
 from pytest_okn.kinds.rows.checks.leaks import check_leaks
-from pytest_okn.sparql.graph_names import graphs_named
 from pytest_okn.util.errors import EpisodeError
 from support.project import EXACT
 from support.project import EXPAND

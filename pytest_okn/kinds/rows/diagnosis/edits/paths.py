@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from pytest_okn.graph.facts import is_label
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
@@ -26,7 +27,6 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.uses import names_and_strings
 from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
-from pytest_okn.sparql.facts import is_label
 
 _MOST_TERMS = 8  # to put in one term's place
 _SAME_SORT = {"class": "entity"}

@@ -1,0 +1,1 @@
+"""``pytest-okn cases``: finding values that make sound questions of a template."""

@@ -1,0 +1,148 @@
+"""From a published question to the text of its record."""
+
+import contextlib
+import json
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import yaml
+
+from pytest_okn.authoring.importing.prefixes import undeclared
+from pytest_okn.authoring.importing.prefixes import with_prefixes
+from pytest_okn.authoring.importing.question import Published
+from pytest_okn.graph.readonly import parses
+from pytest_okn.query.lexer import form_of
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Span
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import parse
+from pytest_okn.records.header import HeaderError
+from pytest_okn.records.header import split_header
+from pytest_okn.util import limits
+
+DEFAULT_LANGUAGE = "en"
+_LONGEST_NAME = 60
+_NO_BREAK_SPACE = "\xa0"  # comes with text copied from a web page, and is no space to SPARQL
+
+
+class Unfit(Exception):
+    """The question cannot be a record. The message says why."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    question: Published
+    language: str
+    wording: str
+    text: str
+
+    @property
+    def query(self) -> str:
+        """As it will be read back."""
+        return split_header(self.text)[1]
+
+    @property
+    def name(self) -> str:
+        """Safe as a file's name, but not unique. With no dot or underscore, it is no tier."""
+        id = self.question.id
+        wanted = self.question.name or (f"q{id}" if id and id.isdigit() else id)
+        name = _slug(wanted or self.wording.lower()) or "question"
+        is_default = self.language.partition("-")[0] in ("", DEFAULT_LANGUAGE)
+        return name if is_default else f"{name}-{_slug(self.language)}"
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = [f"the prefix {name}: is unknown. Declare it" for name in undeclared(self.query)]
+        if not remarks and parses(self.query) is False:
+            remarks.append("it is not standard SPARQL: it has a typo, or needs its own engine")
+        if any(group.is_service for group in parse(self.query).find_all(Group)):
+            remarks.append("it uses SERVICE, which local files and the built-in tools refuse")
+        return remarks
+
+
+def draft(question: Published, language: str, agreed_prefixes: Mapping[str, str]) -> Draft:
+    form = form_of(question.query or "")
+    if question.query and form not in ("SELECT", "ASK"):
+        what = f"a {form}, which returns no table" if form else "neither a SELECT nor an ASK"
+        raise Unfit(f"its query is {what}")
+    if question.problem or not question.query:
+        raise Unfit(question.problem or "it has no query")
+    if (wording := question.wording(language)) is None:
+        if others := sorted({each for each, _ in question.wordings}):
+            raise Unfit(f"it has no wording in {language}. --language can be: {', '.join(others)}")
+        raise Unfit("it has no question")
+    fields = {
+        "summary": wording[1].replace(_NO_BREAK_SPACE, " "),
+        "id": question.id,
+        "dataset": question.dataset,
+        "language": wording[0],
+    }
+    header = [_entry(key, value) for key, value in fields.items() if value]
+    if question.categories:
+        header.append(f"#+ category: [{', '.join(map(_item, question.categories))}]")
+    if question.is_ordered:
+        header.append("#+ ordered: true")
+    query = _below_a_header(_with_plain_spaces(question.query))
+    query = with_prefixes(query, question.prefixes, agreed_prefixes)
+    text = "\n".join([*header, "", query, ""])
+    if len(text.encode()) > limits.RECORD_BYTES:
+        raise Unfit(f"it is over a record's limit of {limits.in_mib(limits.RECORD_BYTES)}")
+    return Draft(question, *wording, text)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:_LONGEST_NAME].rstrip("-")
+
+
+def _entry(key: str, value: str) -> str:
+    """The plainest spelling that our header's reader, and any YAML parser, read as ``value``."""
+    value = value.strip()
+    if value.replace("\n", "").isprintable():
+        spelling = f"|-\n{textwrap.indent(value, '  ')}" if "\n" in value else value
+        entry = f"{key}: {spelling}"
+        lines = "\n".join(f"#+ {line}".rstrip() for line in entry.split("\n"))
+        with contextlib.suppress(HeaderError, yaml.YAMLError, RecursionError, ValueError):
+            read = split_header(lines)[0][key].text()
+            if read == value and yaml.load(entry, yaml.BaseLoader) == {key: value}:
+                return lines
+    return f"#+ {key}: {_quoted(value)}"
+
+
+def _item(value: str) -> str:
+    return value if re.fullmatch(r"\w+([ -]\w+)*", value) else _quoted(value)
+
+
+def _quoted(value: str) -> str:
+    escaped = (c if c.isprintable() and c not in '"\\' else _escape(c) for c in value)
+    return f'"{"".join(escaped)}"'
+
+
+def _escape(character: str) -> str:
+    code = ord(character)
+    return json.dumps(character)[1:-1] if code <= 0xFFFF else f"\\U{code:08x}"
+
+
+def _with_plain_spaces(query: str) -> str:
+    """Replace each no-break space outside the strings, where the graph may have one too."""
+    plain = parse(query.replace(_NO_BREAK_SPACE, " "))
+    return plain.spliced((span, query[span.start : span.end]) for span in _literals(plain))
+
+
+def _below_a_header(query: str) -> str:
+    """Return the same query, safe from a reader that drops ``#+`` lines and trims the others."""
+    tree = parse(query.replace("\r\n", "\n"))
+    texts = ((span, tree.text[span.start : span.end]) for span in _literals(tree))
+    query = tree.spliced(
+        (span, text.replace("\n", "\\n").replace("\r", "\\r"))
+        for span, text in texts
+        if re.search(r"[^\S\n]\n|\n\s*#\+|\r", text)
+    )
+    query = re.sub(r"(?m)^([ \t]*)#\+", r"\1# +", query.replace("\r", "\n"))
+    return "\n".join(line.rstrip() for line in query.strip().split("\n"))
+
+
+def _literals(tree: Tree) -> list[Span]:
+    return [term.span for term in tree.terms() if isinstance(term, Literal) and term.span]

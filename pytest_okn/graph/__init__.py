@@ -1,0 +1,1 @@
+"""Graphs: where they are, how to ask them within bounds, and facts about them."""

@@ -1,0 +1,185 @@
+"""Facts about a graph: what a label is, whether a term is in it, and how to ask in any of it.
+
+Grading, diagnosis, the checks and the built-in tools all ask here, so that they cannot disagree.
+No query here reads a whole graph, which could time out on a large endpoint.
+"""
+
+import re
+from collections.abc import Iterable
+from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pytest_okn.core.table import XSD
+from pytest_okn.core.table import Row
+from pytest_okn.core.table import Term
+from pytest_okn.graph.source import QueryError
+from pytest_okn.graph.source import RunQuery
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.nodes import RDFS
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.nodes import constant
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import Role
+from pytest_okn.util.text import digest
+
+EVERY_GRAPH = (None, Var("graph"))  # the default graph, and any named one
+
+# A predicate may name its subject if it ends in one of these words, as ex:productName does. It is
+# a label outright if nothing but one of these qualifiers comes before, as in skos:prefLabel.
+_NAME_WORDS = "label|name|title"
+_QUALIFIERS = ("", "pref", "preferred", "full", "display")
+_NAME = re.compile(rf"(?:has_?)?(?P<of>[^/#:]*?)[_-]?(?:{_NAME_WORDS})$", re.IGNORECASE)
+_SYNONYMS = "altLabel|hasExactSynonym"
+# Asked for even if a sample of the graph does not show them.
+_USUAL_NAMINGS = (
+    f"{RDFS}label",
+    "http://www.w3.org/2004/02/skos/core#prefLabel",
+    "http://www.w3.org/2004/02/skos/core#altLabel",
+    "http://www.geneontology.org/formats/oboInOwl#hasExactSynonym",
+    "http://xmlns.com/foaf/0.1/name",
+    "http://schema.org/name",
+    "https://schema.org/name",
+    "http://purl.org/dc/terms/title",
+)
+_SAMPLED_TRIPLES = 200_000
+_BATCH = 500  # values in one query
+_MOST_ROWS = 9999  # in a reply; many endpoints stop silently at 10,000
+_PLACES = {
+    "predicate": ["?s {} ?o"],
+    "class": ["?s a {}"],
+    "literal": ["?s ?p {}"],
+    "entity": ["{} ?p ?o", "?s ?p {}", "?s {} ?o"],
+}
+
+
+def what_it_names(predicate: Iri) -> str | None:
+    """Return the sort of thing that a predicate gives the name of: "product" for ex:productName.
+
+    That is empty for a label, which names whatever has it, and None if the predicate is no name.
+    """
+    if not (found := _NAME.search(predicate.value)):
+        return None
+    sort = re.sub("[_-]", "", found["of"].lower())
+    return "" if sort in _QUALIFIERS else sort
+
+
+def is_label(predicate: Iri) -> bool:
+    """Return whether a predicate names its subject, as rdfs:label and ex:fullName do."""
+    return what_it_names(predicate) == ""
+
+
+def is_synonym(predicate: Iri) -> bool:
+    """Return whether a predicate gives another name for its subject, as skos:altLabel does."""
+    return bool(re.fullmatch(_SYNONYMS, predicate.local_name))
+
+
+def may_name(variable: str) -> str:
+    """Return a SPARQL test that passes each predicate which is a name or a synonym."""
+    return f'REGEX(STR({variable}), "({_NAME_WORDS}|{_SYNONYMS})$", "i")'
+
+
+def is_text(term: Term) -> bool:
+    """Return whether a term is a string, with or without a language."""
+    return term.kind == "literal" and term.datatype in (None, XSD + "string")
+
+
+def can_be_asked_for(term: Term) -> bool:
+    """Return whether a term from a result finds itself again when it is put into a query."""
+    return is_iri(term.value) if term.kind == "iri" else is_text(term)
+
+
+def in_graphs(pattern: str, graphs: Iterable[Node | None]) -> str:
+    """Return a pattern that matches ``pattern`` in any of ``graphs``. None is the default graph."""
+    # Each pattern has a variable of its own, or two patterns would have to match in one graph.
+    names = (Var(f"g{digest(pattern)[:4]}") if isinstance(g, Var) else g for g in graphs)
+    branches = [f"GRAPH {g} {{ {pattern} }}" if g else pattern for g in dict.fromkeys(names)]
+    return f"{{ {' UNION '.join(f'{{ {each} }}' for each in branches)} }}"
+
+
+def sampled(pattern: str) -> str:
+    """Return a pattern for the first matches of one that could match a whole graph."""
+    return f"{{ SELECT * {{ {pattern} }} LIMIT {_SAMPLED_TRIPLES} }}"
+
+
+def reads_named_graphs(query: Node) -> bool:
+    """Return whether a query has a GRAPH, and so may find what the default graph lacks."""
+    return any(group.keyword == "GRAPH" for group in query.find_all(Group))
+
+
+class GraphFacts:
+    """Asks about the graphs that one query reads, or with no query, about the default graph."""
+
+    def __init__(
+        self, select: RunQuery, tree: Tree | None = None, *, in_every_graph: bool = False
+    ) -> None:
+        self.select = select
+        self._tree = tree = tree or parse("SELECT * {}")
+        self._graphs = EVERY_GRAPH if in_every_graph or reads_named_graphs(tree.root) else [None]
+
+    def anywhere(self, pattern: str) -> str:
+        """Return a pattern that matches in any of those graphs.
+
+        Not every endpoint's default graph is the union of its named ones.
+        """
+        return in_graphs(pattern, self._graphs)
+
+    def has(self, term: Node, role: Role, graphs: Iterable[Node | None] | None = None) -> bool:
+        """Return whether the data has a term in that role. An entity may be in any place."""
+        if role == "graph":  # not among the query's own FROM clauses, which hide named graphs
+            return bool(self.select(f"SELECT ?s {{ GRAPH {term} {{ ?s ?p ?o }} }} LIMIT 1").rows)
+        pattern = " UNION ".join(f"{{ {each.format(term)} }}" for each in _PLACES[role])
+        query = self._tree.asking("*", in_graphs(pattern, graphs or self._graphs))
+        return bool(self.select(f"{query} LIMIT 1").rows)
+
+    def distinct(self, variable: str, pattern: str, most: int) -> list[Term]:
+        """Return up to ``most`` of the values that a pattern gives a variable, sorted."""
+        table = self.select(f"{self._tree.asking(f'DISTINCT {variable}', pattern)} LIMIT {most}")
+        return sorted((term for row in table.rows for term in row[:1] if term), key=str)
+
+    def for_each(
+        self, variable: str, terms: Sequence[Term], columns: str, pattern: str
+    ) -> Iterator[Row]:
+        """Yield the distinct rows of a pattern with each of ``terms`` as the variable's value."""
+        for start in range(0, len(terms), _BATCH):
+            values = Values.of(Var(variable[1:]), map(constant, terms[start : start + _BATCH]))
+            query = self._tree.asking(f"DISTINCT {columns}", values, pattern)
+            table = self.select(f"{query} LIMIT {_MOST_ROWS}")
+            if " ".join(f"?{column}" for column in table.columns) != columns:
+                raise QueryError("bad-reply", "the reply has other columns than were asked for")
+            if len(table.rows) == _MOST_ROWS:
+                raise Unreadable("its values have too many labels")
+            yield from table.rows
+
+    def names_of(self, things: Sequence[Term]) -> list["Named"]:
+        """Return every literal that may be a name of one of ``things``, but no synonym."""
+        pattern = f"{self.anywhere('?thing ?naming ?label')} {ONLY_NAMES}"
+        rows = self.for_each("?thing", things, "?thing ?naming ?label", pattern)
+        found = (Named(a, Iri(b.value), c) for a, b, c in rows if a and b and c)
+        return [each for each in found if not is_synonym(each.naming)]
+
+    def namings(self) -> list[Iri]:
+        """Return the predicates that may name a thing or give its synonyms.
+
+        They are the usual ones, and those among the graph's first triples.
+        """
+        used = (Iri(term.value) for term in self.distinct("?p", sampled("?s ?p ?o"), _MOST_ROWS))
+        own = (each for each in used if is_synonym(each) or what_it_names(each) is not None)
+        return list(dict.fromkeys([*map(Iri, _USUAL_NAMINGS), *own]))
+
+
+class Named(NamedTuple):
+    """A thing, a predicate that may name it, and that name."""
+
+    thing: Term
+    naming: Iri
+    label: Term
+
+
+ONLY_NAMES = f"FILTER(isLiteral(?label) && {may_name('?naming')})"

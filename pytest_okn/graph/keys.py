@@ -1,0 +1,260 @@
+"""Answer keys: run once, and kept as sorted files that diff well, in a run or frozen."""
+
+import contextlib
+import itertools
+import json
+from collections import Counter
+from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from pathlib import PurePosixPath
+from typing import Self
+
+from pydantic import model_validator
+
+from pytest_okn.core.format_1 import LABELS
+from pytest_okn.core.format_1 import ORDER
+from pytest_okn.core.format_1 import RIVALS
+from pytest_okn.core.stored import Stored
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import parse_term
+from pytest_okn.graph.forms import Forms
+from pytest_okn.graph.forms import gap_for
+from pytest_okn.graph.labels import LabelFinder
+from pytest_okn.graph.prober import Prober
+from pytest_okn.graph.source import EndpointError
+from pytest_okn.graph.source import RunQuery
+from pytest_okn.graph.source import SparqlError
+from pytest_okn.graph.ties import find_order
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import locked
+from pytest_okn.util.files import safe_name
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.text import counted
+from pytest_okn.util.text import digest
+from pytest_okn.util.text import one_line
+
+
+class Key(Stored):
+    """What a record's or a control's query returned, where and when."""
+
+    query_hash: str
+    endpoint: str
+    date: str
+    duration_s: float
+    columns: list[str]
+    rows: list[list[str]]  # SPARQL terms
+    # The rest are for a table that answers are graded against.
+    forms: Forms | None = None
+    prefixes: dict[str, list[str]] | None = None  # the namespaces that the data's files bind
+    has_its_terms: bool | None = None  # for a key of 0 or false: the data was seen to have them
+
+    @classmethod
+    def fetch(cls, query: str, prober: Prober, *, keep_order: bool = False) -> Self:
+        """Run a query. Its rows are sorted, so that a saved key diffs well, unless told not to."""
+        probe = prober.probe(query)
+        return cls(
+            query_hash=digest(query),
+            endpoint=prober.name,
+            date=datetime.now(UTC).date().isoformat(),
+            duration_s=probe.duration_s,
+            columns=probe.columns,
+            rows=probe.rows if keep_order else sorted(probe.rows),
+        )
+
+    def with_forms(self, query: str, select: RunQuery) -> Self:
+        """Return this key with its order, ties and labels, making only the look-ups that it lacks.
+
+        A look-up that fails leaves a gap, not an error, since most scores can do without it.
+        """
+        old = self.forms or Forms()
+        order, columns, limits = old.order, old.columns, list(old.limits)
+        failures: dict[str, SparqlError] = {}
+
+        @contextlib.contextmanager
+        def looking_up(what: str) -> Iterator[None]:
+            try:
+                yield
+            except SparqlError as error:
+                failures[what] = error
+            except Unreadable as error:
+                limits.append(gap_for(what, error))
+
+        if not self.forms or old.failed(ORDER):
+            with looking_up(ORDER):
+                order = find_order(query, self.columns, self.rows, select)
+        others = list(itertools.chain(*(tie.rows for tie in order.ties), *order.other_results))
+        has_new_rows = others and order != old.order
+        if not self.forms or old.failed(LABELS) or old.failed(RIVALS) or has_new_rows:
+            # Labels that are known already stay known, if only their rivals were wanted.
+            has_labels = columns and old.failed(RIVALS) and not has_new_rows
+            with looking_up(RIVALS if has_labels else LABELS):
+                labels = LabelFinder(query, select)
+                rows = [*self.table.rows, *(tuple(map(parse_term, row)) for row in others)]
+                columns = labels.of_columns(self.columns, rows)
+                if labels.rivals_error:
+                    failures[RIVALS] = labels.rivals_error
+        forms = Forms(
+            order=order,
+            columns=columns,
+            gaps=[gap_for(*failure) for failure in failures.items()],
+            limits=limits,
+            met_outage=any(isinstance(error, EndpointError) for error in failures.values()),
+        )
+        return self.model_copy(update={"forms": forms})
+
+    @model_validator(mode="after")
+    def _holds_a_table(self) -> Self:
+        if any(len(row) != len(self.columns) for row in self.table.rows):
+            raise ValueError("a row does not fit the columns")
+        return self
+
+    @cached_property
+    def table(self) -> Table:
+        return Table(tuple(self.columns), [tuple(map(parse_term, row)) for row in self.rows])
+
+    @cached_property
+    def rows_hash(self) -> str:
+        return digest(self.rows)
+
+    def save(self, path: Path) -> None:
+        """Write JSON with one row on each line."""
+        fields = self.model_dump(exclude={"rows"}, exclude_none=True).items()
+        head = "".join(f' "{name}": {json.dumps(value)},\n' for name, value in fields)
+        rows = ",\n".join(f"  {json.dumps(row, ensure_ascii=False)}" for row in self.rows)
+        write_atomically(path, f'{{\n{head} "rows": [\n{rows}\n ]\n}}\n')
+
+
+class KeyFolder:
+    """A run's keys. Each is fetched once, by whichever process first needs it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._known: dict[Path, Key | SparqlError] = {}
+
+    def path(self, name: str, query: str) -> Path:
+        return self._folder / f"{safe_name(name)}.{digest(query)[:8]}.json"
+
+    def get(self, name: str, query: str, fetch: Callable[[], Key], *, keep_empty: bool) -> Key:
+        path = self.path(name, query)
+        if path not in self._known:
+            try:
+                self._known[path] = self._load_or_fetch(path, fetch, keep_empty)
+            except SparqlError as error:
+                self._known[path] = error
+        known = self._known[path]
+        if isinstance(known, SparqlError):
+            raise known.with_traceback(None)
+        return known
+
+    def amend(self, name: str, query: str, change: Callable[[Key], Key]) -> Key:
+        """Save a key that ``get`` has returned as ``change`` leaves it, and return that."""
+        path = self.path(name, query)
+        with self._locked(path):
+            saved = Key.load(path)  # another process may have amended it
+            key = self._known[path] = change(saved)
+            if key is not saved:
+                key.save(path)
+            return key
+
+    def _locked(self, path: Path) -> contextlib.AbstractContextManager[object]:
+        return locked(self._folder.parent / ".locks" / path.name)
+
+    def _load_or_fetch(self, path: Path, fetch: Callable[[], Key], keep_empty: bool) -> Key:
+        with self._locked(path):
+            if path.exists():
+                return Key.load(path)
+            key = fetch()
+            # An empty key stops its episodes; saved, it would stop them on every resume too.
+            if key.rows or keep_empty:
+                key.save(path)
+            return key
+
+
+FREEZE = "pytest --okn-check --okn-freeze"
+
+
+class NotFrozen(InputError):
+    """There is no frozen table for the query as it now reads."""
+
+
+class FrozenKey:
+    """The place of one ``.rq`` file's table. ``keys/`` mirrors the corpus, like ``controls/``."""
+
+    def __init__(self, root: Path, corpus: str, source_file: Path, case: str | None = None) -> None:
+        file = f"{source_file.stem}/{case}.json" if case else f"{source_file.stem}.json"
+        folder = f"{corpus}/".removeprefix("corpora/") or "."
+        self.name = str(PurePosixPath("keys", folder, file))
+        self.path = root / self.name
+        # An imported benchmark carries its own, since the import cannot know the project's root.
+        if (own := source_file.parent / "keys" / file).exists():
+            self.path, self.name = own, str(PurePosixPath(corpus, "keys", file))
+        self._of = f"{source_file.name}[{case}]" if case else source_file.name
+
+    def load(self, query: str) -> Key:
+        if not self.path.exists():
+            raise NotFrozen(f"{self._of} is not frozen: there is no {self.name}")
+        try:
+            key = Key.load(self.path)
+        except InputError as error:
+            raise NotFrozen(str(error).rstrip(".")) from error
+        if key.query_hash != digest(query):
+            raise NotFrozen(f"the query of {self._of} has changed since {self.name} was frozen")
+        return key
+
+    def holds(self, key: Key) -> bool:
+        """Whether saving ``key`` would add nothing but a new date and time, or a gap."""
+        try:
+            old = Key.load(self.path)
+        except InputError:
+            return False
+        same_source = (old.query_hash, old.endpoint) == (key.query_hash, key.endpoint)
+        if not same_source or Drift.between(old, key):
+            return False
+        if key.forms and key.forms.gaps and old.forms:
+            return True
+        return key.forms in (None, old.forms) and key.prefixes in (None, old.prefixes)
+
+
+_Rows = list[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Drift:
+    gone: _Rows
+    new: _Rows
+
+    @classmethod
+    def between(cls, old: Key, now: Key) -> Self:
+        # The columns of SELECT * may come in any order.
+        order = now.columns if sorted(old.columns) == sorted(now.columns) else old.columns
+        before, after = _rows(old, order), _rows(now, now.columns)
+        return cls(sorted((before - after).elements()), sorted((after - before).elements()))
+
+    def __bool__(self) -> bool:
+        return bool(self.gone or self.new)
+
+    def __str__(self) -> str:
+        return f"{counted(len(self.gone), 'row')} gone, {len(self.new)} new"
+
+    def lines(self, most: int) -> list[str]:
+        """The rows as a diff shows them, up to ``most`` of each sign."""
+        lines = []
+        for sign, rows in (("-", self.gone), ("+", self.new)):
+            lines += [one_line(f"{sign} {' '.join(row)}") for row in rows[:most]]
+            if len(rows) > most:
+                lines.append(f"{sign} ... and {len(rows) - most} more")
+        return lines
+
+
+def _rows(key: Key, order: list[str]) -> Counter[tuple[str, ...]]:
+    """A blank node's label is new in each result, so it is no difference."""
+    places = [key.columns.index(column) for column in order]
+    return Counter(
+        tuple("[]" if row[at].startswith("_:") else row[at] for at in places) for row in key.rows
+    )

@@ -1,0 +1,205 @@
+"""The labels of a key's IRIs, the things that its text names, and what else is like them."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from collections.abc import Sequence
+
+from pytest_okn.core.table import Row
+from pytest_okn.core.table import Term
+from pytest_okn.core.table import format_term
+from pytest_okn.graph.facts import ONLY_NAMES
+from pytest_okn.graph.facts import GraphFacts
+from pytest_okn.graph.facts import Named
+from pytest_okn.graph.facts import can_be_asked_for
+from pytest_okn.graph.facts import is_synonym
+from pytest_okn.graph.facts import is_text
+from pytest_okn.graph.facts import what_it_names
+from pytest_okn.graph.forms import ColumnForms
+from pytest_okn.graph.source import RunQuery
+from pytest_okn.graph.source import SparqlError
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.nodes import constant
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import parse
+
+_DUBLIN_CORE = "http://purl.org/dc/"
+
+_MOST_VALUES = 5000  # in a key
+_MOST_RIVALS = 2000  # divided by the column's values, since many values are harder to guess
+_MOST_TRAITS = 20
+
+
+class LabelFinder:
+    """Finds the labels of a key's values, in the graphs that the key's query reads."""
+
+    def __init__(self, query: str, select: RunQuery) -> None:
+        self._tree = parse(query)
+        self._facts = GraphFacts(select, self._tree)
+        self._labels: dict[Term, set[Term]] = defaultdict(set)
+        self._things: dict[str, set[Term]] = defaultdict(set)  # by the text of a label
+        self._types: dict[Term, set[Term]] = defaultdict(set)
+        self._namings: set[Iri] = set()
+        self.rivals_error: SparqlError | None = None  # the labels are of use without the rivals
+
+    def of_columns(self, names: Sequence[str], rows: Sequence[Row]) -> list[ColumnForms]:
+        columns = [
+            sorted({term for row in rows if (term := row[at]) and can_be_asked_for(term)}, key=str)
+            for at in range(len(names))
+        ]
+        values = sorted(set(itertools.chain(*columns)), key=str)
+        if len(values) > _MOST_VALUES:
+            raise Unreadable(f"it has more than {_MOST_VALUES:,} values")
+        self._look_up(values)
+        return [self._forms(name, column) for name, column in zip(names, columns, strict=True)]
+
+    def _look_up(self, values: Sequence[Term]) -> None:
+        own = self._facts.names_of([term for term in values if term.kind == "iri"])
+        labels = {*filter(is_text, values), *(each.label for each in own)}
+        # STR() drops a language, and a namesake may have another tag.
+        labels |= {
+            Term("literal", each.value, None, tag) for each in labels for tag in (None, "en")
+        }
+        anywhere = self._facts.anywhere
+        pattern = (
+            f"{anywhere('?thing ?naming ?label')} {ONLY_NAMES} "
+            f"OPTIONAL {{ {anywhere('?thing a ?type')} }}"
+        )
+        found = set(own)
+        for thing, naming, label, its_type in self._facts.for_each(
+            "?label", sorted(labels, key=str), "?thing ?naming ?label ?type", pattern
+        ):
+            if thing and naming and label and not is_synonym(Iri(naming.value)):
+                found.add(Named(thing, Iri(naming.value), label))
+                self._types[thing].update(filter(None, [its_type]))
+        for each in self._true_names(found):
+            self._labels[each.thing].add(each.label)
+            self._things[each.label.value].add(each.thing)
+            self._namings.add(each.naming)
+
+    def _true_names(self, found: Collection[Named]) -> list[Named]:
+        """Keep the names that do name their things.
+
+        A title does so only for a thing with no other name. Beside one, it is "Dr" or the like.
+        """
+        names = list(filter(self._is_about_itself, found))
+        titled = {
+            each.thing for each in names if _is_a_title(each) and can_be_asked_for(each.thing)
+        }
+        theirs = filter(self._is_about_itself, self._facts.names_of(sorted(titled, key=str)))
+        named = {each.thing for each in theirs if not _is_a_title(each)}
+        return [each for each in names if not (_is_a_title(each) and each.thing in named)]
+
+    def _is_about_itself(self, named: Named) -> bool:
+        """Return whether a name is its subject's own: an order's ``productName`` is not."""
+        if (of := what_it_names(named.naming)) is None:
+            return False
+        kinds = [each.value for each in self._types[named.thing]]
+        kinds.append(named.thing.value.rpartition("/")[0].removesuffix("s"))
+        return not of or any(_letters(kind).endswith(of) for kind in kinds)
+
+    def _forms(self, name: str, column: Sequence[Term]) -> ColumnForms:
+        stand_ins: dict[str, list[str]] = defaultdict(list)
+        ambiguous: dict[str, list[str]] = defaultdict(list)
+        meant = self._things_meant(name, column)
+        for value in column:
+            pairs = [(value, label) for label in self._labels.get(value, ())]
+            if value.kind == "literal":
+                things = self._things.get(value.value, set())
+                pairs = [(t, value) for t in things if len(things) == 1 or t in meant]
+            for thing, label in sorted(pairs, key=str):
+                if thing.kind == "iri":
+                    found = stand_ins if self._names_only(thing, label) else ambiguous
+                    found[format_term(value)].append(
+                        format_term(label if thing == value else thing)
+                    )
+        rivals = None
+        try:
+            rivals = None if self.rivals_error else self._rivals(column, meant)
+        except SparqlError as error:
+            self.rivals_error = error
+        except Unreadable:
+            pass  # too many to list
+        return ColumnForms(stand_ins=stand_ins, ambiguous=ambiguous, rivals=rivals)
+
+    def _names_only(self, thing: Term, label: Term) -> bool:
+        """Return whether no like thing has that label too.
+
+        Things are alike if they share a type, and one that has none may be like anything.
+        """
+        types = self._types[thing]
+        return not any(
+            not types or not self._types[other] or types & self._types[other]
+            for other in self._things[label.value] - {thing}
+        )
+
+    def _things_meant(self, name: str, column: Sequence[Term]) -> Collection[Term | None]:
+        """Return the things that a column's labels are of, by the key's own pattern.
+
+        That is asked only where a label names several things.
+        """
+        if not any(is_text(each) and len(self._things.get(each.value, ())) > 1 for each in column):
+            return ()
+        tree = self._tree.spelt_out()
+        triples = tree.root.triples if isinstance(tree.root, Select) else []
+        subject = next(
+            (t.subject for t in triples if t.object == Var(name) and not t.path[1:]), None
+        )
+        if isinstance(subject, Var):
+            query = tree.asking(f"DISTINCT {subject}", *tree.query.where.clauses)
+            return {row[0] for row in self._facts.select(query).rows}
+        return {Term("iri", subject.value)} if isinstance(subject, Iri) else ()
+
+    def _rivals(
+        self, column: Sequence[Term], meant: Collection[Term | None]
+    ) -> list[list[str]] | None:
+        """Return things like the column's with their labels, or its property's other values."""
+        if not column or (most := _MOST_RIVALS // len(column)) < len(column):
+            return None
+        own = {term for term in column if term.kind == "iri"}
+        for term in filter(is_text, column):
+            things = self._things.get(term.value, set())
+            own |= things.intersection(meant) or things
+        example = min(filter(can_be_asked_for, own), key=str, default=None)
+        patterns = self._like_thing(example) if example else self._like_text(column[0])
+        if not 0 < len(patterns) <= _MOST_TRAITS:
+            return None
+        alike = self._facts.distinct("?other", " UNION ".join(f"{{ {p} }}" for p in patterns), most)
+        if len(alike) == most:
+            return None
+        rivals = {term: [term] for term in alike if can_be_asked_for(term) and term not in own}
+        for each in self._facts.names_of([term for term in rivals if term.kind == "iri"]):
+            if each.naming in self._namings and each.thing in rivals:
+                rivals[each.thing].append(each.label)
+        return [sorted(set(map(format_term, terms))) for terms in rivals.values()]
+
+    def _like_thing(self, thing: Term) -> list[str]:
+        """Return patterns for what shares a type with a thing; or else a property or a link."""
+        anywhere, iri = self._facts.anywhere, constant(thing)
+        if types := self._traits(f"{iri} a ?trait"):
+            return [anywhere(f"?other a {each}") for each in types]
+        has = self._traits(f"{iri} ?trait ?any")
+        properties = [each for each in has if what_it_names(each) is None]
+        if not properties and (links := self._traits(f"?any ?trait {iri}")):
+            return [anywhere(f"?any {each} ?other") for each in links]
+        return [anywhere(f"?other {each} ?any") for each in properties or has]
+
+    def _like_text(self, text: Term) -> list[str]:
+        properties = self._traits(f"?any ?trait {constant(text)}")
+        return [self._facts.anywhere(f"?any {each} ?other") for each in properties]
+
+    def _traits(self, pattern: str) -> list[Iri]:
+        traits = self._facts.distinct("?trait", self._facts.anywhere(pattern), _MOST_TRAITS + 1)
+        return [Iri(each.value) for each in traits if each.kind == "iri" and can_be_asked_for(each)]
+
+
+def _is_a_title(named: Named) -> bool:
+    naming = named.naming.value
+    return naming.lower().endswith("title") and not naming.startswith(_DUBLIN_CORE)
+
+
+def _letters(text: str) -> str:
+    return re.sub("[_-]", "", text.lower())

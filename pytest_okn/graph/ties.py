@@ -1,0 +1,166 @@
+"""Which of a query's rows rank alike, and where its LIMIT cuts through them.
+
+The query runs with every column added to its ORDER BY, ascending and then descending. A tie ends
+wherever both have given the same rows so far. So the ORDER BY itself need not be understood.
+"""
+
+import itertools
+import math
+from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import format_term
+from pytest_okn.core.table import parse_term
+from pytest_okn.graph.facts import can_be_asked_for
+from pytest_okn.graph.forms import Order
+from pytest_okn.graph.forms import Rows
+from pytest_okn.graph.forms import Tie
+from pytest_okn.graph.source import RunQuery
+from pytest_okn.query.lexer import keywords
+from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import SortKey
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.nodes import constant
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import in_scopes_of
+from pytest_okn.query.tree import parse
+from pytest_okn.util.text import one_line
+
+_Row = tuple[str, ...]
+
+_LOOKS_PAST_THE_CUT = (100, 5000)  # rows; the second is for a tie that the first does not end
+_MOST_SIDES = 20  # of a sub-select's tie; the whole query runs for each
+
+
+def cut_selects(tree: Tree) -> list[Select]:
+    """Return the query and those of its sub-selects that have a LIMIT or an OFFSET."""
+    for part in tree.unread:
+        if {"LIMIT", "OFFSET"}.intersection(keywords(tree.text_of(part))):
+            raise Unreadable(f"it could not be read from `{one_line(tree.text_of(part), 80)}` on")
+    return [select for select in tree.query.find_all(Select) if select.is_cut]
+
+
+def broken_both_ways(select: Select, columns: Sequence[str]) -> list[Select]:
+    """Return a select twice: with every column added to its ORDER BY, ascending and descending."""
+    breakers = (tuple(SortKey(Var(name), way) for name in columns) for way in ("ASC", "DESC"))
+    return [replace(select, order_by=select.order_by + each) for each in breakers]
+
+
+def find_order(query: str, columns: Sequence[str], rows: Rows, run: RunQuery) -> Order:
+    """Rank the ``rows`` that ``query`` gave, and find the ties that its LIMITs cut through."""
+    tree = parse(query)
+    results = {
+        tuple(sorted(map(_plain, result))): result
+        for part in cut_selects(tree)
+        if part.is_nested and part.order_by
+        for result in _with_tie_broken(tree, part, columns, run)
+    }
+    results.pop(tuple(sorted(map(_plain, rows))), None)
+    others, whole = list(results.values()), tree.query
+    may_be_cut = whole.offset > 0 or whole.limit == len(rows)
+    if whole.is_ask or not rows or not (may_be_cut or (whole.order_by and len(rows) > 1)):
+        return Order(other_results=others)
+
+    ranks: dict[_Row, list[int]] = defaultdict(list)
+    ties, start, end = [], 0, whole.offset + len(rows)
+    for rank, group in enumerate(_groups(tree, columns, end, run)):
+        kept = min(start + len(group), end) - max(start, whole.offset)
+        start += len(group)
+        if kept > 0:
+            for row in group:
+                ranks[_plain(row)].append(rank)
+            if kept < len(group) and len(set(map(_plain, group))) > 1:
+                ties.append(Tie(rows=group, kept=kept, rank=rank))
+    try:
+        in_order = [ranks[_plain(row)].pop(0) for row in rows]
+    except IndexError:
+        raise Unreadable("it gave other rows when it was run again") from None
+    return Order(ranks=in_order if whole.order_by else [], ties=ties, other_results=others)
+
+
+def _groups(tree: Tree, columns: Sequence[str], end: int, run: RunQuery) -> list[Rows]:
+    """Return the rows in order, each tie as one group, at least as far as row ``end``."""
+    whole = tree.query
+    if not whole.order_by:  # then the engine may choose any rows
+        longer = tree.change(whole, limit=end + _LOOKS_PAST_THE_CUT[-1], offset=0)
+        return [_rows(run(longer.text), columns)]
+    for more in _LOOKS_PAST_THE_CUT:
+        from_the_top = replace(whole, limit=None if whole.limit is None else end + more, offset=0)
+        up, down = (
+            _rows(run(tree.replace(whole, each).text), columns)
+            for each in broken_both_ways(from_the_top, columns)
+        )
+        groups = list(_split_where_equal(up, down))
+        if sum(map(len, groups)) >= end:
+            return groups
+        if len(up) < end + more:
+            raise Unreadable("it gave other rows when it was run again")
+    raise Unreadable(f"more than {_LOOKS_PAST_THE_CUT[-1]:,} of its rows tie")
+
+
+def _split_where_equal(up: Rows, down: Rows) -> Iterator[Rows]:
+    balance: Counter[_Row] = Counter()
+    start = 0
+    for at, pair in enumerate(zip(up, down, strict=False), 1):
+        for row, change in zip(map(_plain, pair), (1, -1), strict=True):
+            balance[row] += change
+            if not balance[row]:
+                del balance[row]
+        if not balance:
+            yield up[start:at]
+            start = at
+
+
+def _with_tie_broken(
+    tree: Tree, part: Select, columns: Sequence[str], run: RunQuery
+) -> Iterator[Rows]:
+    """Yield the query's rows for the first and last side of a sub-select's tie, or for all."""
+    own = run(tree.alone(part))
+    first, last = (
+        _rows(run(tree.replace(part, each).text), columns)
+        for each in broken_both_ways(part, own.columns)
+    )
+    yield from (first, last)
+    is_free = part.can_run_alone and in_scopes_of(part, part) is part
+    if is_free and Counter(map(_plain, first)) != Counter(map(_plain, last)):
+        for side in _sides(tree.alone(part), own, run):
+            yield _rows(run(tree.replace(part, side).text), columns)
+
+
+def _sides(query: str, table: Table, run: RunQuery) -> Iterator[Select]:
+    """Yield, for each way to break the tie of a query that gave ``table``, a list of its rows."""
+    rows = _rows(table, table.columns)
+    order = find_order(query, table.columns, rows, run)
+    if len(order.ties) != 1:
+        return
+    (tie,) = order.ties
+    sure = [row for row, rank in zip(rows, order.ranks, strict=True) if rank != tie.rank]
+    terms = {cell: parse_term(cell) for row in sure + tie.rows for cell in row}
+    can_be_listed = (t.kind == "literal" or can_be_asked_for(t) for t in terms.values() if t)
+    if math.comb(len(tie.rows), tie.kept) > _MOST_SIDES or not all(can_be_listed):
+        return
+    nodes = {cell: constant(term) if term else None for cell, term in terms.items()}
+    names = tuple(map(Var, table.columns))
+    for chosen in itertools.combinations(tie.rows, tie.kept):
+        values = Values(names, tuple(tuple(map(nodes.get, row)) for row in [*sure, *chosen]))
+        yield Select(tuple(map(Column, names)), where=Group((values,), "WHERE"))
+
+
+def _rows(table: Table, columns: Sequence[str]) -> Rows:
+    if sorted(table.columns) != sorted(columns):
+        raise Unreadable("it gave other columns when it was run again")
+    places = [table.columns.index(column) for column in columns]
+    return [[format_term(row[at]) for at in places] for row in table.rows]
+
+
+def _plain(row: Sequence[str]) -> _Row:
+    """Return a row with its blank nodes made alike, since their labels are new in each result."""
+    return tuple("[]" if cell.startswith("_:") else cell for cell in row)

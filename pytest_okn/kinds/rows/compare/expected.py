@@ -1,0 +1,355 @@
+"""A table that counts as right, and how near an answer comes to it: strictly, or in substance."""
+
+import functools
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from dataclasses import field
+from dataclasses import replace
+from typing import NamedTuple
+from typing import TypeVar
+
+from pytest_okn.core.format_1 import LABELS
+from pytest_okn.core.format_1 import ORDER
+from pytest_okn.core.format_1 import RIVALS
+from pytest_okn.core.table import XSD
+from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Row
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import Term
+from pytest_okn.core.table import parse_term
+from pytest_okn.graph.facts import is_text
+from pytest_okn.graph.forms import ColumnForms
+from pytest_okn.graph.forms import Forms
+from pytest_okn.graph.forms import Order
+from pytest_okn.graph.forms import Tie
+from pytest_okn.kinds.rows.compare.cells import KeyColumn
+from pytest_okn.kinds.rows.compare.cells import codes_of
+from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.compare.hedging import Hedging
+from pytest_okn.kinds.rows.compare.order import in_order
+from pytest_okn.kinds.rows.compare.strict import Comparison
+from pytest_okn.kinds.rows.compare.strict import compare
+from pytest_okn.tables.numbers import exact_value
+
+T = TypeVar("T")
+
+_CHOICES = 3  # of the answer's columns, for each of the key's
+_MOST_PROJECTIONS = 24
+_SAMPLE = 300  # values, to tell which columns go together
+_FULL_IRI = re.compile(r"<?(?:https?://|urn:)\S+")
+_IRI_OR_CURIE = re.compile(r"<?[\w.+-]*(?::\S+|_\d+)")
+
+
+@dataclass(frozen=True)
+class Fit:
+    """An answer put into the key's form, and what that took."""
+
+    comparison: Comparison
+    answer: Answer
+    extra_columns: Sequence[str] = ()
+    repeats: int = 0  # the answer's repeated rows, less the key's
+    stand_ins: Sequence[tuple[str, str]] = ()  # as the answer has it, and as the key does
+    tied: Sequence[Row] = ()  # rows from the other side of a tie
+    hedge: str | None = None  # why the extra columns count against it
+
+    @property
+    def f1(self) -> float:
+        return self.comparison.f1
+
+
+class _Ranked(NamedTuple):
+    row: Row
+    rank: int
+
+
+class _Column:
+    """One of the key's columns, with the labels or IRIs that stand for its values."""
+
+    def __init__(
+        self, terms: Sequence[Term | None], others: dict[str, list[str]], tolerance: float | None
+    ) -> None:
+        self._size = len(set(terms))
+        self._own = KeyColumn(terms, tolerance=tolerance)
+        pairs = [(parse_term(each), _text_of(value)) for value in others for each in others[value]]
+        self._others = KeyColumn([term for term, _ in pairs]) if pairs else None
+        codes = self._others.codes if self._others else []
+        self._meanings: dict[int, set[str]] = {code: set() for code in codes}
+        for code, (_, value) in zip(codes, pairs, strict=True):
+            self._meanings[code].add(value)
+        self._labels = {term.value for term, _ in pairs if term and term.kind == "literal"}
+
+    def stand_ins(self, texts: Sequence[str]) -> dict[str, str]:
+        """Those of the texts that stand for one of the key's values, with that value."""
+        if not self._others:
+            return {}
+        # A count of 3 does not stand for the name of person/3.
+        texts = [text for text in texts if not text.isdecimal() or text in self._labels]
+        found = zip(texts, self._own.matches(texts), self._others.matches(texts), strict=True)
+        meanings = (
+            (text, {value for code in codes_of(other) for value in self._meanings[code]})
+            for text, own, other in found
+            if not own
+        )
+        return {text: values.pop() for text, values in meanings if len(values) == 1}
+
+    def foreign(self, texts: Sequence[str]) -> list[str]:
+        """Return those of the texts that are none of this column's values."""
+        return [t for t, match in zip(texts, self._own.matches(texts), strict=True) if not match]
+
+    def likeness(self, texts: Sequence[str]) -> float:
+        """From 0 to 1, given a column's distinct texts. A value itself outweighs its stand-in."""
+        sample = texts[:: len(texts) // _SAMPLE + 1]
+        found = sum(map(bool, self._own.matches(sample))) + 0.99 * len(self.stand_ins(sample))
+        return 2 * found * len(texts) / len(sample) / (len(texts) + self._size)
+
+
+@dataclass(frozen=True)
+class Expected:
+    table: Table
+    forms: Forms = field(default_factory=Forms)
+    tolerance: float | None = None
+    is_ordered: bool = False
+    asked: str = ""  # the question and the query
+    is_generous: bool = False  # for explaining, not grading: it takes hedges and ambiguous labels
+    is_cut: bool = True  # whether its query has a LIMIT or an OFFSET, which may cut a tie
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        rows = self.table.rows
+        cell = rows[0][0] if len(rows) == len(self.table.columns) == 1 else None
+        return cell is not None and cell.datatype == XSD + "boolean"
+
+    def strict(self, answer: Answer) -> Comparison:
+        return self._compare(self.table, self.forms.order.ranks, answer)
+
+    def is_reordered(self, answer: Answer) -> bool:
+        """Whether it has the key's rows, in another order."""
+        ranks = self.forms.order.ranks
+        if len(answer.rows) != len(ranks) or len(set(ranks)) < 2:
+            return False
+        comparison = compare(self.table, answer, tolerance=self.tolerance)
+        return (
+            comparison.f1 == 1 > in_order(self.table, ranks, answer, comparison, self.tolerance).f1
+        )
+
+    def lenient(self, answer: Answer, strict: Comparison | None = None) -> Fit:
+        """The best that the answer does in any of the key's forms, and never less than strict."""
+        best = Fit(strict or self.strict(answer), answer)
+        if best.f1 == 1 or not (answer.rows and self.table.rows) or self._is_settled(answer):
+            return best
+        for kept in itertools.islice(self._projections(answer), _MOST_PROJECTIONS):
+            reason = self._hedging.reason(answer, kept) if len(kept) < len(answer.columns) else None
+            if reason and not self.is_generous:
+                continue
+            for fit in self._fits(answer, kept):
+                if fit.f1 > best.f1:
+                    best = replace(fit, hedge=reason)
+                if best.f1 == 1:
+                    return best
+        return best
+
+    def why_unknown(self, answer: Answer, lenient: Comparison) -> str | None:
+        """Return the missing look-up that could have changed the lenient score, if there is one."""
+        forms, more_columns = self.forms, len(answer.columns) - len(self.table.columns)
+        if not (forms.gaps or forms.limits) or not answer.rows or more_columns < 0:
+            return None
+        if self.is_cut and lenient.extra and (gap := forms.unknown(ORDER)):
+            return gap
+        terms = {term for row in self._possible_rows for term in row if term}
+        has_iris, has_text = any(t.kind == "iri" for t in terms), any(map(is_text, terms))
+        if not (has_iris or has_text):
+            return None
+        cells = list(set(texts_of(itertools.chain(*answer.rows))) - {""})
+        for column in self._columns:
+            cells = column.foreign(cells)
+        may_hedge = more_columns and any(exact_value(cell) is None for cell in cells)
+        if may_hedge and (gap := forms.failed(LABELS) or forms.failed(RIVALS)):
+            return gap
+        may_be_a_label = has_iris and not all(map(_FULL_IRI.fullmatch, cells))
+        # Any one word may be an IRI's local name. Only another try could show that.
+        is_iri = re.compile(r"\S+") if forms.failed(LABELS) else _IRI_OR_CURIE
+        may_be_an_iri = has_text and any(map(is_iri.fullmatch, cells))
+        is_needed = lenient.f1 < 1 and (may_be_a_label or may_be_an_iri)
+        return forms.unknown(LABELS) if is_needed else None
+
+    @functools.cached_property
+    def terms(self) -> list[set[Term]]:
+        """For each column, all that it may hold: its own values, a tie's, and their stand-ins."""
+        columns = []
+        for at, forms in enumerate(self._column_forms):
+            stand_ins = map(parse_term, itertools.chain(*forms.stand_ins.values()))
+            columns.append(set(filter(None, [*(r[at] for r in self._possible_rows), *stand_ins])))
+        return columns
+
+    def likeness(self, answer: Answer) -> list[list[float]]:
+        """For each of the key's columns, how like it each of the answer's is."""
+        columns = [list(dict.fromkeys(texts_of(each))) for each in zip(*answer.rows, strict=True)]
+        return [[own.likeness(texts) for texts in columns] for own in self._columns]
+
+    def only(self, columns: Sequence[int]) -> "Expected":
+        """As if the question had asked for these columns alone."""
+
+        def cut(rows: Sequence[Sequence[T]]) -> list[list[T]]:
+            return [[row[at] for at in columns] for row in rows]
+
+        order = self.forms.order
+        order = Order(
+            ranks=order.ranks,
+            ties=[tie.model_copy(update={"rows": cut(tie.rows)}) for tie in order.ties],
+            other_results=list(map(cut, order.other_results)),
+        )
+        names = tuple(self.table.columns[at] for at in columns)
+        return replace(
+            self,
+            table=Table(names, list(map(tuple, cut(self.table.rows)))),
+            forms=Forms(order=order, columns=[self._column_forms[at] for at in columns]),
+        )
+
+    def _compare(self, key: Table, ranks: Sequence[int], answer: Answer) -> Comparison:
+        comparison = compare(key, answer, tolerance=self.tolerance)
+        return in_order(key, ranks if self.is_ordered else (), answer, comparison, self.tolerance)
+
+    def _is_settled(self, answer: Answer) -> bool:
+        """Whether no other form could change the strict score."""
+        width, order = len(self.table.columns), self.forms.order
+        if self.is_yes_or_no:  # a row that happens to hold a 1 is no yes
+            words = {text.lower() for text in texts_of(answer.rows[0])}
+            return len(answer.rows) > 1 or not words & {"true", "false", "yes", "no"}
+        if len(answer.columns) != width:
+            return len(answer.columns) < width
+        return not (
+            order.ties
+            or order.other_results
+            or any(each.stand_ins or each.ambiguous for each in self.forms.columns)
+            or len(set(map(tuple, answer.rows))) < len(answer.rows)
+            or len(set(map(_values, self.table.rows))) < len(self.table.rows)
+        )
+
+    def _projections(self, answer: Answer) -> Iterator[tuple[int, ...]]:
+        """For each of the key's columns, one of the answer's. The likeliest come first."""
+        choices = [
+            sorted((at for at, each in enumerate(row) if each), key=lambda at: -row[at])
+            for row in self.likeness(answer)
+        ]
+        greedy: list[int] = []
+        for options in choices:
+            greedy += [at for at in options if at not in greedy][:1]
+        with_one_changed = (
+            (*greedy[:place], at, *greedy[place + 1 :])
+            for place, options in enumerate(choices)
+            for at in options
+        )
+        likely = itertools.product(*(options[:_CHOICES] for options in choices))
+        combinations = itertools.islice(likely, 100 * _MOST_PROJECTIONS)
+        for kept in dict.fromkeys([tuple(greedy), *with_one_changed, *combinations]):
+            if len(set(kept)) == len(kept) == len(choices):
+                yield kept
+
+    def _fits(self, answer: Answer, kept: Sequence[int]) -> Iterator[Fit]:
+        cells = []
+        stand_ins: dict[str, str] = {}
+        for column, at in zip(self._columns, kept, strict=True):
+            texts = texts_of(row[at] for row in answer.rows)
+            meant = column.stand_ins(list(dict.fromkeys(texts)))
+            cells.append([meant.get(text, text) for text in texts])
+            stand_ins |= meant
+        names, own = [answer.columns[at] for at in kept], set(self.table.rows)
+        every_row = list(zip(*cells, strict=True))
+        distinct = list(dict.fromkeys(every_row))
+        own_repeats = len(self._ranked) - len(_without_repeats(self._ranked))
+        repeats = len(every_row) - len(distinct) - own_repeats
+        # Rows that differ in the key may look alike in the answer, as rounded numbers do.
+        keeps_repeats = len(distinct) < len(every_row) == len(self._ranked)
+        for rows in [distinct, every_row] if keeps_repeats else [distinct]:
+            plain = Answer.model_construct(columns=names, rows=list(map(list, rows)))
+            for side in self._sides(plain):
+                ranked = _without_repeats(side) if rows is distinct else side
+                table = Table(self.table.columns, [each.row for each in ranked])
+                yield Fit(
+                    self._compare(table, [each.rank for each in ranked], plain),
+                    plain,
+                    extra_columns=[n for at, n in enumerate(answer.columns) if at not in kept],
+                    repeats=repeats if rows is distinct else 0,
+                    stand_ins=list(stand_ins.items()),
+                    tied=[row for row in table.rows if row not in own],
+                )
+
+    def _sides(self, answer: Answer) -> Iterator[list[_Ranked]]:
+        """The key's rows; then with each tie broken as the answer breaks it."""
+        ranked, order = self._ranked, self.forms.order
+        yield ranked
+        if order.ties:
+            for tie in order.ties:
+                ranked = self._with_tie_broken(ranked, tie, answer)
+            yield ranked
+        for result in order.other_results:
+            yield [_Ranked(row, place) for place, row in enumerate(_parsed(result))]
+
+    def _with_tie_broken(self, ranked: list[_Ranked], tie: Tie, answer: Answer) -> list[_Ranked]:
+        sure = [each for each in ranked if each.rank != tie.rank]
+        own = [each.row for each in ranked if each.rank == tie.rank]
+        # A row that is both sure and tied takes a place in the tie only if no other row wants it.
+        taken, pool = {each.row for each in sure}, _parsed(tie.rows)
+        table = Table(self.table.columns, pool)
+        given = [pool[at] for at in compare(table, answer, tolerance=self.tolerance).pairs]
+        given.sort(key=lambda row: (row in taken, row not in own))
+        # The answer's repeats may have been dropped.
+        wanted = set(given)
+        repeated = Counter(row for row in pool if row in wanted) - Counter(given)
+        chosen = [*given, *repeated.elements(), *(row for row in own if row not in wanted)]
+        return [*sure, *(_Ranked(row, tie.rank) for row in chosen[: len(own)])]
+
+    @functools.cached_property
+    def _ranked(self) -> list[_Ranked]:
+        ranks = self.forms.order.ranks or [0] * len(self.table.rows)
+        return list(map(_Ranked, self.table.rows, ranks))
+
+    @property
+    def _column_forms(self) -> list[ColumnForms]:
+        return self.forms.columns or [ColumnForms()] * len(self.table.columns)
+
+    @functools.cached_property
+    def _possible_rows(self) -> list[Row]:
+        order = self.forms.order
+        others = itertools.chain(*(tie.rows for tie in order.ties), *order.other_results)
+        return [*self.table.rows, *_parsed(list(others))]
+
+    @functools.cached_property
+    def _columns(self) -> list[_Column]:
+        return [
+            _Column(
+                [row[at] for row in self._possible_rows],
+                forms.ambiguous | forms.stand_ins if self.is_generous else forms.stand_ins,
+                self.tolerance,
+            )
+            for at, forms in enumerate(self._column_forms)
+        ]
+
+    @functools.cached_property
+    def _hedging(self) -> Hedging:
+        return Hedging(self._possible_rows, self._column_forms, self.tolerance, self.asked)
+
+
+def _without_repeats(ranked: Sequence[_Ranked]) -> list[_Ranked]:
+    """Each row at its first rank. An answer cannot tell ``"Rom"@de`` from ``"Rom"@sv``."""
+    first: dict[tuple[str, ...], _Ranked] = {}
+    for each in sorted(ranked, key=lambda each: each.rank):
+        first.setdefault(_values(each.row), each)
+    return list(first.values())
+
+
+def _values(row: Row) -> tuple[str, ...]:
+    return tuple([term.value if term else "" for term in row])
+
+
+def _text_of(stored: str) -> str:
+    term = parse_term(stored)
+    return term.value if term else ""
+
+
+def _parsed(rows: Sequence[Sequence[str]]) -> list[Row]:
+    return [tuple(map(parse_term, row)) for row in rows]

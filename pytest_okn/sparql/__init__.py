@@ -1,1 +1,0 @@
-"""One interface to SPARQL, remote or embedded."""
