@@ -13,6 +13,7 @@ import pytest_timeout
 
 from pytest_okn.adapter.collect import RecordItem
 from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.harness import NotRun
@@ -27,7 +28,7 @@ from pytest_okn.util.text import one_line
 from pytest_okn.util.text import printable
 
 
-class Miss(Exception):
+class EpisodeMissed(Exception):
     """The agent did not get it right. Only this is ever excused by an xfail."""
 
 
@@ -52,7 +53,7 @@ class EpisodeItem(RecordItem):
         self.add_marker(pytest.mark.okn(**facets, kind=record.kind))
         self.add_marker(_NO_WHOLE_ITEM_TIMEOUT)
         name = model.removeprefix(PREFIX)
-        self.is_planned = not model.startswith(PREFIX) or question.baseline(name) is not None
+        self.is_planned = not names_a_baseline(model) or question.baseline(name) is not None
         if not self.is_planned:
             self.add_marker(pytest.mark.skip(reason=f"{record.name} has no control {name}"))
 
@@ -78,7 +79,7 @@ class EpisodeItem(RecordItem):
         message = "\n".join([result.message or result.verdict, *notes])
         message += "".join(f"\nupstream fault in {one_line(str(fault))}" for fault in met[:3])
         if met and mode == "fail":
-            raise Miss(message)
+            raise EpisodeMissed(message)
         if result.upstream and result.verdict in ("correct", "upstream"):
             fault = one_line(str(result.upstream[0]))
             is_declared = len(met) < len(result.upstream)
@@ -86,12 +87,12 @@ class EpisodeItem(RecordItem):
             if result.verdict == "upstream":
                 reason = f"upstream fault: {fault}"
             if result.verdict == "upstream" or is_declared or mode == "xfail-strict":
-                self.add_marker(pytest.mark.xfail(strict=True, raises=Miss, reason=reason))
+                self.add_marker(pytest.mark.xfail(strict=True, raises=EpisodeMissed, reason=reason))
         if result.verdict != "correct":
-            raise Miss(message)
+            raise EpisodeMissed(message)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        if isinstance(excinfo.value, Miss):
+        if isinstance(excinfo.value, EpisodeMissed):
             return printable(str(excinfo.value))
         return super().repr_failure(excinfo, style)
 

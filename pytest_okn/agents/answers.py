@@ -16,7 +16,7 @@ from pytest_okn.agents.queries import hand_in_result
 from pytest_okn.core.question_info import QuestionInfo
 from pytest_okn.core.table import Answer
 from pytest_okn.tables.entries import QUERY_FIELDS
-from pytest_okn.tables.entries import Entry
+from pytest_okn.tables.entries import FileEntry
 from pytest_okn.tables.entries import read_entries
 from pytest_okn.tables.json_tables import table_of_json
 from pytest_okn.tables.json_tables import table_of_rows
@@ -32,7 +32,7 @@ _REPLY_FIELDS = {*QUERY_FIELDS, "answers", "answer", "table", "rows"}
 
 
 @dataclass(frozen=True)
-class Reply:
+class SavedReply:
     place: str = field(repr=False)  # so a file that has only moved has the same digest
     id: str | None
     dataset: str | None
@@ -63,7 +63,9 @@ class Answers:
         self._path = path
         whole, entries = read_entries(path)
         about = whole.get("dataset") if whole else None
-        self._dataset = Entry.at(str(path), about).text("id") if isinstance(about, dict) else None
+        self._dataset = (
+            FileEntry.at(str(path), about).text("id") if isinstance(about, dict) else None
+        )
         if not any(_REPLY_FIELDS & entry.fields.keys() for entry in entries):
             raise InputError(
                 f"{path} holds no reply. Give each a `query`, or `columns` and `rows`."
@@ -71,8 +73,8 @@ class Answers:
         has_results = any(entry.get("answers") for entry in entries)
         self.replies = [_reply(entry, has_results) for entry in entries]
         self.has_queries = any(isinstance(reply.content, str) for reply in self.replies)
-        self._by_id: dict[str, list[Reply]] = defaultdict(list)
-        self._by_wording: dict[str, list[Reply]] = defaultdict(list)
+        self._by_id: dict[str, list[SavedReply]] = defaultdict(list)
+        self._by_wording: dict[str, list[SavedReply]] = defaultdict(list)
         for reply in self.replies:
             self._by_id[_plain_id(reply.id or "")].append(reply)
             for wording in reply.wordings:
@@ -92,7 +94,7 @@ class Answers:
         else:
             gateway.call("submit_answer", reply.content.model_dump())
 
-    def reply_to(self, question: QuestionInfo) -> Reply | None:
+    def reply_to(self, question: QuestionInfo) -> SavedReply | None:
         """By id, or else by wording. A record with no id goes by its name, a case by name[case]."""
         name = question.id or question.record
         same_id = self._by_id[_plain_id(f"{name}[{question.case}]" if question.case else name)]
@@ -153,7 +155,7 @@ class Answers:
             )
         return warnings
 
-    def _shares_only_ids(self, pairs: Sequence[tuple[QuestionInfo, Reply]]) -> bool:
+    def _shares_only_ids(self, pairs: Sequence[tuple[QuestionInfo, SavedReply]]) -> bool:
         """Most benchmarks count from 1. A translation shares no wording either, but every id."""
         if any(not reply.rewords(asked) or reply.resembles(asked) for asked, reply in pairs):
             return False
@@ -173,7 +175,7 @@ def answers_model(name: str) -> Model:
     return Model(name, agent, None, priced=True, identity={"agent": "answers", "replies": identity})
 
 
-def _reply(entry: Entry, others_have_results: bool) -> Reply:
+def _reply(entry: FileEntry, others_have_results: bool) -> SavedReply:
     # Beside QALD results, none says that the query found nothing, not that it is yet to be run.
     has_run = others_have_results and "answers" in entry.fields
     qname = _QNAME.fullmatch(entry.text("qname") or "")
@@ -181,7 +183,7 @@ def _reply(entry: Entry, others_have_results: bool) -> Reply:
     if qname and (uri := entry.text("uri")):
         # The challenge's client wrote the uri. The dataset is only what the system echoed.
         dataset = uri.removesuffix(f"{qname['id']}-{qname['language']}")
-    reply = Reply(
+    reply = SavedReply(
         place=entry.place,
         id=entry.id or (qname["id"] if qname else None),
         dataset=dataset,
@@ -194,7 +196,7 @@ def _reply(entry: Entry, others_have_results: bool) -> Reply:
     return reply
 
 
-def _table(entry: Entry) -> Answer | None:
+def _table(entry: FileEntry) -> Answer | None:
     """A table outranks a query: it is what the system got, and it needs no endpoint."""
     try:
         if entry.fields.get("rows") is not None:

@@ -32,3 +32,8 @@ class ReplyBaseline:
     def run(self, task: Task, log: Log) -> None:
         log.cost_usd, log.cost_complete = 0.0, True
         log.final_message = self.reply
+
+
+def names_a_baseline(model: str) -> bool:
+    """Return whether a model's name stands for a fixed rule, such as ``baseline:key``."""
+    return model.startswith(PREFIX)

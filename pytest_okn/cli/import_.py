@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_okn.authoring.importing.drafts import DEFAULT_LANGUAGE
 from pytest_okn.authoring.importing.drafts import Draft
-from pytest_okn.authoring.importing.drafts import Unfit
+from pytest_okn.authoring.importing.drafts import NotARecord
 from pytest_okn.authoring.importing.drafts import draft
 from pytest_okn.authoring.importing.folder import Folder
 from pytest_okn.authoring.importing.prefixes import agreed_prefixes
@@ -71,8 +71,8 @@ def _drafts(questions: list[Published], language: str) -> tuple[list[Draft], lis
         try:
             made = draft(question, language, agreed)
             if drafts.setdefault(made.text, made) is not made:
-                raise Unfit("it repeats an earlier one")
-        except Unfit as reason:
+                raise NotARecord("it repeats an earlier one")
+        except NotARecord as reason:
             skipped.append((str(reason), question.label))
     return list(drafts.values()), skipped
 

@@ -11,8 +11,8 @@ from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.dialects import DIALECTS
-from pytest_okn.gateway.reading import Failure
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallFailure
+from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.reading import agent_fault
 from pytest_okn.gateway.reading import upstream_fault
 from pytest_okn.graph.evidence import DOUBTFUL_KINDS
@@ -55,7 +55,7 @@ _AFTERWORD = re.compile("|".join(each for dialect in DIALECTS for each in dialec
 def classify(call: ToolCall) -> Fault | None:
     """The call's fault, or None if it was fine. Of several, an upstream one comes first."""
     fault = call.result.fault or max(
-        _faults(Reading(call)), key=lambda fault: fault.party == "upstream", default=None
+        _faults(CallReading(call)), key=lambda fault: fault.party == "upstream", default=None
     )
     if fault is None:
         return None
@@ -70,13 +70,13 @@ def doubtful_fault(call: ToolCall) -> Fault | None:
     fault = classify(call)
     if fault and fault.kind == "bad-query" and not call.result.fault:
         # Our parser's opinion is no proof: the endpoint may have prefixes and syntax of its own.
-        failure = Reading(call).failure
+        failure = CallReading(call).failure
         if failure and _kind_by_wording(_complaint(failure)) is None:
             return fault
     return fault if fault and fault.kind in DOUBTFUL_KINDS else None
 
 
-def _faults(reading: Reading) -> Iterator[Fault]:
+def _faults(reading: CallReading) -> Iterator[Fault]:
     if reading.failure:
         yield _explain(reading.failure, reading)
         return
@@ -85,7 +85,7 @@ def _faults(reading: Reading) -> Iterator[Fault]:
         yield from dialect.faults(reading)
 
 
-def _explain(failure: Failure, reading: Reading) -> Fault:
+def _explain(failure: CallFailure, reading: CallReading) -> Fault:
     message = _complaint(failure)
     kind = _kind_by_wording(message)
     if kind == "rate-limited" and reading.call.duration_s >= _SLOW_REFUSAL_S:
@@ -102,7 +102,7 @@ def _explain(failure: Failure, reading: Reading) -> Fault:
     return upstream_fault(kind, message) if kind in OUTAGE_KINDS else agent_fault(kind, message)
 
 
-def _complaint(failure: Failure) -> str:
+def _complaint(failure: CallFailure) -> str:
     return _AFTERWORD.split(failure.message[:_SEARCHED_LENGTH])[0]
 
 

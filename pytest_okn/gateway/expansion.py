@@ -11,7 +11,7 @@ from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.dialects import DIALECTS
 from pytest_okn.gateway.dialects import queries_in
 from pytest_okn.gateway.dialects import table_in
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.tree import parse
@@ -26,14 +26,14 @@ def who_expanded(
 ) -> Literal["agent", "server", "none"]:
     """``agent`` outranks ``server``, unless the answer ignores what the agent fetched."""
     lookups = (call for call in calls if call.tool != SUBMIT_ANSWER.name)
-    readings = (Reading(call) for call in lookups if not call.result.is_error)
+    readings = (CallReading(call) for call in lookups if not call.result.is_error)
     worked = [reading for reading in readings if not reading.failure]
     if any(map(_asks_for_expansion, worked)) and (not answer or _rests_on_it(answer, worked)):
         return "agent"
     return "server" if any(dialect.server_expanded(worked) for dialect in DIALECTS) else "none"
 
 
-def _asks_for_expansion(reading: Reading) -> bool:
+def _asks_for_expansion(reading: CallReading) -> bool:
     if reading.call.tool == "get_descendants":
         return reading.call.sent.get("direction") != "ancestors"
     if any(dialect.asks_for_expansion(reading) for dialect in DIALECTS):
@@ -44,7 +44,7 @@ def _asks_for_expansion(reading: Reading) -> bool:
     )
 
 
-def _rests_on_it(answer: Answer, readings: Sequence[Reading]) -> bool:
+def _rests_on_it(answer: Answer, readings: Sequence[CallReading]) -> bool:
     """Whether the answer came from a call that expanded, or that was given what one returned."""
     tables = list(map(table_in, readings))
     copied = [at for at, table in enumerate(tables) if table and table.rows == answer.rows]
@@ -69,7 +69,7 @@ def _rests_on_it(answer: Answer, readings: Sequence[Reading]) -> bool:
     return bool(given & fetched - elsewhere) if given & (fetched | elsewhere) else follows[-1]
 
 
-def _sent(reading: Reading) -> Iterator[str]:
+def _sent(reading: CallReading) -> Iterator[str]:
     """The terms and strings in the call's queries, or else its arguments."""
     for query in (queries := queries_in(reading)):
         yield from (each.value for each in names_and_strings(parse(query).root))

@@ -14,7 +14,7 @@ from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.blame import doubtful_fault
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.dialects import queries_in
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallReading
 from pytest_okn.graph import evidence
 from pytest_okn.graph.source import Remote
 from pytest_okn.util import limits
@@ -80,7 +80,7 @@ class Inquiry:
         """None if the call ran no query, or no call is known that ought to work."""
         if self._is_builtin:
             return "query", {"sparql": evidence.TRIVIAL_QUERY}
-        reading = Reading(call)
+        reading = CallReading(call)
         if reading.query_argument is None or not queries_in(reading):
             return None
         # The agent's other arguments, such as a graph's name, may be what was wrong.

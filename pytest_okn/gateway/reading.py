@@ -46,12 +46,12 @@ _SHOWN_OF_ALL = re.compile(
 )
 
 
-class Failure(NamedTuple):
+class CallFailure(NamedTuple):
     message: str
     query: str | None = None  # as the server got it
 
 
-class Reading:
+class CallReading:
     """A call, with its payload parsed once."""
 
     def __init__(self, call: ToolCall) -> None:
@@ -62,17 +62,17 @@ class Reading:
         self.query: str | None = call.sent[self.query_argument] if self.query_argument else None
 
     @cached_property
-    def failure(self) -> Failure | None:
+    def failure(self) -> CallFailure | None:
         """Why the call as a whole gave nothing, whether or not the server set ``isError``."""
         result = self.call.result
         if error := _error_in(self.payload):
-            return Failure(error, self.query)
+            return CallFailure(error, self.query)
         if result.is_error:
-            return Failure(result.text or "The tool failed, and gave no reason.", self.query)
+            return CallFailure(result.text or "The tool failed, and gave no reason.", self.query)
         if any(map(is_cut_off, (self.payload, *result.texts))):
-            return Failure(CUT_OFF_REPLY, self.query)
+            return CallFailure(CUT_OFF_REPLY, self.query)
         reason = next(filter(None, map(self._trouble_in, self._parts())), None)
-        return Failure(reason, self.query) if reason and not self.table else None
+        return CallFailure(reason, self.query) if reason and not self.table else None
 
     @cached_property
     def table(self) -> Answer | None:

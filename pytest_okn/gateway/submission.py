@@ -9,7 +9,7 @@ from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.dialects import has_failed
 from pytest_okn.gateway.dialects import table_in
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallReading
 from pytest_okn.tables.json_tables import table_of_rows
 from pytest_okn.tables.json_tables import unquoted
 from pytest_okn.tables.shape import NotATable
@@ -70,7 +70,7 @@ def _latest_table(calls: Sequence[ToolCall]) -> Answer:
     latest = next((call for call in reversed(calls) if call.tool != SUBMIT_ANSWER.name), None)
     if latest is None:
         raise BadSubmission("no tool has been called yet.")
-    reading = Reading(latest)
+    reading = CallReading(latest)
     if has_failed(reading):
         raise BadSubmission(f"your latest call, to {latest.tool}, returned an error.")
     if reading.is_truncated:

@@ -13,7 +13,7 @@ from pydantic import StringConstraints
 
 from pytest_okn.data import AUTHORITIES
 from pytest_okn.records.toml import ExistingPath
-from pytest_okn.records.toml import Section
+from pytest_okn.records.toml import TomlTable
 from pytest_okn.records.toml import read_toml
 
 OBO = "http://purl.obolibrary.org/obo/"
@@ -36,14 +36,14 @@ Spellings = Annotated[
 ]
 
 
-class NodeKind(Section):
+class NodeKind(TomlTable):
     """The nodes that stand for a placeholder."""
 
     type: str | None = None  # their class
     under: str | None = None  # the authority's branch that they come from
 
 
-class AuthoritySpec(Section):
+class AuthoritySpec(TomlTable):
     file: ExistingPath
     format: Format | None = None  # by default, from the file's name
     title: str = ""
@@ -56,7 +56,7 @@ class AuthoritySpec(Section):
     ontology: bool = True  # False for a schema, or for a list of only part of its namespace
 
 
-class _Shipped(Section):
+class _Shipped(TomlTable):
     authorities: dict[Name, AuthoritySpec]
 
 

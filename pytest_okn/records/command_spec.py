@@ -11,10 +11,10 @@ from pydantic import ValidationInfo
 from pydantic import field_validator
 
 from pytest_okn.records.model_specs import ModelSpec
-from pytest_okn.records.toml import Section
+from pytest_okn.records.toml import TomlTable
 
 
-class CommandSpec(Section):
+class CommandSpec(TomlTable):
     agent: Literal["command"]
     command: list[str] = Field(min_length=1)
     env: list[str] = []  # the variables that it inherits

@@ -11,12 +11,12 @@ from pydantic import model_validator
 
 from pytest_okn.core.format_1 import as_first_stored
 from pytest_okn.records.toml import ResolvedPath
-from pytest_okn.records.toml import Section
+from pytest_okn.records.toml import TomlTable
 from pytest_okn.records.values import Seconds
 from pytest_okn.records.values import Url
 
 
-class SparqlSpec(Section):
+class SparqlSpec(TomlTable):
     """Where keys run. With neither ``endpoint`` nor ``data``, on the embedded federation."""
 
     endpoint: Url | None = None
@@ -38,7 +38,7 @@ class SparqlSpec(Section):
         return self
 
 
-class ServerSpec(Section):
+class ServerSpec(TomlTable):
     """The MCP server under test."""
 
     url: Url | None = None
@@ -62,7 +62,7 @@ class ServerSpec(Section):
         return self
 
 
-class Toolset(Section):
+class Toolset(TomlTable):
     withhold: list[str] = []
     only: list[str] = []  # withhold all others, whichever a server's next build adds
     pin: dict[str, dict[str, Any]] = {}

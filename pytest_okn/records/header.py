@@ -27,7 +27,7 @@ class HeaderError(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
+class HeaderEntry:
     """One key's value as written: the rest of its line, and the lines below."""
 
     key: str
@@ -79,7 +79,7 @@ class Entry:
                 )
 
 
-def split_header(text: str) -> tuple[dict[str, Entry], str]:
+def split_header(text: str) -> tuple[dict[str, HeaderEntry], str]:
     """The header's entries by lower-case key, and the query without them."""
     header: list[str | None] = []
     query = []
@@ -93,10 +93,10 @@ def split_header(text: str) -> tuple[dict[str, Entry], str]:
     return _entries(header), "\n".join(query).strip()
 
 
-def _entries(lines: list[str | None]) -> dict[str, Entry]:
+def _entries(lines: list[str | None]) -> dict[str, HeaderEntry]:
     """None stands for a line of the query, after which ``#+ 1`` continues no entry."""
-    entries: dict[str, Entry] = {}
-    current: Entry | None = None
+    entries: dict[str, HeaderEntry] = {}
+    current: HeaderEntry | None = None
     margin = 1
     for line in lines:
         if line is None:
@@ -106,7 +106,7 @@ def _entries(lines: list[str | None]) -> dict[str, Entry]:
         match = _KEY.fullmatch(line.lstrip())
         if match and (current is None or indent <= margin):
             margin = max(margin, indent)
-            current = Entry(match[1].lower(), match[2].strip(), [])
+            current = HeaderEntry(match[1].lower(), match[2].strip(), [])
             if entries.setdefault(current.key, current) is not current:
                 raise HeaderError(f"`#+ {current.key}:` is given twice. Keep one.")
         elif current:

@@ -8,12 +8,12 @@ from pydantic import Field
 from pydantic import PositiveInt
 from pydantic import model_validator
 
-from pytest_okn.records.toml import Section
+from pytest_okn.records.toml import TomlTable
 from pytest_okn.records.values import Dollars
 from pytest_okn.records.values import Url
 
 
-class _TokenPrices(Section):
+class _TokenPrices(TomlTable):
     """Dollars per million tokens."""
 
     input: Dollars
@@ -32,7 +32,7 @@ class Price(_TokenPrices):
     tiers: list[PriceTier] | None = None  # None leaves open whether a long prompt costs more
 
 
-class ModelSpec(Section):
+class ModelSpec(TomlTable):
     agent: Literal["claude", "openai"]
     id: str
     effort: str | None = None

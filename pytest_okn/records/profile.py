@@ -15,7 +15,7 @@ from pytest_okn.records.graph_specs import ServerSpec
 from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.records.toml import ExistingPath
-from pytest_okn.records.toml import Section
+from pytest_okn.records.toml import TomlTable
 from pytest_okn.records.toml import read_toml
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import suggest
@@ -23,7 +23,7 @@ from pytest_okn.util.files import read_text
 from pytest_okn.util.secrets import remember_environment
 
 
-class PromptSpec(Section):
+class PromptSpec(TomlTable):
     """A system prompt, which takes the place of the built-in one."""
 
     system: str | None = Field(None, min_length=1)
@@ -36,7 +36,7 @@ class PromptSpec(Section):
         return self
 
 
-class Profile(Section):
+class Profile(TomlTable):
     corpora: list[ExistingPath] = []
     controls: ExistingPath | None = None
     sparql: SparqlSpec = SparqlSpec()

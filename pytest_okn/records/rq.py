@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_okn.records.header import Entry
+from pytest_okn.records.header import HeaderEntry
 from pytest_okn.records.header import HeaderError
 from pytest_okn.records.header import split_header
 from pytest_okn.records.toml import explain
@@ -21,7 +21,7 @@ from pytest_okn.util.files import read_text
 class RqFile:
     """Each getter takes its key out of ``header``, so what remains is unknown."""
 
-    header: dict[str, Entry]
+    header: dict[str, HeaderEntry]
     query: str
 
     def text(self, key: str) -> str | None:

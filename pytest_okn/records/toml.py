@@ -18,7 +18,7 @@ from pytest_okn.util.errors import suggest
 from pytest_okn.util.files import read_text
 
 
-class Section(Frozen):
+class TomlTable(Frozen):
     """A TOML table. Its keys may be in any letter case; an unknown one is an error."""
 
     model_config = ConfigDict(extra="forbid")
@@ -52,7 +52,7 @@ def _existing(path: Path) -> Path:
 
 ResolvedPath = Annotated[Path, AfterValidator(_beside_the_file)]
 ExistingPath = Annotated[ResolvedPath, AfterValidator(_existing)]
-SectionT = TypeVar("SectionT", bound=Section)
+SectionT = TypeVar("SectionT", bound=TomlTable)
 
 
 def read_toml(path: Path, model: type[SectionT]) -> SectionT:

@@ -13,7 +13,7 @@ from pytest_okn.runs.result import Result
 JOIN_SIDES = ("single", "cross")
 
 
-class Column(NamedTuple):
+class GridColumn(NamedTuple):
     """A question. Columns sort so that those of one ``family`` are neighbours."""
 
     family: tuple[int, str, str, str]
@@ -24,7 +24,7 @@ class Column(NamedTuple):
     is_case: bool = False  # then the subheading alone tells it from its neighbours
 
     @classmethod
-    def of(cls, result: Result) -> "Column":
+    def of(cls, result: Result) -> "GridColumn":
         graph, side = graph_and_side(result.record)
         if result.tier and result.arm:
             tier = result.tier.removesuffix(f"[{result.case}]")
@@ -80,8 +80,8 @@ def template_of(result: Result) -> str | None:
     return str(PurePosixPath(result.corpus, result.record.replace(f"-{arm}_{tier}", f"_{tier}")))
 
 
-def columns_of(results: Iterable[Result]) -> list[Column]:
-    columns = map(Column.of, {result.question: result for result in results}.values())
+def columns_of(results: Iterable[Result]) -> list[GridColumn]:
+    columns = map(GridColumn.of, {result.question: result for result in results}.values())
     return sorted(
         columns, key=lambda c: ([*map(_in_order, c.family)], c.place, _in_order(c.question))
     )

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from pytest_okn.report.run import Run
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.statistics import holm
@@ -86,7 +86,7 @@ class DropTest(NamedTuple):
 class RunComparison:
     """One model and condition, in a run and in an earlier one."""
 
-    group: Group
+    group: ModelGroup
     questions: list[QuestionPair]
     findings: list[DropTest]
     agent_changes: list[Change]
@@ -118,12 +118,12 @@ def compare(run: Run, earlier: Run) -> list[RunComparison]:
     The tests are corrected for their number, so that a run of many models raises a false alarm
     no more often than a run of one.
     """
-    before = grouped(earlier.results, Group.of)
+    before = grouped(earlier.results, ModelGroup.of)
     changed = changes(earlier.facts, run.facts)
     reworded = {each.subject for each in changed if each.what == "question"}
     new_keys = {each.subject for each in changed if (each.what, each.trait) == ("key", ROWS)}
-    pairs: dict[Group, list[QuestionPair]] = {}
-    for group, results in grouped(run.results, Group.of).items():
+    pairs: dict[ModelGroup, list[QuestionPair]] = {}
+    for group, results in grouped(run.results, ModelGroup.of).items():
         if count_errors(results) == len(results):
             continue
         # Errors are 0 in both runs, but only if this run has some. They must not lower its bar.
@@ -150,7 +150,7 @@ def _findings(questions: list[QuestionPair]) -> list[DropTest]:
 
 def gone(run: Run, earlier: Run) -> list[str]:
     """The models, conditions and questions that only the earlier run has."""
-    groups = set(map(Group.of, earlier.results)) - set(map(Group.of, run.results))
+    groups = set(map(ModelGroup.of, earlier.results)) - set(map(ModelGroup.of, run.results))
     questions = earlier.info.manifest.plan.questions.keys() - run.info.manifest.plan.questions
     return [*sorted(map(str, groups)), *sorted(questions)]
 

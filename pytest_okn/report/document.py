@@ -67,7 +67,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows under a header. A cell or a heading is plain text, or a ``TableCell``."""
 
     header: Sequence[str]
@@ -86,12 +86,12 @@ class Table:
         return [all(is_figure(row[at]) for row in self.rows) for at in range(len(self.header))]
 
     @property
-    def whole(self) -> "Table":
+    def whole(self) -> "ReportTable":
         """The table with all its rows, as its files have it."""
-        return Table(self.header, [*self.rows, *self.left_out], self.name)
+        return ReportTable(self.header, [*self.rows, *self.left_out], self.name)
 
     @property
-    def shown(self) -> "Table":
+    def shown(self) -> "ReportTable":
         """The table as a reader sees it: without the optional columns that are blank."""
         kept = [
             at
@@ -128,7 +128,7 @@ class Readout:
     curves: Sequence[Curve]
 
 
-Block = Paragraph | Note | Items | Code | SideBySide | Alert | Table | Figure | Readout
+Block = Paragraph | Note | Items | Code | SideBySide | Alert | ReportTable | Figure | Readout
 Part = Literal["summary", "episodes", "misses", "scores", "cost", "methods"]
 
 

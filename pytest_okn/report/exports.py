@@ -11,8 +11,8 @@ from pathlib import Path
 
 from pytest_okn.report.cells import Value
 from pytest_okn.report.cells import values_of
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.spreadsheet import inert
 from pytest_okn.util.files import safe_name
 from pytest_okn.util.secrets import redact
@@ -45,7 +45,7 @@ def with_named_tables(sections: Iterable[Section]) -> Iterator[Section]:
     """Name each table that has no name after its section, with a number if that is taken."""
     taken: set[str] = set()
 
-    def named(table: Table, title: str) -> Table:
+    def named(table: ReportTable, title: str) -> ReportTable:
         name = stem = table.name or safe_name(title.lower().replace("'", "")) or "table"
         number = 1
         while name in taken:
@@ -55,7 +55,9 @@ def with_named_tables(sections: Iterable[Section]) -> Iterator[Section]:
         return replace(table, name=name)
 
     for section in sections:
-        blocks = [named(b, section.title) if isinstance(b, Table) else b for b in section.blocks]
+        blocks = [
+            named(b, section.title) if isinstance(b, ReportTable) else b for b in section.blocks
+        ]
         yield replace(section, blocks=blocks)
 
 
@@ -65,7 +67,7 @@ def table_files(sections: Iterable[Section]) -> dict[str, str]:
     return {
         f"{table.name}.{suffix}": render(table.whole)
         for table in blocks
-        if isinstance(table, Table)
+        if isinstance(table, ReportTable)
         for suffix, render in (("csv", as_csv), ("tex", as_latex))
     }
 
@@ -76,7 +78,7 @@ def save_tables(files: dict[str, str], folder: Path) -> None:
         (folder / name).write_bytes(text.encode())
 
 
-def as_csv(table: Table) -> str:
+def as_csv(table: ReportTable) -> str:
     """Write the values behind the cells, at full precision. What is unknown is left empty."""
     rows = [list(map(values_of, row)) for row in table.rows]
     columns = [
@@ -98,7 +100,7 @@ def _csv_value(value: Value) -> Value:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: ReportTable) -> str:
     """Write the table as a reader sees it, as a ``tabular`` with booktabs' rules."""
     table = table.shown
 

@@ -7,7 +7,7 @@ from typing import Self
 from pytest_okn.report.compare import compare
 from pytest_okn.report.compare import gone
 from pytest_okn.report.run import Run
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.runs.changes import changes
@@ -62,7 +62,7 @@ class Gate:
         self.remarks = list(dict.fromkeys(self.remarks))  # several toolsets may have one tool
 
     def _check_threshold(self, run: Run, threshold: float) -> None:
-        for group, results in grouped(run.results, Group.of).items():
+        for group, results in grouped(run.results, ModelGroup.of).items():
             score = mean_score(results)
             if score is None:
                 continue  # all errors, which fail the gate by themselves

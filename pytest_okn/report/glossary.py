@@ -12,8 +12,8 @@ from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 
 # A pattern for each word, and its meaning. No meaning depends on another.
 TERMS = {
@@ -53,7 +53,7 @@ def _texts(block: Block) -> Iterable[str]:
             return [text]
         case Items(lines) | Alert(lines):
             return lines
-        case Table():
+        case ReportTable():
             cells = itertools.chain(block.shown.header, *block.shown.rows)
             # A model's name is the user's word, not ours.
             return [cell for cell in cells if "model" not in getattr(cell, "filters", ())]

@@ -14,9 +14,9 @@ from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Readout
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import SideBySide
-from pytest_okn.report.document import Table
 from pytest_okn.util.text import printable
 
 # An underscore inside a word is no markup, and record names are full of them.
@@ -50,7 +50,7 @@ def _block(block: Block) -> str:
                 f"{_paragraph(title)}:\n\n{_block(Code(''.join(pieces)))}"
                 for title, pieces in listings
             )
-        case Table():
+        case ReportTable():
             return "\n".join(_table(block.shown))
         case Figure(name, caption):
             return f"![{_inline(name)}](figures/{name}.png)\n\n{_paragraph(caption)}"
@@ -58,7 +58,7 @@ def _block(block: Block) -> str:
             assert_never(block)
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: ReportTable) -> Iterator[str]:
     yield _row(table.header)
     yield f"|{'|'.join('--:' if numeric else '---' for numeric in table.numeric)}|"
     yield from map(_row, table.rows)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.statistics import Clusters
 from pytest_okn.report.statistics import Difference
@@ -18,15 +18,15 @@ from pytest_okn.runs.result import Result
 
 
 class ModelPair(NamedTuple):
-    first: Group  # the better, on the questions that they share
-    second: Group
+    first: ModelGroup  # the better, on the questions that they share
+    second: ModelGroup
     difference: Difference | None  # with errors as 0. None if they share no question
     corrected_p: float = 1.0
     separates: bool = False
     rests_on_errors: bool = False  # it would separate them, were the second's errors real misses
 
 
-def compare_pairs(groups: Mapping[Group, Sequence[Result]]) -> list[ModelPair]:
+def compare_pairs(groups: Mapping[ModelGroup, Sequence[Result]]) -> list[ModelPair]:
     """Test each pair that differs in model or in condition, but not in both.
 
     A lead is significant only if it would stand had the other's errors all been correct: an API
@@ -54,14 +54,16 @@ def compare_pairs(groups: Mapping[Group, Sequence[Result]]) -> list[ModelPair]:
     return pairs
 
 
-def _better_first(first: Group, second: Group, scores: Mapping[Group, Clusters]) -> ModelPair:
+def _better_first(
+    first: ModelGroup, second: ModelGroup, scores: Mapping[ModelGroup, Clusters]
+) -> ModelPair:
     difference = paired_difference(scores[first], scores[second])
     if difference and difference.mean < -1e-12:
         return _better_first(second, first, scores)
     return ModelPair(first, second, difference)
 
 
-def _p_at_worst(pair: ModelPair, groups: Mapping[Group, Sequence[Result]]) -> float:
+def _p_at_worst(pair: ModelPair, groups: Mapping[ModelGroup, Sequence[Result]]) -> float:
     """Return the p-value of the first's lead with the second's errors as 1, or 0 if it has none.
 
     A question on which neither has a grade, as when its key failed, favours neither.

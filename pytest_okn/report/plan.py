@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pytest_okn import data
-from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.episode import Spend
 from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.records.record import tier_and_arm
@@ -27,7 +27,7 @@ def describe_plan(start: RunStart, options: Options) -> Iterator[str]:
         yield from (f"     {line}" for line in data.NOTICE.splitlines())
     cap = f"; spend cap ${options.max_usd:g}" if options.max_usd else ""
     yield f"okn: tools: {settings.server or 'built in'}; deadline {settings.deadline_s:g} s{cap}"
-    if any(model.startswith(PREFIX) for model in settings.models):
+    if any(names_a_baseline(model) for model in settings.models):
         yield f"okn: {BASELINES_ARE_NOT_MODELS}"
     if options.rescore:
         yield f"okn: rescoring {options.rescore}; no model is called"

@@ -10,9 +10,9 @@ from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.study import Study
@@ -41,7 +41,7 @@ def _blocks(kind: str, results: Sequence[Result]) -> Iterator[Block]:
     yield from map(Paragraph, dict.fromkeys(r.question_text for r in results if r.question_text))
     if sizes := dict.fromkeys(result.key_size for result in results if result.key_size):
         yield Paragraph(f"The key has {' or '.join(sizes)}.")
-    groups = grouped(results, Group.of)
+    groups = grouped(results, ModelGroup.of)
     rows = [
         [
             name_of(group),
@@ -51,7 +51,7 @@ def _blocks(kind: str, results: Sequence[Result]) -> Iterator[Block]:
         ]
         for group, each in groups.items()
     ]
-    table = Table(["model", "attempts", "correct", score_name(kind)], rows)
+    table = ReportTable(["model", "attempts", "correct", score_name(kind)], rows)
     yield with_error_ranges(table, groups.values())
     for spread in spreads(results):
         under = f" ({spread.condition})" if spread.condition else ""
@@ -60,7 +60,7 @@ def _blocks(kind: str, results: Sequence[Result]) -> Iterator[Block]:
         yield Items(lines)
 
 
-def _troubles(group: Group, results: Sequence[Result]) -> Iterator[str]:
+def _troubles(group: ModelGroup, results: Sequence[Result]) -> Iterator[str]:
     for trouble, alike in grouped(results, _trouble).items():
         if trouble:
             attempts = ", ".join(str(result.attempt) for result in alike)

@@ -17,7 +17,7 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 
-class Group(NamedTuple):
+class ModelGroup(NamedTuple):
     """Episodes that may be pooled: one kind, one model, one condition."""
 
     kind: str
@@ -25,7 +25,7 @@ class Group(NamedTuple):
     axes: tuple[tuple[str, object], ...] = ()  # as in ``Condition.condition``
 
     @classmethod
-    def of(cls, result: Result) -> "Group":
+    def of(cls, result: Result) -> "ModelGroup":
         return cls(result.kind, result.model, result.condition)
 
     @property
@@ -68,14 +68,14 @@ def count_errors(results: Iterable[Result]) -> int:
     return sum(result.score is None for result in results)
 
 
-def ranked(results: Iterable[R]) -> dict[Group, list[R]]:
+def ranked(results: Iterable[R]) -> dict[ModelGroup, list[R]]:
     """Return each group's results, the highest mean score first.
 
     Of two that tie, the one with fewer errors is first. Those with no grade at all come last.
     """
 
-    def merit(group: tuple[Group, list[R]]) -> tuple[float, float]:
+    def merit(group: tuple[ModelGroup, list[R]]) -> tuple[float, float]:
         score = mean_score(group[1])
         return -1.0 if score is None else round(score, 12), -count_errors(group[1]) / len(group[1])
 
-    return dict(sorted(grouped(results, Group.of).items(), key=merit, reverse=True))
+    return dict(sorted(grouped(results, ModelGroup.of).items(), key=merit, reverse=True))

@@ -4,9 +4,9 @@ import csv
 import io
 
 from pytest_okn.core.episode import Spend
-from pytest_okn.report.scores import Group
-from pytest_okn.report.study import Entry
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.study import Study
+from pytest_okn.report.study import StudyEntry
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import printable
 
@@ -40,14 +40,14 @@ def render_csv(study: Study) -> str:
     return text.getvalue()
 
 
-def _fields(entry: Entry) -> dict[str, object]:
+def _fields(entry: StudyEntry) -> dict[str, object]:
     result = entry.result
     fields: dict[str, object] = vars(result) | result.spreadsheet_fields()
     fields |= {
         "run": entry.run,
         "question": result.question_text,
         "categories": "; ".join(result.categories),
-        "condition": Group.of(result).condition,
+        "condition": ModelGroup.of(result).condition,
         "cause_id": result.cause and result.cause.id,
         "cause": result.cause and result.cause.name,
         "also_matches": "; ".join(cause.id for cause in result.also_matches),

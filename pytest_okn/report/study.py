@@ -18,7 +18,7 @@ from pytest_okn.core.kinds import DEFAULT_KIND
 from pytest_okn.core.kinds import KINDS
 from pytest_okn.core.kinds import kind_named
 from pytest_okn.report.run import Run
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.runs.changes import ROWS
 from pytest_okn.runs.changes import changes_in_turn
@@ -37,7 +37,7 @@ Setups = dict[int, dict[str, Any]]  # what one name stood for, by run
 _Value = tuple[str, str, str | None]  # an axis, its value, and for a toolset the server behind it
 
 
-class Entry(NamedTuple):
+class StudyEntry(NamedTuple):
     result: Result  # as the report shows it: merging may rename its model and renumber it
     original: Result
     folder: Path
@@ -47,7 +47,7 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Study:
     runs: Sequence[Run]
-    entries: list[Entry]
+    entries: list[StudyEntry]
     planned: int
     remarks: list[str]  # what merging did, and what differs
 
@@ -55,7 +55,7 @@ class Study:
     def of(cls, runs: Sequence[Run]) -> Self:
         if len(runs) == 1:
             (run,) = runs
-            entries = [Entry(result, result, run.folder, 1) for result in run.results]
+            entries = [StudyEntry(result, result, run.folder, 1) for result in run.results]
             return cls(runs, entries, run.planned, [])
         plans: dict[str, dict[EpisodeId, None]] = defaultdict(dict)
         for run in runs:
@@ -94,17 +94,17 @@ class Study:
         return len(self.entries) < self.planned
 
 
-def _each_once(runs: Sequence[Run], plans: dict[str, dict[EpisodeId, None]]) -> list[Entry]:
+def _each_once(runs: Sequence[Run], plans: dict[str, dict[EpisodeId, None]]) -> list[StudyEntry]:
     """A rescored run shares its source's episodes. The last try wins, then the newest grade."""
 
-    def age(entry: Entry) -> tuple[int, str]:
+    def age(entry: StudyEntry) -> tuple[int, str]:
         return entry.result.tries, runs[entry.run - 1].info.manifest.rescored or ""
 
-    newest: dict[tuple[str, EpisodeId], Entry] = {}
+    newest: dict[tuple[str, EpisodeId], StudyEntry] = {}
     for number, run in enumerate(runs, 1):
         for result in run.results:
             entry, key = (
-                Entry(result, result, run.folder, number),
+                StudyEntry(result, result, run.folder, number),
                 (run.info.manifest.run_id, result.id),
             )
             if key in newest:
@@ -115,7 +115,7 @@ def _each_once(runs: Sequence[Run], plans: dict[str, dict[EpisodeId, None]]) -> 
     return [newest[key] for key in planned if key in newest]
 
 
-def _refuse_if_run_apart(first: Entry, second: Entry) -> None:
+def _refuse_if_run_apart(first: StudyEntry, second: StudyEntry) -> None:
     a, b = first.result, second.result
     if a.tries and a.tries == b.tries and (a.wall_s, a.server_s) != (b.wall_s, b.server_s):
         raise InputError(
@@ -148,7 +148,9 @@ def _differences(runs: Sequence[Run]) -> Iterator[str]:
         yield "The runs planned different questions. Only paired differences allow for that."
 
 
-def _versions_apart(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry], list[str]]:
+def _versions_apart(
+    entries: list[StudyEntry], runs: Sequence[Run]
+) -> tuple[list[StudyEntry], list[str]]:
     """Rename each later version of a record that was edited, so it is neither pooled nor paired."""
     versions: dict[str, dict[str, int]] = defaultdict(dict)
     renamed = []
@@ -170,7 +172,9 @@ def _some_of(questions: Sequence[str]) -> str:
     return f"{counted(len(questions), 'question')}: {', '.join(names)}"
 
 
-def _named_apart(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry], list[str]]:
+def _named_apart(
+    entries: list[StudyEntry], runs: Sequence[Run]
+) -> tuple[list[StudyEntry], list[str]]:
     """Rename a model, or an axis's value, that stands for different things in different runs."""
     remarks: list[str] = []
     models = _model_setups(entries, runs)
@@ -188,7 +192,7 @@ def _named_apart(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry]
     return renamed, list(dict.fromkeys(remarks))
 
 
-def _model_setups(entries: list[Entry], runs: Sequence[Run]) -> dict[tuple[str, str], Setups]:
+def _model_setups(entries: list[StudyEntry], runs: Sequence[Run]) -> dict[tuple[str, str], Setups]:
     """By kind and model."""
     resolved = defaultdict(set)
     for entry in entries:
@@ -209,7 +213,7 @@ def _model_setups(entries: list[Entry], runs: Sequence[Run]) -> dict[tuple[str, 
     return models
 
 
-def _value_setups(entries: list[Entry], runs: Sequence[Run]) -> dict[_Value, Setups]:
+def _value_setups(entries: list[StudyEntry], runs: Sequence[Run]) -> dict[_Value, Setups]:
     offers = [run.offers for run in runs]
     values: dict[_Value, Setups] = defaultdict(dict)
     for run, key in dict.fromkeys((e.run, key) for e in entries for key in _values_of(e, runs)):
@@ -225,7 +229,7 @@ def _value_setups(entries: list[Entry], runs: Sequence[Run]) -> dict[_Value, Set
     return values
 
 
-def _values_of(entry: Entry, runs: Sequence[Run]) -> Iterator[_Value]:
+def _values_of(entry: StudyEntry, runs: Sequence[Run]) -> Iterator[_Value]:
     result, server = entry.result, runs[entry.run - 1].info.manifest.settings.server
     for name, axis in Condition.axes().items():
         if axis.defined_in:
@@ -263,7 +267,9 @@ def _names(name: str, setups: Setups, remarks: list[str]) -> dict[int, str]:
     return {run: labels[text] for run, text in described.items()}
 
 
-def _numbered_on(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry], list[str]]:
+def _numbered_on(
+    entries: list[StudyEntry], runs: Sequence[Run]
+) -> tuple[list[StudyEntry], list[str]]:
     """A second run of the same thing gives more attempts, numbered after the first's."""
     highest: Counter[tuple[object, ...]] = Counter()
     offsets: dict[tuple[object, ...], int] = {}
@@ -271,7 +277,7 @@ def _numbered_on(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry]
     numbered = []
     for entry in entries:
         result, run_id = entry.result, runs[entry.run - 1].info.manifest.run_id
-        cell = (result.question, Group.of(result))
+        cell = (result.question, ModelGroup.of(result))
         offset = offsets.setdefault((run_id, *cell), highest[cell])
         highest[cell] = max(highest[cell], result.attempt + offset)
         numbered.append(_changed(entry, attempt=result.attempt + offset))
@@ -280,7 +286,7 @@ def _numbered_on(entries: list[Entry], runs: Sequence[Run]) -> tuple[list[Entry]
     return numbered, [f"{model} ran more than once; its attempts are pooled." for model in pooled]
 
 
-def _changed(entry: Entry, **fields: object) -> Entry:
+def _changed(entry: StudyEntry, **fields: object) -> StudyEntry:
     if all(getattr(entry.result, name) == value for name, value in fields.items()):
         return entry
     return entry._replace(result=entry.result.model_copy(update=fields))

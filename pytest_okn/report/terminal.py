@@ -10,8 +10,8 @@ from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.util.text import one_line
 from pytest_okn.util.text import printable
 
@@ -28,7 +28,7 @@ def _section(section: Section) -> str:
     lines = [f"{one_line(section.title)}:"]
     for block in section.blocks:
         if text := _block(block):
-            lines.append(f"{text}\n" if isinstance(block, Table) else text)
+            lines.append(f"{text}\n" if isinstance(block, ReportTable) else text)
     return "\n".join(lines).rstrip()
 
 
@@ -41,13 +41,13 @@ def _block(block: Block) -> str | None:
             return "\n".join(shown) + _more(len(lines))
         case Code(text):
             return textwrap.indent(printable(text), "    ")
-        case Table():
+        case ReportTable():
             return _table(block.shown)
         case _:
             return None
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     rows = [[one_line(cell, _CELL_WIDTH) for cell in row] for row in table.rows[:_MOST_ROWS]]
     text = tabulate(
         rows,

@@ -16,8 +16,8 @@ from pytest_okn.report.cells import show_fraction
 from pytest_okn.report.cells import show_range
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.document import ReportTable
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import R
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import score_range
@@ -36,13 +36,13 @@ _MOST_ROWS = 60
 _LONGEST_WHOLE_NAME = 24
 
 
-def name_of(group: Group) -> TableCell:
+def name_of(group: ModelGroup) -> TableCell:
     """Return a group's model and condition, for where a title has named the kind already."""
     name = f"{group.model} ({group.condition})" if group.condition else group.model
     return named(name, model=str(group))
 
 
-def full_name_of(group: Group) -> TableCell:
+def full_name_of(group: ModelGroup) -> TableCell:
     """Return a group's model and condition, with its kind of record unless that is rows."""
     return name_of(group).worded(str(group))
 
@@ -52,7 +52,7 @@ def record_of(result: Result) -> TableCell:
     return named(result.record_and_case, record=result.question)
 
 
-def short_names(groups: Iterable[Group]) -> dict[Group, TableCell]:
+def short_names(groups: Iterable[ModelGroup]) -> dict[ModelGroup, TableCell]:
     """Shorten each name to a file's stem, or a long name's last part, if that is unique."""
 
     def last_part(model: str) -> str:
@@ -116,15 +116,15 @@ def show_error_range(results: Sequence[Result]) -> TableCell:
 
 
 def with_error_ranges(
-    table: Table, behind_rows: Iterable[Sequence[Result]], heading: str = ERROR_RANGE
-) -> Table:
+    table: ReportTable, behind_rows: Iterable[Sequence[Result]], heading: str = ERROR_RANGE
+) -> ReportTable:
     """Add a column of error ranges, which shows if the results behind any row include an error."""
     ranges = map(show_error_range, behind_rows)
     rows = [[*row, cell] for row, cell in zip(table.rows, ranges, strict=True)]
     return replace(table, header=[*table.header, optional(heading)], rows=rows)
 
 
-def capped(table: Table, rest_is_in: str) -> list[Block]:
+def capped(table: ReportTable, rest_is_in: str) -> list[Block]:
     """Return a table's first rows, with a note that says where the rest are."""
     if len(table.rows) <= _MOST_ROWS:
         return [table]

@@ -4,6 +4,7 @@ import contextlib
 from typing import Any
 
 from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
@@ -109,7 +110,7 @@ class Harness:
             return
         spends = []
         has_run = episode.status == "finished" or episode.input_tokens
-        if has_run and not episode.id.model.startswith(PREFIX):
+        if has_run and not names_a_baseline(episode.id.model):
             spends.append((self.bench.models.under_test(episode.id.model), episode.spend))
         for role, name in options.reviewers.items():
             if options.max_usd and role in episode.review_spend and episode.status == "finished":
@@ -129,7 +130,7 @@ class Harness:
         failed = tries[-1].episode if tries and not tries[-1].is_final else None
         reply = question.reusable_reply(failed) if failed else None
         number = len(tries) + 1
-        is_baseline = episode_id.model.startswith(PREFIX)
+        is_baseline = names_a_baseline(episode_id.model)
         if not is_baseline:  # a baseline costs nothing to run again
             runner.keep = lambda episode: self._keep(number, episode, runner.offer)
         reviewed = None
@@ -180,7 +181,7 @@ class Harness:
         self, question: Question[Any], episode_id: EpisodeId
     ) -> tuple[EpisodeRunner, contextlib.AbstractContextManager[Backend | None]]:
         tools: contextlib.AbstractContextManager[Backend | None]
-        if episode_id.model.startswith(PREFIX):
+        if names_a_baseline(episode_id.model):
             agent = question.baseline(episode_id.model.removeprefix(PREFIX))
             assert agent, "an item with no such baseline is skipped"
             model, toolset = baseline_model(episode_id.model, agent), Toolset()
@@ -202,7 +203,7 @@ class Harness:
         if not (self.bench.profile.server and self.next_episode):
             return False
         question, id = self.next_episode
-        return question.uses_tools and not id.model.startswith(PREFIX) and not self.folder.tries(id)
+        return question.uses_tools and not names_a_baseline(id.model) and not self.folder.tries(id)
 
     def _cannot_save(self, error: OSError) -> EpisodeError:
         """Stop the run: episodes that cannot be kept are not worth paying for."""

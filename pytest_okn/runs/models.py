@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pytest_okn.agents.answers import ANSWERS
 from pytest_okn.agents.answers import Answers
-from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.agents.models import resolve_model
 from pytest_okn.agents.models import short_names
 from pytest_okn.agents.protocol import Agent
@@ -48,7 +48,7 @@ class Models:
     def check(self) -> None:
         """Resolve every model now, so that nothing is spent on a run that cannot finish."""
         options = self._options
-        tested = [self.under_test(name) for name in options.model if not name.startswith(PREFIX)]
+        tested = [self.under_test(name) for name in options.model if not names_a_baseline(name)]
         supporting = [self.supporting(name) for name in (options.extractor, options.judge) if name]
         for option, limit, models in (
             ("--okn-budget-usd", options.budget_usd, tested),

@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import AfterValidator
 from pydantic import Field
 
-from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.condition import ALL_TOOLS
 from pytest_okn.core.condition import DEFAULT_PROMPT
 from pytest_okn.core.condition import KgHint
@@ -85,7 +85,7 @@ class Options(Frozen):
 
     @property
     def only_baselines(self) -> bool:
-        return all(name.startswith(PREFIX) for name in self.model)
+        return all(names_a_baseline(name) for name in self.model)
 
     def load_profile(self) -> Profile:
         """The profile, with what the options say about graphs and controls laid over it."""

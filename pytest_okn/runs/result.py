@@ -10,7 +10,7 @@ from typing import Any
 from typing import Literal
 from typing import NamedTuple
 
-from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.condition import Axis
 from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import Episode
@@ -155,7 +155,7 @@ class Result(Grade, EpisodeId, Stored):
 
     @property
     def is_baseline(self) -> bool:
-        return self.model.startswith(PREFIX)
+        return names_a_baseline(self.model)
 
     @property
     def met_outage(self) -> bool:

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.condition import ALL_TOOLS
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
@@ -139,7 +139,7 @@ def _resume(harness: Harness, settings: Settings, plan: Plan) -> RunStart:
             elif tries[-1].episode is None:
                 start.remarks.append(f"{tries[-1].path} is damaged; its episode runs again")
     due = (each for each in plan.episodes if each not in start.finished)
-    if any(not each.model.startswith(PREFIX) for each in due):
+    if any(not names_a_baseline(each.model) for each in due):
         for toolset, hashes in offered.items():
             _refuse_a_changed_server(harness, toolset, folder.offers(hashes).values())
     grading = harness.bench.options.grading_options()
@@ -181,7 +181,7 @@ def _settings(bench: Bench) -> Settings:
     options = bench.options
     models: dict[str, dict[str, Any]] = {}
     for name in options.model:
-        if name.startswith(PREFIX):
+        if names_a_baseline(name):
             models[name] = {"agent": "baseline"}
         else:
             model = bench.models.under_test(name)

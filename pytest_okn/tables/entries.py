@@ -27,14 +27,14 @@ def field_name(written: object) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
+class FileEntry:
     """One question or reply. Field names are in any letter case; a blank field is absent."""
 
     place: str  # for messages
     fields: dict[str, Any]
 
     @classmethod
-    def at(cls, place: str, value: object) -> "Entry":
+    def at(cls, place: str, value: object) -> "FileEntry":
         if not isinstance(value, dict):
             raise InputError(f"{place} is not an object with named fields. Write it as one.")
         return cls(place, {field_name(name): field for name, field in value.items()})
@@ -51,12 +51,12 @@ class Entry:
             raise InputError(f"{self.place}: its {names[0]} is not text. Give one plain value.")
         return None if value is None else str(value)
 
-    def part(self, name: str) -> "Entry":
+    def part(self, name: str) -> "FileEntry":
         """A field that has fields. A plain value is taken for its id."""
         value = self.get(name)
-        return Entry.at(self.place, value if isinstance(value, dict) else {"id": value})
+        return FileEntry.at(self.place, value if isinstance(value, dict) else {"id": value})
 
-    def entries(self, name: str) -> list["Entry"]:
+    def entries(self, name: str) -> list["FileEntry"]:
         values = self.get(name) or []
         if not isinstance(values, list):
             raise InputError(f"{self.place}: its {name} are not a list. Write them as one.")
@@ -79,11 +79,11 @@ class Entry:
         """Each language and wording of the question, in any of the formats' shapes."""
         value = self.get(*QUESTION_FIELDS)
         if isinstance(value, dict) and "string" not in value:
-            by_language = Entry.at(self.place, value)
+            by_language = FileEntry.at(self.place, value)
             pairs = [(name, by_language.text(name)) for name in by_language.fields]
         elif isinstance(value, dict | list):
             wordings = value if isinstance(value, list) else [value]
-            parts = [Entry.at(f"{self.place}: a wording", each) for each in wordings]
+            parts = [FileEntry.at(f"{self.place}: a wording", each) for each in wordings]
             pairs = [(each.text("language") or UNTAGGED, each.text("string")) for each in parts]
         else:
             pairs = [(self.text("language") or UNTAGGED, self.text(*QUESTION_FIELDS))]
@@ -128,7 +128,7 @@ def _with_true_columns(result: dict[str, Any]) -> dict[str, Any]:
     return {"head": {"vars": columns}, "results": {"bindings": rows}}
 
 
-def read_entries(path: Path) -> tuple[Entry | None, list[Entry]]:
+def read_entries(path: Path) -> tuple[FileEntry | None, list[FileEntry]]:
     """The object around the list of ``questions``, if the file has one; and the entries."""
     text = read_text(path, _LARGEST_FILE)
     if not text.strip():
@@ -137,15 +137,17 @@ def read_entries(path: Path) -> tuple[Entry | None, list[Entry]]:
         document = _parse(text, path, 0)
     except _MoreFollows:
         lines = [(n, line) for n, line in enumerate(text.split("\n")) if line.strip()]
-        return None, [Entry.at(f"{path}: line {n + 1}", _parse(line, path, n)) for n, line in lines]
+        return None, [
+            FileEntry.at(f"{path}: line {n + 1}", _parse(line, path, n)) for n, line in lines
+        ]
     if isinstance(document, list):
         return None, _numbered(str(path), document)
-    whole = Entry.at(str(path), document)
+    whole = FileEntry.at(str(path), document)
     return (whole, whole.entries("questions")) if "questions" in whole.fields else (None, [whole])
 
 
-def _numbered(place: str, values: list[Any]) -> list[Entry]:
-    return [Entry.at(f"{place}: entry {n}", each) for n, each in enumerate(values, 1)]
+def _numbered(place: str, values: list[Any]) -> list[FileEntry]:
+    return [FileEntry.at(f"{place}: entry {n}", each) for n, each in enumerate(values, 1)]
 
 
 class _MoreFollows(InputError):

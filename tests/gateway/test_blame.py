@@ -6,7 +6,7 @@ from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.dialects import queries_in
 from pytest_okn.gateway.expansion import who_expanded
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallReading
 from support.calls import call
 from support.calls import captured_calls
 from support.seeded import seeded
@@ -127,13 +127,13 @@ def test_an_error_is_blamed_alike_in_either_envelope(error, expected):
 def test_a_searchs_query_is_not_sparql(text):
     crashed = call("MCP error -32603: Internal error", "search", is_error=True, query=text)
     assert blame(crashed) == "upstream server-error"
-    assert queries_in(Reading(crashed)) == []
+    assert queries_in(CallReading(crashed)) == []
 
 
 def test_the_queries_that_a_call_ran():
-    assert queries_in(Reading(call(ROWS, "run", query=TYPO))) == [TYPO]
-    assert queries_in(Reading(call(ROWS, queries={"a": VALID, "b": TYPO}))) == [VALID, TYPO]
-    assert queries_in(Reading(call("graph TD", "sparql_to_mermaid", query=VALID))) == []
+    assert queries_in(CallReading(call(ROWS, "run", query=TYPO))) == [TYPO]
+    assert queries_in(CallReading(call(ROWS, queries={"a": VALID, "b": TYPO}))) == [VALID, TYPO]
+    assert queries_in(CallReading(call("graph TD", "sparql_to_mermaid", query=VALID))) == []
 
 
 def test_mcp_okns_own_faults():

@@ -16,8 +16,8 @@ from pytest_okn.report.build import write_reports
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.markdown import render_markdown
 from pytest_okn.report.run import load_run
 from pytest_okn.util.text import printable
@@ -41,7 +41,7 @@ def fail(*arguments):
 @seeded
 @given(MARKUP)
 def test_any_text_stays_text_in_markdown(words):
-    blocks = [Paragraph(words), Items([words]), Table([words], [[words]]), Code(words)]
+    blocks = [Paragraph(words), Items([words]), ReportTable([words], [[words]]), Code(words)]
     page = render_markdown(words, [Section(words, blocks)])
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(page)
     inline = [token.children for token in tokens if token.type == "inline"]

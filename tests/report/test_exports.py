@@ -9,8 +9,8 @@ from pytest_okn.report.cells import show_number
 from pytest_okn.report.cells import show_p
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.cells import show_spend
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.exports import as_csv
 from pytest_okn.report.exports import as_latex
 from pytest_okn.report.exports import table_files
@@ -31,8 +31,8 @@ def test_the_csv_has_the_values_behind_the_cells_at_full_precision():
         ["007", *known, show_p(1e-5), show_spend(Spend(usd=1200.504))],
         ["8", *unknown, show_p(None), show_spend(Spend())],
     ]
-    first, *rest = cells(Table(header, rows))
-    assert first == cells(Table(header, rows[1:]))[0]
+    first, *rest = cells(ReportTable(header, rows))
+    assert first == cells(ReportTable(header, rows[1:]))[0]
     assert first[1:6] == ["correct", "correct, out of", "score", "interval, low", "interval, high"]
     assert first[6:] == ["p", "cost, dollars", "cost, is a lower bound"]
     assert rest == [
@@ -42,16 +42,21 @@ def test_the_csv_has_the_values_behind_the_cells_at_full_precision():
 
 
 def test_a_blank_optional_column_is_only_in_the_csv():
-    table = Table(["model", optional("errors")], [["a", show_number(0)]])
+    table = ReportTable(["model", optional("errors")], [["a", show_number(0)]])
     assert (cells(table), "errors" in as_latex(table)) == ([["model", "errors"], ["a", "0"]], False)
 
 
 def test_a_formula_stays_text_in_a_cell_and_in_a_heading():
-    assert cells(Table(["=A1", "@b"], [["+cmd", "-1+1"]])) == [["'=A1", "'@b"], ["'+cmd", "'-1+1"]]
+    assert cells(ReportTable(["=A1", "@b"], [["+cmd", "-1+1"]])) == [
+        ["'=A1", "'@b"],
+        ["'+cmd", "'-1+1"],
+    ]
 
 
 def test_text_stays_text_in_latex():
-    table = Table(["a_b", "n"], [[r"[x] \input{y} 5% & #1 $~^ <|> --z", show_spend(Spend(usd=1))]])
+    table = ReportTable(
+        ["a_b", "n"], [[r"[x] \input{y} 5% & #1 $~^ <|> --z", show_spend(Spend(usd=1))]]
+    )
     assert as_latex(table).splitlines()[1:] == [
         r"\begin{tabular}{lr}",
         r"\toprule",
@@ -65,13 +70,15 @@ def test_text_stays_text_in_latex():
 
 
 def test_a_capped_table_is_saved_whole_and_names_never_clash():
-    long = capped(Table(["n"], [[str(n)] for n in range(100)]), "elsewhere")
-    files = table_files(with_named_tables([Section("The Model's", [*long, Table(["x"], [])])]))
+    long = capped(ReportTable(["n"], [[str(n)] for n in range(100)]), "elsewhere")
+    files = table_files(
+        with_named_tables([Section("The Model's", [*long, ReportTable(["x"], [])])])
+    )
     assert list(files)[::2] == ["the-models.csv", "the-models-2.csv"]
     assert len(files["the-models.csv"].splitlines()) == 101
 
 
 def test_a_secret_is_hidden_before_latex_can_disguise_it(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made_up_key_1")
-    files = table_files([Section("", [Table(["error"], [["bad made_up_key_1"]], "t")])])
+    files = table_files([Section("", [ReportTable(["error"], [["bad made_up_key_1"]], "t")])])
     assert ["made" in text for text in files.values()] == [False, False]

@@ -9,7 +9,7 @@ from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.records.profile import read_profile
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.options import Options
 from support import constructed
@@ -105,8 +105,8 @@ def test_every_axis_has_its_option_and_keeps_ids_files_and_groups_apart(axis, tm
     usual = constructed.result()
     other = usual.model_copy(update={axis: "none"})
     assert usual.label != other.label
-    assert len({usual.id, other.id}) == len({Group.of(usual), Group.of(other)}) == 2
-    assert Group.of(other).condition
+    assert len({usual.id, other.id}) == len({ModelGroup.of(usual), ModelGroup.of(other)}) == 2
+    assert ModelGroup.of(other).condition
     for each in (usual, other):
         episode = Episode(id=each.id, status="finished", started="", system="", prompt="")
         RunFolder(tmp_path).save(episode, 1)

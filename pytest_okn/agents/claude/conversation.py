@@ -23,7 +23,7 @@ Event = Mapping[str, Any]
 
 
 @dataclass
-class _Message:
+class _ClaudeMessage:
     id: str
     usage: dict[str, Any]
     blocks: list[dict[str, Any]] = field(default_factory=list)
@@ -36,13 +36,13 @@ class _Message:
 
 class Conversation:
     def __init__(self) -> None:
-        self.messages: list[_Message] = []
+        self.messages: list[_ClaudeMessage] = []
         self._written: dict[str, str] = defaultdict(str)  # each call's arguments, by its id
         self._refusals: dict[str, str] = {}  # why claude itself did not make a call
 
     def begin(self, message: Event) -> None:
         self.messages.append(
-            _Message(field_of(message, "id", str), field_of(message, "usage", dict))
+            _ClaudeMessage(field_of(message, "id", str), field_of(message, "usage", dict))
         )
 
     def has_begun(self, message: Event) -> bool:

@@ -10,15 +10,15 @@ from pytest_okn.agents import refusals
 from pytest_okn.agents.fields import field_of
 from pytest_okn.agents.openai import symptoms
 from pytest_okn.agents.openai.chat import ChatCompletions
-from pytest_okn.agents.openai.connection import Connection
-from pytest_okn.agents.openai.failures import Failure
+from pytest_okn.agents.openai.connection import ApiConnection
+from pytest_okn.agents.openai.failures import ApiFailure
 from pytest_okn.agents.openai.functions import as_function
 from pytest_okn.agents.openai.functions import by_function_name
 from pytest_okn.agents.openai.meter import Meter
 from pytest_okn.agents.openai.replies import Api
-from pytest_okn.agents.openai.replies import Call
 from pytest_okn.agents.openai.replies import Json
-from pytest_okn.agents.openai.replies import Reply
+from pytest_okn.agents.openai.replies import ModelReply
+from pytest_okn.agents.openai.replies import RequestedCall
 from pytest_okn.agents.openai.responses import Responses
 from pytest_okn.agents.pace import Pace
 from pytest_okn.agents.prices import Pricing
@@ -45,7 +45,9 @@ class OpenAIAgent:
         reasoning = self.parameters.get("reasoning")
         log.effort = task.effort or field_of(reasoning, "effort", str) or None
         meter = Meter(self.pricing, log)
-        with Connection(self.base_url, self.api_key, task.deadline, meter, self.pace) as connection:
+        with ApiConnection(
+            self.base_url, self.api_key, task.deadline, meter, self.pace
+        ) as connection:
             loop = _Loop(self, connection, task, log)
             try:
                 log.stopped = loop.converse()
@@ -63,7 +65,7 @@ class _Stopped(Exception):
 class _Loop:
     """One episode's conversation."""
 
-    def __init__(self, agent: OpenAIAgent, connection: Connection, task: Task, log: Log) -> None:
+    def __init__(self, agent: OpenAIAgent, connection: ApiConnection, task: Task, log: Log) -> None:
         self._agent = agent
         self._connection = connection
         self._task = task
@@ -96,12 +98,12 @@ class _Loop:
             self._gauge.add(*results)
         return endings.TURN_LIMIT
 
-    def _next_reply(self) -> tuple[Reply, Usage]:
+    def _next_reply(self) -> tuple[ModelReply, Usage]:
         """Ask, and if the API refuses, find out whose doing that is."""
         answer = self._ask(self._task.prompt, self._history)
-        while isinstance(answer, Failure) and self._adapts_to(answer):
+        while isinstance(answer, ApiFailure) and self._adapts_to(answer):
             answer = self._ask(self._task.prompt, self._history)
-        if not isinstance(answer, Failure):
+        if not isinstance(answer, ApiFailure):
             return answer
         is_too_long = refusals.says_too_long(answer.what)
         if answer.has_output or (is_too_long and self._history):
@@ -115,11 +117,11 @@ class _Loop:
         if has_submitted or self._refuses_a_stand_in():
             raise self._connection.error(answer)
         answer = self._ask(self._task.prompt, self._history)
-        if isinstance(answer, Failure):
+        if isinstance(answer, ApiFailure):
             raise _Stopped(refusals.ending(answer.what))
         return answer
 
-    def _adapts_to(self, refusal: Failure) -> bool:
+    def _adapts_to(self, refusal: ApiFailure) -> bool:
         """Ask in the way that a first refusal names, unless the profile has chosen."""
         if self._history or refusal.has_output:
             return False
@@ -132,18 +134,18 @@ class _Loop:
         return True
 
     def _refuses_a_stand_in(self) -> bool:
-        return isinstance(self._ask(refusals.stand_in(self._task.prompt), []), Failure)
+        return isinstance(self._ask(refusals.stand_in(self._task.prompt), []), ApiFailure)
 
-    def _ask(self, prompt: str, history: list[Json]) -> tuple[Reply, Usage] | Failure:
+    def _ask(self, prompt: str, history: list[Json]) -> tuple[ModelReply, Usage] | ApiFailure:
         opening = [{"role": "system", "content": self._system}] if self._system else []
         messages = [*opening, {"role": "user", "content": prompt}, *history]
         request = self._api.request(messages, self._functions, self._task.effort, self._parameters)
         try:
             return self._connection.ask(self._api, request)
-        except Failure as refusal:
+        except ApiFailure as refusal:
             return refusal
 
-    def _keep(self, reply: Reply, usage: Usage) -> None:
+    def _keep(self, reply: ModelReply, usage: Usage) -> None:
         log = self._log
         log.resolved_model = reply.model or log.resolved_model
         log.effort = reply.effort or log.effort
@@ -170,7 +172,7 @@ class _Loop:
             raise OverBudget(endings.BUDGET_SPENT)
         return f"\n\nBudget left: ${budget - spent:.4f} of ${budget:g}."
 
-    def _call(self, gateway: Gateway, call: Call) -> str:
+    def _call(self, gateway: Gateway, call: RequestedCall) -> str:
         if call.problem:
             text = f"Not called: the arguments must be a JSON object ({call.problem})."
             self._log.add_malformed_call(call.name, call.written, text)

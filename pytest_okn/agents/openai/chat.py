@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from pydantic import Field
 
 from pytest_okn.agents import endings
-from pytest_okn.agents.openai.replies import Call
 from pytest_okn.agents.openai.replies import Json
-from pytest_okn.agents.openai.replies import Reply
+from pytest_okn.agents.openai.replies import ModelReply
+from pytest_okn.agents.openai.replies import RequestedCall
 from pytest_okn.agents.openai.replies import words_in
 
 # By a reply's reason to finish. Compatible servers pass their own names through.
@@ -41,7 +41,7 @@ class _ToolCall(_Echoed):
     function: _Function
 
 
-class _Message(_Echoed):
+class _ChatMessage(_Echoed):
     role: str = "assistant"
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
@@ -66,7 +66,7 @@ class _Message(_Echoed):
 
 
 class _Choice(BaseModel):
-    message: _Message | None = None  # a filter may leave none
+    message: _ChatMessage | None = None  # a filter may leave none
     finish_reason: str | None = None
 
     @property
@@ -104,17 +104,17 @@ class ChatCompletions:
     def stream(self) -> "_Chunks":
         return _Chunks()
 
-    def read(self, body: object) -> Reply:
+    def read(self, body: object) -> ModelReply:
         completion = _Completion.model_validate(body)
         choice = completion.choices[0]
         if not (choice.message or choice.stopped):
             raise ValueError("it has no message")
-        message, calls = choice.message or _Message(), []
+        message, calls = choice.message or _ChatMessage(), []
         for each in message.tool_calls or []:
-            call = Call.read(each.id, each.function.name, each.function.arguments)
+            call = RequestedCall.read(each.id, each.function.name, each.function.arguments)
             each.id, each.function.arguments = call.id, call.echoed
             calls.append(call)
-        return Reply(
+        return ModelReply(
             text=message.text,
             thinking=message.thinking,
             calls=calls,
@@ -123,7 +123,7 @@ class ChatCompletions:
             model=completion.model,
         )
 
-    def result(self, call: Call, text: str) -> Json:
+    def result(self, call: RequestedCall, text: str) -> Json:
         return {"role": "tool", "tool_call_id": call.id, "content": text}
 
 

@@ -12,11 +12,11 @@ import httpx2
 import openai
 
 from pytest_okn.agents import endings
-from pytest_okn.agents.openai.failures import Failure
+from pytest_okn.agents.openai.failures import ApiFailure
 from pytest_okn.agents.openai.meter import Meter
 from pytest_okn.agents.openai.replies import Api
 from pytest_okn.agents.openai.replies import Json
-from pytest_okn.agents.openai.replies import Reply
+from pytest_okn.agents.openai.replies import ModelReply
 from pytest_okn.agents.openai.replies import Stream
 from pytest_okn.agents.pace import Pace
 from pytest_okn.agents.usage import Usage
@@ -40,7 +40,7 @@ _CONNECT_S = 15.0
 _STREAM_OVERHEAD = 8  # a stream wraps each token in an event of its own
 
 
-class Connection:
+class ApiConnection:
     """One episode's connection."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Connection:
         pace: Pace | None,
     ) -> None:
         parts = urlsplit(base_url)
-        self.unfinished: Reply | None = None  # what had been streamed when the deadline passed
+        self.unfinished: ModelReply | None = None  # what had been streamed when the deadline passed
         self._url = public_url(base_url)
         self._deadline = deadline
         self._episode_s = deadline.remaining
@@ -75,31 +75,31 @@ class Connection:
     def __exit__(self, *exc_info: object) -> None:
         self._client.close()
 
-    def ask(self, api: Api, request: Json) -> tuple[Reply, Usage]:
+    def ask(self, api: Api, request: Json) -> tuple[ModelReply, Usage]:
         """Send a request until it is answered.
 
         A refusal is raised as its ``Failure``, for the caller to say whose doing it is.
         """
-        seen: list[Failure] = []
+        seen: list[ApiFailure] = []
 
-        def wait_after(failures: list[Failure], lost_s: float) -> float | None:
+        def wait_after(failures: list[ApiFailure], lost_s: float) -> float | None:
             seen.append(failures[-1])
             return None if failures[-1].is_refusal else self._backoff(failures, lost_s)
 
         self._silent_since = time.monotonic()
         try:
-            return with_retries(lambda: self._ask_once(api, request), Failure, wait_after)
+            return with_retries(lambda: self._ask_once(api, request), ApiFailure, wait_after)
         except TimeoutError:
             silent_s = time.monotonic() - self._silent_since
         if seen and not self.unfinished:  # a stream that had begun shows that the API recovered
             raise endings.still_failing(seen[-1].what)
         raise endings.out_of_time(silent_s, self._episode_s, self._has_replied)
 
-    def error(self, failure: Failure, remedy: str | None = None) -> EpisodeError:
+    def error(self, failure: ApiFailure, remedy: str | None = None) -> EpisodeError:
         remedy = remedy or failure.remedy or endings.remedy(failure.status)
         return endings.error(f"{self._url}: {failure.what}. {remedy}")
 
-    def _ask_once(self, api: Api, request: Json) -> tuple[Reply, Usage]:
+    def _ask_once(self, api: Api, request: Json) -> tuple[ModelReply, Usage]:
         if self._deadline.passed:
             raise TimeoutError
         if self._pace:
@@ -112,10 +112,10 @@ class Connection:
         except TimeoutError:
             self.unfinished = _words_so_far(api, stream.body())
             raise
-        except Failure as failure:
+        except ApiFailure as failure:
             self._meter.settle(Usage(), may_be_billed=failure.billable)
             raise
-        usage, inside = Usage.of(body), Failure.inside(body)
+        usage, inside = Usage.of(body), ApiFailure.inside(body)
         is_free = inside and not inside.billable and not _words_so_far(api, body)
         self._meter.settle(usage, may_be_billed=not is_free)
         if inside:
@@ -124,11 +124,11 @@ class Connection:
             reply = api.read(body)
         except ValueError:
             said = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
-            raise Failure(f"the reply is not {api.reply_name}: {endings.quote(said)}") from None
+            raise ApiFailure(f"the reply is not {api.reply_name}: {endings.quote(said)}") from None
         self._has_replied = True
         return reply, usage
 
-    def _backoff(self, failures: list[Failure], lost_s: float) -> float:
+    def _backoff(self, failures: list[ApiFailure], lost_s: float) -> float:
         """Return how long to wait. Neither that nor the failed try counts against the deadline."""
         last = failures[-1]
         if not last.retry or sum(not each.is_busy for each in failures) > _RETRIES:
@@ -156,15 +156,17 @@ class Connection:
                 return self._read_body(response)
         except openai.APIStatusError as error:
             wait_s = retry_after(error.response.headers.get("retry-after")) or 0.0
-            raise Failure.of_status(error.status_code, error.response.text, wait_s) from None
+            raise ApiFailure.of_status(error.status_code, error.response.text, wait_s) from None
         except openai.APIConnectionError as error:
             cause = error.__cause__ or error
             unsent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise Failure(f"no reply: {endings.quote(str(cause))}", billable=not unsent) from None
+            raise ApiFailure(
+                f"no reply: {endings.quote(str(cause))}", billable=not unsent
+            ) from None
         except ReplyTooLarge as error:
-            raise Failure(f"the {error}", retry=False) from None
+            raise ApiFailure(f"the {error}", retry=False) from None
         except httpx2.HTTPError as error:
-            raise Failure(f"the reply broke off: {endings.quote(str(error))}") from None
+            raise ApiFailure(f"the reply broke off: {endings.quote(str(error))}") from None
 
     def _read_body(self, response: httpx2.Response) -> object:
         body = read_body(response.iter_bytes(), limits.ANSWER_BYTES, self._deadline)
@@ -186,15 +188,15 @@ class Connection:
             try:
                 stream.add(json.loads(event.data))
             except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
-                raise Failure(f"the stream is malformed: {endings.quote(event.data)}") from None
+                raise ApiFailure(f"the stream is malformed: {endings.quote(event.data)}") from None
             self._has_replied, self._silent_since = True, time.monotonic()
         body = well_formed(stream.body())  # only now: two events may share one emoji
-        if not (stream.is_whole or Failure.inside(body)):
-            raise Failure("the reply broke off: its stream gave no reason to finish")
+        if not (stream.is_whole or ApiFailure.inside(body)):
+            raise ApiFailure("the reply broke off: its stream gave no reason to finish")
         return body
 
 
-def _words_so_far(api: Api, body: object) -> Reply | None:
+def _words_so_far(api: Api, body: object) -> ModelReply | None:
     with contextlib.suppress(ValueError):
         reply = api.read(body)
         if reply.text or reply.thinking or reply.calls:

@@ -34,7 +34,7 @@ _STATUS_BY_NAME = {
 
 
 @dataclass
-class Failure(Exception):
+class ApiFailure(Exception):
     what: str
     status: int | None = None
     billable: bool = True

@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Call:
+class RequestedCall:
     id: str
     name: str
     written: str  # the arguments, as the model wrote them
@@ -42,10 +42,10 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     text: str
     thinking: str
-    calls: list[Call]
+    calls: list[RequestedCall]
     history: list[Json]  # the reply as later requests repeat it, with reasoning and signatures
     stopped: str | None = None  # why the model could not finish
     model: str | None = None
@@ -77,10 +77,10 @@ class Api(Protocol):
 
     def stream(self) -> Stream: ...
 
-    def read(self, body: object) -> Reply:
+    def read(self, body: object) -> ModelReply:
         """Raises ``ValueError`` for what is no reply."""
 
-    def result(self, call: Call, text: str) -> Json:
+    def result(self, call: RequestedCall, text: str) -> Json:
         """A tool's result, for the history."""
 
 

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from pytest_okn.agents import endings
 from pytest_okn.agents.fields import field_of
-from pytest_okn.agents.openai.replies import Call
 from pytest_okn.agents.openai.replies import Json
-from pytest_okn.agents.openai.replies import Reply
+from pytest_okn.agents.openai.replies import ModelReply
+from pytest_okn.agents.openai.replies import RequestedCall
 from pytest_okn.agents.openai.replies import words_in
 
 # So that a profile written for chat completions still holds.
@@ -79,18 +79,18 @@ class Responses:
     def stream(self) -> "_Events":
         return _Events()
 
-    def read(self, body: object) -> Reply:
+    def read(self, body: object) -> ModelReply:
         response = _Response.model_validate(body)
         if response.status not in (None, "completed", "incomplete"):
             raise ValueError(f"it is {response.status}")
         calls = []
         for item in response.items("function_call"):
-            call = Call.read(item.call_id, item.name or "", item.arguments)
+            call = RequestedCall.read(item.call_id, item.name or "", item.arguments)
             item.call_id, item.arguments = call.id, call.echoed
             calls.append(call)
         messages = [item.content or [] for item in response.items("message")]
         refusal = words_in([part.get("refusal") for parts in messages for part in parts])
-        return Reply(
+        return ModelReply(
             text=words_in(messages) or refusal,
             thinking=words_in(
                 [each.content or each.summary for each in response.items("reasoning")]
@@ -102,7 +102,7 @@ class Responses:
             effort=words_in((response.reasoning or {}).get("effort")) or None,
         )
 
-    def result(self, call: Call, text: str) -> Json:
+    def result(self, call: RequestedCall, text: str) -> Json:
         return {"type": "function_call_output", "call_id": call.id, "output": text}
 
 

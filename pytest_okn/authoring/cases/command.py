@@ -12,8 +12,8 @@ from pathlib import Path
 from pytest_okn.authoring.cases.candidates import Wanted
 from pytest_okn.authoring.cases.screen import Screen
 from pytest_okn.authoring.cases.screen import Standard
+from pytest_okn.authoring.cases.search import CandidateTrial
 from pytest_okn.authoring.cases.search import Search
-from pytest_okn.authoring.cases.search import Trial
 from pytest_okn.authoring.cases.writing import add_cases
 from pytest_okn.authoring.cases.writing import as_lines
 from pytest_okn.checks.context import CheckContext
@@ -78,7 +78,7 @@ def fill_template(search: Search, request: Request, bench: Bench) -> None:
                 _save(search.path, [each for each in progress.trials if not each.drop], request)
 
 
-def _save(path: Path, kept: list[Trial], request: Request) -> None:
+def _save(path: Path, kept: list[CandidateTrial], request: Request) -> None:
     cases, name = [each.values for each in kept], os.path.relpath(path)
     if not cases:
         return
@@ -101,14 +101,14 @@ class _Progress:
         self._prober = prober
         self._request = request
         self._last_told_s = 0.0
-        self.trials: list[Trial] = []
+        self.trials: list[CandidateTrial] = []
         self.ending: str | None = None
 
     def tell(self, line: str) -> None:
         print(printable(redact(line)), file=sys.stderr, flush=True)
         self._last_told_s = self._prober.seconds
 
-    def add(self, trial: Trial, cases: int) -> None:
+    def add(self, trial: CandidateTrial, cases: int) -> None:
         self.trials.append(trial)
         place = f"[{cases}/{self._request.count}]"
         if trial.drop is None:
@@ -137,7 +137,7 @@ class _Progress:
         return f"in {queries} {'query' if queries == 1 else 'queries'} and {seconds:.0f} s"
 
 
-def _why(trial: Trial) -> str:
+def _why(trial: CandidateTrial) -> str:
     assert trial.drop
     return one_line(f"{trial.name}: {trial.drop.detail}")
 

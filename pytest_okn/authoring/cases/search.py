@@ -23,7 +23,7 @@ from pytest_okn.records.reader import corpus_of
 from pytest_okn.util.errors import InputError
 
 
-class Trial(NamedTuple):
+class CandidateTrial(NamedTuple):
     values: Values
     name: str  # what the question would show
     drop: Drop | None
@@ -69,17 +69,19 @@ class Search:
         written = self._home.template.prefixes
         return Candidates(first, queries, written, context).find(wanted, seed)
 
-    def attempt(self, values: Values, screen: Screen) -> Trial | None:
+    def attempt(self, values: Values, screen: Screen) -> CandidateTrial | None:
         """None if the record has this case already."""
         shown = self._home.template.placeholders or values
         name = ", ".join(values[each] for each in shown)
         if odd := [each for each, value in values.items() if not _is_one_line(value)]:
-            return Trial(values, name, Drop("bad-value", f"?{odd[0]} is not one line of text"))
+            return CandidateTrial(
+                values, name, Drop("bad-value", f"?{odd[0]} is not one line of text")
+            )
         case = self._home.template.case(values)
         try:
             arms = [each.filled(case, "the candidate") for each in self._arms]
         except InputError as error:
-            return Trial(values, name, Drop("bad-value", str(error.__cause__)))
+            return CandidateTrial(values, name, Drop("bad-value", str(error.__cause__)))
         record = arms[0]
         for other in self.kept:
             same = (
@@ -89,11 +91,13 @@ class Search:
             if all(same):
                 return None
             if any(same):
-                return Trial(values, name, Drop("repeat", f"it asks what {other.case} asks"))
+                return CandidateTrial(
+                    values, name, Drop("repeat", f"it asks what {other.case} asks")
+                )
         drop = screen.objection(arms, [*self.kept, *self._elsewhere])
         if drop is None:
             self.kept.append(record)
-        return Trial(values, name, drop)
+        return CandidateTrial(values, name, drop)
 
 
 def _is_one_line(value: str) -> bool:

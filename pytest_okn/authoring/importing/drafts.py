@@ -28,7 +28,7 @@ _LONGEST_NAME = 60
 _NO_BREAK_SPACE = "\xa0"  # comes with text copied from a web page, and is no space to SPARQL
 
 
-class Unfit(Exception):
+class NotARecord(Exception):
     """The question cannot be a record. The message says why."""
 
 
@@ -67,13 +67,15 @@ def draft(question: Published, language: str, agreed_prefixes: Mapping[str, str]
     form = form_of(question.query or "")
     if question.query and form not in ("SELECT", "ASK"):
         what = f"a {form}, which returns no table" if form else "neither a SELECT nor an ASK"
-        raise Unfit(f"its query is {what}")
+        raise NotARecord(f"its query is {what}")
     if question.problem or not question.query:
-        raise Unfit(question.problem or "it has no query")
+        raise NotARecord(question.problem or "it has no query")
     if (wording := question.wording(language)) is None:
         if others := sorted({each for each, _ in question.wordings}):
-            raise Unfit(f"it has no wording in {language}. --language can be: {', '.join(others)}")
-        raise Unfit("it has no question")
+            raise NotARecord(
+                f"it has no wording in {language}. --language can be: {', '.join(others)}"
+            )
+        raise NotARecord("it has no question")
     fields = {
         "summary": wording[1].replace(_NO_BREAK_SPACE, " "),
         "id": question.id,
@@ -89,7 +91,7 @@ def draft(question: Published, language: str, agreed_prefixes: Mapping[str, str]
     query = with_prefixes(query, question.prefixes, agreed_prefixes)
     text = "\n".join([*header, "", query, ""])
     if len(text.encode()) > limits.RECORD_BYTES:
-        raise Unfit(f"it is over a record's limit of {limits.in_mib(limits.RECORD_BYTES)}")
+        raise NotARecord(f"it is over a record's limit of {limits.in_mib(limits.RECORD_BYTES)}")
     return Draft(question, *wording, text)
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from pytest_okn.authoring.importing.question import Published
 from pytest_okn.authoring.importing.table import categories_in
-from pytest_okn.tables.entries import Entry
+from pytest_okn.tables.entries import FileEntry
 from pytest_okn.util.errors import InputError
 
 _FLAGS = ("aggregation", "hybrid", "onlydbo")
 
 
-def qald_question(path: Path, entry: Entry, dataset: Entry) -> Published:
+def qald_question(path: Path, entry: FileEntry, dataset: FileEntry) -> Published:
     if isinstance(inner := entry.get("question"), dict) and "metadata" in inner:
         raise InputError(f"{path} is in QALD's extended form. Import the plain file beside it.")
     try:

@@ -7,7 +7,7 @@ from pytest_okn.authoring.importing.question import Published
 from pytest_okn.tables.delimited import table_of_delimited
 from pytest_okn.tables.entries import QUERY_FIELDS
 from pytest_okn.tables.entries import QUESTION_FIELDS
-from pytest_okn.tables.entries import Entry
+from pytest_okn.tables.entries import FileEntry
 from pytest_okn.tables.entries import field_name
 from pytest_okn.tables.shape import NotATable
 from pytest_okn.util import limits
@@ -28,10 +28,10 @@ def read_csv(path: Path) -> list[Published]:
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{path} has two columns named {twice[0]}. Rename one.")
     rows = enumerate((dict(zip(names, row, strict=True)) for row in table.rows), 1)
-    return table_questions(path, [Entry.at(f"{path}: entry {n}", row) for n, row in rows])
+    return table_questions(path, [FileEntry.at(f"{path}: entry {n}", row) for n, row in rows])
 
 
-def table_questions(path: Path, entries: list[Entry]) -> list[Published]:
+def table_questions(path: Path, entries: list[FileEntry]) -> list[Published]:
     columns = dict.fromkeys(name for entry in entries for name in entry.fields)
     for names in (QUESTION_FIELDS, QUERY_FIELDS):
         if entries and not columns.keys() & names:
@@ -53,15 +53,15 @@ def table_questions(path: Path, entries: list[Entry]) -> list[Published]:
     ]
 
 
-def categories_in(entry: Entry, *names: str) -> list[str]:
+def categories_in(entry: FileEntry, *names: str) -> list[str]:
     """A list, or text with commas or semicolons."""
     value = entry.get(*names)
     values = value if isinstance(value, list) else re.split("[,;]", entry.text(*names) or "")
-    labels = (Entry(entry.place, {names[0]: each}).text(names[0]) for each in values)
+    labels = (FileEntry(entry.place, {names[0]: each}).text(names[0]) for each in values)
     return list(dict.fromkeys(filter(None, labels)))
 
 
-def _is_ordered(entry: Entry) -> bool:
+def _is_ordered(entry: FileEntry) -> bool:
     value = (entry.text("ordered") or "false").lower()
     if value not in (*_YES, *_NO):
         raise InputError(f"{entry.place}: ordered is {value!r}. Write true or false.")

@@ -7,7 +7,7 @@ import yaml
 
 from pytest_okn.authoring.importing.question import Published
 from pytest_okn.authoring.importing.table import categories_in
-from pytest_okn.tables.entries import Entry
+from pytest_okn.tables.entries import FileEntry
 from pytest_okn.util import limits
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
@@ -33,13 +33,13 @@ def read_text2sparql(path: Path) -> list[Published]:
         raise InputError(f"{path}: {where} is not valid YAML: {error.problem}. Fix it.") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {one_line(str(error))}. Fix it.") from error
-    whole = Entry.at(str(path), document if isinstance(document, dict) else {})
+    whole = FileEntry.at(str(path), document if isinstance(document, dict) else {})
     if "questions" not in whole.fields:
         raise InputError(f"{path} has no list of `questions`, as TEXT2SPARQL's files do. Add one.")
     return [_question(path, entry, whole.part("dataset")) for entry in whole.entries("questions")]
 
 
-def _question(path: Path, entry: Entry, dataset: Entry) -> Published:
+def _question(path: Path, entry: FileEntry, dataset: FileEntry) -> Published:
     id, prefix = entry.id, dataset.text("prefix")
     namespace = dataset.text("defaultnamespace")
     features = categories_in(entry, "features")

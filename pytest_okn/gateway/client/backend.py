@@ -10,7 +10,7 @@ from typing import Any
 from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolResult
 from pytest_okn.gateway.client import launch
-from pytest_okn.gateway.client.connection import Connection
+from pytest_okn.gateway.client.connection import ServerConnection
 from pytest_okn.gateway.client.http_transport import http_transport
 from pytest_okn.gateway.client.stdio_transport import stdio_transport
 from pytest_okn.gateway.client.wire import Broken
@@ -28,8 +28,8 @@ _RENAMED = f"server_{SUBMIT_ANSWER.name}"
 class ServerUnderTest:
     def __init__(self, spec: ServerSpec) -> None:
         self._spec = spec
-        self._kept: Connection | None = None
-        self._ahead: list[Connection] = []  # started, and not yet visited
+        self._kept: ServerConnection | None = None
+        self._ahead: list[ServerConnection] = []  # started, and not yet visited
 
     @contextlib.contextmanager
     def visit(self, *, another_follows: bool = False) -> Iterator[Backend]:
@@ -78,7 +78,7 @@ class ServerUnderTest:
 class _Visit:
     """A connection that breaks is replaced at the next call, so that the agent can go on."""
 
-    def __init__(self, spec: ServerSpec, connection: Connection) -> None:
+    def __init__(self, spec: ServerSpec, connection: ServerConnection) -> None:
         try:
             listed = connection.list_tools(Deadline.after(spec.start_timeout))
         except BaseException:
@@ -89,7 +89,7 @@ class _Visit:
         self.tools = [_without_clash(tool) for tool in listed]
         self._names = {ours.name: its.name for ours, its in zip(self.tools, listed, strict=True)}
         self._spec = spec
-        self._connection: Connection | None = connection
+        self._connection: ServerConnection | None = connection
         self._lock = threading.Lock()  # end() may come while another thread is in call()
         self._is_busy = False
         self._has_ended = False
@@ -113,7 +113,7 @@ class _Visit:
         self._is_busy = False
         return result
 
-    def end(self, keep: bool) -> Connection | None:
+    def end(self, keep: bool) -> ServerConnection | None:
         """The connection, if it is wanted and fit for another episode."""
         with self._lock:
             self._has_ended = True
@@ -128,7 +128,9 @@ class _Visit:
                 self._connection.close()
             self._connection = None
 
-    def _failure(self, error: Exception, is_our_limit: bool, connection: Connection) -> ToolResult:
+    def _failure(
+        self, error: Exception, is_our_limit: bool, connection: ServerConnection
+    ) -> ToolResult:
         if self._has_ended or (isinstance(error, TimeoutError) and is_our_limit):
             return _out_of_time()
         if not isinstance(error, Broken):
@@ -139,11 +141,13 @@ class _Visit:
         return ToolResult.failed(error.fault)
 
 
-def _connect(spec: ServerSpec) -> Connection:
+def _connect(spec: ServerSpec) -> ServerConnection:
     if spec.url:
-        return Connection(functools.partial(http_transport, spec.url, launch.headers_for(spec)))
+        return ServerConnection(
+            functools.partial(http_transport, spec.url, launch.headers_for(spec))
+        )
     command, env = launch.command_for(spec), launch.environment_for(spec)
-    return Connection(functools.partial(stdio_transport, command, env))
+    return ServerConnection(functools.partial(stdio_transport, command, env))
 
 
 def _without_clash(tool: Tool) -> Tool:

@@ -34,7 +34,7 @@ _CLOSING_S = 1.0  # killing a process is immediate; this bounds a farewell over 
 _MOST_PAGES = 1000
 
 
-class Connection:
+class ServerConnection:
     """Every method raises ``Broken``, or ``TimeoutError`` at its deadline."""
 
     def __init__(self, transport: Transport) -> None:

@@ -4,7 +4,7 @@ from pytest_okn.core.table import Answer
 from pytest_okn.gateway.dialects.dialect import Dialect
 from pytest_okn.gateway.dialects.mcp_okn import McpOkn
 from pytest_okn.gateway.dialects.mcp_proto_okn import McpProtoOkn
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallReading
 
 DIALECTS: tuple[Dialect, ...] = (
     McpProtoOkn(),
@@ -12,19 +12,19 @@ DIALECTS: tuple[Dialect, ...] = (
 )
 
 
-def has_failed(reading: Reading) -> bool:
+def has_failed(reading: CallReading) -> bool:
     """Whether the call, or any part of it, ended in an error."""
     return bool(reading.failure) or any(
         list(dialect.failures(reading)) or dialect.lacks_rows(reading) for dialect in DIALECTS
     )
 
 
-def table_in(reading: Reading) -> Answer | None:
+def table_in(reading: CallReading) -> Answer | None:
     tables = (dialect.table(reading) for dialect in DIALECTS)
     return next(filter(None, tables), None) or reading.table
 
 
-def queries_in(reading: Reading) -> list[str]:
+def queries_in(reading: CallReading) -> list[str]:
     """The SPARQL queries that the call asked to have run, as the agent wrote them."""
     if any(dialect.runs_nothing(reading) for dialect in DIALECTS):
         return []

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import Fault
-from pytest_okn.gateway.reading import Failure
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallFailure
+from pytest_okn.gateway.reading import CallReading
 
 
 class Dialect:
@@ -22,42 +22,42 @@ class Dialect:
     crashed: Sequence[str] = ()
     afterwords: Sequence[str] = ()
 
-    def failures(self, reading: Reading) -> Iterable[Failure]:
+    def failures(self, reading: CallReading) -> Iterable[CallFailure]:
         """Failures that the server reports in a place of its own."""
         return ()
 
-    def explain(self, failure: Failure, reading: Reading) -> Fault | None:
+    def explain(self, failure: CallFailure, reading: CallReading) -> Fault | None:
         """The fault behind a refused query that is valid as the agent wrote it."""
         return None
 
-    def faults(self, reading: Reading) -> Iterable[Fault]:
+    def faults(self, reading: CallReading) -> Iterable[Fault]:
         """What is wrong with a call that the server reports as a success."""
         return ()
 
-    def lacks_rows(self, reading: Reading) -> bool:
+    def lacks_rows(self, reading: CallReading) -> bool:
         """Whether an error has cost the reply's table some of its rows."""
         return False
 
-    def table(self, reading: Reading) -> Answer | None:
+    def table(self, reading: CallReading) -> Answer | None:
         """The reply's table, if it is in a form of the server's own."""
         return None
 
-    def runs_nothing(self, reading: Reading) -> bool:
+    def runs_nothing(self, reading: CallReading) -> bool:
         """Whether the tool takes a query only to draw, check or store it."""
         return False
 
-    def queries_sent(self, reading: Reading) -> Iterable[str]:
+    def queries_sent(self, reading: CallReading) -> Iterable[str]:
         """The queries that are in an argument of the server's own."""
         return ()
 
-    def queries(self, reading: Reading) -> Iterable[str]:
+    def queries(self, reading: CallReading) -> Iterable[str]:
         """Those of ``queries_sent`` that gave rows."""
         return ()
 
-    def asks_for_expansion(self, reading: Reading) -> bool:
+    def asks_for_expansion(self, reading: CallReading) -> bool:
         """Whether the agent had the server look below a term."""
         return False
 
-    def server_expanded(self, readings: Sequence[Reading]) -> bool:
+    def server_expanded(self, readings: Sequence[CallReading]) -> bool:
         """Whether the server put descendants in a term's place, in any of these calls."""
         return False

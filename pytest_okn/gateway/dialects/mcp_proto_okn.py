@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_okn.core.tools import Fault
 from pytest_okn.gateway.dialects.dialect import Dialect
-from pytest_okn.gateway.reading import Failure
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallFailure
+from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.reading import agent_fault
 from pytest_okn.gateway.reading import as_text
 from pytest_okn.gateway.reading import upstream_fault
@@ -30,11 +30,11 @@ class McpProtoOkn(Dialect):
     crashed = (r"Query (?:execution )?failed(?: on \S+)?: ",)
     afterwords = ("\n\n\N{WARNING SIGN}",)
 
-    def failures(self, reading: Reading) -> Iterator[Failure]:
+    def failures(self, reading: CallReading) -> Iterator[CallFailure]:
         for graph, error in _dict(reading.fields.get("errors")).items():
-            yield Failure(as_text(error), _by_graph(reading).get(graph))
+            yield CallFailure(as_text(error), _by_graph(reading).get(graph))
 
-    def explain(self, failure: Failure, reading: Reading) -> Fault | None:
+    def explain(self, failure: CallFailure, reading: CallReading) -> Fault | None:
         rewritten = reading.fields.get("query")
         if not rewritten or parses(as_text(rewritten)) is not False:
             return None
@@ -45,7 +45,7 @@ class McpProtoOkn(Dialect):
         message = f"The server's rewrite broke a valid query. {failure.message}"
         return upstream_fault("rewriter", message)
 
-    def faults(self, reading: Reading) -> Iterator[Fault]:
+    def faults(self, reading: CallReading) -> Iterator[Fault]:
         for graph, query in _by_graph(reading).items():
             if not _has_rows_from(reading, graph) and parses(query) is False:
                 yield agent_fault("bad-query", f"The query for {graph} has a syntax error.")
@@ -61,24 +61,24 @@ class McpProtoOkn(Dialect):
                 message = f"The server applied {word} to each batch of terms apart."
                 yield upstream_fault("batch-merged", message)
 
-    def lacks_rows(self, reading: Reading) -> bool:
+    def lacks_rows(self, reading: CallReading) -> bool:
         return bool(reading.fields.get("batch_errors"))
 
-    def queries_sent(self, reading: Reading) -> list[str]:
+    def queries_sent(self, reading: CallReading) -> list[str]:
         return list(_by_graph(reading).values())
 
-    def queries(self, reading: Reading) -> list[str]:
+    def queries(self, reading: CallReading) -> list[str]:
         by_graph = _by_graph(reading).items()
         return [query for graph, query in by_graph if _has_rows_from(reading, graph)]
 
-    def asks_for_expansion(self, reading: Reading) -> bool:
+    def asks_for_expansion(self, reading: CallReading) -> bool:
         call = reading.call
         if _is_on(call.arguments.get(_SWITCH)) and _is_on(call.sent[_SWITCH]):
             return True
         steers_it = bool(call.arguments.get(_BINDING)) and _BINDING not in call.pinned
         return steers_it and any(size > 1 for size in _expanded_sizes(reading).values())
 
-    def server_expanded(self, readings: Sequence[Reading]) -> bool:
+    def server_expanded(self, readings: Sequence[CallReading]) -> bool:
         sizes = [size for reading in readings for size in _expanded_sizes(reading).items()]
         # multi_graph_query always expands and never says so: only another call can show a leaf.
         queries = (query for reading in readings for query in self.queries(reading))
@@ -86,17 +86,17 @@ class McpProtoOkn(Dialect):
         return any(size > 1 for _, size in sizes) or bool(unreported - dict(sizes).keys())
 
 
-def _by_graph(reading: Reading) -> dict[str, str]:
+def _by_graph(reading: CallReading) -> dict[str, str]:
     """The queries of a multi_graph_query."""
     return {graph: str(query) for graph, query in _dict(reading.call.sent.get("queries")).items()}
 
 
-def _has_rows_from(reading: Reading, graph: str) -> bool:
+def _has_rows_from(reading: CallReading, graph: str) -> bool:
     """multi_graph_query reports a failed query as a success with no rows."""
     return bool(_dict(_dict(reading.fields.get("per_graph")).get(graph)).get("count"))
 
 
-def _expanded_sizes(reading: Reading) -> dict[str, int]:
+def _expanded_sizes(reading: CallReading) -> dict[str, int]:
     """How many terms the server put in each IRI's place, itself included."""
     sizes = _dict(_dict(reading.fields.get("ontology_expansion")).get("expanded_uris"))
     return {iri: size for iri, size in sizes.items() if isinstance(size, int)}

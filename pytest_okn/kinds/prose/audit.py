@@ -23,7 +23,7 @@ _ID = r"\^?[A-Za-z]*-?[0-9]+"
 _MARKER = re.compile(rf"[\[(]{_ID}(?:[,;] ?{_ID})*[\])]")  # [N1], (N1, N3), [^2]
 
 
-class Finding(Frozen):
+class AuditFinding(Frozen):
     """Something that the extractor wrote and the prose does not hold."""
 
     kind: Literal["citation", "quote"]
@@ -35,17 +35,17 @@ class Finding(Frozen):
         return f"{where}the {self.kind} {one_line(self.text, 100)!r} is not in the text"
 
 
-def audit(objects: BaseModel, prose: str) -> list[Finding]:
+def audit(objects: BaseModel, prose: str) -> list[AuditFinding]:
     words, unmarked = _words(prose), _words(_MARKER.sub(" ", prose))
     found = list(find(objects, Extracted))
     # Outer objects come first, so each citation ends up with the innermost one.
     owners = {id(cited): each.id for each in found for cited in find(each, Citation)}
     return [
-        Finding(kind="citation", object=owners.get(id(cited)), text=str(cited))
+        AuditFinding(kind="citation", object=owners.get(id(cited)), text=str(cited))
         for cited in find(objects, Citation)
         if not _is_cited(cited, words)
     ] + [
-        Finding(kind="quote", object=each.id, text=each.quote)
+        AuditFinding(kind="quote", object=each.id, text=each.quote)
         for each in found
         if not (_is_quoted(each.quote, words) or _is_quoted(each.quote, unmarked))
     ]

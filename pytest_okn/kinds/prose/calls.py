@@ -13,7 +13,7 @@ from pytest_okn.agents.protocol import Task
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.thinking import without_thinking
-from pytest_okn.kinds.prose.audit import Finding
+from pytest_okn.kinds.prose.audit import AuditFinding
 from pytest_okn.kinds.prose.objects import Unfit
 from pytest_okn.kinds.prose.record import JsonObject
 from pytest_okn.runs.question import Brief
@@ -29,7 +29,7 @@ Role = Literal["extractor", "judge", "editor"]
 _FENCED = re.compile(r"^```\w*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 
 
-class Call(Frozen):
+class ReviewCall(Frozen):
     role: Role
     reply: str = ""
     spend: Spend = Spend()
@@ -37,7 +37,7 @@ class Call(Frozen):
     stopped: str | None = None  # why the model could not finish its reply
     failure: str | None = None  # why no reply came
     problem: str | None = None  # why the reply was not used
-    findings: list[Finding] = []
+    findings: list[AuditFinding] = []
     objects: JsonObject | None = None  # an extraction that was accepted
     score: float | None = None
 
@@ -45,18 +45,18 @@ class Call(Frozen):
 class Ledger:
     """The calls made about one piece of prose. A review goes on from where they end."""
 
-    def __init__(self, calls: list[Call]) -> None:
+    def __init__(self, calls: list[ReviewCall]) -> None:
         self.calls = list(calls)
-        self.new_calls: list[Call] = []
+        self.new_calls: list[ReviewCall] = []
 
     def authorise(self) -> None:
         """Runs before each call, and may raise to prevent it."""
 
-    def add(self, call: Call) -> None:
+    def add(self, call: ReviewCall) -> None:
         self.calls.append(call)
         self.new_calls.append(call)
 
-    def replies(self, role: Role) -> list[Call]:
+    def replies(self, role: Role) -> list[ReviewCall]:
         return [call for call in self.calls if call.role == role and not call.failure]
 
 
@@ -70,7 +70,9 @@ class SupportingModel:
     model: Model
     timeout_s: float
 
-    def ask(self, brief: Brief, ledger: Ledger, read: Callable[[Call], dict[str, Any]]) -> None:
+    def ask(
+        self, brief: Brief, ledger: Ledger, read: Callable[[ReviewCall], dict[str, Any]]
+    ) -> None:
         """Add one call to the ledger, even on Ctrl-C. ``read`` gives the fields for its reply."""
         ledger.authorise()
         log = Log()
@@ -95,8 +97,8 @@ class SupportingModel:
         if failure:
             raise NoReply(f"the {self.role} {self.model.name} failed: {failure}")
 
-    def _call(self, log: Log, failure: str | None) -> Call:
-        return Call(
+    def _call(self, log: Log, failure: str | None) -> ReviewCall:
+        return ReviewCall(
             role=self.role,
             reply=log.final_message or "",
             spend=Spend(usd=log.cost_usd, complete=log.cost_complete and log.cost_usd is not None),
@@ -120,6 +122,6 @@ def json_in(reply: str) -> JsonObject:
     raise Unfit("the reply holds no complete JSON object")
 
 
-def spend_by_role(calls: list[Call]) -> dict[str, Spend]:
+def spend_by_role(calls: list[ReviewCall]) -> dict[str, Spend]:
     roles = dict.fromkeys(call.role for call in calls)
     return {role: Spend.total(call.spend for call in calls if call.role == role) for role in roles}

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pytest_okn.core.grade import Violation
-from pytest_okn.kinds.prose.audit import Finding
+from pytest_okn.kinds.prose.audit import AuditFinding
 from pytest_okn.kinds.prose.audit import audit
 from pytest_okn.kinds.prose.audit import without_back_filled
 from pytest_okn.kinds.prose.domain import Check
@@ -30,7 +30,7 @@ from pytest_okn.util.text import one_line
 
 
 @dataclass(frozen=True)
-class Reading:
+class CheckedObjects:
     """What the checks make of one extraction."""
 
     violations: Sequence[Violation]
@@ -81,7 +81,7 @@ class Checker:
         _refuse([each for each in audit(objects, prose) if each.kind == "quote"])
         return without_back_filled(objects, prose)
 
-    def check(self, objects: BaseModel) -> Reading:
+    def check(self, objects: BaseModel) -> CheckedObjects:
         """Raises ``EpisodeError`` if a check raises."""
         violations: list[Violation] = []
         for check in self.domain.checks:
@@ -92,7 +92,7 @@ class Checker:
                     f"the check {check.__name__} raised {blame(error, self.record.checks)}. "
                     "Correct it; saved extractions can then be graded again for free."
                 ) from error
-        return Reading(violations, is_blank=next(find(objects, Extracted), None) is None)
+        return CheckedObjects(violations, is_blank=next(find(objects, Extracted), None) is None)
 
 
 def _run(check: Check, objects: BaseModel, packet: Any) -> Iterator[Violation]:
@@ -108,6 +108,6 @@ def _run(check: Check, objects: BaseModel, packet: Any) -> Iterator[Violation]:
                 raise TypeError(f"it must yield (object, message) pairs, not {each!r}")
 
 
-def _refuse(findings: Sequence[Finding]) -> None:
+def _refuse(findings: Sequence[AuditFinding]) -> None:
     if findings:
         raise Unfit("; ".join(map(str, findings)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_okn.kinds.prose.audit import audit
-from pytest_okn.kinds.prose.calls import Call
 from pytest_okn.kinds.prose.calls import Ledger
+from pytest_okn.kinds.prose.calls import ReviewCall
 from pytest_okn.kinds.prose.calls import SupportingModel
 from pytest_okn.kinds.prose.calls import json_in
 from pytest_okn.kinds.prose.checker import Checker
@@ -70,7 +70,7 @@ class Extraction:
                     f"{TRIES} tries: {self.ledger.calls[-1].problem}. Resume to try again."
                 )
 
-    def _refused(self) -> list[Call]:
+    def _refused(self) -> list[ReviewCall]:
         """The refused replies of this round of tries."""
         latest_first = reversed(self.ledger.replies("extractor"))
         refused = list(itertools.takewhile(lambda call: call.problem, latest_first))
@@ -86,7 +86,7 @@ class Extraction:
             )
         return Brief(SYSTEM + schema, prompt)
 
-    def _read(self, call: Call) -> dict[str, Any]:
+    def _read(self, call: ReviewCall) -> dict[str, Any]:
         findings = []
         try:
             data = json_in(call.reply)

@@ -6,8 +6,8 @@ from statistics import fmean
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.grade import Violation
-from pytest_okn.kinds.prose.audit import Finding
-from pytest_okn.kinds.prose.checker import Reading
+from pytest_okn.kinds.prose.audit import AuditFinding
+from pytest_okn.kinds.prose.checker import CheckedObjects
 from pytest_okn.runs.result import Result
 
 
@@ -16,7 +16,7 @@ class ProseGrade(Grade):
     violations: list[Violation] = []  # in the deciding extraction
     fired: list[list[str]] = []  # the checks that fired, in each extraction
     extractions_agree: bool | None = None  # the first two; None unless there are two
-    audit: list[Finding] = []  # in any of the extractor's replies, used or not
+    audit: list[AuditFinding] = []  # in any of the extractor's replies, used or not
     judge_scores: list[float] = []
 
     @property
@@ -36,13 +36,13 @@ def no_answer(message: str) -> ProseGrade:
     return ProseGrade(verdict="no_answer", score=0.0, message=message)
 
 
-def is_tied(readings: Sequence[Reading]) -> bool:
+def is_tied(readings: Sequence[CheckedObjects]) -> bool:
     return 2 * sum(each.passes for each in readings) == len(readings)
 
 
 def grade_readings(
-    readings: Sequence[Reading],
-    audit: Sequence[Finding] = (),
+    readings: Sequence[CheckedObjects],
+    audit: Sequence[AuditFinding] = (),
     judge_scores: Sequence[float] = (),
     remarks: Sequence[str] = (),
 ) -> ProseGrade:
@@ -74,7 +74,7 @@ def grade_readings(
     )
 
 
-def _disagreement(readings: Sequence[Reading], deciding: Reading) -> str:
+def _disagreement(readings: Sequence[CheckedObjects], deciding: CheckedObjects) -> str:
     fired = "; ".join(
         f"{number}: {', '.join(each.fired) or 'no check fired'}"
         for number, each in enumerate(readings, 1)

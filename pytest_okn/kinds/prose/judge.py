@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from pytest_okn.core.thinking import without_thinking
-from pytest_okn.kinds.prose.calls import Call
 from pytest_okn.kinds.prose.calls import Ledger
+from pytest_okn.kinds.prose.calls import ReviewCall
 from pytest_okn.kinds.prose.calls import SupportingModel
 from pytest_okn.kinds.prose.calls import json_in
 from pytest_okn.kinds.prose.checker import Checker
@@ -37,11 +37,11 @@ def complete_scores(checker: Checker, prose: str, judge: SupportingModel, ledger
             judge.ask(brief, ledger, _read)
 
 
-def scores_in(calls: list[Call]) -> list[float]:
+def scores_in(calls: list[ReviewCall]) -> list[float]:
     return [call.score for call in calls if call.score is not None]
 
 
-def _read(call: Call) -> dict[str, Any]:
+def _read(call: ReviewCall) -> dict[str, Any]:
     try:
         said = str(json_in(call.reply).get("score"))
     except Unfit:

@@ -4,8 +4,8 @@ import contextlib
 from pathlib import Path
 
 from pytest_okn.agents.baseline import KEY
-from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.agents.baseline import ReplyBaseline
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
@@ -109,7 +109,7 @@ class ProseQuestion(Question[ProseRecord]):
 
     def _given(self, episode: Episode) -> JsonObject | None:
         reference = self.record.reference
-        return reference.objects if reference and episode.id.model.startswith(PREFIX) else None
+        return reference.objects if reference and names_a_baseline(episode.id.model) else None
 
     def _reviewed(self, episode: Episode, ledger: Ledger, trouble: str | None) -> Episode:
         self._ledger = None

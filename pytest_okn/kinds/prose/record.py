@@ -12,7 +12,7 @@ from pytest_okn.core.kinds import KINDS
 from pytest_okn.core.stored import Frozen
 from pytest_okn.records.record import Record
 from pytest_okn.records.toml import ExistingPath
-from pytest_okn.records.toml import Section
+from pytest_okn.records.toml import TomlTable
 from pytest_okn.records.toml import read_toml
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import suggest
@@ -24,12 +24,12 @@ SUFFIX = KINDS["prose"]
 JsonObject = dict[str, Any]
 
 
-class _ReferenceFiles(Section):
+class _ReferenceFiles(TomlTable):
     prose: ExistingPath
     objects: ExistingPath
 
 
-class _File(Section):
+class _File(TomlTable):
     prompt: str
     packet: ExistingPath
     hidden: list[str]  # no default: forgetting it would show the writer everything

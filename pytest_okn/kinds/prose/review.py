@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.stored import Frozen
-from pytest_okn.kinds.prose.calls import Call
+from pytest_okn.kinds.prose.calls import ReviewCall
 from pytest_okn.kinds.prose.checker import Checker
 from pytest_okn.kinds.prose.grade import ProseGrade
 from pytest_okn.kinds.prose.grade import grade_readings
@@ -20,7 +20,7 @@ class Review(Frozen):
     """What other models made of a reply."""
 
     given: JsonObject | None = None  # a baseline's objects, which need no extractor
-    calls: list[Call] = []
+    calls: list[ReviewCall] = []
 
     @property
     def extractions(self) -> list[JsonObject]:
@@ -54,7 +54,7 @@ def grade_review(checker: Checker, prose: str, review: Review) -> ProseGrade:
     )
 
 
-def _notes(calls: list[Call]) -> Iterator[str]:
+def _notes(calls: list[ReviewCall]) -> Iterator[str]:
     for call in calls:
         if call.objects is not None:
             yield from (f"struck from an extraction: {each}" for each in call.findings)

@@ -17,9 +17,9 @@ from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import name_of
 from pytest_okn.util.text import counted
@@ -89,14 +89,14 @@ def extraction_blocks(named: Sequence[tuple[str, ProseGrade]]) -> list[Block]:
         "Ids and quotes are looked up in the prose without a model. An extraction with one that "
         "is not there is asked for again, and no check ever sees it. Errors are not counted here."
     )
-    return [Table(["texts where", "share"], rows), *([Items(lines)] if lines else []), note]
+    return [ReportTable(["texts where", "share"], rows), *([Items(lines)] if lines else []), note]
 
 
 def writer_blocks(results: Sequence[ProseResult]) -> list[Block]:
     """The writers as the checks rank them and as the judge does. A baseline is no writer."""
     written = [each for each in results if not each.is_baseline]
     attempts: dict[str, list[ProseResult]] = {
-        name_of(group): each for group, each in grouped(written, Group.of).items()
+        name_of(group): each for group, each in grouped(written, ModelGroup.of).items()
     }
     writers = {name: checked for name, each in attempts.items() if (checked := _checked(each))}
     if not writers:
@@ -135,7 +135,7 @@ def writer_blocks(results: Sequence[ProseResult]) -> list[Block]:
             "one more than the worst text has, and as a score of 0."
         )
     return [
-        Table(header, rows),
+        ReportTable(header, rows),
         Paragraph(describe_correlation(everything, "the writers' texts")),
         Note(note),
     ]
@@ -148,7 +148,7 @@ def _checked(results: Sequence[ProseResult]) -> list[ProseResult]:
 
 def _checks(results: Sequence[ProseResult]) -> Iterator[Block]:
     rows = []
-    for group, each in grouped(results, Group.of).items():
+    for group, each in grouped(results, ModelGroup.of).items():
         grades = _checked(each)
         counts = Counter(name for grade in grades for name in sorted(grade.failed_checks))
         rows += [
@@ -156,7 +156,7 @@ def _checks(results: Sequence[ProseResult]) -> Iterator[Block]:
             for name, n in counts.most_common()
         ]
     if rows:
-        yield Table(["writer", "check", "fired on"], rows)
+        yield ReportTable(["writer", "check", "fired on"], rows)
     elif checked := _checked(results):
         yield Paragraph(f"No check fired, in {counted(len(checked), 'checked text')}.")
     else:

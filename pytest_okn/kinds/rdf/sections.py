@@ -21,9 +21,9 @@ from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
@@ -56,7 +56,9 @@ _MOST_TERMS = 15
 
 
 def sections(results: Sequence[RdfResult]) -> list[Section]:
-    groups: Groups = {name_of(group): each for group, each in grouped(results, Group.of).items()}
+    groups: Groups = {
+        name_of(group): each for group, each in grouped(results, ModelGroup.of).items()
+    }
     groups = {name: groups[name] for name in sorted(groups, key=lambda n: (_rank(groups[n]), n))}
     return [
         Section("Oracle: by model", [_by_model(groups)], in_terminal=True),
@@ -112,7 +114,7 @@ def _identifiers(groups: Groups) -> list[Section]:
         for thing in sorted({thing for result in results for thing in result.identifiers}):
             measures = (partial(_given, things=[thing], identifier=each) for each in _IDENTIFIERS)
             rows.append([name, thing, *(show_score(_mean(results, each)) for each in measures)])
-    table = Table(["model", "asked for", *_IDENTIFIERS.values()], rows)
+    table = ReportTable(["model", "asked for", *_IDENTIFIERS.values()], rows)
     legend = Note(
         "A label passes where a record requires no identifier, so a model that never risks one can "
         f"pass more often than one that tries. The floor is {PREFIX}{LABELS}, a script that "
@@ -121,7 +123,7 @@ def _identifiers(groups: Groups) -> list[Section]:
     return [Section("Oracle: identifiers", [table, legend], in_terminal=True)] if rows else []
 
 
-def _by_model(groups: Groups) -> Table:
+def _by_model(groups: Groups) -> ReportTable:
     rows = []
     for name, results in groups.items():
         errors = sum(result.score is None for result in results)
@@ -139,10 +141,10 @@ def _by_model(groups: Groups) -> Table:
             ]
         )
     header = ["passed", "term existence", "fabricated terms", "graded", ERRORS]
-    return with_error_ranges(Table(["model", *_MEASURES, *header], rows), groups.values())
+    return with_error_ranges(ReportTable(["model", *_MEASURES, *header], rows), groups.values())
 
 
-def _by_family(groups: Groups, measure: str) -> Table:
+def _by_family(groups: Groups, measure: str) -> ReportTable:
     families = sorted({(each.corpus, each.record) for group in groups.values() for each in group})
     stems = Counter(record for _, record in families)
     names = [record if stems[record] == 1 else f"{corpus}/{record}" for corpus, record in families]
@@ -151,7 +153,7 @@ def _by_family(groups: Groups, measure: str) -> Table:
         by_family = grouped(results, lambda result: (result.corpus, result.record))
         parts = [results, *(by_family.get(family, []) for family in families)]
         rows.append([name, *(show_score(_share(part, measure)) for part in parts)])
-    return Table(["model", "overall", *names], rows)
+    return ReportTable(["model", "overall", *names], rows)
 
 
 def _most_fabricated(groups: Groups) -> Block:
@@ -174,7 +176,7 @@ def _most_fabricated(groups: Groups) -> Block:
         ]
         for term in commonest
     ]
-    return Table(["term", "replies", "nearest real term", "written by"], rows)
+    return ReportTable(["term", "replies", "nearest real term", "written by"], rows)
 
 
 def _contrast(groups: Groups, results: Sequence[RdfResult]) -> list[Block]:

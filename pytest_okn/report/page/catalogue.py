@@ -10,12 +10,12 @@ from pytest_okn.report.arrangement import template_of
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.glossary import meanings
 from pytest_okn.report.page.views import View
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
-from pytest_okn.report.study import Entry
 from pytest_okn.report.study import Study
+from pytest_okn.report.study import StudyEntry
 from pytest_okn.report.wording import NO_CATEGORY
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import reason_of
@@ -38,7 +38,7 @@ class Catalogue:
         self.by_question = [entries[column.question] for column in self._columns]
         self.entries = [entry for each in self.by_question for entry in each]
 
-    def address_of(self, entry: Entry) -> str:
+    def address_of(self, entry: StudyEntry) -> str:
         """It names the same episode after a merge or a rescoring."""
         run_id = self._study.runs[entry.run - 1].info.manifest.run_id
         return digest(run_id, entry.original.question, entry.original.full_label)[:12]
@@ -51,7 +51,7 @@ class Catalogue:
             episodes = [
                 [
                     self.address_of(entry),
-                    group_at[Group.of(result)],
+                    group_at[ModelGroup.of(result)],
                     result.attempt,
                     result.verdict,
                     look_of(result),

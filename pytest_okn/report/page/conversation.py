@@ -9,7 +9,7 @@ from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.turns import Part
 from pytest_okn.gateway.dialects import has_failed
 from pytest_okn.gateway.dialects import table_in
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.report.cells import show_seconds
 from pytest_okn.report.page.views import Caps
@@ -63,7 +63,7 @@ def _parts(episode: Episode) -> list[Part]:
 
 
 def _reply(call: ToolCall, room: int) -> View:
-    text, reading = call.result.text, Reading(call)
+    text, reading = call.result.text, CallReading(call)
     if has_failed(reading):
         fault = call.result.fault.kind if call.result.fault else "error"
         return {"reply": clean(text, room), "fault": clean(fault)}

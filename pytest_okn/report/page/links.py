@@ -11,9 +11,9 @@ from urllib.parse import urlencode
 
 from pytest_okn.report.arrangement import graph_and_side
 from pytest_okn.report.arrangement import template_of
-from pytest_okn.report.document import Table
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.page.catalogue import Catalogue
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.wording import NO_CATEGORY
 from pytest_okn.report.wording import reason_of
 from pytest_okn.runs.result import Result
@@ -31,7 +31,7 @@ class Links:
             for each in _filters_passed(entry.result):
                 self._passing[each].add(number)
 
-    def of(self, table: Table) -> list[list[str | None]]:
+    def of(self, table: ReportTable) -> list[list[str | None]]:
         """Return each cell's link, or None for a cell with no episodes behind it."""
         links = []
         for row in table.rows:
@@ -63,7 +63,7 @@ def _filters_passed(result: Result) -> Iterator[tuple[str, str]]:
     """Yield each parameter of the page's address, and value, that would list this episode."""
     graph, side = graph_and_side(result.record)
     values: dict[str, list[str | None]] = {
-        "model": [str(Group.of(result))],
+        "model": [str(ModelGroup.of(result))],
         "record": [result.question],
         "verdict": [result.verdict, "miss" if reason_of(result) else None],
         "template": [template_of(result)],

@@ -16,8 +16,8 @@ from pytest_okn.report.arrangement import MARKS
 from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.document import Part
 from pytest_okn.report.document import Readout
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.glossary import explained
 from pytest_okn.report.glossary import meanings
 from pytest_okn.report.page.catalogue import Catalogue
@@ -128,7 +128,9 @@ def _breakable(text: str) -> str:
 
 def _layout(section: Section) -> str:
     """The ranking and the reasons stand side by side."""
-    names = [block.name for block in section.blocks if isinstance(block, Table) and block.bars]
+    names = [
+        block.name for block in section.blocks if isinstance(block, ReportTable) and block.bars
+    ]
     return next((each for each in ("results", "reasons") if names and each in names[0]), "")
 
 

@@ -22,13 +22,13 @@ from pytest_okn.report.page.views import clean
 from pytest_okn.report.page.views import folded_text
 from pytest_okn.report.page.views import inside
 from pytest_okn.report.page.views import notice
-from pytest_okn.report.study import Entry
+from pytest_okn.report.study import StudyEntry
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
 
 
 class Transcripts:
-    def __init__(self, entries: Sequence[Entry], page_folder: Path) -> None:
+    def __init__(self, entries: Sequence[StudyEntry], page_folder: Path) -> None:
         self._caps = Caps.for_page_of(len(entries))
         self._links = {
             folder: Path(os.path.relpath(folder.resolve(), page_folder.resolve()))
@@ -40,7 +40,7 @@ class Transcripts:
         }
         self._pieces: dict[str, int] = {}
 
-    def of_question(self, entries: Sequence[Entry]) -> str:
+    def of_question(self, entries: Sequence[StudyEntry]) -> str:
         """Its episodes' views, as JSON. Attempts share much, so views hold pieces' numbers."""
         self._pieces = {}
         keys = {(entry.folder, entry.result.record_file): entry for entry in entries}
@@ -52,7 +52,7 @@ class Transcripts:
         episodes = ",".join(views)
         return f'{{"episodes":[{episodes}],"pieces":[{",".join(self._pieces)}]}}'
 
-    def _view(self, entry: Entry, key: KeyText | None) -> View:
+    def _view(self, entry: StudyEntry, key: KeyText | None) -> View:
         result, answers = entry.result, self._answers.get(entry.result.kind)
         episode = _episode(entry, answers.episode_type if answers else Episode)
         shown = Shown()
@@ -94,7 +94,7 @@ class Transcripts:
         return self._pieces.setdefault(as_json(value), len(self._pieces))
 
 
-def _episode(entry: Entry, as_type: type[Episode]) -> Episode | None:
+def _episode(entry: StudyEntry, as_type: type[Episode]) -> Episode | None:
     if name := entry.result.episode_file:
         with contextlib.suppress(InputError):
             episode = as_type.load(inside(entry.folder, name))
@@ -102,7 +102,7 @@ def _episode(entry: Entry, as_type: type[Episode]) -> Episode | None:
     return None
 
 
-def _key_text(entry: Entry) -> KeyText | None:
+def _key_text(entry: StudyEntry) -> KeyText | None:
     if name := entry.result.record_file:
         with contextlib.suppress(InputError):
             return KeyText.load(inside(entry.folder, name))

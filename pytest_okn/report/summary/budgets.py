@@ -22,9 +22,9 @@ from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import Readout
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import figure_name
@@ -98,7 +98,7 @@ def budgets(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def _in_currency(
-    kind: str, groups: dict[Group, list[Result]], currency: Currency
+    kind: str, groups: dict[ModelGroup, list[Result]], currency: Currency
 ) -> Iterator[Block]:
     names = short_names(groups)
     known = {
@@ -141,7 +141,7 @@ def _in_currency(
         TableCell.of(f"≤ {currency.show(limit)}", values={"": f"budget {number}"})
         for number, limit in enumerate(limits, 1)
     )
-    yield Table(["model", *headings, "no limit"], rows, name)
+    yield ReportTable(["model", *headings, "no limit"], rows, name)
     yield Figure(
         name,
         f"Attempts that were correct within each budget of {currency.name}. A line steps up at "
@@ -180,7 +180,7 @@ def _lead_table(
         ]
         for budget, names in shown
     ]
-    yield Table(["from a budget of", "in the lead"], rows, name)
+    yield ReportTable(["from a budget of", "in the lead"], rows, name)
     yield Note("The lead is the highest share in this run. It is not tested, and may be chance.")
     if len(changes) > len(shown):
         yield Note(

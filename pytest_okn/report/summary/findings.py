@@ -14,8 +14,8 @@ from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.study import Study
 from pytest_okn.report.wording import count_correct
 from pytest_okn.runs.result import Result
@@ -49,7 +49,7 @@ def findings(study: Study) -> list[Section]:
         counts = map(show_number, (calls, len(episodes), count_correct(episodes)))
         rows.append([tool, named(kind, fault=kind), *counts])
         examples += _examples(sightings)
-    table = Table(["tool", "fault", "calls", "episodes", "still correct"], rows)
+    table = ReportTable(["tool", "fault", "calls", "episodes", "still correct"], rows)
     return [
         Section(_TITLE, [table], in_terminal=True),
         Section("Reproducing the faults", examples),

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from pytest_okn.report import style
 from pytest_okn.report.arrangement import MARKS
-from pytest_okn.report.arrangement import Column
+from pytest_okn.report.arrangement import GridColumn
 from pytest_okn.report.arrangement import columns_of
 from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.arrangement import look_of
 from pytest_okn.report.arrangement import symbol_of
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Section
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import figure_name
@@ -40,7 +40,7 @@ _MOST_ROOMY = 48  # questions under level labels
 _MOST_LABELLED = 160
 _LONGEST_LEGEND = 20
 
-Band = list[tuple[float, list[Column]]]  # pairs of questions, each with its left edge
+Band = list[tuple[float, list[GridColumn]]]  # pairs of questions, each with its left edge
 
 
 class _Text(NamedTuple):
@@ -67,7 +67,7 @@ class _Layout:
 
     def __init__(self, results: Sequence[Result]) -> None:
         self._groups = ranked(results)
-        self._attempts = grouped(results, lambda result: (Group.of(result), result.question))
+        self._attempts = grouped(results, lambda result: (ModelGroup.of(result), result.question))
         self._texts: list[_Text] = []
         self._squares: dict[tuple[str, str, float], list[tuple[float, float]]] = defaultdict(list)
         columns = columns_of(results)
@@ -93,7 +93,7 @@ class _Layout:
         self.width = max(self._right + _MARGIN, 300.0)
         self.height = self._place_legend(results, y + _GAP) + _MARGIN
 
-    def _bands(self, columns: Sequence[Column]) -> Iterator[Band]:
+    def _bands(self, columns: Sequence[GridColumn]) -> Iterator[Band]:
         """A family is split only if it needs more than a band, and a pair never."""
         band: Band = []
         x = 0.0
@@ -232,5 +232,5 @@ def _draw_squares(
     )
 
 
-def _title(column: Column) -> str:
+def _title(column: GridColumn) -> str:
     return f"{column.heading} {column.subheading}".strip()

@@ -20,10 +20,10 @@ from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
@@ -128,7 +128,7 @@ def _troubles_of_episodes(study: Study) -> Iterator[str]:
             models = ", ".join(sorted(map(str, seen)))
             yield f"{name} resolved to several models within a run, which are pooled: {models}."
     for results in study.by_kind.values():
-        groups = grouped(results, Group.of)
+        groups = grouped(results, ModelGroup.of)
         asked = len({result.question for result in results})
         names = short_names(groups)
         if fewer := [
@@ -150,7 +150,7 @@ def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
         at_best = score_range(each)[1] if errors else None
         bars.append(None if score is None else Bar(score, interval or (score, score), at_best))
     header = ["model", CORRECT, score_name(kind), "95% interval", "cost", optional(ERRORS)]
-    table = Table(header, rows, figure_name("results", kind), (), bars, 2)
+    table = ReportTable(header, rows, figure_name("results", kind), (), bars, 2)
     blocks: list[Block] = [with_error_ranges(table, groups.values())]
     if count_errors(results):
         blocks.append(Paragraph(ERRORS_AS_ZERO))
@@ -178,7 +178,7 @@ def main_reasons(kind: str, results: Sequence[Result]) -> list[Section]:
         rest = counts.total() - sum(count for _, count in shown)
         shown.append((TableCell.of(counted(others, "other reason"), link="#misses"), rest))
     shown += [(named(UNEXPLAINED, reason=UNEXPLAINED), unexplained)] * bool(unexplained)
-    table = Table(
+    table = ReportTable(
         ["reason", MISSES, "share"],
         [
             [reason, show_number(count), show_number(count / misses, ".0%")]

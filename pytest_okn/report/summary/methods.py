@@ -14,10 +14,10 @@ from pytest_okn.report.document import Code
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.run import RunInfo
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary.lead import MOST_NOTES
@@ -44,7 +44,7 @@ def methods(study: Study) -> list[Section]:
         for name in runs[0]
         if any(run[name] for run in runs)
     ]
-    blocks: list[Block] = [Table(header, rows)]
+    blocks: list[Block] = [ReportTable(header, rows)]
     for number, run in enumerate(study.runs, 1):
         if run.info.gate:
             of_run = f" of run {number}" if len(runs) > 1 else ""
@@ -66,16 +66,16 @@ def data_and_credits(study: Study) -> list[Section]:
 
 def errors(study: Study) -> list[Section]:
     failed = (result for result in study.results if result.verdict == "error")
-    counts = Counter((full_name_of(Group.of(r)), one_line(r.message)) for r in failed)
+    counts = Counter((full_name_of(ModelGroup.of(r)), one_line(r.message)) for r in failed)
     if not counts:
         return []
     rows = [[model, show_number(n), message] for (model, message), n in counts.most_common()]
     note = Note("An error is the run's own trouble. It has no grade, and counts as 0.")
-    table = Table(["model", "episodes", "error"], rows, filters=ERRORS.filters)
+    table = ReportTable(["model", "episodes", "error"], rows, filters=ERRORS.filters)
     return [Section("Errors", [note, *capped(table, "episodes.csv")], in_terminal=True)]
 
 
-def _models(study: Study) -> Table:
+def _models(study: Study) -> ReportTable:
     rows = []
     for name, results in grouped(study.results, lambda result: result.model).items():
         baseline = results[0].is_baseline
@@ -91,7 +91,7 @@ def _models(study: Study) -> Table:
             ]
         )
     header = ["model", "resolved as", optional("effort"), optional("agent version"), "episodes"]
-    return Table(header, rows)
+    return ReportTable(header, rows)
 
 
 def _settings(info: RunInfo) -> dict[str, str | None]:

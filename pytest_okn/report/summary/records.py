@@ -12,9 +12,9 @@ from pytest_okn.report.cells import optional
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Note
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import capped
@@ -39,7 +39,9 @@ class Spread(NamedTuple):
 
 
 def graph_or_join(kind: str, results: Sequence[Result]) -> list[Section]:
-    sides = grouped(graded(results), lambda each: (*graph_and_side(each.record), Group.of(each)))
+    sides = grouped(
+        graded(results), lambda each: (*graph_and_side(each.record), ModelGroup.of(each))
+    )
     rows = []
     for (graph, side, group), single in sides.items():
         if side == "single" and (cross := sides.get((graph, "cross", group))):
@@ -50,7 +52,7 @@ def graph_or_join(kind: str, results: Sequence[Result]) -> list[Section]:
         return []
     header = ["graph", "model", "single", "cross", "failed at"]
     header.append(optional("misses after upstream faults"))
-    table = Table(header, sorted(rows, key=lambda row: row[0]))
+    table = ReportTable(header, sorted(rows, key=lambda row: row[0]))
     note = Note(
         "A miss on the question about one graph is a failure at the graph. Doing worse on the "
         "question that joins it to another is a failure at the join."
@@ -83,7 +85,7 @@ def spread(kind: str, results: Sequence[Result]) -> list[Section]:
         ]
         for question, each in sorted(found, key=lambda pair: -round(pair[1].width, 9))
     ]
-    table = Table(["question", optional("condition"), "lowest", "highest", "spread"], rows)
+    table = ReportTable(["question", optional("condition"), "lowest", "highest", "spread"], rows)
     note = Note(f"Each model's {score_name(kind)}. A spread of 0 tells no two models apart.")
     blocks = [*capped(table, "QUESTIONS.md"), note]
     return [Section(titled("Spread across models", kind), blocks)]
@@ -91,7 +93,7 @@ def spread(kind: str, results: Sequence[Result]) -> list[Section]:
 
 def spreads(attempts: Sequence[Result]) -> Iterator[Spread]:
     """One for each condition under which several models answered this question."""
-    for condition, results in grouped(attempts, lambda r: Group.of(r).condition).items():
+    for condition, results in grouped(attempts, lambda r: ModelGroup.of(r).condition).items():
         models = grouped(results, lambda result: result.model)
         scores = {model: mean_score(each) for model, each in models.items()}
         means = {model: round(score, 12) for model, score in scores.items() if score is not None}

@@ -21,9 +21,9 @@ from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
@@ -48,7 +48,7 @@ from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 
-Groups = Mapping[Group, Sequence[Result]]
+Groups = Mapping[ModelGroup, Sequence[Result]]
 
 
 def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
@@ -64,7 +64,7 @@ def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
         [name_of(group), *(cell for a in arms for cell in _score([r for r in each if r.arm == a]))]
         for group, each in groups.items()
     ]
-    table = Table(header, rows)
+    table = ReportTable(header, rows)
     for arm in arms:
         of_arm = ([r for r in each if r.arm == arm] for each in groups.values())
         table = with_error_ranges(table, of_arm, f"{arm} {ERROR_RANGE}")
@@ -106,16 +106,16 @@ def by_label(
     names = short_names(ranked(results))
     rows, shades, ranges = [], [], []
     for label in sorted(labelled, key=lambda label: (-sizes[label], label)):
-        groups = grouped(labelled[label], Group.of)
+        groups = grouped(labelled[label], ModelGroup.of)
         means = [mean_score(groups.get(group, [])) for group in names]
         rows.append([label, show_number(sizes[label]), *map(show_score, means)])
         shades.append([None, None, *means])
         if count_errors(labelled[label]):
             ranges.append([label, *(show_error_range(groups.get(group, [])) for group in names)])
-    table = Table([heading, "questions", *names.values()], rows, shades=shades)
+    table = ReportTable([heading, "questions", *names.values()], rows, shades=shades)
     blocks: list[Block] = [table, Note(f"Each model's {score_name(kind)}. {note}".strip())]
     if ranges:
-        blocks += [Paragraph(ERRORS_AS_ZERO), Table([heading, *names.values()], ranges)]
+        blocks += [Paragraph(ERRORS_AS_ZERO), ReportTable([heading, *names.values()], ranges)]
     return blocks
 
 
@@ -128,7 +128,7 @@ def without_faults(kind: str, results: Sequence[Result]) -> list[Section]:
         for group, each in groups.items()
         for interval in [mean_interval(clustered(each))]
     ]
-    table = Table(["model", CORRECT, score_name(kind), "95% interval"], rows)
+    table = ReportTable(["model", CORRECT, score_name(kind), "95% interval"], rows)
     blocks: list[Block] = [
         Paragraph(f"Less the {counted(faulted, 'graded episode')} that met one, right or wrong:"),
         with_error_ranges(table, groups.values()),
@@ -157,13 +157,13 @@ def _score(results: Sequence[Result]) -> list[str]:
     return [show_correct(results), show_score(mean_score(results))]
 
 
-def _verdicts(groups: Groups) -> Table:
+def _verdicts(groups: Groups) -> ReportTable:
     verdicts = get_args(Verdict)
     rows = []
     for group, results in groups.items():
         counts = Counter(result.verdict for result in results)
         rows.append([name_of(group), *(show_number(counts[verdict]) for verdict in verdicts)])
-    return Table(
+    return ReportTable(
         ["model", *(named(each.replace("_", " "), verdict=each) for each in verdicts)], rows
     )
 
@@ -177,7 +177,7 @@ def _pass_rates(groups: Groups) -> Iterator[Block]:
         return
     header = ["model", "pass@1", *(f"pass{sign}{k}" for k in ks for sign in "@^")]
 
-    def table(shown: Groups) -> Table:
+    def table(shown: Groups) -> ReportTable:
         rows = []
         for group, results in shown.items():
             kept, asked = _tallies(results), len(tallies[group])
@@ -185,7 +185,7 @@ def _pass_rates(groups: Groups) -> Iterator[Block]:
             rows.append(
                 [name_of(group), rates[0][0], *(cell for pair in rates[1:] for cell in pair)]
             )
-        return Table(header, rows)
+        return ReportTable(header, rows)
 
     yield table(groups)
     yield Note(

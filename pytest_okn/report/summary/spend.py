@@ -12,9 +12,9 @@ from pytest_okn.report.cells import show_spend
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.study import Study
 from pytest_okn.report.wording import count_correct
@@ -30,7 +30,7 @@ def time_and_cost(study: Study) -> list[Section]:
     if not groups:
         return []
     rows = [[full_name_of(group), *_times(each), *_costs(each)] for group, each in groups.items()]
-    blocks: list[Block] = [Table(_HEADER, rows), *_review(groups)]
+    blocks: list[Block] = [ReportTable(_HEADER, rows), *_review(groups)]
     amounts = [cell.values for row in rows for cell in row[1:]]
     if any(each["is a lower bound"] for each in amounts):
         blocks.append(
@@ -88,7 +88,7 @@ def _costs(results: Sequence[Result]) -> list[TableCell]:
     return [show_spend(total), divided(len(graded(results))), divided(count_correct(results))]
 
 
-def _guesses(groups: dict[Group, list[Result]]) -> Iterator[Block]:
+def _guesses(groups: dict[ModelGroup, list[Result]]) -> Iterator[Block]:
     for group, results in groups.items():
         if guesses := {rates.guess for each in results for rates in each.prices if rates.guess}:
             yield Paragraph(
@@ -97,7 +97,7 @@ def _guesses(groups: dict[Group, list[Result]]) -> Iterator[Block]:
             )
 
 
-def _review(groups: dict[Group, list[Result]]) -> Iterator[Block]:
+def _review(groups: dict[ModelGroup, list[Result]]) -> Iterator[Block]:
     reviewed = {g: each for g, each in groups.items() if any(r.review_spend for r in each)}
     roles = sorted({role for each in reviewed.values() for r in each for role in r.review_spend})
     if roles:
@@ -106,7 +106,7 @@ def _review(groups: dict[Group, list[Result]]) -> Iterator[Block]:
             for group, results in reviewed.items()
         ]
         yield Paragraph("Spent on reviewing the replies, and not in the costs above:")
-        yield Table(["model", *roles], rows)
+        yield ReportTable(["model", *roles], rows)
 
 
 def _spent_on(role: str, results: Sequence[Result]) -> str:

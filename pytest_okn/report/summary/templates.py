@@ -14,8 +14,8 @@ from pytest_okn.report.cells import show_number
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
@@ -75,7 +75,7 @@ def _templates(results: Sequence[Result]) -> dict[str, list[Result]]:
     }
 
 
-def _within_each(kind: str, templates: dict[str, list[Result]]) -> Table:
+def _within_each(kind: str, templates: dict[str, list[Result]]) -> ReportTable:
     arms, present = get_args(Arm), {result.arm for each in templates.values() for result in each}
     parts = [(name, *group) for name, each in templates.items() for group in ranked(each).items()]
     rows = [
@@ -96,10 +96,10 @@ def _within_each(kind: str, templates: dict[str, list[Result]]) -> Table:
     for arm in arms:
         heading = f"{arm} {score.removeprefix('mean ')}"
         header.append(heading if arm in present else optional(heading))
-    return with_error_ranges(Table(header, rows), (each for _, _, each in parts))
+    return with_error_ranges(ReportTable(header, rows), (each for _, _, each in parts))
 
 
-def _across(kind: str, templates: dict[str, list[Result]]) -> Table:
+def _across(kind: str, templates: dict[str, list[Result]]) -> ReportTable:
     groups, rows = ranked(r for each in templates.values() for r in each), []
     for group, results in groups.items():
         clusters: Clusters = {
@@ -112,5 +112,5 @@ def _across(kind: str, templates: dict[str, list[Result]]) -> Table:
             shown = shown.worded("none: one template")
         scores = [show_score(mean_score(results)), shown]
         rows.append([name_of(group), show_number(len(clusters)), *scores])
-    table = Table(["model", "templates", score_name(kind), "95% interval"], rows)
+    table = ReportTable(["model", "templates", score_name(kind), "95% interval"], rows)
     return with_error_ranges(table, groups.values())

@@ -16,11 +16,11 @@ from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.pairs import ModelPair
 from pytest_okn.report.pairs import compare_pairs
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.scores import score_range
@@ -82,7 +82,7 @@ def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
             rows[-1] += _Estimate.of(clustered(each, lambda r: r.verdict == "correct")).cells()
     header += ["share correct", "its interval"] * has_partial_scores
     blocks: list[Block] = [
-        with_error_ranges(Table(header, rows), groups.values()),
+        with_error_ranges(ReportTable(header, rows), groups.values()),
         Note(
             "A cluster is a tier (one term, asked in two ways), or a question that has none. An "
             "interval says what other questions like these might score, so it narrows with more "
@@ -100,7 +100,7 @@ def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
     return [Section(titled("Uncertainty", kind), blocks), *_differences(kind, groups)]
 
 
-def _with_a_grade(results: Sequence[Result]) -> dict[Group, list[Result]]:
+def _with_a_grade(results: Sequence[Result]) -> dict[ModelGroup, list[Result]]:
     return {group: each for group, each in ranked(results).items() if graded(each)}
 
 
@@ -140,7 +140,7 @@ def separation(results: Sequence[Result]) -> str | None:
     return " ".join(sentences)
 
 
-def _differences(kind: str, groups: Mapping[Group, Sequence[Result]]) -> Iterator[Section]:
+def _differences(kind: str, groups: Mapping[ModelGroup, Sequence[Result]]) -> Iterator[Section]:
     if not (pairs := compare_pairs(groups)):
         return
     names, tested = short_names(groups), sum(pair.difference is not None for pair in pairs)
@@ -161,7 +161,7 @@ def _differences(kind: str, groups: Mapping[Group, Sequence[Result]]) -> Iterato
             " Errors count as 0, and the error range has every difference that they leave "
             "possible. A lead must stand even if the second's errors had all been correct."
         )
-    yield Section(titled("Paired differences", kind), [Table(header, rows), Note(note)])
+    yield Section(titled("Paired differences", kind), [ReportTable(header, rows), Note(note)])
 
 
 def _cells(pair: ModelPair, pairs: int) -> list[str]:

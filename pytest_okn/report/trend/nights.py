@@ -14,7 +14,7 @@ from typing import get_args
 
 from pytest_okn.report.compare import compare
 from pytest_okn.report.run import Run
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import listed
@@ -38,10 +38,10 @@ class Night:
 
     name: str
     run: Run
-    groups: dict[Group, list[Result]]
+    groups: dict[ModelGroup, list[Result]]
     changes: list[Change] = field(default_factory=list)
     new_keys: set[str] = field(default_factory=set)  # by question
-    drops: set[Group] = field(default_factory=set)  # beyond noise, from their night before
+    drops: set[ModelGroup] = field(default_factory=set)  # beyond noise, from their night before
 
 
 def in_words(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
@@ -75,7 +75,7 @@ def kinds_of(changes: Iterable[Change]) -> list[str]:
     return [what for what in get_args(What) if what in found]
 
 
-def nights_with(group: Group, nights: Sequence[Night]) -> list[Night]:
+def nights_with(group: ModelGroup, nights: Sequence[Night]) -> list[Night]:
     """Return the nights on which a group ran, each with what had changed since its night before."""
     own: list[Night] = []
     since: list[Change] = []
@@ -95,10 +95,10 @@ def nights_of(runs: Sequence[Run]) -> list[Night]:
     latest = {run.info.manifest.run_id: run for run in sorted(runs, key=_progress)}
     in_order = sorted(latest.values(), key=lambda run: (_started(run), run.folder))
     nights = [
-        Night(name, run, grouped(run.results, Group.of))
+        Night(name, run, grouped(run.results, ModelGroup.of))
         for name, run in zip(_names(in_order), in_order, strict=True)
     ]
-    graded: dict[Group, Run] = {}  # each group's latest run with a grade
+    graded: dict[ModelGroup, Run] = {}  # each group's latest run with a grade
     models: set[str] = set()
     for night, found in zip(nights, changes_in_turn(run.facts for run in in_order), strict=True):
         newcomers = sorted({group.model for group in night.groups} - models) if models else []
@@ -133,7 +133,7 @@ def _names(runs: Sequence[Run]) -> Iterator[str]:
         yield name if used[name] == 1 else f"{name} ({used[name]})"
 
 
-def _drops(night: Night, graded: Mapping[Group, Run]) -> set[Group]:
+def _drops(night: Night, graded: Mapping[ModelGroup, Run]) -> set[ModelGroup]:
     """Return the groups that dropped beyond noise since their own last night with a grade."""
     before = {group: graded[group] for group in night.groups if group in graded}
     return {

@@ -25,9 +25,9 @@ from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
@@ -69,7 +69,7 @@ def trend_sections(nights: Sequence[Night]) -> Iterator[Section]:
     each = ((night.name, *line) for night in reversed(nights) for line in in_words(night.changes))
     rows = list(dict.fromkeys(each))  # several toolsets may have the tool that changed
     nothing = Paragraph("Nothing changed: no model, tool, key, question or setting.")
-    changes = Table(["night", "changed", "how"], rows) if rows else nothing
+    changes = ReportTable(["night", "changed", "how"], rows) if rows else nothing
     yield Section("What changed", [changes], in_terminal=True)
     for group, own in histories.items():
         yield Section(f"Questions by night: {group}", _questions(own, group))
@@ -83,7 +83,7 @@ def _overview(nights: Sequence[Night]) -> Iterator[Block]:
         yield Alert([f"Partial, so their scores are of fewer questions: {listed(partial_nights)}."])
 
 
-def _latest(histories: Mapping[Group, Sequence[Night]]) -> Iterator[Block]:
+def _latest(histories: Mapping[ModelGroup, Sequence[Night]]) -> Iterator[Block]:
     rows = []
     for group, nights in histories.items():
         *earlier, last = nights
@@ -100,7 +100,7 @@ def _latest(histories: Mapping[Group, Sequence[Night]]) -> Iterator[Block]:
         )
     header = ["model", "night", "correct", "score", "the night before", "dropped"]
     latest = [nights[-1].groups[group] for group, nights in histories.items()]
-    yield with_error_ranges(Table(header, rows), latest)
+    yield with_error_ranges(ReportTable(header, rows), latest)
     if any(map(count_errors, latest)):
         yield Paragraph(ERRORS_AS_ZERO)
     yield Note(
@@ -110,7 +110,7 @@ def _latest(histories: Mapping[Group, Sequence[Night]]) -> Iterator[Block]:
     )
 
 
-def _drops(nights: Sequence[Night], group: Group) -> str:
+def _drops(nights: Sequence[Night], group: ModelGroup) -> str:
     """Those that have lasted, or else the latest."""
     scores = [(night, s) for night in nights if (s := mean_score(night.groups[group])) is not None]
     lasting, latest = [], "none"
@@ -123,7 +123,7 @@ def _drops(nights: Sequence[Night], group: Group) -> str:
     return "; ".join(lasting) or latest
 
 
-def _with_changes(night: Night, group: Group) -> str:
+def _with_changes(night: Night, group: ModelGroup) -> str:
     changed = listed(kinds_of(night.changes), 5)
     events = [f"the {changed} changed"] * bool(changed)
     if faulted := _faulted(night.groups[group]):
@@ -133,7 +133,7 @@ def _with_changes(night: Night, group: Group) -> str:
     return f"{night.name}, {'when ' + ' and '.join(events) if events else 'with no known change'}"
 
 
-def _questions(nights: Sequence[Night], group: Group) -> list[Block]:
+def _questions(nights: Sequence[Night], group: ModelGroup) -> list[Block]:
     """What has broken comes first, the worst at the top; then what was never right."""
     by_night = [grouped(night.groups[group], lambda result: result.question) for night in nights]
     results = [result for night in nights for result in night.groups[group]]
@@ -164,7 +164,7 @@ def _questions(nights: Sequence[Night], group: Group) -> list[Block]:
         note += " An error counts as 0, but is no miss."
     if any(night.changes for night in nights):
         note += f" Letters mark a change: {_MARKS}. † marks the question whose key changed."
-    return [Table(header, rows, shades=all_shades, shades_misses=True), Note(note)]
+    return [ReportTable(header, rows, shades=all_shades, shades_misses=True), Note(note)]
 
 
 def _question_names(results: Sequence[Result]) -> dict[str, str]:
@@ -175,7 +175,7 @@ def _question_names(results: Sequence[Result]) -> dict[str, str]:
 
 
 def _every_night(
-    nights: Sequence[Night], histories: Mapping[Group, Sequence[Night]]
+    nights: Sequence[Night], histories: Mapping[ModelGroup, Sequence[Night]]
 ) -> list[Block]:
     places = {night.name: place for place, night in enumerate(nights)}
     each = [(night, group) for group, own in histories.items() for night in own]
@@ -185,11 +185,11 @@ def _every_night(
     note = (
         "Server time is the mean for an attempt. Upstream faults count the episodes that met one."
     )
-    table = Table(["night", "model", *measures, "changed"], rows)
+    table = ReportTable(["night", "model", *measures, "changed"], rows)
     return [with_error_ranges(table, (night.groups[group] for night, group in each)), Note(note)]
 
 
-def _night_row(night: Night, group: Group) -> list[str]:
+def _night_row(night: Night, group: ModelGroup) -> list[str]:
     results = night.groups[group]
     time, is_whole = _server_s(results), all(result.time_complete for result in graded(results))
     return [
@@ -228,7 +228,7 @@ _PANELS: dict[str, Callable[[Sequence[Result]], float | None]] = {
 
 
 def _draw(
-    nights: Sequence[Night], groups: Sequence[Group], figure: "matplotlib.figure.Figure"
+    nights: Sequence[Night], groups: Sequence[ModelGroup], figure: "matplotlib.figure.Figure"
 ) -> None:
     from matplotlib.ticker import MaxNLocator
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from pytest_okn.kinds.prose.audit import Finding
+from pytest_okn.kinds.prose.audit import AuditFinding
 from pytest_okn.kinds.prose.record import read_prose_record
 from pytest_okn.kinds.prose.sections import sections
 from pytest_okn.report.terminal import render_terminal
@@ -97,7 +97,7 @@ def test_a_back_filled_citation_is_no_pass(sit, models, api):
     models.extractor = in_turn(with_thesis(transcribe(UNCITED), evidence=["N1"]))
     result = sit("sloppy")
     assert (result.verdict, result.cause.id) == ("wrong", "thesis_has_evidence")
-    assert result.audit == [Finding(kind="citation", object="th1", text="N1")]
+    assert result.audit == [AuditFinding(kind="citation", object="th1", text="N1")]
     assert "[th1] the citation 'N1' is not in the text" in api.requests[2].prompt
     assert models.calls["extractor"] == 6
     assert "[th1] the citation 'N1'" in render_terminal(sections([result]))

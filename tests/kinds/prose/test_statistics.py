@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_okn.api import Violation
-from pytest_okn.kinds.prose.calibration.editor import Edit
+from pytest_okn.kinds.prose.calibration.editor import SeededText
 from pytest_okn.kinds.prose.calibration.rates import rates_by_defect
 from pytest_okn.kinds.prose.calibration.trials import Calibration
 from pytest_okn.kinds.prose.calibration.trials import Trial
@@ -43,4 +43,4 @@ def test_a_fault_that_the_clean_text_had_is_not_a_catch():
     ("after", "lines"), [("a \n\n\nb\nc", 0), ("a\nB\nc", 1), ("x\na\nb", 2), ("z", 3)]
 )
 def test_changed_lines(after, lines):
-    assert Edit("a\nb\nc", after).changed_lines == lines
+    assert SeededText("a\nb\nc", after).changed_lines == lines

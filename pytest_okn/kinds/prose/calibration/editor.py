@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_okn.core.thinking import without_thinking
 from pytest_okn.kinds.prose.calibration.bases import Base
-from pytest_okn.kinds.prose.calls import Call
 from pytest_okn.kinds.prose.calls import Ledger
+from pytest_okn.kinds.prose.calls import ReviewCall
 from pytest_okn.kinds.prose.calls import SupportingModel
 from pytest_okn.kinds.prose.domain import Defect
 from pytest_okn.runs.question import Brief
@@ -24,7 +24,7 @@ _WRAPPED = re.compile(r".*?<text>(.*)</text>.*|```\w*\n(.*)\n```", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Edit:
+class SeededText:
     before: str
     after: str
 
@@ -44,12 +44,12 @@ class Edit:
         return "".join(f"{line}\n" for line in lines)
 
 
-def saved_edit(base: Base, ledger: Ledger) -> Edit | None:
+def saved_edit(base: Base, ledger: Ledger) -> SeededText | None:
     usable = [call for call in ledger.replies("editor") if not call.problem]
-    return Edit(base.prose, _text_in(usable[0].reply)) if usable else None
+    return SeededText(base.prose, _text_in(usable[0].reply)) if usable else None
 
 
-def make_edit(base: Base, defect: Defect, editor: SupportingModel, ledger: Ledger) -> Edit:
+def make_edit(base: Base, defect: Defect, editor: SupportingModel, ledger: Ledger) -> SeededText:
     if not saved_edit(base, ledger):
         prompt = (
             f"The text was written for this task:\n\n<task>\n{base.checker.record.assignment}\n"
@@ -61,7 +61,7 @@ def make_edit(base: Base, defect: Defect, editor: SupportingModel, ledger: Ledge
     raise EpisodeError(f"the editor {editor.model.name} made no edit: {ledger.calls[-1].problem}")
 
 
-def _read(call: Call) -> dict[str, Any]:
+def _read(call: ReviewCall) -> dict[str, Any]:
     return {"problem": call.stopped or (None if _text_in(call.reply) else "its reply was empty")}
 
 

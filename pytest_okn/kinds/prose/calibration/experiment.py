@@ -10,7 +10,7 @@ from dataclasses import field
 from typing import Any
 
 from pytest_okn.kinds.prose.calibration.bases import Base
-from pytest_okn.kinds.prose.calibration.editor import Edit
+from pytest_okn.kinds.prose.calibration.editor import SeededText
 from pytest_okn.kinds.prose.calibration.editor import make_edit
 from pytest_okn.kinds.prose.calibration.editor import saved_edit
 from pytest_okn.kinds.prose.calibration.folder import CalibrationFolder
@@ -124,7 +124,7 @@ class Experiment:
             with contextlib.suppress(NoReply):  # it is in the ledger, and becomes a note
                 complete_scores(base.checker, prose, self.judge, ledger)
 
-    def _gate(self, name: str, edit: Edit, defect: Defect) -> dict[str, Any]:
+    def _gate(self, name: str, edit: SeededText, defect: Defect) -> dict[str, Any]:
         """Why the edit may not count, as a trial's fields. Empty if it may."""
         if not edit.changed_lines:
             return {"state": "unchanged", "detail": "the editor changed nothing"}
@@ -136,7 +136,7 @@ class Experiment:
             }
         return {}
 
-    def _edit(self, base: Base, defect: Defect) -> Edit | None:
+    def _edit(self, base: Base, defect: Defect) -> SeededText | None:
         return saved_edit(base, self.folder.ledger(base.seed_name(defect)))
 
     def _clean(self, base: Base) -> Trial:

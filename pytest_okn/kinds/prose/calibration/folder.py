@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.stored import Stored
-from pytest_okn.kinds.prose.calls import Call
 from pytest_okn.kinds.prose.calls import Ledger
+from pytest_okn.kinds.prose.calls import ReviewCall
 from pytest_okn.report.cells import show_spend
 from pytest_okn.report.destination import beside
 from pytest_okn.runs.folder import RunFolder
@@ -23,7 +23,7 @@ class Stop(Exception):
     """No further call may be made. The message says why."""
 
 
-class Settings(Stored):
+class CalibrationSettings(Stored):
     """``calibration.json``: all that shapes a paid call, by name."""
 
     settings: dict[str, str]
@@ -31,7 +31,7 @@ class Settings(Stored):
 
 
 class Calls(Stored):
-    calls: list[Call]
+    calls: list[ReviewCall]
 
 
 class CalibrationFolder:
@@ -48,7 +48,7 @@ class CalibrationFolder:
         """Start here, or go on from a calibration with the same settings."""
         self._settings = settings = {name: redact(value) for name, value in settings.items()}
         if (self.path / "calibration.json").exists():
-            saved = Settings.load(self.path / "calibration.json")
+            saved = CalibrationSettings.load(self.path / "calibration.json")
             self._refuse_changes(saved.settings)
             self.accepted = saved.accepted
         elif not RunFolder(self.path).is_empty:
@@ -59,7 +59,7 @@ class CalibrationFolder:
 
     def accept(self, names: list[str]) -> None:
         self.accepted = sorted({*self.accepted, *names})
-        saved = Settings(settings=self._settings, accepted=self.accepted)
+        saved = CalibrationSettings(settings=self._settings, accepted=self.accepted)
         self.save("calibration.json", saved)
 
     def write(self, name: str, text: str) -> None:
@@ -76,7 +76,7 @@ class CalibrationFolder:
         return self._ledgers.setdefault(name, _SavedLedger(self, name, []))
 
     @property
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[ReviewCall]:
         return [call for ledger in self._ledgers.values() for call in ledger.calls]
 
     def authorise(self) -> None:
@@ -86,7 +86,7 @@ class CalibrationFolder:
         if self._max_usd and (spent.usd or 0) >= self._max_usd:
             raise Stop(f"{show_spend(spent)} is spent, and --max-usd is {self._max_usd:g}")
 
-    def count(self, call: Call) -> None:
+    def count(self, call: ReviewCall) -> None:
         if call.failure:
             self._failures[call.role] += 1
             if self._failures[call.role] >= MOST_FAILURES:
@@ -107,7 +107,7 @@ class CalibrationFolder:
 
 
 class _SavedLedger(Ledger):
-    def __init__(self, folder: CalibrationFolder, name: str, calls: list[Call]) -> None:
+    def __init__(self, folder: CalibrationFolder, name: str, calls: list[ReviewCall]) -> None:
         super().__init__(calls)
         self._folder = folder
         self._file = f"calls/{name}.json"
@@ -115,8 +115,8 @@ class _SavedLedger(Ledger):
     def authorise(self) -> None:
         self._folder.authorise()
 
-    def add(self, call: Call) -> None:
+    def add(self, call: ReviewCall) -> None:
         # Go on from what the file holds, secrets redacted, as a later sitting would.
-        super().add(Call.model_validate_json(redact_json(call.model_dump_json())))
+        super().add(ReviewCall.model_validate_json(redact_json(call.model_dump_json())))
         self._folder.save(self._file, Calls(calls=self.calls))
         self._folder.count(call)

@@ -29,8 +29,8 @@ from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
 from pytest_okn.report.figures import save_figure
 from pytest_okn.report.markdown import render_markdown
 from pytest_okn.util.files import write_atomically
@@ -92,7 +92,7 @@ def _overview(found: Calibration) -> Iterator[Block]:
     else:
         costs = {role: found.spend.get(role, Spend.total([])) for role in found.models}
         rows = [[role, found.models[role], show_spend(cost)] for role, cost in costs.items()]
-        yield Table(["role", "model", "cost"], rows)
+        yield ReportTable(["role", "model", "cost"], rows)
     if found.stopped:
         yield Paragraph(f"This report is partial: {found.stopped}.")
 
@@ -110,7 +110,7 @@ def _defects(found: Calibration) -> Iterator[Block]:
     elif "judge" in found.models:
         header += ["judge moved", "pairs", "noise", "beyond it"]
         rows = [[*row, *_movement(each, noise)] for row, each in zip(rows, rates, strict=True)]
-    yield Table(header, rows)
+    yield ReportTable(header, rows)
     yield Note(
         "A seed is flagged if a check fires that does not fire on its clean text. It is located "
         "if the intended check names the object that was broken. A dash means no data."

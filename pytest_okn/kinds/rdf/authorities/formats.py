@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import yaml
 
-from pytest_okn.kinds.rdf.authorities.terms import Term
+from pytest_okn.kinds.rdf.authorities.terms import AuthorityTerm
 from pytest_okn.kinds.rdf.authorities.terms import pack
 from pytest_okn.kinds.rdf.authorities.terms import unpack
 
@@ -50,8 +50,8 @@ _RDF_FIELDS = {  # by the predicate's local name
 }
 
 
-class Listing(NamedTuple):
-    terms: list[Term]
+class TermListing(NamedTuple):
+    terms: list[AuthorityTerm]
     release: str | None = None
 
 
@@ -66,7 +66,7 @@ def text_of(path: Path) -> str:
     return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_obo(text: str) -> Listing:
+def read_obo(text: str) -> TermListing:
     """A secondary id is an obsolete term."""
     header, *stanzas = re.split(r"^\[\w+\][ \t]*$", text, flags=re.MULTILINE)
     terms, inverses = [], []
@@ -74,7 +74,7 @@ def read_obo(text: str) -> Listing:
         if not tags["id"]:
             raise ValueError("a stanza has no id")
         synonyms = filter(None, map(_OBO_TEXT.match, tags["synonym"]))
-        term = Term(
+        term = AuthorityTerm(
             id=tags["id"][0],
             label=_unescaped(_first(tags["name"])),
             synonyms=pack(_unescaped(each[1]) for each in synonyms),
@@ -88,15 +88,17 @@ def read_obo(text: str) -> Listing:
         inverses += [(term.id, other) for other in tags["inverse_of"]]
         if _first(tags["is_symmetric"]) == "true":
             inverses.append((term.id, term.id))
-    return Listing(_with_inverses(terms, inverses), _first(_obo_tags(header)["data-version"]))
+    return TermListing(_with_inverses(terms, inverses), _first(_obo_tags(header)["data-version"]))
 
 
-def _with_inverses(terms: list[Term], inverses: Sequence[tuple[str, str]]) -> list[Term]:
+def _with_inverses(
+    terms: list[AuthorityTerm], inverses: Sequence[tuple[str, str]]
+) -> list[AuthorityTerm]:
     """A predicate's domain is the range of its inverse. A symmetric one is its own inverse."""
     inverse_of = dict(inverses) | {second: first for first, second in inverses}
     by_id = {term.id: term for term in terms if term.id in inverse_of}
 
-    def completed(term: Term) -> Term:
+    def completed(term: AuthorityTerm) -> AuthorityTerm:
         if not (other := by_id.get(inverse_of.get(term.id, ""))):
             return term
         if other.id == term.id:
@@ -107,8 +109,8 @@ def _with_inverses(terms: list[Term], inverses: Sequence[tuple[str, str]]) -> li
     return list(map(completed, terms))
 
 
-def secondary_terms(term: Term, ids: Sequence[str]) -> list[Term]:
-    return [Term(each, obsolete=True, replaced_by=term.id) for each in ids]
+def secondary_terms(term: AuthorityTerm, ids: Sequence[str]) -> list[AuthorityTerm]:
+    return [AuthorityTerm(each, obsolete=True, replaced_by=term.id) for each in ids]
 
 
 def _obo_tags(stanza: str) -> dict[str, list[str]]:
@@ -128,7 +130,7 @@ def _first(values: Sequence[str]) -> str:
     return values[0] if values else ""
 
 
-def read_rdf(path: Path) -> Listing:
+def read_rdf(path: Path) -> TermListing:
     """Every IRI that the file describes is a term. Its imports are not followed."""
     from pyoxigraph import Literal
     from pyoxigraph import NamedNode
@@ -147,7 +149,7 @@ def read_rdf(path: Path) -> Listing:
     terms, inverses = [], []
     for iri, fields in sorted(described.items()):
         labels = sorted(fields["label"])
-        term = Term(
+        term = AuthorityTerm(
             id=iri,
             label=_first(labels),
             synonyms=pack(labels[1:] + fields["synonyms"]),
@@ -165,10 +167,10 @@ def read_rdf(path: Path) -> Listing:
         [value for fields in described.values() for value in fields[field]]
         for field in ("release", "version_iri")
     )
-    return Listing(_with_inverses(terms, inverses), max(stated or iris, default=None))
+    return TermListing(_with_inverses(terms, inverses), max(stated or iris, default=None))
 
 
-def read_linkml(path: Path) -> Listing:
+def read_linkml(path: Path) -> TermListing:
     """A schema and the files beside it that it imports, spelt as LinkML spells their IRIs."""
     schemas: dict[Path, Any] = {}
     waiting = [path.resolve()]
@@ -182,7 +184,7 @@ def read_linkml(path: Path) -> Listing:
             waiting += [(file.parent / f"{name}.yaml").resolve() for name in local]
     terms = [term for schema in schemas.values() for term in _linkml_terms(schema)]
     inverses = [pair for schema in schemas.values() for pair in _linkml_inverses(schema)]
-    return Listing(_with_inverses(terms, inverses), schemas[path.resolve()].get("version"))
+    return TermListing(_with_inverses(terms, inverses), schemas[path.resolve()].get("version"))
 
 
 def _linkml_inverses(schema: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -193,14 +195,14 @@ def _linkml_inverses(schema: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield _snake_case(name), _snake_case(slot["inverse"])
 
 
-def _linkml_terms(schema: dict[str, Any]) -> Iterator[Term]:
+def _linkml_terms(schema: dict[str, Any]) -> Iterator[AuthorityTerm]:
     for section in ("classes", "slots", "enums", "types"):
         spelt = _snake_case if section == "slots" else _camel_case
         for name, element in (schema.get(section) or {}).items():
             element = element or {}
             parents = [element.get("is_a"), *(element.get("mixins") or ())]
             replacement = element.get("deprecated_element_has_exact_replacement") or ""
-            yield Term(
+            yield AuthorityTerm(
                 id=spelt(name),
                 label=name,
                 synonyms=pack(element.get("aliases") or ()),
@@ -211,9 +213,9 @@ def _linkml_terms(schema: dict[str, Any]) -> Iterator[Term]:
                 range=_camel_case(element.get("range") or ""),
             )
             for attribute in element.get("attributes") or ():
-                yield Term(_snake_case(attribute), attribute)
+                yield AuthorityTerm(_snake_case(attribute), attribute)
             for value in element.get("permissible_values") or ():
-                yield Term(f"{spelt(name)}#{value}", value, parents=spelt(name))
+                yield AuthorityTerm(f"{spelt(name)}#{value}", value, parents=spelt(name))
 
 
 def _camel_case(name: str) -> str:
@@ -224,7 +226,7 @@ def _snake_case(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.replace(",", ""))
 
 
-def read_tsv(text: str, columns: Sequence[str] = ()) -> Listing:
+def read_tsv(text: str, columns: Sequence[str] = ()) -> TermListing:
     """``columns`` stands in for a header. A cell's several values are separated by ``|``."""
     if '"' in text:
         width = len(columns) or text.lstrip("\t\n ").partition("\n")[0].count("\t") + 1
@@ -234,7 +236,7 @@ def read_tsv(text: str, columns: Sequence[str] = ()) -> Listing:
     names = [re.sub(r"[ -]", "_", local_name(each).strip().lower()) for each in header]
     places = [
         next((names.index(each) for each in _TSV_HEADINGS[field] if each in names), -1)
-        for field in Term._fields
+        for field in AuthorityTerm._fields
     ]
     if -1 in places[:2]:
         raise ValueError(
@@ -247,10 +249,12 @@ def read_tsv(text: str, columns: Sequence[str] = ()) -> Listing:
         if len(row := line.split("\t")) > len(names):
             row = _QUOTED_TABS.sub(_unquoted, line).split("\t")
         curie, label, synonyms, parents, flag, *rest = cells(row + padding)
-        terms.append(Term(curie, label, synonyms, parents, flag.strip().lower() in _TRUE, *rest))
+        terms.append(
+            AuthorityTerm(curie, label, synonyms, parents, flag.strip().lower() in _TRUE, *rest)
+        )
     if terms and not any(term.label for term in terms):
         raise ValueError("its label column is empty. Check that tabs separate the columns")
-    return Listing(terms)
+    return TermListing(terms)
 
 
 def _joins_rows(cell: re.Match[str], width: int) -> bool:

@@ -13,7 +13,7 @@ from pytest_okn.kinds.rdf.authorities import formats
 from pytest_okn.kinds.rdf.authorities.spelling import Claim
 from pytest_okn.kinds.rdf.authorities.spelling import Spelling
 from pytest_okn.kinds.rdf.authorities.terms import Authority
-from pytest_okn.kinds.rdf.authorities.terms import Term
+from pytest_okn.kinds.rdf.authorities.terms import AuthorityTerm
 from pytest_okn.kinds.rdf.authorities.terms import pack
 from pytest_okn.kinds.rdf.authorities.terms import unpack
 from pytest_okn.records.authorities import AuthoritySpec
@@ -40,10 +40,10 @@ _UNREADABLE = (
 _loaded: dict[str, Authority] = {}
 
 
-class Lookup(NamedTuple):
+class TermLookup(NamedTuple):
     curie: str
     release: str  # as in "MONDO 2026-05-05"
-    term: Term | None  # None if that release has no such term
+    term: AuthorityTerm | None  # None if that release has no such term
 
     @property
     def exists(self) -> bool:
@@ -61,15 +61,15 @@ class Library:
             self._opened[name] = _load(name, self.specs[name])
         return self._opened[name]
 
-    def term(self, claim: Claim) -> Term | None:
+    def term(self, claim: Claim) -> AuthorityTerm | None:
         return self[claim.authority].get(claim.curie)
 
-    def look_up(self, identifier: str) -> Lookup | None:
+    def look_up(self, identifier: str) -> TermLookup | None:
         """What its authority says of an IRI or a CURIE. None if it is in no one's namespace."""
         claim = self.spelling.claim(identifier.strip().removeprefix("<").removesuffix(">"))
         if not claim or not claim.official or " " in claim.local:
             return None
-        return Lookup(claim.curie, self[claim.authority].release, self.term(claim))
+        return TermLookup(claim.curie, self[claim.authority].release, self.term(claim))
 
 
 def ontologies(own: Mapping[str, AuthoritySpec]) -> Library:
@@ -98,7 +98,7 @@ def _load(name: str, spec: AuthoritySpec) -> Authority:
     return _loaded[key]
 
 
-def _read(spec: AuthoritySpec) -> formats.Listing:
+def _read(spec: AuthoritySpec) -> formats.TermListing:
     suffix = Path(spec.file.name.lower().removesuffix(".gz")).suffix
     match spec.format or next((each for each in _SUFFIXES if suffix in _SUFFIXES[each]), None):
         case "obo":
@@ -112,7 +112,9 @@ def _read(spec: AuthoritySpec) -> formats.Listing:
     raise ValueError(f"its name shows no format. Set `format` to one of {', '.join(_SUFFIXES)}")
 
 
-def _as_curies(terms: list[Term], name: str, spec: AuthoritySpec) -> Iterator[Term]:
+def _as_curies(
+    terms: list[AuthorityTerm], name: str, spec: AuthoritySpec
+) -> Iterator[AuthorityTerm]:
     """The terms under the authority's own prefixes. A bare id is under the first."""
     spelling = Spelling({name: spec})
     own = tuple(f"{prefix}:" for prefix in spec.prefixes)

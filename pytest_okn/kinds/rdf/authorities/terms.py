@@ -15,7 +15,7 @@ _COMPARED_IN_FULL = 2000  # in a longer list, only neighbours in sorted order ar
 _NEIGHBOURS = 10
 
 
-class Term(NamedTuple):
+class AuthorityTerm(NamedTuple):
     """Its lists stay packed until used: few ever are, and splitting all would double a load."""
 
     id: str  # a CURIE, as are the others
@@ -43,7 +43,7 @@ def name_key(name: str) -> str:
 
 
 class Authority:
-    def __init__(self, terms: Iterable[Term], release: str, checksum: str) -> None:
+    def __init__(self, terms: Iterable[AuthorityTerm], release: str, checksum: str) -> None:
         self.release = release  # with its title, as in "MONDO 2026-05-05"
         self.checksum = checksum
         self.terms = {term.id: term for term in terms}
@@ -54,9 +54,9 @@ class Authority:
             for alias in unpack(term.same_as)
         }
         self._by_id |= self.terms
-        self._lookalikes: dict[str, Term] = {}
+        self._lookalikes: dict[str, AuthorityTerm] = {}
 
-    def get(self, curie: str) -> Term | None:
+    def get(self, curie: str) -> AuthorityTerm | None:
         return self._by_id.get(curie)
 
     def lineage(self, curie: str) -> set[str]:
@@ -83,7 +83,7 @@ class Authority:
         successors = (self.get(self.terms[curie].replaced_by) for curie in others)
         return [term.id for term in successors if term] + others
 
-    def nearest(self, curie: str, hints: Iterable[str] = ()) -> Term:
+    def nearest(self, curie: str, hints: Iterable[str] = ()) -> AuthorityTerm:
         """The likeliest real term for one that is not. ``hints`` are names it may stand for."""
         prefix, _, local = curie.partition(":")
         if local.isdecimal():
@@ -97,7 +97,7 @@ class Authority:
             self._lookalikes[curie] = self._lookalike(curie)
         return self._lookalikes[curie]
 
-    def _lookalike(self, curie: str) -> Term:
+    def _lookalike(self, curie: str) -> AuthorityTerm:
         ids, local = self._sorted_ids, curie.partition(":")[2]
         if len(ids) > _COMPARED_IN_FULL:
             at = bisect_left(ids, curie)
@@ -123,13 +123,13 @@ class Authority:
 
     @cached_property
     def _by_other_name(self) -> dict[str, list[str]]:
-        def keys(term: Term) -> Iterable[str]:
+        def keys(term: AuthorityTerm) -> Iterable[str]:
             former = [term.label.removeprefix("obsolete ")] if term.obsolete else []
             return set(map(name_key, [*unpack(term.synonyms), *former]))
 
         return self._index(keys)
 
-    def _index(self, keys: Callable[[Term], Iterable[str]]) -> dict[str, list[str]]:
+    def _index(self, keys: Callable[[AuthorityTerm], Iterable[str]]) -> dict[str, list[str]]:
         index = defaultdict(list)
         for term in self.terms.values():
             for key in keys(term):

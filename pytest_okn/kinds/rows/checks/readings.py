@@ -56,17 +56,17 @@ _DATE_FORMATS = (
 )
 
 
-class Reading(NamedTuple):
+class SortReading(NamedTuple):
     ranks: Sequence[Rank]  # if there are several, each is a fair way to read the values
     problem: str
     remedy: str
     rule: str = "sort-values"
 
 
-def readings(values: Sequence[Term | None], *, as_text: bool) -> Iterator[Reading]:
+def readings(values: Sequence[Term | None], *, as_text: bool) -> Iterator[SortReading]:
     """The readings that fit most of ``values``, the plainest first."""
     if None in values:
-        yield Reading(
+        yield SortReading(
             [lambda term: 0 if term else None],
             "puts the rows that have no value first",
             "Require the value, outside any OPTIONAL, or sort by DESC(BOUND(...)) first.",
@@ -76,38 +76,38 @@ def readings(values: Sequence[Term | None], *, as_text: bool) -> Iterator[Readin
     if not literals or len(nodes) > len(literals):
         return
     if nodes:  # as Wikidata has for an unknown value
-        yield Reading(
+        yield SortReading(
             [lambda term: 0 if term and term.kind == "literal" else None],
             "puts IRIs or blank nodes before the values",
             "Keep to the values, with FILTER (isLiteral(...)).",
         )
     if not as_text and (number := _number_reader(literals)):
-        yield Reading(
+        yield SortReading(
             [number],
             "does not sort its numbers by size, since some values are text or no number at all",
             "Sort by a cast such as xsd:decimal(...), in one unit, and filter out other values.",
         )
     elif not as_text and (dates := _date_readers(literals)):
-        yield Reading(
+        yield SortReading(
             dates,
             "does not sort its dates by time, since they are text or of several types",
             "Sort by one xsd:dateTime made from each, and filter out what is no date.",
         )
     elif not as_text and (times := _duration_reader(literals) or _month_reader(literals)):
-        yield Reading(
+        yield SortReading(
             [times],
             "does not sort its durations or months by time",
             "Sort by a number made from each, such as its seconds or its place in the year.",
         )
     elif not as_text and _differ_only_in_numbers(literals):
-        yield Reading(
+        yield SortReading(
             [lambda term: term and _DIGITS.sub(lambda digits: digits[0].zfill(30), term.value)],
             'sorts the numbers in its text digit by digit, so "10" comes before "9"',
             'Sort by the number, or say "in alphabetical order" in the summary.',
             rule="sort-letters",
         )
     elif all(map(is_text, literals)):
-        yield Reading(
+        yield SortReading(
             # Engines differ on punctuation, so it alone is no reason for a finding.
             [_letters, lambda term: term and re.sub(r"[\W_]", " ", _letters(term) or "")],
             "does not sort alphabetically, since case, accents or language tags decide",

@@ -22,7 +22,7 @@ from pytest_okn.core.table import format_term
 from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.checks.keys import absent_iris
 from pytest_okn.kinds.rows.checks.readings import Rank
-from pytest_okn.kinds.rows.checks.readings import Reading
+from pytest_okn.kinds.rows.checks.readings import SortReading
 from pytest_okn.kinds.rows.checks.readings import asks_for_text_order
 from pytest_okn.kinds.rows.checks.readings import readings
 from pytest_okn.kinds.rows.record import RowsRecord
@@ -170,7 +170,7 @@ class _Ranking:
         return rows[self._window]
 
 
-def _finding(at: int, name: str, reading: Reading, kept: _Sorted, expected: _Sorted) -> Finding:
+def _finding(at: int, name: str, reading: SortReading, kept: _Sorted, expected: _Sorted) -> Finding:
     return Finding(
         rule=reading.rule,
         problem=f"{name} {reading.problem}",

@@ -14,7 +14,7 @@ from pytest_okn.graph.facts import sampled
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.diagnosis.probes import NoAnswer
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
-from pytest_okn.kinds.rows.diagnosis.terms import Spelling
+from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
 from pytest_okn.kinds.rows.diagnosis.terms import own_name
 from pytest_okn.query.nodes import Column
@@ -42,7 +42,9 @@ _NOT_DATA = re.compile("^bif:|^ql:|^http://www.bigdata.com/|/qlever")  # built i
 class Absences:
     """Finds the terms of the agent's query that the data lacks."""
 
-    def __init__(self, query: Select, key: Select | None, probes: Probes, spell: Spelling) -> None:
+    def __init__(
+        self, query: Select, key: Select | None, probes: Probes, spell: QuerySpelling
+    ) -> None:
         self._spell = spell
         self._own = [use for use in uses(query) if not isinstance(use.clause, From)]
         self._in_key = list(uses(key)) if key else []

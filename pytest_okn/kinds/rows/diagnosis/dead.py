@@ -8,7 +8,7 @@ from pytest_okn.core.grade import Diagnosis
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.diagnosis.edits.pair import only_tests
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
-from pytest_okn.kinds.rows.diagnosis.terms import Spelling
+from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import SUBCLASS_OF
 from pytest_okn.query.nodes import Bind
@@ -28,7 +28,7 @@ class DeadPattern(NamedTuple):
     is_one_pattern: bool
 
 
-def dead_pattern(tree: Tree, probes: Probes, spell: Spelling) -> DeadPattern | None:
+def dead_pattern(tree: Tree, probes: Probes, spell: QuerySpelling) -> DeadPattern | None:
     """Name the fewest clauses of a query that found nothing which together match nothing."""
     whole = _members(tree.query.where)
 

@@ -31,7 +31,7 @@ from pytest_okn.kinds.rows.diagnosis.search import Chain
 from pytest_okn.kinds.rows.diagnosis.search import EditSearch
 from pytest_okn.kinds.rows.diagnosis.search import Nearness
 from pytest_okn.kinds.rows.diagnosis.tables import Tables
-from pytest_okn.kinds.rows.diagnosis.terms import Spelling
+from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
 from pytest_okn.kinds.rows.diagnosis.trace import Lookup
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.diagnosis.trace import as_table
@@ -321,8 +321,8 @@ class Miss:
         return _read(self.key_query)
 
     @functools.cached_property
-    def _spell(self) -> Spelling:
-        return Spelling(self.key_query, (self.lookup and self.lookup.query) or "")
+    def _spell(self) -> QuerySpelling:
+        return QuerySpelling(self.key_query, (self.lookup and self.lookup.query) or "")
 
 
 def _rewrites(query: Tree, chain: Chain) -> bool:

@@ -8,7 +8,7 @@ from pytest_okn.core.grade import Diagnosis
 from pytest_okn.core.table import Answer
 from pytest_okn.graph.facts import is_label
 from pytest_okn.kinds.rows.diagnosis.claims import claim
-from pytest_okn.kinds.rows.diagnosis.terms import Spelling
+from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
 from pytest_okn.kinds.rows.diagnosis.terms import features
 from pytest_okn.query.nodes import AGGREGATES
 from pytest_okn.query.nodes import RDF_TYPE
@@ -26,7 +26,7 @@ _MOST_NAMED = 4
 _TOTALS = ("COUNT", "SUM", "AVG")  # a MIN or MAX can be had by sorting
 
 
-def unrelated(key: Select, own: Sequence[Select], spell: Spelling) -> Iterator[Diagnosis]:
+def unrelated(key: Select, own: Sequence[Select], spell: QuerySpelling) -> Iterator[Diagnosis]:
     """Claim that none of the episode's queries, ``own``, uses a predicate that the key needs."""
     needed = [
         name
@@ -50,7 +50,7 @@ def cut_short(query: Select, answer: Answer, key_rows: int) -> Iterator[Diagnosi
 
 
 def other_aggregate(
-    key: Select, query: Select, wrong_columns: Sequence[str], spell: Spelling
+    key: Select, query: Select, wrong_columns: Sequence[str], spell: QuerySpelling
 ) -> Iterator[Diagnosis]:
     """Claim that the answer's one wrong column comes from another aggregate than the key's."""
 
@@ -66,7 +66,7 @@ def other_aggregate(
 
 
 def no_aggregate(
-    key: Select, query: Select, lacking: Sequence[str], spell: Spelling
+    key: Select, query: Select, lacking: Sequence[str], spell: QuerySpelling
 ) -> Iterator[Diagnosis]:
     """Claim that the query computes no total, where one of the ``lacking`` columns is one."""
     wanted = (each for each in key.columns if str(each.variable) in lacking)

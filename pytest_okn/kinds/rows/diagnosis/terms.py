@@ -90,7 +90,7 @@ def _features_of(node: Node) -> Iterator[object]:
             yield from filter(None, (node.limit, node.offset))
 
 
-class Spelling(Prefixes):
+class QuerySpelling(Prefixes):
     """Writes parts of queries for a reader, with the prefixes that some queries declare."""
 
     local_name = re.compile(r"[\w.%-]+")

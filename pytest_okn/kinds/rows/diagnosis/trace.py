@@ -18,7 +18,7 @@ from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.dialects import has_failed
 from pytest_okn.gateway.dialects import queries_in
 from pytest_okn.gateway.dialects import table_in
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.expected import Expected
@@ -114,7 +114,7 @@ class Trace:
 
 
 def _lookup(number: int, call: ToolCall) -> Lookup:
-    reading = Reading(call)
+    reading = CallReading(call)
     query = next(reversed(queries_in(reading)), None)
     if not has_failed(reading):
         return Lookup(number, call.tool, query, table_in(reading))

@@ -7,9 +7,9 @@ from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import name_of
 
@@ -19,14 +19,14 @@ _EXPANDERS = ("agent", "server", "none")
 def who_expanded_the_term(results: Sequence[RowsResult]) -> list[Section]:
     on_arm = (each for each in results if each.arm == "expand" and each.verdict == "correct")
     rows = []
-    for group, correct in grouped(on_arm, Group.of).items():
+    for group, correct in grouped(on_arm, ModelGroup.of).items():
         counts = Counter[str](result.expansion for result in correct)
         numbers = (len(correct), *(counts[by] for by in _EXPANDERS))
         rows.append([name_of(group), *map(show_number, numbers)])
     if not rows:
         return []
     blocks: list[Block] = [
-        Table(["model", "correct on expand", *_EXPANDERS], rows),
+        ReportTable(["model", "correct on expand", *_EXPANDERS], rows),
         Note(
             "Only answers under agent show that the model used the hierarchy itself. Under server, "
             "the server expanded the term unasked. Under none, the answer rests on no expansion."

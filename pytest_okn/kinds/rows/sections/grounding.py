@@ -9,9 +9,9 @@ from pytest_okn.report.cells import show_fraction
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import name_of
@@ -38,8 +38,10 @@ def grounding(results: Sequence[RowsResult]) -> list[Section]:
     answers = [result for result in results if result.grounding and result.wall_s is not None]
     if not answers:
         return []
-    rows = [[name_of(group), *_totals(each)] for group, each in grouped(answers, Group.of).items()]
-    blocks: list[Block] = [Note(_INTRODUCTION), Table(_HEADER, rows)]
+    rows = [
+        [name_of(group), *_totals(each)] for group, each in grouped(answers, ModelGroup.of).items()
+    ]
+    blocks: list[Block] = [Note(_INTRODUCTION), ReportTable(_HEADER, rows)]
     doubtful = [
         _particulars(each, found)
         for each in answers
@@ -47,7 +49,7 @@ def grounding(results: Sequence[RowsResult]) -> list[Section]:
     ]
     if doubtful:
         header = ("episode", "verdict", "unseen", "not in the release")
-        blocks += capped(Table(header, doubtful), "report.json")
+        blocks += capped(ReportTable(header, doubtful), "report.json")
     return [Section("Where the answers came from", blocks)]
 
 

@@ -16,9 +16,9 @@ from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import MISSES
 from pytest_okn.report.wording import UNEXPLAINED
@@ -66,7 +66,7 @@ def why_each_model_misses(results: Sequence[RowsResult]) -> list[Section]:
     known = sorted(totals.keys() - {UNEXPLAINED}, key=lambda reason: (-totals[reason], reason))
     reasons = [*known, UNEXPLAINED]
     most = max(max(each.values(), default=0) for each in counts.values())
-    table = Table(
+    table = ReportTable(
         ["reason", *counts],
         [
             [named(r, reason=r), *(show_number(each[r]) for each in counts.values())]
@@ -118,7 +118,7 @@ def _by_question(results: Sequence[RowsResult]) -> Iterator[Block]:
     counts = Counter(
         (
             record_of(each),
-            name_of(Group.of(each)),
+            name_of(ModelGroup.of(each)),
             named(reason, reason=reason),
             one_line(each.evidence, 300),
         )
@@ -128,7 +128,7 @@ def _by_question(results: Sequence[RowsResult]) -> Iterator[Block]:
     if counts:
         rows = [[*names, show_number(count)] for names, count in counts.most_common()]
         header = ["record", "model", "reason", "evidence", MISSES]
-        yield from capped(Table(header, rows, filters=MISSES.filters), "QUESTIONS.md")
+        yield from capped(ReportTable(header, rows, filters=MISSES.filters), "QUESTIONS.md")
 
 
 def _never_matched(results: Sequence[RowsResult]) -> Iterator[Block]:
@@ -155,7 +155,7 @@ def _never_matched(results: Sequence[RowsResult]) -> Iterator[Block]:
     if rows:
         yield Paragraph("Controls that were tested and never matched:")
         header = ["control", "mistake", "never matched in", "answers", "of them wrong"]
-        yield from capped(Table(header, rows), "controls_tested in report.json")
+        yield from capped(ReportTable(header, rows), "controls_tested in report.json")
         yield Note("An equivalence control reproduces the key, so it is never a cause.")
 
 

@@ -12,10 +12,10 @@ from pytest_okn.report.document import Items
 from pytest_okn.report.document import Listing
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import SideBySide
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import listed
@@ -33,14 +33,14 @@ _REMEDY = (
 
 def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
     counts = Counter(
-        (record_of(each), name_of(Group.of(each)), each.accepted.id, each.accepted.name)
+        (record_of(each), name_of(ModelGroup.of(each)), each.accepted.id, each.accepted.name)
         for each in results
         if each.accepted and each.verdict == "correct"
     )
     if not counts:
         return []
     rows = [[*names, show_number(count)] for names, count in counts.items()]
-    table = Table(["record", "model", "control", "reading", "answers"], rows)
+    table = ReportTable(["record", "model", "control", "reading", "answers"], rows)
     lead = f"{counted(counts.total(), 'answer')} passed by a reading that the record accepts."
     blocks = [Paragraph(lead), *capped(table, "episodes.csv")]
     return [Section("Accepted readings", blocks, in_terminal=True)]
@@ -64,7 +64,7 @@ def questions_to_review(results: Sequence[RowsResult]) -> list[Section]:
         for each in agreed
         if (reading := (first := each[0]).reading)
     ]
-    table = Table(["record", "models", "their rows", "the key's rows"], rows, "to-review")
+    table = ReportTable(["record", "models", "their rows", "the key's rows"], rows, "to-review")
     details = capped(table, "tables/to-review.csv")
     for each in agreed[:_MOST_WITH_QUERIES]:
         details += _side_by_side(each)

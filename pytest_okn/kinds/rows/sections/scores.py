@@ -12,9 +12,9 @@ from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
+from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.document import Table
-from pytest_okn.report.scores import Group
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import graded
@@ -75,7 +75,9 @@ def three_scores(results: Sequence[RowsResult]) -> list[Section]:
         sentences.append("Strict and lenient agree on every answer.")
     elif len(groups) > 1:
         sentences.append(_ranking_change(_known(means[0]), _known(means[1])))
-    table = Table(["model", "strict correct", "lenient correct", *_SCORES], rows, "three-scores")
+    table = ReportTable(
+        ["model", "strict correct", "lenient correct", *_SCORES], rows, "three-scores"
+    )
     blocks: list[Block] = [Paragraph(" ".join(sentences)), table, Note(_NOTE)]
     return [Section("Strict and lenient", blocks, in_terminal=differ)]
 
@@ -87,7 +89,7 @@ def _mean(results: Sequence[RowsResult], score: _Score) -> float | None:
     return round(fmean(fmean(score(result) or 0 for result in each) for each in questions), 12)
 
 
-def _known(means: Mapping[Group, float | None]) -> dict[Group, float]:
+def _known(means: Mapping[ModelGroup, float | None]) -> dict[ModelGroup, float]:
     return {group: mean for group, mean in means.items() if mean is not None}
 
 
@@ -99,8 +101,8 @@ def _which_decided(results: Sequence[RowsResult]) -> str:
     return f"{text}."
 
 
-def _ranking_change(strict: Mapping[Group, float], lenient: Mapping[Group, float]) -> str:
-    def place(group: Group, means: Mapping[Group, float]) -> int:
+def _ranking_change(strict: Mapping[ModelGroup, float], lenient: Mapping[ModelGroup, float]) -> str:
+    def place(group: ModelGroup, means: Mapping[ModelGroup, float]) -> int:
         return 1 + sum(mean > means[group] for mean in means.values())
 
     names = short_names(strict)

@@ -7,7 +7,7 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
-from pytest_okn.gateway.reading import Reading
+from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.keys import Key
@@ -128,7 +128,7 @@ def _matched(result: RowsResult, cause: Cause) -> tuple[str, str]:
 
 def _last_query(episode: Episode) -> str | None:
     """An older run's results have no query."""
-    return next(filter(None, (Reading(call).query for call in reversed(episode.calls))), None)
+    return next(filter(None, (CallReading(call).query for call in reversed(episode.calls))), None)
 
 
 def _doubts(result: RowsResult, episode: Episode, answer: Answer | None) -> Iterator[str]:

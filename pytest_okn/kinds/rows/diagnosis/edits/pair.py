@@ -11,7 +11,7 @@ from typing import NamedTuple
 from typing import TypeVar
 
 from pytest_okn.kinds.rows.counterparts import counterparts
-from pytest_okn.kinds.rows.diagnosis.terms import Spelling
+from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
 from pytest_okn.kinds.rows.diagnosis.terms import features
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Filter
@@ -54,7 +54,7 @@ class QueryPair:
     tree: Tree
     other: Tree  # NO_QUERY for an answer that came with none
     edits_key: bool  # whether ``tree`` is the key, and ``other`` the agent's
-    spell: Spelling
+    spell: QuerySpelling
     same_columns: Mapping[Var, Var] = field(default_factory=dict)  # the other's, to this one's
     more_terms: Sequence[Node] = ()  # to try, beside the other query's
     more_predicates: Sequence[Node] = ()
