@@ -14,7 +14,10 @@ JOIN_SIDES = ("single", "cross")
 
 
 class GridColumn(NamedTuple):
-    """A question. Columns sort so that those of one ``family`` are neighbours."""
+    """A question's place and headings in the grid of attempts.
+
+    Columns sort so that those of one ``family``, such as the two arms of a tier, are neighbours.
+    """
 
     family: tuple[int, str, str, str]
     place: int
@@ -48,6 +51,8 @@ class GridColumn(NamedTuple):
 
 
 class Mark(NamedTuple):
+    """How an attempt is drawn: a symbol in the colour ``ink``, on a square of ``fill``."""
+
     symbol: str
     meaning: str
     fill: str
@@ -68,12 +73,19 @@ MARKS = {
 
 
 def graph_and_side(record: str) -> tuple[str, str | None]:
+    """Split a record's name, such as ``spoke_cross``, into its graph and its side of a join.
+
+    A name that ends in neither ``_single`` nor ``_cross`` is returned whole, with None.
+    """
     graph, _, side = record.rpartition("_")
     return (graph, side) if graph and side in JOIN_SIDES else (record, None)
 
 
 def template_of(result: Result) -> str | None:
-    """Its corpus and name, if the question is a case. The two arms of a tier are one template."""
+    """Return the corpus and name of a result's template, or None if its question is no case.
+
+    The two arms of a tier are one template.
+    """
     if not result.case:
         return None
     tier, arm = tier_and_arm(result.record)
@@ -81,6 +93,7 @@ def template_of(result: Result) -> str | None:
 
 
 def columns_of(results: Iterable[Result]) -> list[GridColumn]:
+    """Return a column for each distinct question, in the order in which reports show them."""
     columns = map(GridColumn.of, {result.question: result for result in results}.values())
     return sorted(
         columns, key=lambda c: ([*map(_in_order, c.family)], c.place, _in_order(c.question))
@@ -88,27 +101,30 @@ def columns_of(results: Iterable[Result]) -> list[GridColumn]:
 
 
 def _in_order(name: object) -> tuple[list[str], str]:
-    """So that question 2 comes before question 10."""
+    """Return a natural sort key, so that question 2 comes before question 10."""
     return [
         part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))
     ], str(name)
 
 
 def look_of(result: Result) -> str:
-    """Its key in ``MARKS``."""
+    """Return the key in ``MARKS`` of the mark that a result is drawn with."""
     if result.verdict != "wrong":
         return result.verdict
     return "cause" if result.cause else "partial" if result.score else "wrong"
 
 
 def symbol_of(result: Result) -> str:
-    """A wrong answer with a named cause shows which."""
+    """Return a result's symbol: its cause's if it is wrong and has one, or else its mark's."""
     named = result.symbol if result.verdict == "wrong" else None
     return named or MARKS[look_of(result)].symbol
 
 
 def legend_of(results: Iterable[Result]) -> list[tuple[str, Mark]]:
-    """The looks and marks in use. One id may name different mistakes in different tiers."""
+    """Return the marks that these results use, each with its key in ``MARKS``.
+
+    One symbol may stand for different mistakes in different tiers. Its meaning is then generic.
+    """
     looks = set()
     causes: dict[str, dict[str, str]] = defaultdict(dict)
     for result in results:
@@ -117,7 +133,7 @@ def legend_of(results: Iterable[Result]) -> list[tuple[str, Mark]]:
             causes[symbol_of(result)][result.cause_label or ""] = result.cause.name
     legend = [(look, mark) for look, mark in MARKS.items() if look in looks and mark.symbol]
     for symbol, names in sorted(causes.items()):
-        meaning = max(names, key=len)  # the longer claims less
+        meaning = max(names, key=len)  # the longest label is the most cautious
         if len(set(names.values())) > 1:
             meaning = f"same rows as the question's control {symbol}"
         legend.append(("cause", MARKS["cause"]._replace(symbol=symbol, meaning=meaning)))

@@ -1,4 +1,4 @@
-"""Writing a report. A part that fails is named in the output, and costs no other part."""
+"""Writing a report. A part that fails is named in the output, and the rest is still written."""
 
 import contextlib
 from collections.abc import Callable
@@ -57,11 +57,12 @@ OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures"
 
 
 def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
-    """The sections that only this kind of record has."""
+    """Return the sections that only this kind of record has."""
     return kind_named(kind).sections(results)
 
 
 def other_scores(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return a kind's sections on its further scores, if it has any."""
     build = kind_named(kind).other_scores
     return build(results) if build else []
 
@@ -83,17 +84,20 @@ _CONTENTS: list[tuple[Part, list[_OfStudy], list[_OfKind]]] = [
 
 
 def write_reports(runs: Sequence[Run], folder: Path) -> str:
-    """Write every file of the report into ``folder``, and return the short form."""
+    """Write every file of the report into ``folder``, and return the text for the terminal."""
     return Report(Study.of(runs), folder).write()
 
 
 class Report:
+    """Writes a study's report into a folder, and collects in ``problems`` the parts that failed."""
+
     def __init__(self, study: Study, folder: Path) -> None:
         self.problems: list[str] = []
         self._study = study
         self._folder = folder
 
     def write(self) -> str:
+        """Write every file, and return the text for the terminal."""
         with drafting() as draft:
             return self._write_draft(draft) + publish(draft, self._folder, "report")
 
@@ -155,7 +159,7 @@ class Report:
             self.problems.append(one_line(f"{what} failed: {type(error).__name__}: {error}"))
 
     def _confessing(self, sections: list[Section]) -> list[Section]:
-        """With what could not be written, next to the overview."""
+        """Return the sections, with a list of the parts that failed inserted after the overview."""
         if not self.problems:
             return sections
         remedy = Paragraph("No result is lost. `pytest-okn report RUN` writes the report again.")

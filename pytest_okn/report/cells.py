@@ -30,6 +30,7 @@ class TableCell(str):
 
     @classmethod
     def of(cls, text: str, **attributes: object) -> Self:
+        """Return a cell with these attributes, on top of any that ``text`` has as a cell."""
         cell = cls(text)
         vars(cell).update(vars(text) if isinstance(text, cls) else {}, **attributes)
         return cell

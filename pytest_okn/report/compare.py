@@ -34,10 +34,12 @@ class QuestionPair:
 
     @property
     def scores(self) -> tuple[list[float], list[float]]:
+        """The attempts' scores in the earlier run, and in this one."""
         return [each.score or 0 for each in self.before], [each.score or 0 for each in self.now]
 
     @property
     def change(self) -> float:
+        """The mean score now, less the mean score before."""
         before, now = self.scores
         return fmean(now) - fmean(before)
 
@@ -52,7 +54,7 @@ class QuestionPair:
 
 
 class DropTest(NamedTuple):
-    """The test for a drop, on some of one model's questions."""
+    """The outcome of a permutation test for a drop in score, on some of one model's questions."""
 
     p_value: float
     corrected_p: float  # for the number of tests in the comparison of the two runs
@@ -61,6 +63,7 @@ class DropTest(NamedTuple):
 
     @classmethod
     def on(cls, questions: list[QuestionPair], which: str = "") -> "DropTest":
+        """Test these questions for a drop. ``which`` is added to the words that count them."""
         from pytest_okn.report.permutation import chance_of_drop
 
         scores = [each.scores for each in questions]
@@ -93,6 +96,7 @@ class RunComparison:
 
     @property
     def same_question(self) -> list[QuestionPair]:
+        """The questions that are worded alike in both runs, and so can be compared."""
         return [each for each in self.questions if not each.is_reworded]
 
     @property
@@ -143,13 +147,16 @@ def compare(run: Run, earlier: Run) -> list[RunComparison]:
 
 
 def _findings(questions: list[QuestionPair]) -> list[DropTest]:
-    """Records with new keys are tested apart: a drop there may be the data's doing."""
+    """Test the questions that were not reworded for a drop.
+
+    Those whose answer key changed are tested apart, since the data may have caused their drop.
+    """
     parts = grouped((q for q in questions if not q.is_reworded), lambda q: q.has_new_key)
     return [DropTest.on(each, " whose answer key changed" * new) for new, each in parts.items()]
 
 
 def gone(run: Run, earlier: Run) -> list[str]:
-    """The models, conditions and questions that only the earlier run has."""
+    """Return the names of the models, conditions and questions that only the earlier run has."""
     groups = set(map(ModelGroup.of, earlier.results)) - set(map(ModelGroup.of, run.results))
     questions = earlier.info.manifest.plan.questions.keys() - run.info.manifest.plan.questions
     return [*sorted(map(str, groups)), *sorted(questions)]

@@ -36,12 +36,18 @@ _TABLE_BUTTON = re.compile(rb'<button data-table="([\w.-]+)">')
 
 
 class WrittenFiles(Stored):
+    """The ledger: which sort of report a folder holds, and the hash of each file as written."""
+
     what: str
     hashes: dict[str, list[str]]  # by name; while it is being replaced, a file has two
 
 
 def make_room(out: Path, what: str) -> None:
-    """Accept a new folder for ``--out``, or one with an earlier ``what``, even half written."""
+    """Create the ``--out`` folder, or raise ``InputError`` if it holds a run or other files.
+
+    ``what`` is "report", "trend" or "calibration". The folder may hold an earlier one of that sort,
+    even half written.
+    """
     if out.exists() and not out.is_dir():
         raise InputError(f"--out: {out} is a file. Name a folder.")
     if ledger := _read_ledger(out):
@@ -113,7 +119,7 @@ def _files_in(folder: Path) -> list[str]:
 
 
 def _hash(path: Path) -> str:
-    """Line ends do not count, since git may change them."""
+    """Return a file's hash, ignoring line ends, since git may change them."""
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
@@ -136,7 +142,7 @@ def _write_ledger(folder: Path, what: str, hashes: dict[str, list[str]]) -> None
 
 
 def _recognised(folder: Path, what: str) -> dict[str, bytes]:
-    """Return the content of each file that opens as that of a ``what`` does."""
+    """Return, by name, the content of each file that starts like one of our own ``what``."""
     names = (name for name in _OPENINGS[what] if (folder / name).is_file())
     contents = {name: (folder / name).read_bytes() for name in names}
     return {name: data for name, data in contents.items() if _OPENINGS[what][name] in data[:2000]}

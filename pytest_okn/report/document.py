@@ -24,22 +24,28 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Note:
-    """How to read what is next to it. The terminal leaves it out."""
+    """A remark on how to read the block next to it. The terminal leaves it out."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Items:
+    """A bulleted list."""
+
     lines: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Code:
+    """Text that is shown verbatim, in a fixed-width font."""
+
     text: str
 
 
 class Listing(NamedTuple):
+    """One text of a ``SideBySide``, cut into pieces where it differs from the others."""
+
     title: str
     pieces: Sequence[str]  # unmarked and marked, by turns
 
@@ -82,7 +88,7 @@ class ReportTable:
 
     @property
     def numeric(self) -> list[bool]:
-        """Whether each column holds only figures, and so aligns to the right."""
+        """For each column, whether it holds only numbers, and so aligns to the right."""
         return [all(is_figure(row[at]) for row in self.rows) for at in range(len(self.header))]
 
     @property
@@ -104,7 +110,7 @@ class ReportTable:
 
 
 class Curve(NamedTuple):
-    """A model's attempts, and what the correct ones spent."""
+    """One model's line in a budget chart: its count of attempts, and what the correct ones spent."""
 
     name: str
     spends: list[float]  # sorted
@@ -113,6 +119,8 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True)
 class Figure:
+    """A chart. ``draw`` is given an empty matplotlib figure when the report is saved."""
+
     name: str  # its file under figures/, without a suffix
     caption: str
     draw: Callable[["matplotlib.figure.Figure"], None]
@@ -134,6 +142,8 @@ Part = Literal["summary", "episodes", "misses", "scores", "cost", "methods"]
 
 @dataclass(frozen=True)
 class Section:
+    """A titled run of blocks. The terminal shows only sections with ``in_terminal`` set."""
+
     title: str
     blocks: Sequence[Block]
     in_terminal: bool = False

@@ -21,6 +21,7 @@ def save_figure(figure: Figure, folder: Path) -> None:
 
 
 def render(figure: Figure) -> dict[str, bytes]:
+    """Draw a figure in the report's style, and return its PNG and SVG bytes by suffix."""
     import matplotlib.figure
     import matplotlib.style
     from matplotlib.backends.backend_agg import FigureCanvasAgg

@@ -1,4 +1,4 @@
-"""Gates: whether a run is red, and why."""
+"""Gates: whether a run fails as a whole, and why."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,11 +21,18 @@ _ROUNDING = 1e-9  # a mean that equals the threshold must not fail on its last b
 
 @dataclass
 class Gate:
+    """The verdict on a whole run. It passes if there are no ``failures``."""
+
     failures: list[str]
     remarks: list[str]
 
     @classmethod
     def of(cls, run: Run, options: Options, earlier: Run | None, objections: list[str]) -> Self:
+        """Judge a run's soundness, its scores against ``--okn-fail-under``, and any drop.
+
+        A drop is measured from ``earlier``. ``objections`` are further failures, found by the
+        caller.
+        """
         gate = cls([*_unsound(run, options.max_outage), *objections], [])
         if options.fail_under is not None:
             gate._check_threshold(run, options.fail_under)
@@ -35,11 +42,15 @@ class Gate:
 
     @classmethod
     def on_outages(cls, run: Run, options: Options) -> Self | None:
-        """What a run that asked for no gate can still fail: xfails alone would leave it green."""
+        """Return a failed gate if too many episodes met an outage, or else None.
+
+        This applies even to a run that asked for no gate, since xfails alone would let it pass.
+        """
         failures = list(_too_many_outages(run, options.max_outage))
         return cls(failures, []) if failures else None
 
     def lines(self) -> list[str]:
+        """Return the verdict and its reasons as lines for the terminal."""
         findings = "\n".join([*(f"FAIL {failure}" for failure in self.failures), *self.remarks])
         heading = f"Gate {'failed' if self.failures else 'passed'}:"
         return [heading, *(f"  {line}" for line in findings.split("\n"))]
@@ -75,7 +86,7 @@ class Gate:
 
 
 def _unsound(run: Run, max_outage: float) -> Iterator[str]:
-    """Reasons not to trust the run, whatever it scored."""
+    """Yield the reasons not to trust a run, whatever it scored."""
     if run.missing:
         yield f"the run is incomplete: {len(run.results)} of {run.planned} planned episodes"
     if run.errors:

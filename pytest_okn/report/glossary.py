@@ -29,11 +29,12 @@ TERMS = {
 
 
 def meanings(text: str) -> list[str]:
+    """Return the explanation of each glossary term that occurs in ``text``."""
     return [meaning for word, meaning in TERMS.items() if re.search(word, text, re.IGNORECASE)]
 
 
 def explained(sections: Iterable[Section], *, in_terminal: bool = False) -> Iterator[Section]:
-    """The sections, with a word's meaning after the block that first has it."""
+    """Yield the sections, with each glossary term explained after the first block that uses it."""
     said: set[str] = set()
     for section in sections:
         blocks: list[Block] = []

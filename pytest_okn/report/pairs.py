@@ -18,12 +18,14 @@ from pytest_okn.runs.result import Result
 
 
 class ModelPair(NamedTuple):
+    """The paired test of two models, or of one model under two conditions."""
+
     first: ModelGroup  # the better, on the questions that they share
     second: ModelGroup
     difference: Difference | None  # with errors as 0. None if they share no question
     corrected_p: float = 1.0
     separates: bool = False
-    rests_on_errors: bool = False  # it would separate them, were the second's errors real misses
+    rests_on_errors: bool = False  # significant only if the second's errors count as misses
 
 
 def compare_pairs(groups: Mapping[ModelGroup, Sequence[Result]]) -> list[ModelPair]:

@@ -48,7 +48,7 @@ def chance_of_drop(questions: Iterable[tuple[Sequence[float], Sequence[float]]])
 
 
 def _chances_of_sums(steps: Sequence[int], drawn: int) -> Chances:
-    """For each possible sum, the chance that so many of ``steps``, drawn at random, have it."""
+    """Return the distribution of the sum of ``drawn`` of the ``steps``, chosen at random."""
     ways = np.zeros((drawn + 1, sum(steps) + 1))
     ways[0, 0] = 1
     for step in steps:
@@ -109,7 +109,7 @@ def _subset_sums(sizes: Iterable[tuple[int, int]]) -> tuple[NDArray[np.int64], C
 
 
 def _rounded_sign_flip_p(differences: Sequence[float]) -> float:
-    """Count all signings of the differences, rounded as finely as time allows."""
+    """Return the sign-flip p-value of the differences, rounded as finely as time allows."""
     total = math.fsum(map(abs, differences))
     grain = next((g for g in _COARSER_GRAINS if g * total <= _MOST_STEPS), _COARSER_GRAINS[-1])
     steps = _in_steps(differences, grain)

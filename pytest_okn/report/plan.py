@@ -20,6 +20,7 @@ BASELINES_ARE_NOT_MODELS = (
 
 
 def describe_plan(start: RunStart, options: Options) -> Iterator[str]:
+    """Yield the lines that announce a run: its episodes, graphs, tools and limits."""
     settings = start.manifest.settings
     yield f"okn: {_product(start)}"
     yield f"okn: graphs: {settings.endpoint}"

@@ -27,6 +27,7 @@ from pytest_okn.util.text import one_line
 
 
 def question_sections(study: Study) -> Iterator[Section]:
+    """Yield the overview, then a section for each question with every model's attempts."""
     (opening,) = overview(study)
     marks = [f"{mark.symbol} {mark.meaning}" for _, mark in legend_of(study.results)]
     legend = Paragraph(f"Attempts: {'; '.join(marks)}.")

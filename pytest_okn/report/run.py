@@ -41,6 +41,8 @@ class RunInfo(Stored):
 
 @dataclass(frozen=True)
 class Run:
+    """A finished or stopped run: its folder, its settings and the result of each episode."""
+
     folder: Path
     info: RunInfo
     results: list[Result]  # in the plan's order, whatever order they ended in
@@ -61,6 +63,7 @@ class Run:
 
     @property
     def missing(self) -> list[EpisodeId]:
+        """The planned episodes that have no result."""
         reported = set(map(_identity, self.results))
         return [
             each for each in self.info.manifest.plan.episodes if _identity(each) not in reported
@@ -68,7 +71,7 @@ class Run:
 
     @property
     def offers(self) -> dict[str, list[Offer]]:
-        """What models were offered, by toolset. More than one means a change within the run."""
+        """The tools that models were offered, by toolset. Several offers mean a change mid-run."""
         hashes: dict[str, dict[str, None]] = defaultdict(dict)
         for result in self.results:
             if result.offer and result.offer in self.info.offers and not result.is_baseline:
@@ -77,7 +80,7 @@ class Run:
 
     @functools.cached_property
     def facts(self) -> Facts:
-        """All that a later run could do otherwise, for ``changes``."""
+        """The settings, questions, keys and tools that ``changes`` compares between runs."""
         manifest = self.info.manifest
         return facts_of(manifest.settings, manifest.plan, self.results, self.offers)
 
@@ -87,7 +90,10 @@ class Run:
 
 
 def save_report(report: dict[str, Any], path: Path) -> None:
-    """With a line for each test, so that a large report is never in memory as text."""
+    """Write report.json, with secrets redacted.
+
+    Each test is written as a line of its own, so that a large report is never in memory as text.
+    """
 
     def lines() -> Iterator[str]:
         head = {name: value for name, value in report.items() if name != "tests"}

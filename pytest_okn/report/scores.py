@@ -38,6 +38,7 @@ class ModelGroup(NamedTuple):
 
 
 def grouped(results: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Return the items in lists by ``key``, in the order of first appearance."""
     groups = defaultdict(list)
     for result in results:
         groups[key(result)].append(result)

@@ -74,6 +74,6 @@ def _cell(value: object) -> object:
 
 
 def inert(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
+    """Return printable text, led by an apostrophe if a spreadsheet would run it as a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -25,6 +25,8 @@ class Interval(NamedTuple):
 
 
 class Difference(NamedTuple):
+    """The mean paired difference of two models' scores, with its 95% interval and p-value."""
+
     mean: float
     interval: Interval | None  # None for one cluster
     p: float  # for this pair alone
@@ -33,6 +35,7 @@ class Difference(NamedTuple):
 
     @property
     def separates(self) -> bool:
+        """Whether the interval excludes 0."""
         return self.interval is not None and (self.interval.low > 0 or self.interval.high < 0)
 
 
@@ -42,7 +45,11 @@ def clustered(
     *,
     errors_as: float = 0.0,
 ) -> Clusters:
-    """Group each question's mean: a tier's arms are one cluster, and any other question its own."""
+    """Return each question's mean ``value`` over its attempts, grouped into clusters.
+
+    A tier's arms are one cluster, and any other question is its own. An episode that ended in an
+    error counts as ``errors_as``.
+    """
     values: dict[tuple[str, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         if (number := errors_as if result.score is None else value(result)) is not None:
@@ -55,7 +62,7 @@ def clustered(
 
 
 def mean_interval(clusters: Clusters) -> Interval | None:
-    """A 95% interval for the mean over questions of a score in [0, 1]; None for one cluster.
+    """Return a 95% interval for the mean over questions of a score in [0, 1]; None for one cluster.
 
     Each end is a quantile of the Bayesian bootstrap over clusters, after adding one cluster at
     that end's extreme, so six perfect tiers do not rule out a seventh that fails. A beta
@@ -81,7 +88,7 @@ def _lower_end(means: Sequence[float], sizes: Sequence[int]) -> float:
 
 
 def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
-    """``first`` minus ``second``, on the questions that both have; None if there are none.
+    """Return ``first`` minus ``second`` on the questions that both have, or None if there are none.
 
     The interval is Student's, on clusters, with the variance of one more cluster that is 1 away,
     so that agreement among a few is not taken for certainty. The sign-flip test settles the end
@@ -140,12 +147,12 @@ def fewest_clusters(pairs: int) -> int:
 
 
 def pass_at_k(attempts: int, correct: int, k: int) -> float:
-    """The chance that at least one of ``k`` attempts is correct, estimated without bias."""
+    """Return an unbiased estimate of the chance that at least one of ``k`` attempts is correct."""
     return 1 - math.comb(attempts - correct, k) / math.comb(attempts, k)
 
 
 def pass_all_k(attempts: int, correct: int, k: int) -> float:
-    """pass^k: the chance that all of ``k`` attempts are correct, estimated without bias."""
+    """Return pass^k: an unbiased estimate of the chance that all of ``k`` attempts are correct."""
     return math.comb(correct, k) / math.comb(attempts, k)
 
 
@@ -162,7 +169,7 @@ def beta_quantile(probability: float, a: float, b: float) -> float:
 
 @cache
 def t_quantile(probability: float, freedom: int) -> float:
-    """Student's t, for a probability over one half."""
+    """Return a quantile of Student's t distribution, for a probability over one half."""
     x = beta_quantile(2 * (1 - probability), freedom / 2, 0.5)
     return math.sqrt(freedom * (1 - x) / x)
 

@@ -1,4 +1,4 @@
-"""One or more runs, read as one: each episode once, and unlike things under unlike names."""
+"""Merging runs for one report: each episode counts once, and unlike setups get unlike names."""
 
 import itertools
 from collections import Counter
@@ -38,6 +38,8 @@ _Value = tuple[str, str, str | None]  # an axis, its value, and for a toolset th
 
 
 class StudyEntry(NamedTuple):
+    """One episode's result in a study, with the run that it came from."""
+
     result: Result  # as the report shows it: merging may rename its model and renumber it
     original: Result
     folder: Path
@@ -46,6 +48,8 @@ class StudyEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
+    """The results of one or more runs, merged for a report."""
+
     runs: Sequence[Run]
     entries: list[StudyEntry]
     planned: int
@@ -53,6 +57,7 @@ class Study:
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> Self:
+        """Merge runs: count each episode once, rename what differs, and pool repeated attempts."""
         if len(runs) == 1:
             (run,) = runs
             entries = [StudyEntry(result, result, run.folder, 1) for result in run.results]
@@ -84,7 +89,7 @@ class Study:
 
     @property
     def named_runs(self) -> list[tuple[str, Run]]:
-        """Each run, and what a sentence calls it."""
+        """Each run with its name for the start of a sentence: "The run", or "Run 2"."""
         if len(self.runs) == 1:
             return [("The run", self.runs[0])]
         return [(f"Run {number}", run) for number, run in enumerate(self.runs, 1)]
@@ -95,7 +100,10 @@ class Study:
 
 
 def _each_once(runs: Sequence[Run], plans: dict[str, dict[EpisodeId, None]]) -> list[StudyEntry]:
-    """A rescored run shares its source's episodes. The last try wins, then the newest grade."""
+    """Return one entry for each episode, keeping the last try and then the newest grade.
+
+    An episode can occur twice because a rescored run shares its source's episodes.
+    """
 
     def age(entry: StudyEntry) -> tuple[int, str]:
         return entry.result.tries, runs[entry.run - 1].info.manifest.rescored or ""
@@ -193,7 +201,7 @@ def _named_apart(
 
 
 def _model_setups(entries: list[StudyEntry], runs: Sequence[Run]) -> dict[tuple[str, str], Setups]:
-    """By kind and model."""
+    """Return the settings behind each model's name in each run, keyed by kind and model."""
     resolved = defaultdict(set)
     for entry in entries:
         if entry.result.resolved_model:
@@ -238,7 +246,10 @@ def _values_of(entry: StudyEntry, runs: Sequence[Run]) -> Iterator[_Value]:
 
 
 def _fill_in(trait: str, setups: Setups) -> None:
-    """A run that never learnt a model's name, or a server's tools, is not different for that."""
+    """Fill in ``trait`` where it is None, if all the runs that know it agree on its value.
+
+    A run that never learnt a model's name, or a server's tools, must not count as different.
+    """
     known = {setup[trait] for setup in setups.values()} - {None}
     if len(known) == 1:
         for setup in setups.values():
@@ -246,7 +257,7 @@ def _fill_in(trait: str, setups: Setups) -> None:
 
 
 def _names(name: str, setups: Setups, remarks: list[str]) -> dict[int, str]:
-    """What to call ``name`` in each run."""
+    """Return the label for ``name`` in each run. If its setups differ, add to ``remarks``."""
     first, *others = setups.values()
     traits = dict.fromkeys(trait for setup in setups.values() for trait in setup)
     differing = [t for t in traits if any(other.get(t) != first.get(t) for other in others)]
@@ -270,7 +281,7 @@ def _names(name: str, setups: Setups, remarks: list[str]) -> dict[int, str]:
 def _numbered_on(
     entries: list[StudyEntry], runs: Sequence[Run]
 ) -> tuple[list[StudyEntry], list[str]]:
-    """A second run of the same thing gives more attempts, numbered after the first's."""
+    """Renumber the attempts of a repeated run to follow the earlier run's. Return remarks too."""
     highest: Counter[tuple[object, ...]] = Counter()
     offsets: dict[tuple[object, ...], int] = {}
     pooled: dict[str, None] = {}

@@ -50,6 +50,7 @@ class Series(NamedTuple):
 
 
 def series(number: int) -> Series:
+    """Return the colour, marker and line style of a chart's series with this number."""
     return Series(
         COLOURS[number % len(COLOURS)],
         MARKERS[number % len(MARKERS)],
@@ -58,7 +59,7 @@ def series(number: int) -> Series:
 
 
 def label(text: str, length: int = 48) -> str:
-    """A name, fit for an axis or a legend. Its middle goes, since names differ at their ends."""
+    """Shorten a name for an axis or a legend. The middle is cut, since names differ at the ends."""
     line = one_line(text, 10_000)
     half = (length - 1) // 2
     return line if len(line) <= length else f"{line[:half]}…{line[-half:]}"

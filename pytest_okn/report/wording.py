@@ -72,6 +72,7 @@ def short_names(groups: Iterable[ModelGroup]) -> dict[ModelGroup, TableCell]:
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:
+    """Join names as ``a, b and c``. Past ``most`` names, end with a count of the others."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
@@ -86,18 +87,22 @@ def reason_of(result: Result) -> str | None:
 
 
 def titled(title: str, kind: str) -> str:
+    """Return a section's title, with the kind of record added unless that is rows."""
     return title if kind == DEFAULT_KIND else f"{title}: {kind} records"
 
 
 def figure_name(name: str, kind: str) -> str:
+    """Return a figure's or table's file name, with the kind of record added unless that is rows."""
     return name if kind == DEFAULT_KIND else f"{name}-{kind}"
 
 
 def score_name(kind: str) -> str:
+    """Return what a kind's mean score is called, such as "mean F1"."""
     return f"mean {kind_named(kind).partial_score or 'score'}"
 
 
 def graded(results: Sequence[R]) -> list[R]:
+    """Return the results that have a score, which leaves out the errors."""
     return [result for result in results if result.score is not None]
 
 

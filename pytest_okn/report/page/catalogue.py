@@ -30,6 +30,8 @@ _MOST_SEARCHED = 1500  # characters of an episode's message and query
 
 
 class Catalogue:
+    """A study's episodes in the order of the page's grid, with the models that head its columns."""
+
     def __init__(self, study: Study) -> None:
         self._study = study
         self.groups = {g: rs for each in study.by_kind.values() for g, rs in ranked(each).items()}
@@ -39,11 +41,12 @@ class Catalogue:
         self.entries = [entry for each in self.by_question for entry in each]
 
     def address_of(self, entry: StudyEntry) -> str:
-        """It names the same episode after a merge or a rescoring."""
+        """Return an episode's id in the page's URLs. A merge or a rescoring does not change it."""
         run_id = self._study.runs[entry.run - 1].info.manifest.run_id
         return digest(run_id, entry.original.question, entry.original.full_label)[:12]
 
     def as_view(self) -> View:
+        """Return the models, questions and searchable words as the data that grid.js reads."""
         group_at = {group: place for place, group in enumerate(self.groups)}
         words: dict[str, int] = {}
         questions = []

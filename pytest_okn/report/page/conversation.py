@@ -25,7 +25,7 @@ _FEWEST_ROWS = 3
 
 
 def conversation(episode: Episode, result: Result, caps: Caps) -> Iterator[View]:
-    """Every step. If their texts do not all fit, the longest are cut."""
+    """Yield a view of each step of an episode. If the texts exceed ``caps``, cut the longest."""
     parts, calls = _parts(episode), episode.calls
     said = [part.text if part.call is None else _arguments(calls[part.call]) for part in parts]
     words = _fair_length(said, caps.words)
@@ -50,7 +50,10 @@ def conversation(episode: Episode, result: Result, caps: Caps) -> Iterator[View]
 
 
 def _parts(episode: Episode) -> list[Part]:
-    """An older episode has no turns, and an agent need not log its last words as one."""
+    """Return an episode's messages and calls in order, adding any that its turns leave out.
+
+    An older episode has no turns, and an agent need not log its final message as one.
+    """
     numbers = range(len(episode.calls))
     logged = (part for turn in episode.turns for part in turn.parts)
     parts = [part for part in logged if part.call is None or part.call in numbers]
@@ -86,7 +89,10 @@ def _rows_that_fit(table: Answer, room: int) -> int:
 
 
 def _fair_length(texts: Sequence[str], room: int) -> int:
-    """Where to cut texts so that together they fit. Short ones leave their room to long ones."""
+    """Return the length at which to cut texts so that together they fit in ``room`` characters.
+
+    The room that short texts do not use goes to the long ones.
+    """
     for done, length in enumerate(sorted(map(len, texts))):
         if length > (even := room // (len(texts) - done)):
             return max(even, 80)
@@ -95,7 +101,7 @@ def _fair_length(texts: Sequence[str], room: int) -> int:
 
 
 def _arguments(call: ToolCall) -> str:
-    """Strings as they are, so that SPARQL keeps its lines."""
+    """Return a call's arguments as text. Strings are not escaped, so SPARQL keeps its lines."""
     lines = [
         f"{name}, pinned by the toolset: {plain(value)}" for name, value in call.pinned.items()
     ]

@@ -44,7 +44,7 @@ _PLAIN_CHARACTERS = 4_000_000  # shared out among the questions
 
 
 class Episodes:
-    """The episodes, as the page holds them."""
+    """A study's episodes, serialised as the script elements that the page embeds."""
 
     def __init__(self, study: Study, folder: Path) -> None:
         self.study = study
@@ -59,7 +59,11 @@ def render_page(
     folder: Path,
     episodes: Episodes | None = None,
 ) -> str:
-    """``tables`` has the files that a reader can save."""
+    """Return index.html, with its styles, scripts, figures and episodes embedded.
+
+    ``tables`` has the text of each file that a reader can save, by name. The figures are read from
+    ``folder``.
+    """
     script = "".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     study, catalogue = (episodes.study, episodes.catalogue) if episodes else (None, None)
     results, groups = (study.results, catalogue.groups) if study and catalogue else ([], {})
@@ -93,7 +97,10 @@ def render_page(
 
 
 def _elements(catalogue: Catalogue, folder: Path) -> Iterator[str]:
-    """One question at a time is in memory here, and is unpacked by the page."""
+    """Yield a script element for the catalogue, then one for each question's episodes.
+
+    Only one question at a time need then be in memory here, or be unpacked by the page.
+    """
     yield script_element("catalogue", as_json(catalogue.as_view()), float("inf"))
     transcripts = Transcripts(catalogue.entries, folder)
     share = _PLAIN_CHARACTERS / len(catalogue.by_question)
@@ -120,14 +127,14 @@ def _template() -> "jinja2.Template":
 
 
 def _breakable(text: str) -> str:
-    """A long name may wrap after a slash, a colon or an underscore, but not after a prefix."""
+    """Return HTML in which a long name may wrap after ``/``, ``:`` or ``_``, but not a prefix."""
     from markupsafe import Markup
 
     return Markup("<wbr>").join(_BREAKS.split(printable(text)))
 
 
 def _layout(section: Section) -> str:
-    """The ranking and the reasons stand side by side."""
+    """Return the CSS class that sets the ranking and the reasons side by side, or "" for others."""
     names = [
         block.name for block in section.blocks if isinstance(block, ReportTable) and block.bars
     ]
@@ -139,7 +146,7 @@ def _curves(readout: Readout) -> str:
 
 
 def _embedded(folder: Path, name: str) -> tuple[str, str] | None:
-    """The figure's suffix, and its content as a URL."""
+    """Return a saved figure's suffix and its content as a data URL, or None if it is missing."""
     suffix, media = "svg", "svg+xml"
     if not (folder / f"{name}.svg").exists():
         return None

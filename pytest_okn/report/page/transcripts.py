@@ -28,6 +28,8 @@ from pytest_okn.util.errors import InputError
 
 
 class Transcripts:
+    """Builds the data for the page's episode panel, from the files in the run folders."""
+
     def __init__(self, entries: Sequence[StudyEntry], page_folder: Path) -> None:
         self._caps = Caps.for_page_of(len(entries))
         self._links = {
@@ -41,7 +43,11 @@ class Transcripts:
         self._pieces: dict[str, int] = {}
 
     def of_question(self, entries: Sequence[StudyEntry]) -> str:
-        """Its episodes' views, as JSON. Attempts share much, so views hold pieces' numbers."""
+        """Return the views of one question's episodes, as JSON.
+
+        Attempts have much in common, so each distinct piece is stored once, and a view refers to it
+        by number.
+        """
         self._pieces = {}
         keys = {(entry.folder, entry.result.record_file): entry for entry in entries}
         texts = {place: _key_text(entry) for place, entry in keys.items()}

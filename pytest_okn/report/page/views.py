@@ -25,7 +25,7 @@ _LONGEST_CELL = 2000
 
 
 class Caps(NamedTuple):
-    """How much of one episode the page holds."""
+    """Limits on how much of one episode the page holds."""
 
     words: int  # characters, for all that the model said and asked
     replies: int  # for all that the tools replied
@@ -33,6 +33,7 @@ class Caps(NamedTuple):
 
     @classmethod
     def for_page_of(cls, episodes: int) -> Self:
+        """Return the limits that share the page's room among this many episodes."""
         share = min(400_000, _PAGE_CHARACTERS // max(episodes, 1))
         return cls(max(2000, share // 2), max(1000, share // 2), _PAGE_ROWS // max(episodes, 1))
 
@@ -52,18 +53,24 @@ class AnswerViews(Protocol[ResultT_contra]):
     def view(
         self, result: ResultT_contra, episode: Episode | None, key: KeyText | None, folder: Path
     ) -> Shown:
-        """``episode`` and ``key`` are None if their files cannot be read."""
+        """Return the reasons and parts that the page shows for one answer.
+
+        ``episode`` and ``key`` are None if their files cannot be read.
+        """
 
 
 def notice(text: str) -> View:
+    """Return the view of a short warning."""
     return {"type": "notice", "text": clean(text)}
 
 
 def folded_text(title: str, text: str) -> View:
+    """Return the view of a text that is collapsed under its title."""
     return {"type": "text", "title": title, "text": clean(text)}
 
 
 def tables(title: str, note: str, each: Sequence[View]) -> View:
+    """Return the view of a titled group of tables, each made by ``rows``."""
     return {"type": "tables", "title": title, "note": clean(note), "tables": list(each)}
 
 
@@ -76,6 +83,10 @@ def rows(
     look: Literal["missing", "extra", "match", "plain"] = "plain",
     uncompared: Sequence[int] = (),
 ) -> View:
+    """Return the view of a table, cut to its first ``most`` rows.
+
+    ``uncompared`` has the indexes of the columns that grading ignored.
+    """
     return {
         "title": clean(title),
         "look": look,
@@ -92,17 +103,22 @@ def _cell(value: object) -> str:
 
 
 def plain(value: object) -> str:
+    """Return a string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def clean(text: str, length: int = 100_000) -> str:
+    """Return printable text for the page, cut at ``length`` with a note of how much is left out."""
     if len(text) > length:
         text = f"{text[:length]}\n[… {len(text) - length:,} more characters in the episode file]"
     return printable(text.replace("\r\n", "\n"))
 
 
 def inside(folder: Path, name: str) -> Path:
-    """A report from elsewhere must not pull this machine's other files into a page."""
+    """Return the path of ``name`` in ``folder``. Raise ``InputError`` if it leads outside.
+
+    A report from elsewhere must not pull this machine's other files into a page.
+    """
     if name.startswith("/") or ".." in name.split("/"):
         raise InputError(f"{name} is outside the run folder")
     return folder / name

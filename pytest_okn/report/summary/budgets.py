@@ -43,6 +43,8 @@ _MOST_LEADS = 24
 
 
 class Currency(NamedTuple):
+    """Something that an attempt spends, server time or dollars, and how to read and print it."""
+
     name: str
     slug: str
     unit: str
@@ -51,7 +53,7 @@ class Currency(NamedTuple):
     spent: Callable[[Result], float | None]  # None unless all of it is known
 
     def show(self, amount: float, digits: int = 6) -> str:
-        """Rounded up, so that what is said of the amount holds at the amount shown."""
+        """Format an amount, rounded up so that whatever fits within it fits the amount shown."""
         whole, _, fraction = f"{_rounded_up(amount, digits):.9f}".rstrip("0").partition(".")
         return self.template.format(f"{whole}.{fraction.ljust(self.decimals, '0')}".rstrip("."))
 
@@ -73,6 +75,7 @@ def _within(curve: Curve, budget: float) -> int:
 
 
 def budgets(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section on how many attempts were correct within budgets of time and money."""
     groups = {group: each for group, each in ranked(results).items() if graded(each)}
     correct = (result for result in results if result.verdict == "correct")
     if not any(SERVER.spent(result) or DOLLARS.spent(result) for result in correct):
@@ -155,7 +158,10 @@ def _in_currency(
 
 
 def leads(curves: Sequence[Curve]) -> list[tuple[float, list[str]]]:
-    """Each budget at which the lead changes, and who has the highest share correct from there."""
+    """Return each budget at which the lead changes, with the models that lead from there on.
+
+    The leaders are those with the highest share of attempts correct within the budget.
+    """
     changes: list[tuple[float, list[str]]] = []
     for budget in sorted({spend for curve in curves for spend in curve.spends}):
         shares = [Fraction(_within(curve, budget), curve.attempts) for curve in curves]
@@ -189,7 +195,7 @@ def _lead_table(
 
 
 def _four_budgets(spends: Sequence[float]) -> list[float]:
-    """The roundest four that spread over what correct attempts spent."""
+    """Return four round budgets that spread over the sorted ``spends`` of correct attempts."""
     marks = [spends[int(quantile * len(spends))] for quantile in _QUANTILES]
     choices = [sorted({_rounded_up(mark, digits) for mark in marks}) for digits in (1, 2, 3)]
     limits = max(choices, key=len)

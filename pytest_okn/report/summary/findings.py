@@ -33,6 +33,7 @@ class _Sighting(NamedTuple):
 
 
 def findings(study: Study) -> list[Section]:
+    """Return the sections that count upstream faults by tool, with calls that reproduce them."""
     seen = defaultdict(list)
     for result in study.results:
         for fault in result.upstream:
@@ -57,7 +58,7 @@ def findings(study: Study) -> list[Section]:
 
 
 def _examples(sightings: Sequence[_Sighting]) -> Iterator[Block]:
-    """The shortest call for each of a few distinct messages."""
+    """Yield blocks that show the shortest failing call for each of a few distinct messages."""
     shortest: dict[str, _Sighting] = {}
     for sighting in sorted(sightings, key=_length_of_call):
         shortest.setdefault(sighting.fault.message, sighting)

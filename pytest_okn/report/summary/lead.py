@@ -59,6 +59,7 @@ MOST_NOTES = 3
 
 
 def overview(study: Study) -> list[Section]:
+    """Return the opening section: the count of episodes, and anything that went wrong."""
     errors = sum(result.verdict == "error" for result in study.results)
     count = (
         f"{'Partial: ' if study.is_partial else ''}{len(study.results)} of {study.planned} planned "
@@ -85,7 +86,10 @@ def overview(study: Study) -> list[Section]:
 
 
 def notes_of(study: Study) -> list[str]:
-    """The commonest first. Other kinds' notes are about one reply each, and stay with it."""
+    """Return the notes on the grades of rows records, the commonest first.
+
+    Other kinds' notes are about one reply each, and are shown with that reply.
+    """
     results = study.by_kind.get(DEFAULT_KIND, [])
     counts = Counter(note for result in results for note in dict.fromkeys(result.notes))
     return [
@@ -140,6 +144,7 @@ def _troubles_of_episodes(study: Study) -> Iterator[str]:
 
 
 def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section that ranks the models by mean score, with intervals and costs."""
     groups, rows, bars = ranked(results), [], []
     for group, each in groups.items():
         score, errors = mean_score(each), count_errors(each)
@@ -168,6 +173,7 @@ def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def main_reasons(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section that counts the commonest reasons for a miss."""
     counts = Counter(filter(None, map(reason_of, results)))
     if not (misses := counts.total()):
         return []

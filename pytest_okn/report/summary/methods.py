@@ -31,6 +31,7 @@ from pytest_okn.util.text import one_line
 
 
 def methods(study: Study) -> list[Section]:
+    """Return the sections that list the models and each run's settings."""
     runs = [_settings(run.info) for run in study.runs]
     if len(runs) == 1:
         header = ["setting", "value"]
@@ -57,6 +58,7 @@ def methods(study: Study) -> list[Section]:
 
 
 def data_and_credits(study: Study) -> list[Section]:
+    """Return the section that names the graphs, and credits the embedded data if it was used."""
     endpoints = [run.info.manifest.settings.endpoint for run in study.runs]
     lines = [f"Graphs: {_distinct(endpoints, '; ')}."]
     if any(endpoint.startswith(EMBEDDED) for endpoint in endpoints):
@@ -65,6 +67,7 @@ def data_and_credits(study: Study) -> list[Section]:
 
 
 def errors(study: Study) -> list[Section]:
+    """Return the section that counts the episodes that ended in an error, by model and message."""
     failed = (result for result in study.results if result.verdict == "error")
     counts = Counter((full_name_of(ModelGroup.of(r)), one_line(r.message)) for r in failed)
     if not counts:

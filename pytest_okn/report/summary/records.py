@@ -1,4 +1,4 @@
-"""Record by record: whether the graph or the join was the trouble, and where models part."""
+"""Results by record: whether a miss lay in one graph or in a join, and where models differ."""
 
 from collections.abc import Iterator
 from collections.abc import Sequence
@@ -39,6 +39,7 @@ class Spread(NamedTuple):
 
 
 def graph_or_join(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section that compares each graph's single-graph and cross-graph questions."""
     sides = grouped(
         graded(results), lambda each: (*graph_and_side(each.record), ModelGroup.of(each))
     )
@@ -68,6 +69,7 @@ def _failed_at(single: Sequence[Result], cross: Sequence[Result]) -> str:
 
 
 def spread(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section that ranks questions by the gap between their best and worst models."""
     found = [
         (question, each)
         for question, attempts in grouped(results, lambda result: result.question).items()
@@ -92,7 +94,7 @@ def spread(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def spreads(attempts: Sequence[Result]) -> Iterator[Spread]:
-    """One for each condition under which several models answered this question."""
+    """Yield one question's spread under each condition in which several models answered it."""
     for condition, results in grouped(attempts, lambda r: ModelGroup.of(r).condition).items():
         models = grouped(results, lambda result: result.model)
         scores = {model: mean_score(each) for model, each in models.items()}

@@ -52,6 +52,7 @@ Groups = Mapping[ModelGroup, Sequence[Result]]
 
 
 def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section that scores expand and exact questions apart, if there are any."""
     if not any(result.arm for result in results):
         return []
     arms, header = get_args(Arm), ["model"]
@@ -72,6 +73,7 @@ def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def by_category(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section of scores by category, if any question has one."""
     if not any(result.categories for result in results):
         return []
     note = "A question counts in each of its categories."
@@ -84,6 +86,7 @@ def _categories(result: Result) -> list[TableCell]:
 
 
 def by_corpus(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section of scores by corpus, if there are several."""
     if len({result.corpus for result in results}) < 2:
         return []
     blocks = by_label(kind, results, "corpus", lambda r: [named(r.corpus, corpus=r.corpus)])
@@ -97,7 +100,10 @@ def by_label(
     labels_of: Callable[[Result], Sequence[str]],
     note: str = "",
 ) -> list[Block]:
-    """A row for each label, the commonest first, and a column for each model."""
+    """Return a table of mean scores by label and model, with its notes and error ranges.
+
+    ``labels_of`` gives the rows that a result counts in. The label with most questions is first.
+    """
     labelled = defaultdict(list)
     for result in results:
         for label in dict.fromkeys(labels_of(result)):
@@ -120,6 +126,7 @@ def by_label(
 
 
 def without_faults(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section of scores without the episodes that met an upstream fault, if any did."""
     if not (faulted := sum(bool(result.upstream) for result in graded(results))):
         return []
     groups = _unfaulted(ranked(results))
@@ -137,6 +144,7 @@ def without_faults(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def breakdown(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the sections that count each model's verdicts, and give its pass@k and pass^k."""
     groups = ranked(results)
     note = Note(
         "Means go over a question's attempts first, then over questions. Timeouts and missing "
@@ -169,7 +177,7 @@ def _verdicts(groups: Groups) -> ReportTable:
 
 
 def _pass_rates(groups: Groups) -> Iterator[Block]:
-    """For each k that is some model's usual number of attempts."""
+    """Yield tables of pass@k and pass^k, for each k that is a model's usual count of attempts."""
     tallies = {group: _tallies(results) for group, results in groups.items()}
     usual = {max(multimode(n for n, _ in each)) for each in tallies.values() if each}
     if not (ks := sorted(usual - {1})):
@@ -199,7 +207,7 @@ def _pass_rates(groups: Groups) -> Iterator[Block]:
 
 
 def _tallies(results: Sequence[Result]) -> list[tuple[int, int]]:
-    """Each question's attempts, and its correct ones. Empty if nothing was graded."""
+    """Return (attempts, correct attempts) for each question, or [] if nothing was graded."""
     questions = grouped(results, lambda result: result.question).values()
     return [(len(each), count_correct(each)) for each in questions] if graded(results) else []
 

@@ -26,6 +26,7 @@ _HEADER = ("model", "wall time", "in server", "in model", "cost", "per attempt",
 
 
 def time_and_cost(study: Study) -> list[Section]:
+    """Return the section with each model's wall time, server time, model time and cost."""
     groups = {g: each for results in study.by_kind.values() for g, each in ranked(results).items()}
     if not groups:
         return []

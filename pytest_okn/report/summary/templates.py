@@ -1,4 +1,4 @@
-"""Scores by template. Its cases share its wording, so they can all share one misreading."""
+"""Scores by template. A template's cases share its wording, so one misreading can fail all."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -45,6 +45,7 @@ _ACROSS = (
 
 
 def by_template(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the section with each model's mean score on each template, if there are any."""
     if not (templates := _templates(results)):
         return []
     names = {result.question: name for name, each in templates.items() for result in each}
@@ -55,6 +56,7 @@ def by_template(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def template_intervals(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the sections with 95% intervals across templates, and within each template."""
     if not (templates := _templates(results)):
         return []
     each = capped(_within_each(kind, templates), "the table's file under tables/")
@@ -65,7 +67,7 @@ def template_intervals(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def _templates(results: Sequence[Result]) -> dict[str, list[Result]]:
-    """Each is named without its corpus, unless another corpus has the same name."""
+    """Return the results by template. A name includes its corpus only where it is ambiguous."""
     found = grouped(results, template_of)
     short = {path: PurePosixPath(path).name for path in sorted(filter(None, found))}
     uses = Counter(short.values())

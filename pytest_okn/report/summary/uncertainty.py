@@ -63,6 +63,7 @@ class _Estimate(NamedTuple):
 
 
 def uncertainty(kind: str, results: Sequence[Result]) -> list[Section]:
+    """Return the sections with each model's 95% interval, and the paired tests between models."""
     groups = _with_a_grade(results)
     if not groups:
         return []
@@ -105,7 +106,7 @@ def _with_a_grade(results: Sequence[Result]) -> dict[ModelGroup, list[Result]]:
 
 
 def separation(results: Sequence[Result]) -> str | None:
-    """In a sentence or two, whether the ranking is more than chance."""
+    """Return a sentence or two on which leads are significant, or None with no pair to test."""
     groups = _with_a_grade(results)
     if not (pairs := [pair for pair in compare_pairs(groups) if pair.difference]):
         return None

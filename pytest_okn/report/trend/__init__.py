@@ -24,7 +24,7 @@ _TITLE = "Benchmark trend"
 
 
 def write_trend(runs: Sequence[Run], folder: Path) -> str:
-    """Write every file of the trend into ``folder``, and return the short form."""
+    """Write every file of the trend into ``folder``, and return the text for the terminal."""
     with drafting() as draft:
         return _write_draft(runs, draft) + publish(draft, folder, "trend")
 

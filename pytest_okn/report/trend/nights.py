@@ -41,7 +41,7 @@ class Night:
     groups: dict[ModelGroup, list[Result]]
     changes: list[Change] = field(default_factory=list)
     new_keys: set[str] = field(default_factory=set)  # by question
-    drops: set[ModelGroup] = field(default_factory=set)  # beyond noise, from their night before
+    drops: set[ModelGroup] = field(default_factory=set)  # significant, since the group last ran
 
 
 def in_words(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
@@ -91,7 +91,10 @@ def nights_with(group: ModelGroup, nights: Sequence[Night]) -> list[Night]:
 
 
 def nights_of(runs: Sequence[Run]) -> list[Night]:
-    """Put runs in order of time. One that is given twice, as when rescored, counts as it ended."""
+    """Return a night for each run, oldest first, with its changes and its drops in score.
+
+    A run that is given twice, as when it was rescored, counts once, in its latest state.
+    """
     latest = {run.info.manifest.run_id: run for run in sorted(runs, key=_progress)}
     in_order = sorted(latest.values(), key=lambda run: (_started(run), run.folder))
     nights = [
@@ -124,7 +127,7 @@ def _started(run: Run) -> datetime:
 
 
 def _names(runs: Sequence[Run]) -> Iterator[str]:
-    """The day, and the time too where a day has several runs."""
+    """Yield a unique name for each run: its date, with the time where a day has several runs."""
     days = Counter(_started(run).date() for run in runs)
     used: Counter[str] = Counter()
     for started in map(_started, runs):

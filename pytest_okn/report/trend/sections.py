@@ -55,6 +55,7 @@ _NIGHTS_BEFORE = 7
 
 
 def trend_sections(nights: Sequence[Night]) -> Iterator[Section]:
+    """Yield a trend's sections: the latest night, the chart, the changes and the nightly tables."""
     groups = list(dict.fromkeys(group for night in reversed(nights) for group in night.groups))
     yield Section("Overview", list(_overview(nights)), in_terminal=True)
     if not groups:
@@ -111,7 +112,7 @@ def _latest(histories: Mapping[ModelGroup, Sequence[Night]]) -> Iterator[Block]:
 
 
 def _drops(nights: Sequence[Night], group: ModelGroup) -> str:
-    """Those that have lasted, or else the latest."""
+    """Describe a group's drops in score that have lasted, or else its latest drop."""
     scores = [(night, s) for night in nights if (s := mean_score(night.groups[group])) is not None]
     lasting, latest = [], "none"
     for at, (night, _) in enumerate(scores):
@@ -134,7 +135,11 @@ def _with_changes(night: Night, group: ModelGroup) -> str:
 
 
 def _questions(nights: Sequence[Night], group: ModelGroup) -> list[Block]:
-    """What has broken comes first, the worst at the top; then what was never right."""
+    """Return a table of a group's score on each question, night by night.
+
+    Questions that have started to fail come first, the worst at the top, and then those that were
+    never right.
+    """
     by_night = [grouped(night.groups[group], lambda result: result.question) for night in nights]
     results = [result for night in nights for result in night.groups[group]]
     names = _question_names(results)
@@ -168,7 +173,7 @@ def _questions(nights: Sequence[Night], group: ModelGroup) -> list[Block]:
 
 
 def _question_names(results: Sequence[Result]) -> dict[str, str]:
-    """Without its corpus, unless another corpus has the same name."""
+    """Return a name for each question, which includes its corpus only where it is ambiguous."""
     names = {result.question: result.record_and_case for result in results}
     uses = Counter(names.values())
     return {question: name if uses[name] == 1 else question for question, name in names.items()}
