@@ -10,6 +10,7 @@ from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
+from pytest_okn.report.statistics import ROUNDING
 from pytest_okn.report.statistics import holm
 from pytest_okn.report.statistics import is_significant
 from pytest_okn.runs.changes import ROWS
@@ -18,8 +19,6 @@ from pytest_okn.runs.changes import changes
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
-
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class DropTest(NamedTuple):
     def text(self) -> str:
         verdict = "a drop beyond run-to-run noise" if self.is_drop else "no drop beyond noise"
         p = f"p = {self.p_value:.2g}"
-        if self.corrected_p > self.p_value + _ROUNDING and is_significant(self.p_value):
+        if self.corrected_p > self.p_value + ROUNDING and is_significant(self.p_value):
             p += f"; {self.corrected_p:.2g} when corrected for the number of tests"
         return f"{self.change}: {verdict} ({p})"
 
@@ -109,7 +108,7 @@ class RunComparison:
         changed = [
             each
             for each in self.questions
-            if each.is_reworded or each.has_new_key or abs(each.change) > _ROUNDING
+            if each.is_reworded or each.has_new_key or abs(each.change) > ROUNDING
         ]
         lines = [each.describe() for each in sorted(changed, key=lambda each: each.change)]
         agent = (one_line(f"the agent changed: {c.trait} {c.how}") for c in self.agent_changes)

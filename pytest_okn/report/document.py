@@ -110,7 +110,7 @@ class ReportTable:
 
 
 class Curve(NamedTuple):
-    """One model's line in a budget chart: its count of attempts, and what the correct ones spent."""
+    """One model's line in a budget chart: its number of attempts, and each correct one's spend."""
 
     name: str
     spends: list[float]  # sorted

@@ -10,13 +10,12 @@ from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
+from pytest_okn.report.statistics import ROUNDING
 from pytest_okn.runs.changes import changes
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import DECLARED
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
-
-_ROUNDING = 1e-9  # a mean that equals the threshold must not fail on its last bit
 
 
 @dataclass
@@ -77,7 +76,7 @@ class Gate:
             score = mean_score(results)
             if score is None:
                 continue  # all errors, which fail the gate by themselves
-            if score < threshold - _ROUNDING:
+            if score < threshold - ROUNDING:
                 self.failures.append(
                     f"{group}: {score:.3f} is under --okn-fail-under {threshold:g}"
                 )
@@ -103,7 +102,7 @@ def _unsound(run: Run, max_outage: float) -> Iterator[str]:
 
 def _too_many_outages(run: Run, max_outage: float) -> Iterator[str]:
     outages = sum(result.met_outage for result in run.results)
-    if outages > max_outage * len(run.results) + _ROUNDING:
+    if outages > max_outage * len(run.results) + ROUNDING:
         yield (
             f"{outages} of {len(run.results)} episodes met an outage, over --okn-max-outage "
             f"{max_outage:g}"

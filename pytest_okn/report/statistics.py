@@ -13,7 +13,9 @@ from typing import NamedTuple
 from pytest_okn.runs.result import Result
 
 ALPHA = 0.05
-_ROUNDING = 1e-9  # three right attempts turning into three wrong ones is exactly 1 in 20
+# The slack in comparing floats. A mean that equals its threshold must not fail on its last bit,
+# and three right attempts turning into three wrong ones has a p-value of exactly ALPHA.
+ROUNDING = 1e-9
 
 # Each question's mean, by cluster and then by question.
 Clusters = Mapping[tuple[str, ...], Mapping[str, float]]
@@ -123,7 +125,7 @@ def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
 
 
 def is_significant(p: float) -> bool:
-    return p <= ALPHA + _ROUNDING
+    return p <= ALPHA + ROUNDING
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

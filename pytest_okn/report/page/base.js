@@ -17,7 +17,7 @@ function make(name, ...children) {
   return element;
 }
 
-// What embedding.py put in the page.
+// Read back the JSON, plain or gzipped, that embedding.py put in a script element.
 async function load(id) {
   const { type, textContent } = byId(id);
   if (type === "application/json") return JSON.parse(textContent);

@@ -61,7 +61,7 @@ async function showPanel() {
   if (focused) (byId(focused) ?? panel).focus({ preventScroll: true });
 }
 
-// Stepping makes no history, so Back always closes the panel.
+// Stepping between episodes adds no history entry, so Back always closes the panel.
 function step(direction) {
   const next = siblings()[siblings().indexOf(opened) + direction];
   if (!next) return;
