@@ -24,7 +24,7 @@ _MARKER = re.compile(rf"[\[(]{_ID}(?:[,;] ?{_ID})*[\])]")  # [N1], (N1, N3), [^2
 
 
 class AuditFinding(Frozen):
-    """Something that the extractor wrote and the prose does not hold."""
+    """A citation or a quote that the extractor gave, and that is not in the prose."""
 
     kind: Literal["citation", "quote"]
     object: str | None = None
@@ -36,6 +36,7 @@ class AuditFinding(Frozen):
 
 
 def audit(objects: BaseModel, prose: str) -> list[AuditFinding]:
+    """Return a finding for each citation and each quote in ``objects`` that is not in ``prose``."""
     words, unmarked = _words(prose), _words(_MARKER.sub(" ", prose))
     found = list(find(objects, Extracted))
     # Outer objects come first, so each citation ends up with the innermost one.
@@ -52,7 +53,10 @@ def audit(objects: BaseModel, prose: str) -> list[AuditFinding]:
 
 
 def without_back_filled(objects: BaseModel, prose: str) -> BaseModel:
-    """A copy without the citations that are not in ``prose``."""
+    """Return a copy of ``objects`` without the citations that are not in ``prose``.
+
+    Raise ``Unfit`` if such a citation fills a required field.
+    """
     struck: BaseModel = _strike(objects, _words(prose))
     return struck
 
@@ -82,7 +86,7 @@ def _is_cited(citation: str, words: str) -> bool:
 
 
 def _is_quoted(quote: str, words: str) -> bool:
-    """Whether the quote's words are there in order, with gaps only where it has an ellipsis."""
+    """Return whether the quote's words occur in order, with gaps only at its ellipses."""
     parts = [part for part in map(_words, _ELLIPSIS.split(quote)) if not part.isspace()]
     position = 0
     for part in parts:
@@ -93,5 +97,5 @@ def _is_quoted(quote: str, words: str) -> bool:
 
 
 def _words(text: str) -> str:
-    """Whole words between spaces, so that markup, case and line breaks make no difference."""
+    """Return a text's words between single spaces, without markup, case or line breaks."""
     return f" {' '.join(_WORD.findall(unicodedata.normalize('NFKC', text).casefold()))} "

@@ -30,6 +30,8 @@ _FENCED = re.compile(r"^```\w*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 
 
 class ReviewCall(Frozen):
+    """One call to an extractor, a judge or an editor: its reply, its cost and what was read."""
+
     role: Role
     reply: str = ""
     spend: Spend = Spend()
@@ -66,6 +68,8 @@ class NoReply(EpisodeError):
 
 @dataclass(frozen=True)
 class SupportingModel:
+    """A model that serves as extractor, judge or editor, and is not itself under test."""
+
     role: Role
     model: Model
     timeout_s: float
@@ -73,7 +77,11 @@ class SupportingModel:
     def ask(
         self, brief: Brief, ledger: Ledger, read: Callable[[ReviewCall], dict[str, Any]]
     ) -> None:
-        """Add one call to the ledger, even on Ctrl-C. ``read`` gives the fields for its reply."""
+        """Ask the model once, and add the call to the ledger, even on Ctrl-C.
+
+        ``read`` parses the reply into further fields of the call. Raise ``NoReply`` if the call
+        failed.
+        """
         ledger.authorise()
         log = Log()
         task = Task(*brief, None, Deadline.after(self.timeout_s), self.model.effort)
@@ -109,7 +117,10 @@ class SupportingModel:
 
 
 def json_in(reply: str) -> JsonObject:
-    """The reply's JSON object. Never an inner one, which a reply cut short would offer."""
+    """Return the JSON object in a model's reply, or raise ``Unfit``.
+
+    A nested object is never returned, since a reply that was cut short would still offer one.
+    """
     text = without_thinking(reply)
     outermost = text[text.find("{") : text.rfind("}") + 1]
     for candidate in (reply, *reversed(_FENCED.findall(text)), outermost):

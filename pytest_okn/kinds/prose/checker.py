@@ -31,13 +31,14 @@ from pytest_okn.util.text import one_line
 
 @dataclass(frozen=True)
 class CheckedObjects:
-    """What the checks make of one extraction."""
+    """The violations that the checks found in one extraction."""
 
     violations: Sequence[Violation]
     is_blank: bool  # nothing was found to check
 
     @property
     def fired(self) -> list[str]:
+        """The names of the checks that found a violation, each once."""
         return list(dict.fromkeys(each.check for each in self.violations))
 
     @property
@@ -46,6 +47,8 @@ class CheckedObjects:
 
 
 class Checker:
+    """Loads a prose record's domain, validates objects against it, and runs its checks."""
+
     def __init__(self, record: ProseRecord) -> None:
         self.record = record
         self.domain = load_domain(record.checks, record.checks_hash)
@@ -60,7 +63,7 @@ class Checker:
             raise InputError(f"{record.path}: reference.objects: {error}. Correct it.") from error
 
     def packet(self) -> Any:
-        """A fresh copy each time, so that no check can change what the next one sees."""
+        """Return a fresh copy of the whole packet, so that no check can alter another's input."""
         model, data = self.domain.packet, self.record.packet
         return validate(model, data) if model else copy.deepcopy(data)
 
@@ -69,10 +72,11 @@ class Checker:
         return self.typed(self.record.reference.objects)
 
     def typed(self, data: JsonObject) -> BaseModel:
+        """Return ``data`` as the domain's typed objects, or raise ``Unfit``."""
         return typed_objects(self.domain.objects, data)
 
     def verified(self, data: JsonObject, prose: str) -> BaseModel:
-        """The objects that the prose bears out. Raises ``Unfit`` if they cannot be trusted.
+        """Return typed objects without uncited ids. Raise ``Unfit`` if a quote is not in ``prose``.
 
         An id that is not in the prose was not cited, so it can simply go. An object without its
         quote may be invented or merely misquoted: neither keeping nor dropping it is safe.
@@ -82,7 +86,7 @@ class Checker:
         return without_back_filled(objects, prose)
 
     def check(self, objects: BaseModel) -> CheckedObjects:
-        """Raises ``EpisodeError`` if a check raises."""
+        """Run every check on the objects. Raise ``EpisodeError`` if a check itself raises."""
         violations: list[Violation] = []
         for check in self.domain.checks:
             try:

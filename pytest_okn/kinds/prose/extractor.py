@@ -35,13 +35,15 @@ Reply with one JSON object that fits this schema, and nothing else:
 
 @dataclass(frozen=True)
 class Extraction:
+    """The extractions of one text into typed objects, as far as its ledger has them."""
+
     checker: Checker
     prose: str
     ledger: Ledger
 
     @property
     def is_complete(self) -> bool:
-        """There are two extractions, and a third if only one of those passes."""
+        """Whether there are enough extractions: two, or three if just one of the two passes."""
         if len(self._accepted) != EXTRACTIONS:
             return len(self._accepted) > EXTRACTIONS
         objects = (self.checker.verified(data, self.prose) for data in self._accepted)
@@ -51,6 +53,7 @@ class Extraction:
             return True
 
     def complete(self, extractor: SupportingModel) -> None:
+        """Ask the extractor for the extractions that are still missing."""
         while not self.is_complete:
             self._extract(extractor)
 
@@ -71,7 +74,7 @@ class Extraction:
                 )
 
     def _refused(self) -> list[ReviewCall]:
-        """The refused replies of this round of tries."""
+        """Return the refused replies of the current round of tries, the latest first."""
         latest_first = reversed(self.ledger.replies("extractor"))
         refused = list(itertools.takewhile(lambda call: call.problem, latest_first))
         return refused[: len(refused) % TRIES]

@@ -12,6 +12,8 @@ from pytest_okn.runs.result import Result
 
 
 class ProseGrade(Grade):
+    """The grade of a text: the checks that it broke, the audit, and the judge's scores."""
+
     kind: str = "prose"
     violations: list[Violation] = []  # in the deciding extraction
     fired: list[list[str]] = []  # the checks that fired, in each extraction
@@ -37,6 +39,7 @@ def no_answer(message: str) -> ProseGrade:
 
 
 def is_tied(readings: Sequence[CheckedObjects]) -> bool:
+    """Return whether exactly half of the extractions pass."""
     return 2 * sum(each.passes for each in readings) == len(readings)
 
 
@@ -46,7 +49,10 @@ def grade_readings(
     judge_scores: Sequence[float] = (),
     remarks: Sequence[str] = (),
 ) -> ProseGrade:
-    """Grade a text by the majority of its readings. The first on that side says why."""
+    """Grade a text by the majority of its checked extractions, or on a tie by the first.
+
+    The first extraction on the winning side supplies the violations.
+    """
     passes = 2 * sum(each.passes for each in readings) > len(readings)
     if is_tied(readings):
         passes = readings[0].passes

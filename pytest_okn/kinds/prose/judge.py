@@ -27,7 +27,7 @@ _BARE_SCORE = re.compile(r"(?:score:?\s*)?(\d{1,2}(?:\.\d+)?)(?:\s*/\s*10)?\.?",
 
 
 def complete_scores(checker: Checker, prose: str, judge: SupportingModel, ledger: Ledger) -> None:
-    """Ask for the scores still missing, each in a conversation of its own."""
+    """Ask the judge for the scores that the ledger lacks, each in a conversation of its own."""
     brief = Brief(
         SYSTEM.format(rubric=checker.domain.rubric),
         f"<task>\n{checker.record.assignment}\n</task>\n\n<text>\n{prose}\n</text>",

@@ -1,4 +1,4 @@
-"""What the table of kinds finds here."""
+"""Registers prose records: how they are read, asked, checked and reported."""
 
 from pytest_okn.checks.references import check_references
 from pytest_okn.core.kinds import Kind

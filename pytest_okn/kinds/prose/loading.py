@@ -18,7 +18,10 @@ from pytest_okn.util.text import digest
 
 @functools.cache
 def load_domain(path: Path, source_hash: str) -> Domain:
-    """The one ``Domain`` in a Python file, or in a package's ``__init__.py``."""
+    """Import a Python file or package, and return the one ``Domain`` that it defines.
+
+    ``source_hash`` is part of the cache key, so that an edited file is imported again.
+    """
     file = path / "__init__.py" if path.is_dir() else path
     name = f"_okn_domain_{digest(path, source_hash)}"
     spec = importlib.util.spec_from_file_location(name, file)
@@ -59,7 +62,7 @@ def _holds_extracted(annotation: Any, seen: set[Any]) -> bool:
 
 
 def blame(error: BaseException, source: Path) -> str:
-    """An exception from a user's code, with the last line of ``source`` that it went through."""
+    """Describe an exception from a user's code, with its traceback's last line in ``source``."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [
         f" ({Path(frame.filename).name}, line {frame.lineno})"

@@ -22,6 +22,7 @@ class Unfit(ValueError):
 
 
 def validate(model: type[BaseModel], data: Any) -> BaseModel:
+    """Return JSON data as an instance of ``model``, or raise ``Unfit`` with the problems."""
     try:
         return model.model_validate_json(json.dumps(data))
     except ValidationError as error:
@@ -33,6 +34,7 @@ def validate(model: type[BaseModel], data: Any) -> BaseModel:
 
 
 def typed_objects(model: type[BaseModel], data: Mapping[str, Any]) -> BaseModel:
+    """Return ``data`` as ``model``. Raise ``Unfit`` for no data, unknown fields or repeated ids."""
     # A model that ignores unknown keys would read a misspelt list as the writer's omission.
     known = [field.alias or name for name, field in model.model_fields.items()]
     if unknown := [key for key in data if key not in known]:
@@ -47,7 +49,7 @@ def typed_objects(model: type[BaseModel], data: Mapping[str, Any]) -> BaseModel:
 
 
 def find(value: Any, kind: type[T]) -> Iterator[T]:
-    """Each instance of ``kind`` in ``value``, however deep."""
+    """Yield each instance of ``kind`` in ``value``, however deeply nested, the outer ones first."""
     if isinstance(value, kind):
         yield value
     if isinstance(value, BaseModel):

@@ -17,6 +17,8 @@ from pytest_okn.report.page.views import tables
 
 
 class ExtractedObjects:
+    """Shows on the page each extraction of a reply, as tables, with the checks that fired."""
+
     episode_type: type[Episode] = ReviewedEpisode
 
     def __init__(self, caps: Caps) -> None:
@@ -40,7 +42,7 @@ class ExtractedObjects:
         return Shown(reasons if result.verdict in ("wrong", "upstream") else (), parts)
 
     def _tables(self, objects: JsonObject) -> Iterator[View]:
-        """A table for each list of objects, and one for the fields that are not such lists."""
+        """Yield a table for each list of objects, and one for all the other fields."""
         others = []
         for name, value in objects.items():
             items = value if isinstance(value, list) else [value]

@@ -44,6 +44,8 @@ SYSTEM = (
 
 
 class ProseQuestion(Question[ProseRecord]):
+    """Asks a model for a prose record's text, has the text extracted and judged, and grades it."""
+
     episode_type = ReviewedEpisode
 
     def __init__(self, record: ProseRecord, context: Context) -> None:
@@ -70,7 +72,10 @@ class ProseQuestion(Question[ProseRecord]):
         return ReplyBaseline(reference.prose) if reference and name == KEY else None
 
     def review(self, episode: Episode) -> Episode:
-        """Goes on from the episode's earlier review, if any. ``review_spend`` is what is new."""
+        """Return the episode with its extractions and scores, continuing any earlier review.
+
+        Its ``review_spend`` counts only the new calls.
+        """
         self._ledger = ledger = Ledger(review_of(episode).calls)
         try:
             if prose := prose_of(episode):
@@ -134,4 +139,5 @@ class ProseQuestion(Question[ProseRecord]):
 
 
 def prose_of(episode: Episode) -> str:
+    """Return an episode's reply, without the model's thinking."""
     return without_thinking(reply_of(episode)).strip()

@@ -65,7 +65,7 @@ class ProseRecord(Record):
 
     @property
     def assignment(self) -> str:
-        """All that any model may be told of this record."""
+        """The prompt, and the packet without its hidden fields: all that any model may see."""
         packet = json.dumps(self.shown_packet, ensure_ascii=False)
         return f"{self.summary}\n\n<packet>\n{packet}\n</packet>"
 
@@ -101,7 +101,7 @@ def read_prose_record(path: Path, corpus: str) -> ProseRecord:
 
 
 def read_json_object(path: Path) -> JsonObject:
-    """A file's JSON object, without its top-level ``$comment``."""
+    """Return a file's JSON object, without its top-level ``$comment``."""
     try:
         data = well_formed(json.loads(read_text(path)))
     except (ValueError, RecursionError) as error:
@@ -115,7 +115,7 @@ def read_json_object(path: Path) -> JsonObject:
 def _split(
     packet: JsonObject, fields: list[str], path: Path
 ) -> tuple[JsonObject, dict[str, list[Any]]]:
-    """The packet without ``fields``, and their values."""
+    """Return the packet without the hidden ``fields``, and the values of those fields."""
     shown = copy.deepcopy(packet)
     places = {field: list(_places(shown, field.split("."))) for field in fields}
     for field, found in places.items():
@@ -133,7 +133,10 @@ def _split(
 
 
 def _places(value: Any, steps: list[str]) -> Iterator[tuple[JsonObject, str]]:
-    """Where a dotted field is. Case is ignored, so that one item's ``Polarity`` cannot leak."""
+    """Yield each object and key that a dotted field matches.
+
+    Case is ignored, so that one item's ``Polarity`` cannot leak when ``polarity`` is hidden.
+    """
     if isinstance(value, list):
         for item in value:
             yield from _places(item, steps)

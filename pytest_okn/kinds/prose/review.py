@@ -17,7 +17,7 @@ from pytest_okn.util.text import one_line
 
 
 class Review(Frozen):
-    """What other models made of a reply."""
+    """The extractor's and the judge's calls about one reply."""
 
     given: JsonObject | None = None  # a baseline's objects, which need no extractor
     calls: list[ReviewCall] = []
@@ -29,14 +29,18 @@ class Review(Frozen):
 
 
 class ReviewedEpisode(Episode):
+    """An episode of a prose record, saved with its review."""
+
     review: Review | None = None  # None until a review has begun
 
 
 def review_of(episode: Episode) -> Review:
+    """Return an episode's review, which is empty if none has begun."""
     return (episode.review if isinstance(episode, ReviewedEpisode) else None) or Review()
 
 
 def grade_review(checker: Checker, prose: str, review: Review) -> ProseGrade:
+    """Grade a text by running the checks on its saved extractions. No model is called."""
     if not review.extractions:
         raise EpisodeError("the reply was saved without an extraction. Run the record again.")
     try:

@@ -28,6 +28,7 @@ _MOST_FINDINGS = 20
 
 
 def sections(results: Sequence[ProseResult]) -> list[Section]:
+    """Return the report's sections on the checks, the extractor and the judge."""
     written = _checked([each for each in results if not each.is_baseline])
     judged = [each for each in _checked(results) if each.judge_scores]
     found = [Section("Relation checks", list(_checks(results)), in_terminal=True)]
@@ -41,7 +42,7 @@ def sections(results: Sequence[ProseResult]) -> list[Section]:
 
 
 def noise_floor(grades: Sequence[ProseGrade]) -> float | None:
-    """The pooled standard deviation of the judge's scores for one and the same text."""
+    """Return the pooled standard deviation of the judge's repeated scores for the same text."""
     repeats = [each.judge_scores for each in grades if len(each.judge_scores) > 1]
     if not repeats:
         return None
@@ -60,6 +61,7 @@ def describe_noise(grades: Sequence[ProseGrade]) -> str:
 
 
 def describe_correlation(grades: Sequence[ProseGrade], texts: str) -> str:
+    """Return a sentence on how judge scores correlate with violations in the named ``texts``."""
     pairs = [(mean, len(each.violations)) for each in grades if (mean := each.judge_mean)]
     scores, violations = [score for score, _ in pairs], [count for _, count in pairs]
     if len(pairs) < 3:
@@ -72,6 +74,7 @@ def describe_correlation(grades: Sequence[ProseGrade], texts: str) -> str:
 
 
 def extraction_blocks(named: Sequence[tuple[str, ProseGrade]]) -> list[Block]:
+    """Return a table of how often extractions agreed or failed the audit, with the findings."""
     agreements = [each.extractions_agree for _, each in named if each.extractions_agree is not None]
     counts = Counter(kind for _, each in named for kind in {found.kind for found in each.audit})
     rows = [
@@ -93,7 +96,7 @@ def extraction_blocks(named: Sequence[tuple[str, ProseGrade]]) -> list[Block]:
 
 
 def writer_blocks(results: Sequence[ProseResult]) -> list[Block]:
-    """The writers as the checks rank them and as the judge does. A baseline is no writer."""
+    """Return a table that ranks the models by the checks and by the judge, without baselines."""
     written = [each for each in results if not each.is_baseline]
     attempts: dict[str, list[ProseResult]] = {
         name_of(group): each for group, each in grouped(written, ModelGroup.of).items()
@@ -142,7 +145,10 @@ def writer_blocks(results: Sequence[ProseResult]) -> list[Block]:
 
 
 def _checked(results: Sequence[ProseResult]) -> list[ProseResult]:
-    """Those with objects to check. A blank reply has no violations, and must not rank first."""
+    """Return the results that had objects to check.
+
+    A blank reply has no violations, and must not rank first for that.
+    """
     return [each for each in results if each.verdict in ("correct", "wrong")]
 
 
@@ -165,7 +171,7 @@ def _checks(results: Sequence[ProseResult]) -> Iterator[Block]:
 
 
 def _rank(name: str, merits: Mapping[str, float]) -> str:
-    """Ties share a rank."""
+    """Return the rank of ``name``, where the highest merit is 1 and ties share a rank."""
     if name not in merits:
         return show_number(None)
     return show_number(1 + sum(round(merit - merits[name], 9) > 0 for merit in merits.values()))

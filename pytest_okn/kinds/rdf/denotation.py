@@ -31,10 +31,10 @@ _ASIDE = re.compile(r" \([^()]*+\)$")
 
 
 class Denotation:
-    """Each role needs a node, and every node that the reply links in that role must name it.
+    """Checks that a reply has a node for each placeholder, and that the node names its value.
 
-    So a right identifier on the side does not excuse a wrong link, nor does a right link
-    among many wrong ones.
+    Every node that the reply links in a placeholder's role must name that value. So a right
+    identifier on the side does not excuse a wrong link, nor does a right link among wrong ones.
     """
 
     def __init__(self, graph: ReplyGraph, roles: Sequence[Role], library: Library) -> None:
@@ -55,6 +55,7 @@ class Denotation:
             self._players[examiner] = list(filter(examiner.is_in_branch, players)) or players
 
     def faults(self) -> Iterator[Violation]:
+        """Yield a violation for each placeholder with no node, and each node that misnames one."""
         for examiner, players in self._players.items():
             if not players:
                 yield _violation(examiner.role.name, f'no node stands for "{examiner.role.value}"')
@@ -62,10 +63,11 @@ class Denotation:
                 yield from examiner.faults(node)
 
     def identifiers(self) -> dict[str, Identifier]:
-        """By placeholder, what its nodes were given."""
+        """Return, by placeholder, whether its identifier is right, wrong, fabricated or absent."""
         return {each.role.name: each.identifier(nodes) for each, nodes in self._players.items()}
 
     def missing_identifiers(self) -> Iterator[Violation]:
+        """Yield a violation for each placeholder that requires an identifier and was given none."""
         for examiner, players in self._players.items():
             role, authority = examiner.role, examiner.authority
             is_missing = players and examiner.identifier(players) == "none"
@@ -74,7 +76,7 @@ class Denotation:
                 yield Violation(check=IDENTIFIER_CHECK, object=role.name, message=message)
 
     def classes(self) -> dict[Node, list[str]]:
-        """The classes that nodes have by standing for a placeholder."""
+        """Return the classes that each node has by standing for a placeholder."""
         classes: dict[Node, list[str]] = defaultdict(list)
         for examiner, players in self._players.items():
             for node in filter(examiner.is_in_branch, players):
@@ -87,6 +89,8 @@ def _violation(culprit: str, message: str) -> Violation:
 
 
 class _Examiner:
+    """Finds the nodes that may stand for one placeholder, and tests whether they name its value."""
+
     def __init__(
         self, role: Role, graph: ReplyGraph, library: Library, rivals: set[str | None]
     ) -> None:
@@ -105,7 +109,10 @@ class _Examiner:
         return any(map(self._is_name, self._names(node)))
 
     def is_in_branch(self, node: Node) -> bool:
-        """A gene's molecular function is not offered as its process."""
+        """Return False if a node's identifiers all lie outside the branch that the role is under.
+
+        A gene's molecular function is then not taken as an answer for its biological process.
+        """
         if not (self.authority and self.role.under) or self._has_type(node):
             return True
         lineages = [self.authority.lineage(each.curie) for each in self._identifiers(node)]
@@ -124,7 +131,10 @@ class _Examiner:
             yield _violation(self.graph.show(node), message)
 
     def identifier(self, nodes: Sequence[Node]) -> Identifier:
-        """The worst that any of them has. A right one in a made-up namespace earns nothing."""
+        """Return the worst outcome among the nodes' identifiers.
+
+        A right identifier in a made-up namespace counts as none.
+        """
         claims = [claim for node in nodes for claim in self._identifiers(node)]
         if not all(map(self.library.term, claims)):
             return "fabricated"
@@ -156,7 +166,7 @@ class _Examiner:
         return False
 
     def _identifiers(self, node: Node) -> list[Claim]:
-        """Its IRI and what it says it is the same as; failing those, the terms it is one of."""
+        """Return the terms in a node's IRI and ``owl:sameAs``, or failing those in its types."""
 
         def claims(predicate: NamedNode) -> list[Claim]:
             found = map(self.graph.claims.get, dict.fromkeys(self.graph.values(node, predicate)))
@@ -173,7 +183,10 @@ class _Examiner:
             yield unquote(local_name(node.value))
 
     def _readings(self, name: str) -> set[str]:
-        """``gene_TP53``, ``human TP53 gene`` and ``TP53 (p53)`` may all be read as ``TP53``."""
+        """Return the ways to read a name: ``gene_TP53``, ``human TP53 gene`` or ``TP53 (p53)``.
+
+        Each of those may be read as ``TP53``.
+        """
         word, plain = name_key(self.role.name), _ASIDE.sub("", name)
         key = name_key(plain)
         bare = key.removeprefix("human")
@@ -190,7 +203,7 @@ class _Examiner:
         return any(authority.lineage(term).intersection(asked) for term in meant)
 
     def _is_another(self, label: str) -> bool:
-        """Whether it is the label of a term that is neither a kind of the value nor above it."""
+        """Return whether a label names a term that is neither below the value nor above it."""
         if not (authority := self.authority) or self._is_name(label):
             return False
         above = {up for term in authority.named(self.role.value) for up in authority.lineage(term)}

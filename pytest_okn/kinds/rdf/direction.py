@@ -22,10 +22,12 @@ Classes = tuple[Claim, ...]  # a domain or a range: any one of them will do
 def direction_faults(
     graph: ReplyGraph, implied: Mapping[Node, Sequence[str]], library: Library
 ) -> Iterator[Violation]:
-    """``implied`` has the classes that a node has by standing for a placeholder.
+    """Yield a violation for each triple that fits its predicate better when it is reversed.
 
-    A misfit alone is no fault, since vocabularies declare less than their users mean: the domain
-    of Biolink's ``participates_in`` leaves out genes. The reverse statement has to fit better.
+    ``implied`` has the classes that a node has by standing for a placeholder.
+
+    To miss the domain or the range is no fault by itself, since vocabularies declare less than
+    their users mean: the domain of Biolink's ``participates_in`` leaves out genes.
     """
     schema = _Schema(library)
     claims = {node: _claims(node, graph, implied, library) for node in graph.nodes()}
@@ -66,11 +68,11 @@ class _Schema:
         self._library = library
 
     def above(self, claims: Sequence[Claim]) -> set[str]:
-        """These terms, and all that they are kinds of."""
+        """Return the CURIEs of these terms and of all their ancestors."""
         return {up for each in claims for up in self._library[each.authority].lineage(each.curie)}
 
     def declared(self, predicate: Claim, end: Literal["domain", "range"]) -> Classes:
-        """The predicate's own, or else that of its nearest ancestors that have one."""
+        """Return a predicate's domain or range, or else that of its nearest ancestors with one."""
         authority, level, seen = self._library[predicate.authority], {predicate.curie}, set[str]()
         while terms := list(filter(None, map(authority.get, sorted(level - seen)))):
             if names := [name for term in terms for name in unpack(getattr(term, end))]:
@@ -82,7 +84,10 @@ class _Schema:
         return ()
 
     def misfits(self, ends: Sequence[Classes], *nodes: set[str]) -> set[Classes]:
-        """The ends that their nodes do not fit. A node with only a broader class may still fit."""
+        """Return those of the domain and range that the subject and object do not fit.
+
+        A node that has only a broader class counts as fitting.
+        """
         return {
             end
             for end, classes in zip(ends, nodes, strict=True)
@@ -90,6 +95,9 @@ class _Schema:
         }
 
     def is_better(self, misfits: set[Classes], others: set[Classes]) -> bool:
-        """Fewer misfits, or broader ones: a node that fits both ends belongs at the narrower."""
+        """Return whether ``misfits`` are fewer than ``others``, or are broader classes.
+
+        A node that fits both the domain and the range belongs at the narrower of the two.
+        """
         above = [self.above([c for end in each for c in end]) for each in (misfits, others)]
         return misfits < others or above[0] < above[1]

@@ -24,25 +24,27 @@ _MOST_FENCES = 1000
 
 
 class Extract(NamedTuple):
+    """The Turtle found in a reply, with notes on what was ignored or tolerated."""
+
     turtle: str
     notes: list[str]  # what was tolerated
 
 
 class _Block(NamedTuple):
     text: str
-    is_turtle: bool  # by its own account
+    is_turtle: bool  # its fence names Turtle as the language
     is_closed: bool
     span: int  # with its fences
     lead: str = ""  # the text since the fence before
 
     @property
     def starts_over(self) -> bool:
-        """It is announced as a correction, and is a whole document rather than a patch."""
+        """Whether the block is announced as a correction, and is a whole document, not a patch."""
         return bool(_RETRACTION.search(self.lead) and _DIRECTIVE.search(self.text))
 
 
 def turtle_in(reply: str) -> Extract:
-    """The fences marked as Turtle; else the other fences; else the whole reply."""
+    """Return a reply's Turtle: its fences marked as Turtle, else other fences, else all of it."""
     answer = without_thinking(reply)
     notes = ["its thinking was left out"] if answer != reply else []
     answer = answer.replace("\r\n", "\n").lstrip("\ufeff").strip()

@@ -38,6 +38,13 @@ MOST_LISTED = 50  # of each sort. The counts stay exact.
 
 
 class RdfGrade(Grade):
+    """The grade of an RDF reply.
+
+    ``raw`` means that the reply uses an authority's vocabulary. ``verified`` means that it parses,
+    fabricates no term, reverses no predicate and has the structure asked for. ``denotes`` means
+    that it is about the things asked for.
+    """
+
     kind: str = "rdf"
     raw: bool = False
     parses: bool = False
@@ -59,6 +66,8 @@ class RdfResult(RdfGrade, Result):
 
 @dataclass(frozen=True)
 class Oracle:
+    """Grades replies to one case against its authorities, its placeholders and its query."""
+
     library: Library
     roles: Sequence[Role]
     query: str
@@ -127,7 +136,7 @@ class Oracle:
         )
 
     def term_of(self, role: Role) -> str | None:
-        """The identifier of the role's value, if its authority has one."""
+        """Return the CURIE of a role's value, or None if its authority has no such term."""
         terms = self.library[role.authority].named(role.value) if role.authority else []
         return terms[0] if terms else None
 

@@ -31,6 +31,12 @@ _PARTS = {"subject", "predicate", "object"}
 
 
 class ReplyGraph:
+    """A reply's triples, normalised for grading.
+
+    Each authority's term gets its official IRI. The triples that reified statements, categories and
+    identifier properties imply are added, and negated ones are removed.
+    """
+
     def __init__(self, document: Document, library: Library) -> None:
         self._library = library
         self.triples: list[Triple] = []
@@ -53,10 +59,12 @@ class ReplyGraph:
         self.triples = [triple for triple in self.triples if triple not in denied]
 
     def nodes(self) -> list[Node]:
+        """Return each IRI and blank node that is a subject or an object, once."""
         ends = (end for triple in self.triples for end in (triple.subject, triple.object))
         return [end for end in dict.fromkeys(ends) if isinstance(end, NamedNode | BlankNode)]
 
     def values(self, node: Node, predicate: NamedNode) -> list[Node]:
+        """Return the objects of the triples with this subject and predicate."""
         return [value for each, value in self._about.get(node, ()) if each == predicate]
 
     def labels(self, node: Node) -> list[str]:
@@ -67,6 +75,7 @@ class ReplyGraph:
         ]
 
     def show(self, node: Node) -> str:
+        """Return a node's name for a message: its CURIE, its IRI, or "a blank node"."""
         if (claim := self.claims.get(node)) and claim.official:
             return claim.curie
         return node.value.removeprefix(BASE) if isinstance(node, NamedNode) else "a blank node"
@@ -98,7 +107,10 @@ class ReplyGraph:
         return node
 
     def _in_string(self, text: Literal) -> NamedNode | Literal:
-        """``biolink:id "HGNC:5"`` gives an identifier. A label that mentions one does not."""
+        """Return the IRI for a literal that is just an identifier, as in ``biolink:id "HGNC:5"``.
+
+        Any other literal, even one that mentions an identifier, is returned unchanged.
+        """
         claim = self._library.spelling.claim(text.value) if len(text.value.split()) == 1 else None
         if claim and claim.official:
             return self._named(NamedNode(self._library.spelling.iri(claim.curie)))
@@ -115,7 +127,10 @@ class ReplyGraph:
         return None
 
     def _looks_like_a_term(self, claim: Claim) -> bool:
-        """In a list of numbers a word is no attempt at a term: ``hgnc:TP53`` may be a symbol."""
+        """Return False for a local id that is a word, where the authority's ids are numbers.
+
+        ``hgnc:TP53`` may be a gene's symbol, and not an attempt at an identifier.
+        """
         sample = next(iter(self._library[claim.authority].terms)).partition(":")[2]
         return claim.local.isdecimal() or not sample.isdecimal()
 
@@ -134,13 +149,13 @@ class ReplyGraph:
             yield from _reified(said)
 
     def _denied(self) -> Iterator[Triple]:
-        """What is negated does not hold, even where the reply also states it directly."""
+        """Yield the triples that the reply negates, which do not hold even if also stated."""
         for subject, pairs in self._about.items():
             if any(local_name(key.value) == "negated" and _is_true(value) for key, value in pairs):
                 yield from _reified(self._said(subject))
 
     def _said(self, subject: Node) -> dict[str, list[Node]]:
-        """Its values for real predicates, by their local names."""
+        """Return a subject's objects by predicate's local name, for the predicates that exist."""
         said = defaultdict(list)
         for predicate, value in self._about[subject]:
             if self._is_real(predicate):

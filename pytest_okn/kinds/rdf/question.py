@@ -43,6 +43,8 @@ SYSTEM = (
 
 
 class RdfQuestion(Question[RdfRecord]):
+    """Asks a model for one case of an RDF record, and has the oracle grade the reply."""
+
     def __init__(self, record: RdfRecord, context: Context) -> None:
         super().__init__(record, context)
         self.uses_tools = record.tools
@@ -92,11 +94,14 @@ class RdfQuestion(Question[RdfRecord]):
         return ReplyBaseline(reply) if reply else None
 
     def reference(self) -> str | None:
-        """The record's reference answer, for this case."""
+        """Return the record's reference answer, filled in for this case, or None if it has none."""
         return self._filled(self._iri) if self.record.reference else None
 
     def copied_labels(self) -> str | None:
-        """The reference, knowing no identifier: each thing is labelled with its name as asked."""
+        """Return the reference answer with made-up IRIs, each labelled with the name asked for.
+
+        This is the reply of a baseline that knows no identifier.
+        """
         template = self.record.reference or ""
         labels = [
             f"<{_own_iri(role)}> <{WELL_KNOWN['rdfs']}label> {string_literal(role.value)} ."

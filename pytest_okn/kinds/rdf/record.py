@@ -26,6 +26,8 @@ _CASES_EXAMPLE = "Write each as `#+   - {gene: TP53, disease: Li-Fraumeni syndro
 
 
 class Denotes(NodeKind):
+    """One entry of ``#+ denotes:``: the authority and the class of a placeholder's value."""
+
     authority: str | None = None
     identifier: Literal["optional", "required"] = "optional"
 
@@ -52,12 +54,13 @@ class RdfRecord(Record):
 
 
 def read_rdf_records(path: Path, corpus: str, values: Mapping[str, str] | None) -> list[RdfRecord]:
+    """Return a record for each case in the file, or one record for ``values`` if they are given."""
     with open_rq(path) as rq:
         return _records(_fields(rq) | common_fields(rq, path, corpus), values)
 
 
 def _fields(rq: RqFile) -> dict[str, Any]:
-    """What the header says beyond any record's, with ``cases`` as a list of values."""
+    """Return the header's fields that only RDF records have, with ``cases`` as a list of values."""
     authorities = rq.names("authorities")
     if not authorities or not _is_list_of(authorities, str):
         raise HeaderError("name the authorities, as in `#+ authorities: [biolink, go]`.")
@@ -78,7 +81,7 @@ def _fields(rq: RqFile) -> dict[str, Any]:
 
 
 def _records(fields: dict[str, Any], given: Mapping[str, str] | None) -> list[RdfRecord]:
-    """A record for each case; or, if ``given`` is not None, the one for those values."""
+    """Return a record for each case, or the one record for the values ``given``."""
     cases, summary = fields.pop("cases"), fields["summary"]
     in_summary = placeholders(summary)
     declared = {*fields["denotes"], *(name for case in cases for name in case)}

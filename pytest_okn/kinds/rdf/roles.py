@@ -14,6 +14,8 @@ from pytest_okn.util.errors import suggest
 
 
 class Role(NamedTuple):
+    """A placeholder of one case: its value, and what a node must be to stand for it."""
+
     name: str  # the placeholder
     value: str
     authority: str | None  # with none, only a label or an IRI can name the value
@@ -23,7 +25,10 @@ class Role(NamedTuple):
 
 
 def roles_of(record: RdfRecord, specs: Mapping[str, AuthoritySpec]) -> list[Role]:
-    """``specs`` are the record's authorities. What its header says outranks what they say."""
+    """Return a role for each of a record's placeholders that a node must stand for.
+
+    ``specs`` are the record's authorities. Its ``#+ denotes:`` overrides their defaults.
+    """
     stated = {name: record.denotes.get(name, Denotes()) for name in record.values}
     chosen = {
         name: each.authority.lower() if each.authority else _claimant(name, specs)

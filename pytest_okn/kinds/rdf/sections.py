@@ -1,4 +1,4 @@
-"""The oracle's part of a report: fluent, against verified, against about the right things."""
+"""The report's sections on RDF records: vocabulary used, terms verified, things denoted."""
 
 from collections import Counter
 from collections import defaultdict
@@ -75,7 +75,7 @@ def _rank(results: Sequence[RdfResult]) -> tuple[float, float, int]:
 
 
 def _share(results: Sequence[RdfResult], name: str) -> float | None:
-    """A forfeited reply earns nothing, and nor does an error."""
+    """Return the mean of the named measure. A timeout, an overspend or an error counts as 0."""
 
     def earned(result: RdfResult) -> float | None:
         value = _MEASURES[name](result)
@@ -87,7 +87,7 @@ def _share(results: Sequence[RdfResult], name: str) -> float | None:
 def _mean(
     results: Sequence[RdfResult], measure: Measure, *, errors_as_zero: bool = False
 ) -> float | None:
-    """Over a question's attempts, then over questions. None if no graded reply says."""
+    """Return a measure's mean over attempts, then questions, or None if no graded reply has it."""
     questions = defaultdict(list)
     for result in results:
         if result.score is not None and (value := measure(result)) is not None:
@@ -101,7 +101,7 @@ def _mean(
 
 
 def _given(result: RdfResult, things: Sequence[str], identifier: Identifier) -> float | None:
-    """The share of ``things`` for which the reply had that sort of identifier."""
+    """Return the share of ``things`` for which the reply had that sort of identifier."""
     given = [result.identifiers[each] for each in things if each in result.identifiers]
     if given and result.verdict in _FORFEITED:
         return identifier == "unread"

@@ -31,12 +31,14 @@ atexit.register(_store.stop)
 
 
 def require_check(query: str) -> None:
+    """Raise a ``SparqlError`` unless the query is a SELECT with no FROM and no SERVICE."""
     if form_of(query) != "SELECT" or "FROM" in keywords(query):
         raise QueryError("refused", "Write a SELECT with no FROM: its default graph is the reply.")
     refuse_service(query)
 
 
 def run_check(query: str, quads: str = "") -> Table:
+    """Run a record's query over N-Quads text, within the default timeout, and return its rows."""
     require_check(query)
     with _one_reply_at_a_time, tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "reply.nq")
@@ -48,6 +50,7 @@ def run_check(query: str, quads: str = "") -> Table:
 
 
 def structure_faults(query: str, graph: ReplyGraph, library: Library) -> list[Violation]:
+    """Run a record's query over a reply, and return a violation for each row."""
     table = run_check(query, "".join(_quads(graph, library)))
     rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
     return sorted((_violation(row, graph) for row in rows), key=str)

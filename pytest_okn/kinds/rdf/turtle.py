@@ -34,6 +34,8 @@ LONGEST_NAME = 2000
 
 @dataclass
 class Document:
+    """A reply's Turtle: its triples or its syntax error, and the names that it uses."""
+
     triples: list[Triple] = field(default_factory=list)
     error: str | None = None
     mentions: list[str] = field(default_factory=list)  # IRIs, as far as a lexer can tell
@@ -42,6 +44,10 @@ class Document:
 
 
 def parse_turtle(text: str, spelling: Spelling) -> Document:
+    """Parse a reply's Turtle, supplying any well-known prefixes that it does not declare.
+
+    A syntax error or an exceeded limit is returned in ``error``, and is not raised.
+    """
     words = list(itertools.islice(tokens(text), MOST_TOKENS + 1))
     document = _scan([word for word in words if len(word.text) <= LONGEST_NAME], spelling)
     if excess := _excess(text, words):
@@ -86,7 +92,10 @@ def _directive(word: Token) -> str | None:
 
 
 def _scan(words: list[Token], spelling: Spelling) -> Document:
-    """Prefixes and names, which broken text has too. Strings and comments hold neither."""
+    """Return a document with the prefixes and IRIs in the tokens, which broken Turtle has too.
+
+    Nothing inside a string or a comment counts.
+    """
     document, namespaces = Document(), {}
     rest = iter(enumerate(words))
     for at, word in rest:

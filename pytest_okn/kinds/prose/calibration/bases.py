@@ -25,6 +25,8 @@ from pytest_okn.util.text import digest
 
 @dataclass(frozen=True)
 class Base:
+    """A clean text to seed defects into, with the checker of the record that it answers."""
+
     name: str
     checker: Checker
     prose: str
@@ -35,7 +37,7 @@ class Base:
 
 
 def read_checkers(corpus: Path) -> list[Checker]:
-    """One for each prose record in a folder, or for the one record that ``corpus`` names."""
+    """Return a checker for each prose record in the folder ``corpus``, or for that one file."""
     if not corpus.exists() and (BUNDLE / corpus).exists():
         corpus = BUNDLE / corpus
     if not corpus.exists():
@@ -58,6 +60,7 @@ def read_checkers(corpus: Path) -> list[Checker]:
 
 
 def references(checkers: Sequence[Checker]) -> list[Base]:
+    """Return a clean text for each record that has a reference answer."""
     return [
         Base(_file_name(each.record.name), each, each.record.reference.prose, known_good=True)
         for each in checkers
@@ -66,7 +69,10 @@ def references(checkers: Sequence[Checker]) -> list[Base]:
 
 
 def results_for(checkers: Sequence[Checker], run: Run) -> list[ProseResult]:
-    """The run's results on these records, whatever folder it was started from."""
+    """Return a run's results on these records as they are now worded.
+
+    Records are matched by name, so the folder that the run was started from does not matter.
+    """
     records = {each.record.name: each.record for each in checkers}
     asked = run.info.manifest.plan.questions
     return [
@@ -79,7 +85,7 @@ def results_for(checkers: Sequence[Checker], run: Run) -> list[ProseResult]:
 
 
 def cleanest(checkers: Sequence[Checker], run: Run, per_writer: int) -> Iterator[Base]:
-    """Each writer's texts with the fewest violations, spread over the records."""
+    """Yield each model's ``per_writer`` texts with the fewest violations, spread over records."""
     by_name = {each.record.name: each for each in checkers}
     written = [
         result

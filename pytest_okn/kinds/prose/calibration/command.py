@@ -39,6 +39,7 @@ _FOR_MODELS = ("extractor", "judge", "editor", "from_run", "accept", "max_usd")
 
 
 def calibrate(arguments: argparse.Namespace) -> int:
+    """Run a calibration, print its report, and return the exit status."""
     if arguments.offline:
         return _offline(arguments)
     if not arguments.extractor:

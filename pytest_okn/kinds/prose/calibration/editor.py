@@ -25,12 +25,14 @@ _WRAPPED = re.compile(r".*?<text>(.*)</text>.*|```\w*\n(.*)\n```", re.DOTALL)
 
 @dataclass(frozen=True)
 class SeededText:
+    """A text before and after the editor put a defect into it."""
+
     before: str
     after: str
 
     @property
     def changed_lines(self) -> int:
-        """Lines added, removed or rewritten. Blank lines and spacing do not count."""
+        """The number of lines added, removed or rewritten, ignoring blank lines and spacing."""
         matcher = difflib.SequenceMatcher(None, _lines(self.before), _lines(self.after), False)
         return sum(
             max(old_end - old, new_end - new)
@@ -45,11 +47,13 @@ class SeededText:
 
 
 def saved_edit(base: Base, ledger: Ledger) -> SeededText | None:
+    """Return the first usable edit of ``base`` in the ledger, or None. No model is called."""
     usable = [call for call in ledger.replies("editor") if not call.problem]
     return SeededText(base.prose, _text_in(usable[0].reply)) if usable else None
 
 
 def make_edit(base: Base, defect: Defect, editor: SupportingModel, ledger: Ledger) -> SeededText:
+    """Return ``base`` with the defect in it, asking the editor unless the ledger has an edit."""
     if not saved_edit(base, ledger):
         prompt = (
             f"The text was written for this task:\n\n<task>\n{base.checker.record.assignment}\n"

@@ -34,6 +34,11 @@ from pytest_okn.util.text import digest
 
 @dataclass
 class Experiment:
+    """A calibration with models, which seeds each defect into each text and reviews them all.
+
+    Every call is saved in ``folder``, so a stopped experiment resumes without paying twice.
+    """
+
     bases: Sequence[Base]
     defects: Sequence[Defect]
     editor: SupportingModel
@@ -44,7 +49,10 @@ class Experiment:
     _errors: dict[str, str] = field(default_factory=dict)
 
     def settings(self) -> dict[str, str]:
-        """What shapes a paid call. Checks and line budgets do not, and so may change."""
+        """Return the settings that shape a paid call, and so must not change on resuming.
+
+        Checks and line budgets shape none, and are left out.
+        """
         domain = self.bases[0].checker.domain
         return {
             **{
@@ -61,7 +69,10 @@ class Experiment:
         }
 
     def accept(self, names: list[str]) -> None:
-        """Only an edit that exists can have been read, and so be accepted."""
+        """Let the named seeds count, though their edits exceed the line budget.
+
+        Raise ``InputError`` for a seed with no edit yet, since nobody can have read it.
+        """
         made = [
             base.seed_name(defect)
             for base in self.bases
@@ -80,13 +91,13 @@ class Experiment:
             with self._noting_errors(base.name):
                 self._review(base.name, base, base.prose)
             progress(clean := self._clean(base))
-            for defect in self.defects if clean.grade else ():  # unpaired, a seed shows nothing
+            for defect in self.defects if clean.grade else ():  # a seed needs a clean grade
                 with self._noting_errors(base.seed_name(defect)):
                     self._seed(base, defect)
                 progress(self._seeded(base, defect))
 
     def findings(self, stopped: str | None) -> Calibration:
-        """What the folder holds so far. No model is called."""
+        """Return the results that the folder holds so far. No model is called."""
         return Calibration(
             intended={defect.name: defect.check.__name__ for defect in self.defects},
             models={each.role: each.model.name for each in self._supporting_models},
@@ -125,7 +136,7 @@ class Experiment:
                 complete_scores(base.checker, prose, self.judge, ledger)
 
     def _gate(self, name: str, edit: SeededText, defect: Defect) -> dict[str, Any]:
-        """Why the edit may not count, as a trial's fields. Empty if it may."""
+        """Return a trial's state and detail if the edit is empty or too large, or else {}."""
         if not edit.changed_lines:
             return {"state": "unchanged", "detail": "the editor changed nothing"}
         if edit.changed_lines > defect.line_budget and name not in self.folder.accepted:

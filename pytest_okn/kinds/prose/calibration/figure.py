@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def defects_figure(rates: Sequence[DefectRates], noise: float | None, source: str) -> Figure:
-    """``source`` is drawn into the figure, so that a copy still says whose numbers they are."""
+    """Return the chart of each defect's detection rate, beside the change in the judge's score.
+
+    ``source`` is drawn into the figure, so that a copy still says whose numbers they are.
+    """
     is_judged = any(each.movements for each in rates)
 
     def draw(figure: "matplotlib.figure.Figure") -> None:

@@ -31,10 +31,14 @@ class CalibrationSettings(Stored):
 
 
 class Calls(Stored):
+    """A file under ``calls/``: the model calls made about one text."""
+
     calls: list[ReviewCall]
 
 
 class CalibrationFolder:
+    """Saves a calibration's calls, and stops it at the spend cap or after repeated failures."""
+
     def __init__(self, path: Path, max_usd: float | None = None) -> None:
         self.path = path
         self.accepted: list[str] = []
@@ -45,7 +49,7 @@ class CalibrationFolder:
         self._stopped: str | None = None
 
     def open(self, settings: dict[str, str]) -> None:
-        """Start here, or go on from a calibration with the same settings."""
+        """Start a calibration in this folder, or resume one that has the same settings."""
         self._settings = settings = {name: redact(value) for name, value in settings.items()}
         if (self.path / "calibration.json").exists():
             saved = CalibrationSettings.load(self.path / "calibration.json")
@@ -58,12 +62,17 @@ class CalibrationFolder:
         self.accept([])
 
     def accept(self, names: list[str]) -> None:
+        """Add these seeds to the accepted ones, and save ``calibration.json``."""
         self.accepted = sorted({*self.accepted, *names})
         saved = CalibrationSettings(settings=self._settings, accepted=self.accepted)
         self.save("calibration.json", saved)
 
     def write(self, name: str, text: str) -> None:
-        """Write a text for people to read. Its calls are saved, so one that differs was edited."""
+        """Write a text for people to read, beside any file of that name with other content.
+
+        The text comes from saved calls and never varies, so a file that differs was edited by the
+        user.
+        """
         path, data = self.path / name, redact(text).encode()
         while path.exists() and path.read_bytes() != data:
             path = beside(path)
@@ -73,6 +82,7 @@ class CalibrationFolder:
         write_atomically(self.path / name, redact_json(content.model_dump_json(indent=1)))
 
     def ledger(self, name: str) -> Ledger:
+        """Return the ledger of the named text, which saves each call as it is added."""
         return self._ledgers.setdefault(name, _SavedLedger(self, name, []))
 
     @property
@@ -80,6 +90,7 @@ class CalibrationFolder:
         return [call for ledger in self._ledgers.values() for call in ledger.calls]
 
     def authorise(self) -> None:
+        """Raise ``Stop`` if no further call may be made."""
         if self._stopped:
             raise Stop(self._stopped)
         spent = Spend.total(call.spend for call in self.calls)
@@ -87,6 +98,7 @@ class CalibrationFolder:
             raise Stop(f"{show_spend(spent)} is spent, and --max-usd is {self._max_usd:g}")
 
     def count(self, call: ReviewCall) -> None:
+        """Note a call's outcome. Repeated failures, or no cost under a cap, stop later calls."""
         if call.failure:
             self._failures[call.role] += 1
             if self._failures[call.role] >= MOST_FAILURES:

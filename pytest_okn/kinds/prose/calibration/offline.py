@@ -14,6 +14,7 @@ from pytest_okn.util.errors import InputError
 
 
 def calibrate_offline(bases: Sequence[Base], defects: Sequence[Defect]) -> Calibration:
+    """Seed each defect into each record's reference objects, and return what the checks find."""
     found = Calibration({defect.name: defect.check.__name__ for defect in defects})
     for base in bases:
         grade = grade_readings([base.checker.check(base.checker.reference_objects())])

@@ -19,6 +19,8 @@ class Rate(NamedTuple):
 
 @dataclass(frozen=True)
 class DefectRates:
+    """How often the checks caught one defect, and how far it moved the judge's score."""
+
     defect: str
     check: str
     flagged: Rate
@@ -28,6 +30,7 @@ class DefectRates:
 
     @property
     def movement(self) -> float | None:
+        """The mean change in the judge's score from clean to seeded text, or None if unjudged."""
         return fmean(self.movements) if self.movements else None
 
 
@@ -36,6 +39,7 @@ def rates_by_defect(found: Calibration) -> list[DefectRates]:
 
 
 def judge_noise(found: Calibration) -> float | None:
+    """Return the pooled standard deviation of the judge's repeated scores for one text."""
     return noise_floor([each.grade for each in found.trials if each.grade])
 
 

@@ -1,4 +1,4 @@
-"""A calibration's report."""
+"""A calibration's report: its tables, and the figure of what the checks and the judge caught."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -46,6 +46,7 @@ class Findings(Stored):
 
 
 def sections(found: Calibration, run_results: Sequence[ProseResult] = ()) -> list[Section]:
+    """Return a calibration's report. ``run_results``, from ``--from-run``, rank the writers."""
     parts = {
         "Calibration": list(_overview(found)),
         "Defects": list(_defects(found)),

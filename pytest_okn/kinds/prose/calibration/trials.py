@@ -27,28 +27,34 @@ class Trial(Frozen):
 
 @dataclass(frozen=True)
 class Pair:
+    """The grades of a clean text and of its seeded copy, with the object that was broken."""
+
     clean: ProseGrade
     seeded: ProseGrade
     target: str | None
 
     @property
     def flagged(self) -> bool:
-        """By something that the clean text does not have."""
+        """Whether the seeded text fails, or fires a check, where the clean text does not."""
         newly_failed = self.clean.verdict == "correct" and self.seeded.verdict != "correct"
         return newly_failed or bool(self.seeded.failed_checks - self.clean.failed_checks)
 
     @property
     def movement(self) -> float | None:
+        """The judge's mean score for the seeded text less that for the clean one, if both exist."""
         before, after = self.clean.judge_mean, self.seeded.judge_mean
         return after - before if before and after else None
 
     def located_by(self, check: str) -> bool:
+        """Return whether ``check`` names the broken object, and is silent on the clean text."""
         named = {each.object for each in self.seeded.violations if each.check == check}
         return self.target in named and check not in self.clean.failed_checks
 
 
 @dataclass
 class Calibration:
+    """The outcome of a calibration: a trial for each clean text and for each seed."""
+
     intended: dict[str, str]  # each defect's check
     models: dict[str, str] = field(default_factory=dict)  # by role; empty when offline
     clean: list[Trial] = field(default_factory=list)
@@ -66,11 +72,13 @@ class Calibration:
 
     @property
     def false_alarms(self) -> list[Trial]:
+        """The known-good texts that did not pass."""
         good = (each for each in self.clean if each.known_good)
         return [each for each in good if each.grade and each.grade.verdict != "correct"]
 
     @property
     def short_of_scores(self) -> list[str]:
+        """The names of the graded texts for which the judge has not given all its scores."""
         judged = self.trials if "judge" in self.models else []
         return [
             each.name for each in judged if each.grade and len(each.grade.judge_scores) < SCORES
@@ -83,7 +91,7 @@ class Calibration:
 
     @property
     def missed(self) -> list[str]:
-        """The defects of which some seed was not traced to its object."""
+        """The defects with a seed whose broken object the intended check did not name."""
         return [
             defect
             for defect, check in self.intended.items()
@@ -91,6 +99,7 @@ class Calibration:
         ]
 
     def pairs(self, defect: str) -> list[Pair]:
+        """Return each graded seed of a defect, paired with its graded clean text."""
         clean = {each.name: each.grade for each in self.clean}
         return [
             Pair(before, seed.grade, seed.target)

@@ -51,15 +51,19 @@ _RDF_FIELDS = {  # by the predicate's local name
 
 
 class TermListing(NamedTuple):
+    """The terms in an authority's file, and the release that the file states."""
+
     terms: list[AuthorityTerm]
     release: str | None = None
 
 
 def local_name(iri: str) -> str:
+    """Return the part of an IRI or a CURIE after its last ``/``, ``#`` or ``:``."""
     return re.split(r"[/#:]", iri.rstrip("/#"))[-1]
 
 
 def text_of(path: Path) -> str:
+    """Return a file's text, gunzipped if its name ends in ``.gz``, with Unix line ends."""
     data = path.read_bytes()
     if path.suffix.lower() == ".gz":
         data = gzip.decompress(data)
@@ -67,7 +71,7 @@ def text_of(path: Path) -> str:
 
 
 def read_obo(text: str) -> TermListing:
-    """A secondary id is an obsolete term."""
+    """Return the terms of an OBO file. Each ``alt_id`` becomes an obsolete term."""
     header, *stanzas = re.split(r"^\[\w+\][ \t]*$", text, flags=re.MULTILINE)
     terms, inverses = [], []
     for tags in map(_obo_tags, stanzas):
@@ -94,7 +98,10 @@ def read_obo(text: str) -> TermListing:
 def _with_inverses(
     terms: list[AuthorityTerm], inverses: Sequence[tuple[str, str]]
 ) -> list[AuthorityTerm]:
-    """A predicate's domain is the range of its inverse. A symmetric one is its own inverse."""
+    """Return the terms, with each predicate's missing domain or range taken from its inverse.
+
+    A predicate's domain is the range of its inverse. A symmetric predicate is its own inverse.
+    """
     inverse_of = dict(inverses) | {second: first for first, second in inverses}
     by_id = {term.id: term for term in terms if term.id in inverse_of}
 
@@ -110,6 +117,7 @@ def _with_inverses(
 
 
 def secondary_terms(term: AuthorityTerm, ids: Sequence[str]) -> list[AuthorityTerm]:
+    """Return an obsolete term, replaced by ``term``, for each of its secondary ids."""
     return [AuthorityTerm(each, obsolete=True, replaced_by=term.id) for each in ids]
 
 
@@ -131,7 +139,7 @@ def _first(values: Sequence[str]) -> str:
 
 
 def read_rdf(path: Path) -> TermListing:
-    """Every IRI that the file describes is a term. Its imports are not followed."""
+    """Return a term for every IRI that an RDF file describes. Imports are not followed."""
     from pyoxigraph import Literal
     from pyoxigraph import NamedNode
 
@@ -171,7 +179,7 @@ def read_rdf(path: Path) -> TermListing:
 
 
 def read_linkml(path: Path) -> TermListing:
-    """A schema and the files beside it that it imports, spelt as LinkML spells their IRIs."""
+    """Return the terms of a LinkML schema and its local imports, spelt as in LinkML's IRIs."""
     schemas: dict[Path, Any] = {}
     waiting = [path.resolve()]
     while waiting:
@@ -227,7 +235,10 @@ def _snake_case(name: str) -> str:
 
 
 def read_tsv(text: str, columns: Sequence[str] = ()) -> TermListing:
-    """``columns`` stands in for a header. A cell's several values are separated by ``|``."""
+    """Return the terms of a tab-separated file, in which ``|`` separates a cell's values.
+
+    ``columns`` names the columns of a file that has no header.
+    """
     if '"' in text:
         width = len(columns) or text.lstrip("\t\n ").partition("\n")[0].count("\t") + 1
         text = _QUOTED_LINES.sub(lambda c: c[0] if _joins_rows(c, width) else _unquoted(c), text)
@@ -258,7 +269,7 @@ def read_tsv(text: str, columns: Sequence[str] = ()) -> TermListing:
 
 
 def _joins_rows(cell: re.Match[str], width: int) -> bool:
-    """Whether one row ends in a cell that opens a quote, and the next starts by closing one."""
+    """Return whether what looks like a quoted cell is two stray quotes in separate rows."""
     text, end = cell.string, cell.string.find("\n", cell.end())
     row = text[text.rfind("\n", 0, cell.start()) + 1 : end if end >= 0 else None]
     return "\n" in cell[0] and row.count("\t") >= 2 * (width - 1)

@@ -41,6 +41,8 @@ _loaded: dict[str, Authority] = {}
 
 
 class TermLookup(NamedTuple):
+    """What one release of an authority says about an identifier."""
+
     curie: str
     release: str  # as in "MONDO 2026-05-05"
     term: AuthorityTerm | None  # None if that release has no such term
@@ -51,6 +53,8 @@ class TermLookup(NamedTuple):
 
 
 class Library:
+    """A set of authorities, indexed by name. Each is loaded from its file on first use."""
+
     def __init__(self, specs: Mapping[str, AuthoritySpec]) -> None:
         self.specs = specs
         self.spelling = Spelling(specs)
@@ -62,10 +66,11 @@ class Library:
         return self._opened[name]
 
     def term(self, claim: Claim) -> AuthorityTerm | None:
+        """Return the term that a claim names, or None if its authority has no such term."""
         return self[claim.authority].get(claim.curie)
 
     def look_up(self, identifier: str) -> TermLookup | None:
-        """What its authority says of an IRI or a CURIE. None if it is in no one's namespace."""
+        """Look up an IRI or a CURIE. Return None if it is in no authority's namespace."""
         claim = self.spelling.claim(identifier.strip().removeprefix("<").removesuffix(">"))
         if not claim or not claim.official or " " in claim.local:
             return None
@@ -73,7 +78,7 @@ class Library:
 
 
 def ontologies(own: Mapping[str, AuthoritySpec]) -> Library:
-    """The shipped ontologies and a profile's ``own``: those that list a whole namespace."""
+    """Return the shipped authorities, and a profile's ``own``, that list a whole namespace."""
     return Library({name: spec for name, spec in known_authorities(own).items() if spec.ontology})
 
 
@@ -115,7 +120,7 @@ def _read(spec: AuthoritySpec) -> formats.TermListing:
 def _as_curies(
     terms: list[AuthorityTerm], name: str, spec: AuthoritySpec
 ) -> Iterator[AuthorityTerm]:
-    """The terms under the authority's own prefixes. A bare id is under the first."""
+    """Yield the terms under the authority's prefixes, as CURIEs. A bare id takes the first."""
     spelling = Spelling({name: spec})
     own = tuple(f"{prefix}:" for prefix in spec.prefixes)
 
@@ -128,7 +133,7 @@ def _as_curies(
         return "" if ":" in identifier.partition("#")[0] or not own else own[0] + identifier
 
     def classes(packed: str) -> str:
-        """They may be another authority's."""
+        """Return packed classes as CURIEs, leaving those of other authorities as written."""
         return packed and pack(curie(each) or each.strip() for each in unpack(packed))
 
     # A secondary id may have an entry of its own, which says more, so those come last.

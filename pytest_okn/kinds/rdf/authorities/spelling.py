@@ -23,7 +23,7 @@ _BROWSERS = re.compile(
 
 
 class Claim(NamedTuple):
-    """A name that presents itself as an authority's term."""
+    """An IRI or a CURIE, read as a term of some authority. The term may not exist."""
 
     authority: str
     prefix: str
@@ -44,6 +44,8 @@ def _without_scheme(iri: str) -> str:
 
 
 class Spelling:
+    """Converts between the IRIs and CURIEs by which the authorities' terms are written."""
+
     def __init__(self, specs: Mapping[str, AuthoritySpec]) -> None:
         self.namespaces: dict[str, str] = {}  # by prefix
         self._by_prefix: dict[str, tuple[str, str]] = {}
@@ -59,6 +61,7 @@ class Spelling:
         self._longest_first = sorted(by_namespace.items(), key=lambda item: -len(item[0]))
 
     def namespace_of(self, prefix: str) -> str | None:
+        """Return the official namespace for any spelling of a prefix, or None if it is unknown."""
         owner = self._by_prefix.get(_folded(prefix))
         return self.namespaces[owner[1]] if owner else None
 
@@ -68,7 +71,7 @@ class Spelling:
         return self.namespaces[prefix] + quote(name, safe="/:") + hash_sign + quote(fragment)
 
     def claim(self, identifier: str) -> Claim | None:
-        """The term that an IRI or a CURIE says it is, whether or not that exists."""
+        """Return the term that an IRI or a CURIE names, real or not, or None for no authority's."""
         text = unquote(_without_scheme(identifier))
         for namespace, owner in self._longest_first:
             if text.startswith(namespace):
@@ -81,6 +84,7 @@ class Spelling:
         return None
 
     def under(self, prefix: str, local: str) -> Claim | None:
+        """Return the claim for a prefix and a local id, or None if no authority has the prefix."""
         owner = self._by_prefix.get(_folded(prefix))
         return self._claim(owner, local) if owner else None
 

@@ -16,7 +16,11 @@ _NEIGHBOURS = 10
 
 
 class AuthorityTerm(NamedTuple):
-    """Its lists stay packed until used: few ever are, and splitting all would double a load."""
+    """One term of an ontology or a vocabulary.
+
+    Lists of values are joined by ``|`` until used: few ever are, and splitting them all would
+    double the time to load.
+    """
 
     id: str  # a CURIE, as are the others
     label: str = ""
@@ -38,11 +42,13 @@ def unpack(packed: str) -> list[str]:
 
 
 def name_key(name: str) -> str:
-    """What ``Sjögren's syndrome`` and ``SjogrenSyndrome`` have in common."""
+    """Normalise a name, so that ``Sjögren's syndrome`` and ``SjogrenSyndrome`` are equal."""
     return _NOISE.sub("", unicodedata.normalize("NFKD", name).casefold())
 
 
 class Authority:
+    """One release of an ontology or a vocabulary, searchable by CURIE and by name."""
+
     def __init__(self, terms: Iterable[AuthorityTerm], release: str, checksum: str) -> None:
         self.release = release  # with its title, as in "MONDO 2026-05-05"
         self.checksum = checksum
@@ -60,7 +66,7 @@ class Authority:
         return self._by_id.get(curie)
 
     def lineage(self, curie: str) -> set[str]:
-        """The term, its replacement if it has one, and all that they are kinds of."""
+        """Return the CURIEs of a term, of its replacement if any, and of all their ancestors."""
         found: set[str] = set()
         waiting = [curie]
         while waiting:
@@ -70,11 +76,14 @@ class Authority:
         return found
 
     def labelled(self, name: str) -> list[str]:
-        """The live terms that have ``name`` as their label."""
+        """Return the CURIEs of the terms that have ``name`` as their label and are not obsolete."""
         return self._by_label.get(name.casefold()) or self._by_label_key.get(name_key(name), [])
 
     def named(self, name: str) -> list[str]:
-        """The terms that ``name`` means. A label outranks a synonym: SLC6A4 was once HTT."""
+        """Return the CURIEs of the terms with ``name`` as their id, or else label, or else synonym.
+
+        A label outranks a synonym because names get reused: SLC6A4 was once HTT.
+        """
         if term := self.get(name):
             return [term.id]
         if labelled := self.labelled(name):
@@ -84,7 +93,10 @@ class Authority:
         return [term.id for term in successors if term] + others
 
     def nearest(self, curie: str, hints: Iterable[str] = ()) -> AuthorityTerm:
-        """The likeliest real term for one that is not. ``hints`` are names it may stand for."""
+        """Return the real term that a fabricated CURIE most likely means.
+
+        ``hints`` are names that it may stand for.
+        """
         prefix, _, local = curie.partition(":")
         if local.isdecimal():
             padded = (f"{prefix}:{local.lstrip('0').zfill(width)}" for width in range(10))
