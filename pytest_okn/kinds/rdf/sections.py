@@ -126,7 +126,7 @@ def _identifiers(groups: Groups) -> list[Section]:
 def _by_model(groups: Groups) -> ReportTable:
     rows = []
     for name, results in groups.items():
-        errors = sum(result.score is None for result in results)
+        errors = count_errors(results)
         used = sum(result.terms_used for result in results)
         fabricated = sum(result.terms_fabricated for result in results)
         rows.append(

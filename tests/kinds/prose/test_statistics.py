@@ -2,7 +2,7 @@ import pytest
 
 from pytest_okn.api import Violation
 from pytest_okn.kinds.prose.calibration.editor import SeededText
-from pytest_okn.kinds.prose.calibration.rates import rates_by_defect
+from pytest_okn.kinds.prose.calibration.report import rates_by_defect
 from pytest_okn.kinds.prose.calibration.trials import Calibration
 from pytest_okn.kinds.prose.calibration.trials import Trial
 from pytest_okn.kinds.prose.grade import ProseGrade

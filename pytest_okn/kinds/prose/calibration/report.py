@@ -3,21 +3,23 @@
 from collections import Counter
 from collections.abc import Iterator
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.stored import Stored
-from pytest_okn.kinds.prose.calibration.figure import defects_figure
-from pytest_okn.kinds.prose.calibration.rates import DefectRates
-from pytest_okn.kinds.prose.calibration.rates import judge_noise
-from pytest_okn.kinds.prose.calibration.rates import rates_by_defect
 from pytest_okn.kinds.prose.calibration.trials import Calibration
 from pytest_okn.kinds.prose.calibration.trials import Trial
 from pytest_okn.kinds.prose.grade import ProseResult
 from pytest_okn.kinds.prose.sections import describe_correlation
 from pytest_okn.kinds.prose.sections import describe_noise
 from pytest_okn.kinds.prose.sections import extraction_blocks
+from pytest_okn.kinds.prose.sections import noise_floor
 from pytest_okn.kinds.prose.sections import writer_blocks
+from pytest_okn.report import style
 from pytest_okn.report.cells import show_fraction
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.cells import show_spend
@@ -37,6 +39,61 @@ from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import counted
+
+if TYPE_CHECKING:
+    import matplotlib.axes
+    import matplotlib.figure
+
+
+class Rate(NamedTuple):
+    hits: int
+    total: int
+
+    def __str__(self) -> str:
+        return show_fraction(self.hits, self.total)
+
+
+@dataclass(frozen=True)
+class DefectRates:
+    """How often the checks caught one defect, and how far it moved the judge's score."""
+
+    defect: str
+    check: str
+    flagged: Rate
+    intended: Rate  # of the pairs whose clean text does not fire that check already
+    located: Rate  # of the pairs whose broken object is known
+    movements: list[float]
+
+    @property
+    def movement(self) -> float | None:
+        """The mean change in the judge's score from clean to seeded text, or None if unjudged."""
+        return fmean(self.movements) if self.movements else None
+
+
+def rates_by_defect(found: Calibration) -> list[DefectRates]:
+    return [_rates(found, defect, check) for defect, check in found.intended.items()]
+
+
+def judge_noise(found: Calibration) -> float | None:
+    """Return the pooled standard deviation of the judge's repeated scores for one text."""
+    return noise_floor([each.grade for each in found.trials if each.grade])
+
+
+def _rates(found: Calibration, defect: str, check: str) -> DefectRates:
+    pairs = found.pairs(defect)
+    testable = [pair for pair in pairs if check not in pair.clean.failed_checks]
+    return DefectRates(
+        defect,
+        check,
+        flagged=_rate([pair.flagged for pair in pairs]),
+        intended=_rate([check in pair.seeded.failed_checks for pair in testable]),
+        located=_rate([pair.located_by(check) for pair in pairs if pair.target is not None]),
+        movements=[pair.movement for pair in pairs if pair.movement is not None],
+    )
+
+
+def _rate(outcomes: list[bool]) -> Rate:
+    return Rate(sum(outcomes), len(outcomes))
 
 
 class Findings(Stored):
@@ -166,3 +223,54 @@ def _left_out(found: Calibration) -> Iterator[Block]:
             "Read a held seed's diffs/NAME.diff. If it changes one thing only, run again with "
             "--accept NAME."
         )
+
+
+def defects_figure(rates: Sequence[DefectRates], noise: float | None, source: str) -> Figure:
+    """Return the chart of each defect's detection rate, beside the change in the judge's score.
+
+    ``source`` is drawn into the figure, so that a copy still says whose numbers they are.
+    """
+    is_judged = any(each.movements for each in rates)
+
+    def draw(figure: "matplotlib.figure.Figure") -> None:
+        panels = figure.subplots(1, 1 + is_judged, sharey=True, squeeze=False)[0]
+        _draw_checks(panels[0], rates)
+        if is_judged:
+            _draw_judge(panels[1], rates, noise)
+        figure.suptitle(style.label(source, 110), fontsize=8)
+        figure.legend(loc="outside lower center", ncols=5)
+
+    caption = "For each defect, the share of seeded texts that the checks flagged."
+    if is_judged:
+        caption += " Beside it, the judge's score for each, less its score for the clean text."
+    return Figure("calibration", caption, draw, (7.5, 1.4 + 0.34 * len(rates)))
+
+
+def _draw_checks(axes: "matplotlib.axes.Axes", rates: Sequence[DefectRates]) -> None:
+    series = (
+        ("any check", [each.flagged for each in rates], -0.19, style.SKY),
+        ("intended check", [each.intended for each in rates], 0.19, style.BLUE),
+    )
+    for name, shares, offset, colour in series:
+        rows = [row + offset for row in range(len(rates))]
+        widths = [100 * each.hits / (each.total or 1) for each in shares]
+        bars = axes.barh(rows, widths, 0.36, color=colour, label=name)
+        labels = [str(each) if each.total else "no data" for each in shares]
+        axes.bar_label(bars, labels, padding=2, fontsize=6.5)
+    axes.set_yticks(range(len(rates)), [style.label(each.defect, 30) for each in rates])
+    axes.set(xlim=(0, 114), xticks=range(0, 101, 25), ylim=(len(rates) - 0.5, -0.5))
+    axes.set(title="Relation checks", xlabel="seeded texts flagged (%)")
+
+
+def _draw_judge(
+    axes: "matplotlib.axes.Axes", rates: Sequence[DefectRates], noise: float | None
+) -> None:
+    if noise is not None:
+        axes.axvspan(-noise, noise, color=style.PALE, label=f"noise floor (±{noise:.2f})")
+    axes.axvline(0, color=style.GREY, linewidth=0.8)
+    pairs = [(moved, row) for row, each in enumerate(rates) for moved in each.movements]
+    means = [(each.movement, row) for row, each in enumerate(rates) if each.movements]
+    axes.plot(*zip(*means, strict=True), "D", color=style.VERMILION, label="mean")
+    axes.plot(*zip(*pairs, strict=True), "|", color=style.INK, markersize=8, label="one pair")
+    axes.grid(axis="y")
+    axes.set(title="Judge", xlabel="change in score from the clean text (points)")
