@@ -1,1 +1,1 @@
-"""The shared nouns."""
+"""The data types that the rest of the package shares."""

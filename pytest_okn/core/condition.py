@@ -31,6 +31,8 @@ class Axis:
 
 
 class Condition(Frozen):
+    """The toolset, graph hint and system prompt under which a question is asked."""
+
     tools: Annotated[str, Axis(needs_tools=True, defined_in="toolsets")] = ALL_TOOLS
     kg_hint: Annotated[KgHint, Axis("hint-{}", "no hint", needs_tools=True)] = "tags"
     prompt: Annotated[str, Axis("prompt-{}", "prompt {}", defined_in="prompts")] = DEFAULT_PROMPT
@@ -38,7 +40,9 @@ class Condition(Frozen):
     @classmethod
     @functools.cache
     def axes(cls) -> dict[str, Axis]:
-        """Every field above, and any that a subclass annotates with an ``Axis``."""
+        """Return the axes by name: this class's fields, and any that a subclass marks with
+        ``Axis``.
+        """
         axes = dict.fromkeys(Condition.model_fields, Axis())
         for name, field in cls.model_fields.items():
             for each in field.metadata:
@@ -48,7 +52,7 @@ class Condition(Frozen):
 
     @classmethod
     def combinations(cls, options: object, *, has_tools: bool) -> Iterator[Self]:
-        """One for each combination of the values that the options give."""
+        """Yield a condition for each combination of the values that the options give."""
         varied = [name for name, axis in cls.axes().items() if has_tools or not axis.needs_tools]
         for values in itertools.product(*(getattr(options, name) for name in varied)):
             yield cls(**dict(zip(varied, values, strict=True)))

@@ -23,11 +23,15 @@ _ONE_SEGMENT = "[^/#]+"
 
 
 class Identifier(NamedTuple):
+    """An entry in a database, however its IRI or CURIE is spelled."""
+
     database: str
     accession: str
 
 
 class Database(NamedTuple):
+    """A database's prefixes, IRI formats and pattern of accessions."""
+
     name: str
     prefixes: list[str]  # folded
     formats: list[str]  # addresses, with $1 for the accession
@@ -38,7 +42,7 @@ class Database(NamedTuple):
         return bool(re.fullmatch(self.pattern or _ONE_SEGMENT, accession))
 
     def accession(self, local: str) -> str:
-        """``local`` without a repeated prefix, as in ``hgnc/HGNC:5``."""
+        """Return ``local`` without a repeated prefix, as in ``hgnc/HGNC:5``."""
         prefixed = _PREFIXED.fullmatch(local)
         if prefixed and not (self.pattern and self.admits(local)):
             inner = database_of(prefixed[1])
@@ -46,6 +50,7 @@ class Database(NamedTuple):
         return local.lower() if self.name == "doi" else local  # DOIs have no case
 
     def identifiers(self, accession: str) -> Iterator[Identifier]:
+        """Yield the accession's identifier here, and in the parent database if unique there."""
         yield Identifier(self.name, accession)
         # CHEMBL25 is one thing in all of ChEMBL, but each part of AOP-Wiki has its own number 3.
         if self.part_of and re.search("[A-Za-z].*[0-9]", accession):
@@ -53,12 +58,12 @@ class Database(NamedTuple):
 
 
 def folded(prefix: str) -> str:
-    """What ``NCBI_Gene`` and ``ncbigene`` have in common."""
+    """Return the prefix in lower case without separators, so ``NCBI_Gene`` equals ``ncbigene``."""
     return re.sub(r"[ _.-]", "", prefix.lower())
 
 
 def address_of(iri: str) -> str:
-    """The IRI without its scheme and ``www.``, its percent-encoding and its final slash."""
+    """Return the IRI without its scheme, ``www.``, percent-encoding and final slash."""
     if web := _WEB.match(iri):
         iri = web[1].lower() + iri[web.end() :]
     return unquote(iri.rstrip("/"), errors="backslashreplace")
@@ -69,7 +74,7 @@ def database_of(prefix: str) -> Database | None:
 
 
 def identifiers_at(address: str) -> list[Identifier]:
-    """What the address is a spelling of. Some namespaces serve several databases."""
+    """Return the identifiers that an address spells. Some namespaces serve several databases."""
     found: list[Identifier] = []
     if resolved := RESOLVER.fullmatch(address):
         prefix, local = filter(None, resolved.groups())

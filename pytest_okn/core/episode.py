@@ -1,4 +1,4 @@
-"""An episode: everything that cost something."""
+"""An episode: one attempt by one model at one question, with its transcript and cost."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -58,7 +58,7 @@ class EpisodeId(Condition):
 
     @property
     def full_label(self) -> str:
-        """With each part named, for where hyphens in names would give two episodes one label."""
+        """The label with each part named, for when hyphens would give two episodes one label."""
         parts = {"case": self.case, "model": self.model, **dict(self.condition)}
         named = (f"{name}:{value}" for name, value in parts.items() if value is not None)
         return "/".join([*named, str(self.attempt)])
@@ -68,6 +68,11 @@ class EpisodeId(Condition):
 
 
 class Episode(Stored):
+    """The stored record of one try: its prompts, tool calls, answer, cost and time.
+
+    It has no grade.
+    """
+
     id: EpisodeId
     status: Status
     reason: str | None = None  # why it ended as it did, unless the agent simply finished

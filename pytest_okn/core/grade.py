@@ -68,9 +68,10 @@ class Grade(Score):
 
 
 def f1_of(matched: int, expected: int, returned: int) -> float:
+    """Return the F1 score of these counts: 1 if nothing was expected or returned."""
     return 2 * matched / (expected + returned) if expected or returned else 1.0
 
 
 def show_f1(f1: float) -> str:
-    """Two decimals, never rounded up to a perfect score."""
+    """Format an F1 score to two decimals, never rounding up to a perfect score."""
     return f"{f1 if f1 == 1 else min(f1, 0.99):.2f}"

@@ -21,6 +21,8 @@ class ServerInfo(Frozen):
 
 
 class Offer(Stored):
+    """The tools and instructions that an agent was given, and the server that gave them."""
+
     server: ServerInfo | None = None  # None for the built-in tools
     instructions: str | None = None
     tools: list[Tool]  # without submit_answer, which is the gateway's own
@@ -30,12 +32,12 @@ class Offer(Stored):
 
     @functools.cached_property
     def hash(self) -> str:
-        """The same for two offers that have no ``changes`` between them."""
+        """A digest that is equal for two offers with no ``changes`` between them."""
         tools = {tool.name: tool.model_dump() for tool in self.tools}
         return digest(self.server and self.server.model_dump(), self.instructions or "", tools)
 
     def changes(self, now: "Offer") -> Iterator[str]:
-        """How ``now`` differs from this offer."""
+        """Yield a line for each way in which ``now`` differs from this offer."""
         was, is_now = (each.server or ServerInfo(name="built in") for each in (self, now))
         for (field, old), (_, new) in zip(was, is_now, strict=True):
             if old != new:

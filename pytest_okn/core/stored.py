@@ -16,7 +16,7 @@ FORMAT = 1
 
 
 def now() -> str:
-    """The time, as stored files give it."""
+    """Return the present time as stored files give it: ISO 8601, in UTC."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
@@ -31,6 +31,8 @@ class Frozen(BaseModel):
 
 
 class Stored(Frozen):
+    """A value that is saved as JSON with a format version."""
+
     format: int = FORMAT
 
     @classmethod
@@ -43,6 +45,7 @@ class Stored(Frozen):
 
     @classmethod
     def from_stored(cls, data: object, path: Path) -> Self:
+        """Validate JSON read from ``path``. Raises ``InputError`` if it is damaged or too new."""
         version = data.get("format") if isinstance(data, dict) else None
         if not isinstance(version, int):
             raise DamagedFile(f"{path} is damaged: it has no format version")

@@ -43,14 +43,14 @@ Cell = str | bool | int | float | None
 
 
 def is_numeric(datatype: str | None) -> bool:
-    """Whether literals of this datatype are numbers. DBpedia's datatypes are their units."""
+    """Return whether literals of this datatype are numbers. DBpedia's datatypes are units."""
     if datatype in INTEGER_TYPES or datatype in _DECIMAL_TYPES:
         return True
     return datatype is not None and datatype.startswith(_DBPEDIA_UNITS)
 
 
 def format_term(term: Term | None) -> str:
-    """The term as SPARQL writes it, and ``UNDEF`` for an unbound cell."""
+    """Return the term as SPARQL writes it, or ``UNDEF`` for an unbound cell."""
     if term is None:
         return "UNDEF"
     if term.kind != "literal":
@@ -64,7 +64,7 @@ def format_term(term: Term | None) -> str:
 
 
 def parse_term(text: str) -> Term | None:
-    """The inverse of ``format_term``."""
+    """Parse a term that ``format_term`` wrote, or raise ``ValueError``."""
     if text == "UNDEF":
         return None
     if text.startswith("<") and text.endswith(">"):
@@ -103,7 +103,7 @@ class Table:
     rows: list[Row]
 
     def as_answer(self) -> Answer:
-        """The table as a tool shows it: each term's text, without its type."""
+        """Return the table as a tool shows it: each term's text, without its type."""
         return Answer.model_construct(
             columns=list(self.columns),
             rows=[[term.value if term else None for term in row] for row in self.rows],

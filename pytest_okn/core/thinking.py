@@ -5,8 +5,6 @@ import re
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.format_1 import CUT_OFF
 
-# An episode's ``reason``. Saved episodes hold these very words, so they cannot change.
-
 _TAG = re.compile(
     r"<(?P<end>/)?(?:think|thinking|thought|reasoning)>|\[(?P<mistral_end>/)?(?-i:THINK)\]"
     r"|<\|channel\|>(?:analysis|(?P<harmony_end>final))<\|message\|>",
@@ -21,7 +19,7 @@ _STARTS_AS_AN_ANSWER = re.compile(
 
 
 def reply_of(episode: Episode) -> str:
-    """The final message, or nothing if it may be reasoning that was cut off.
+    """Return the final message, or "" if it may be reasoning that was cut off.
 
     Where the opening tag was in the prompt, such reasoning has no mark at all. So a cut-off
     message counts only if the reasoning is seen to be elsewhere, or it is all answer.
@@ -34,7 +32,10 @@ def reply_of(episode: Episode) -> str:
 
 
 def has_thinking(text: str) -> bool:
-    """Whether a tag opens or closes a line. Between other text, it may be a table's value."""
+    """Return whether a reasoning tag starts or ends a line.
+
+    In mid-line, it may be a table's value.
+    """
     return any(
         not text[tag.start() - 1 : tag.start()].strip("\n")
         or not text[tag.end() : tag.end() + 1].strip("\n")
@@ -43,7 +44,7 @@ def has_thinking(text: str) -> bool:
 
 
 def without_thinking(text: str) -> str:
-    """``text`` without its ``<think>`` blocks, in any model's spelling.
+    """Return ``text`` without its ``<think>`` blocks, in any model's spelling.
 
     A block that is never closed runs to the end. One that was never opened began at the start:
     some chat templates put the opening tag in the prompt.

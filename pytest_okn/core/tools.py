@@ -44,6 +44,8 @@ class Evidence(Frozen):
 
 
 class Tool(Frozen):
+    """A tool's definition, as an agent is offered it."""
+
     name: str
     description: str | None = None
     input_schema: dict[str, Any]
@@ -52,6 +54,8 @@ class Tool(Frozen):
 
 
 class ToolResult(Frozen):
+    """A tool's reply, in MCP's form."""
+
     content: list[dict[str, Any]]  # MCP content blocks
     structured: Any = None
     is_error: bool = False
@@ -61,6 +65,7 @@ class ToolResult(Frozen):
 
     @classmethod
     def of(cls, payload: object) -> Self:
+        """Return a successful result whose text is ``payload``: a string, or data as JSON."""
         text = payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
         return cls(content=[{"type": "text", "text": text}])
 
@@ -70,7 +75,7 @@ class ToolResult(Frozen):
 
     @classmethod
     def mistake(cls, kind: str, message: str) -> Self:
-        """The reply to a call that the agent got wrong."""
+        """Return the error result for a call that the agent got wrong."""
         return cls.failed(Fault(party="agent", kind=kind, message=message))
 
     @property
@@ -115,7 +120,7 @@ def _text_of(block: dict[str, Any]) -> str | None:
 
 
 def _mention(block: dict[str, Any]) -> str:
-    """What stands for a link, an image or other bytes."""
+    """Return a text placeholder for a block that holds a link, an image or other bytes."""
     if block.get("type") == "text":
         return ""
     resource = block.get("resource")
@@ -125,6 +130,8 @@ def _mention(block: dict[str, Any]) -> str:
 
 
 class ToolCall(Frozen):
+    """One recorded call of a tool, with its result and timing."""
+
     tool: str
     arguments: dict[str, Any]  # as the agent gave them
     pinned: dict[str, Any] = {}  # what the toolset sent in their place

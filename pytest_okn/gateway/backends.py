@@ -31,6 +31,8 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
 
 
 class Backends:
+    """Provides each episode's tools: the built-in ones, or those of the profile's MCP server."""
+
     def __init__(self, profile: Profile, source: Source) -> None:
         self._profile = profile
         self._source = source
@@ -53,12 +55,17 @@ class Backends:
 
     @contextlib.contextmanager
     def builtin(self) -> Iterator[Backend]:
+        """Open the graphs, and yield the built-in tools."""
         self._source.open()
         yield self._builtin
 
     @contextlib.contextmanager
     def under_test(self, toolset: str, *, another_follows: bool = False) -> Iterator[Backend]:
-        """One episode's connection to the tools, checked against its toolset."""
+        """Yield one episode's backend, checked against the toolset: the server, or the built-in
+        tools.
+
+        With ``another_follows``, a server may be started early for the next episode.
+        """
         if self._profile.server and not self._server:
             from pytest_okn.gateway.client.backend import ServerUnderTest  # mcp is slow to import
 
@@ -76,7 +83,10 @@ class Backends:
 
 
 def _require_expected(spec: ServerSpec | None, backend: Backend) -> None:
-    """A hosted build can lag behind its source, and its handshake need not say so."""
+    """Raise ``InputError`` if the server lacks a tool that ``[server] expect`` lists.
+
+    A hosted build can lag behind its source, and its handshake need not say so.
+    """
     listed = {tool.name for tool in backend.tools}
     if missing := [name for name in (spec.expect if spec else []) if name not in listed]:
         raise InputError(
@@ -86,7 +96,10 @@ def _require_expected(spec: ServerSpec | None, backend: Backend) -> None:
 
 
 def _check(name: str, toolset: Toolset, backend: Backend) -> None:
-    """An ablation that silently does nothing would publish a wrong number."""
+    """Raise ``InputError`` if the toolset's tools or pinned arguments do not fit the backend.
+
+    An ablation that silently does nothing would publish a wrong number.
+    """
     tools = {tool.name: tool for tool in backend.tools}
     absent = [each for each in toolset.withhold + toolset.only if not fnmatch.filter(tools, each)]
     absent += [tool for tool in toolset.pin if tool not in tools]

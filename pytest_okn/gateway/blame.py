@@ -53,7 +53,7 @@ _AFTERWORD = re.compile("|".join(each for dialect in DIALECTS for each in dialec
 
 
 def classify(call: ToolCall) -> Fault | None:
-    """The call's fault, or None if it was fine. Of several, an upstream one comes first."""
+    """Return the call's fault, or None if it was fine. Of several, an upstream one wins."""
     fault = call.result.fault or max(
         _faults(CallReading(call)), key=lambda fault: fault.party == "upstream", default=None
     )
@@ -66,7 +66,7 @@ def classify(call: ToolCall) -> Fault | None:
 
 
 def doubtful_fault(call: ToolCall) -> Fault | None:
-    """The call's fault, if it could be either party's."""
+    """Return the call's fault if it could be either the agent's or upstream, or else None."""
     fault = classify(call)
     if fault and fault.kind == "bad-query" and not call.result.fault:
         # Our parser's opinion is no proof: the endpoint may have prefixes and syntax of its own.
@@ -107,7 +107,10 @@ def _complaint(failure: CallFailure) -> str:
 
 
 def _kind_by_wording(message: str) -> str | None:
-    """The earliest sign decides, since later text may quote the agent's own words."""
+    """Return the kind of fault that an error message's wording shows, if any.
+
+    The earliest match decides, since later text may quote the agent's own words.
+    """
     signs = [(match.start(), kind) for kind, sign in _PATTERNS if (match := sign.search(message))]
     found = [kind for _, kind in sorted(signs, key=lambda sign: sign[0])]
     first = found[0] if found else None

@@ -35,6 +35,8 @@ _LONG_CELL = 500
 
 
 class BuiltinTools:
+    """The backend that answers tool calls straight from the graphs, with no MCP server."""
+
     server = None
     instructions = None
 
@@ -87,7 +89,10 @@ def _schema(call: type[explore.BuiltinCall]) -> dict[str, Any]:
 
 
 def _result(payload: Payload) -> ToolResult:
-    """A result that would fill a model's context is shown in part, and kept whole."""
+    """Return the payload as a result.
+
+    One that would fill a model's context is shown in part, and kept whole.
+    """
     result, room = ToolResult.of(payload), limits.SHOWN_CHARACTERS
     if len(result.text) <= room:
         return result

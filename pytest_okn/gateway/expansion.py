@@ -1,4 +1,4 @@
-"""Who expanded the term, as far as the trace shows."""
+"""Whether the agent or the server expanded an ontology term to its descendants."""
 
 import re
 from collections.abc import Iterable
@@ -24,7 +24,10 @@ _BEFORE_AN_ID = re.compile(r"[/#:]|_(?=\d)")
 def who_expanded(
     calls: Sequence[ToolCall], answer: Answer | None = None
 ) -> Literal["agent", "server", "none"]:
-    """``agent`` outranks ``server``, unless the answer ignores what the agent fetched."""
+    """Return who expanded a term to its descendants in these calls.
+
+    ``agent`` outranks ``server``, unless the answer ignores what the agent fetched.
+    """
     lookups = (call for call in calls if call.tool != SUBMIT_ANSWER.name)
     readings = (CallReading(call) for call in lookups if not call.result.is_error)
     worked = [reading for reading in readings if not reading.failure]
@@ -45,7 +48,9 @@ def _asks_for_expansion(reading: CallReading) -> bool:
 
 
 def _rests_on_it(answer: Answer, readings: Sequence[CallReading]) -> bool:
-    """Whether the answer came from a call that expanded, or that was given what one returned."""
+    """Return whether the answer came from a call that expanded a term, or that used such a call's
+    results.
+    """
     tables = list(map(table_in, readings))
     copied = [at for at, table in enumerate(tables) if table and table.rows == answer.rows]
     if copied and _asks_for_expansion(readings[copied[-1]]):
@@ -70,7 +75,7 @@ def _rests_on_it(answer: Answer, readings: Sequence[CallReading]) -> bool:
 
 
 def _sent(reading: CallReading) -> Iterator[str]:
-    """The terms and strings in the call's queries, or else its arguments."""
+    """Yield the terms and strings in the call's queries, or else its arguments' values."""
     for query in (queries := queries_in(reading)):
         yield from (each.value for each in names_and_strings(parse(query).root))
     if not queries:
@@ -90,6 +95,6 @@ def _columns(table: Answer) -> set[frozenset[str]]:
 
 
 def _ids(texts: Iterable[str]) -> set[str]:
-    """Loosely, so that an IRI, its CURIE and its prefixed name are one."""
+    """Return each text's local id in lower case, so that an IRI and its CURIE compare equal."""
     ends = (text if " " in text else _BEFORE_AN_ID.split(text.strip("<>/"))[-1] for text in texts)
     return {end.lower() for end in ends if end}

@@ -30,7 +30,7 @@ Payload = dict[str, Any]
 
 _PREFIXES = f"PREFIX dct: <http://purl.org/dc/terms/> PREFIX rdfs: <{RDFS}> "
 _SCHEMA_ROWS = 200
-_SCHEMA_TRIPLES = 1_000_000  # that one query reads: all of a large graph would time out
+_SCHEMA_TRIPLES = 1_000_000  # the most that one query reads: a large graph would time out
 _SORTED_ROWS = 10_000  # Virtuoso refuses ORDER BY with a LIMIT above this
 _OBO_CURIE = re.compile(r"(?:obo:)?([A-Za-z]+)[:_]([0-9]+)")
 _CURIE = re.compile(r"([A-Za-z]\w*):([\w-]+)")

@@ -1,4 +1,4 @@
-"""One episode's gateway: it records, withholds, pins and rations."""
+"""One episode's gateway: it records tool calls, and applies the toolset and the budgets."""
 
 import contextlib
 import json
@@ -57,6 +57,7 @@ class ServerBudget:
     spent_s: float = 0.0
 
     def refuses(self) -> bool:
+        """Return whether the budget is spent."""
         return self.limit_s is not None and self.spent_s >= self.limit_s
 
     @contextlib.contextmanager
@@ -71,7 +72,7 @@ class ServerBudget:
             self.spent_s += time.monotonic() - started
 
     def tell(self, result: ToolResult) -> ToolResult:
-        """``result``, with a note of what is left."""
+        """Return ``result`` with a note of the server time left, if there is a limit."""
         if self.limit_s is None:
             return result
         left = max(0.0, self.limit_s - self.spent_s)
@@ -85,7 +86,10 @@ class ServerBudget:
 
 
 class Gateway:
-    """Agents use ``instructions``, ``tools`` and ``call``; the rest is the run's."""
+    """Passes one episode's tool calls to a backend, and records them and the submitted answer.
+
+    Agents use ``instructions``, ``tools`` and ``call``; the rest is for the run.
+    """
 
     def __init__(
         self,
@@ -141,7 +145,7 @@ class Gateway:
         return Inquiry(self._backend, list(self.calls)).with_doubts(self._cut_short)
 
     def gather_evidence(self) -> None:
-        """After ``close``: find out whose fault each doubtful failure was, and store it."""
+        """Find out whose fault each doubtful failure was, and store it. Call after ``close``."""
         if not self._turnstile.locked():  # or a call that never ended still has the backend
             self.calls = Inquiry(self._backend, self.calls).with_evidence()
 
@@ -198,6 +202,7 @@ class Gateway:
 
 
 def offer_of(backend: Backend, toolset: Toolset) -> Offer:
+    """Return the tools and instructions that an agent gets under ``toolset``, without secrets."""
     tools = _not_withheld(backend, toolset)
     return Offer(server=backend.server, instructions=backend.instructions, tools=tools).redacted()
 

@@ -1,4 +1,4 @@
-"""Looking into an episode's doubtful failures. It happens afterwards, in nobody's time."""
+"""Finding out whose fault a failed call was, after the episode and outside its time limits."""
 
 import json
 import time
@@ -29,6 +29,11 @@ _Request = tuple[str, dict[str, Any]]  # a tool, and its arguments
 
 
 class Inquiry:
+    """Gathers evidence on calls whose failure could be either the agent's fault or upstream.
+
+    It sends a trivial query, and may repeat the call that failed.
+    """
+
     def __init__(self, backend: "Backend", calls: Sequence[ToolCall]) -> None:
         self._backend = backend
         self._saved = calls
@@ -77,7 +82,10 @@ class Inquiry:
         return self._found[key]
 
     def _trivial_request(self, call: ToolCall, fault: Fault) -> _Request | None:
-        """None if the call ran no query, or no call is known that ought to work."""
+        """Return a request like ``call`` that has a trivial query, and so ought to work.
+
+        Return None if the call ran no query, or no such request is known.
+        """
         if self._is_builtin:
             return "query", {"sparql": evidence.TRIVIAL_QUERY}
         reading = CallReading(call)
@@ -111,6 +119,7 @@ class Inquiry:
 
 
 def awaits_evidence(calls: Sequence[ToolCall]) -> bool:
+    """Return whether any call's evidence has yet to be gathered."""
     return any(call.evidence and call.evidence.pending for call in calls)
 
 

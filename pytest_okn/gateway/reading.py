@@ -47,12 +47,14 @@ _SHOWN_OF_ALL = re.compile(
 
 
 class CallFailure(NamedTuple):
+    """An error that a reply reports, and the query that it is about."""
+
     message: str
     query: str | None = None  # as the server got it
 
 
 class CallReading:
-    """A call, with its payload parsed once."""
+    """A tool call with its reply parsed: the query sent, and the table or failure returned."""
 
     def __init__(self, call: ToolCall) -> None:
         self.call = call
@@ -63,7 +65,7 @@ class CallReading:
 
     @cached_property
     def failure(self) -> CallFailure | None:
-        """Why the call as a whole gave nothing, whether or not the server set ``isError``."""
+        """The failure of the call as a whole, if any, whether or not the server set ``isError``."""
         result = self.call.result
         if error := _error_in(self.payload):
             return CallFailure(error, self.query)
@@ -76,7 +78,7 @@ class CallReading:
 
     @cached_property
     def table(self) -> Answer | None:
-        """The reply's table, wherever it is. Of several that differ, none is the one."""
+        """The table found anywhere in the reply. None if there is none, or several that differ."""
         if table := answer_in_payload(self.payload):
             return table
         parts = list(self._parts())
@@ -104,7 +106,7 @@ class CallReading:
         return False
 
     def _parts(self) -> Iterator[object]:
-        """The payload and each block, with what they wrap or fence."""
+        """Yield the payload and each text block, and whatever is wrapped or fenced in them."""
         result = self.call.result
         texts = result.texts if result.whole is None else []
         for part in (self.payload, *(_parsed(text) for text in texts if text != self.payload)):
@@ -138,7 +140,7 @@ def _unwrapped(part: object, room: int = 3) -> Iterator[object]:
 
 
 def _error_in(part: object) -> str | None:
-    """The error that a JSON object reports, under any of the usual names."""
+    """Return the error that a JSON object reports, under any of the usual names."""
     if not isinstance(part, dict):
         return None
     fields = {str(name).lower(): value for name, value in part.items()}
@@ -163,7 +165,10 @@ def _parsed(value: object) -> object:
 
 
 def _sparql_argument(call: ToolCall) -> str | None:
-    """The argument that is SPARQL by its name or by its text. A search also has a ``query``."""
+    """Return the name of the argument that holds SPARQL, judged by its name and its text.
+
+    The name alone is not enough: a search tool also has a ``query``.
+    """
     for name, value in call.sent.items():
         is_candidate = isinstance(value, str) and _QUERY_ARGUMENT.search(name)
         if is_candidate and (_SPARQL_ARGUMENT.fullmatch(name) or _reads_as_sparql(value)):
@@ -173,13 +178,13 @@ def _sparql_argument(call: ToolCall) -> str | None:
 
 
 def _opens_as_a_query(text: str) -> bool:
-    """What it takes under any other name, where a note may only quote a query."""
+    """Return whether ``text`` is SPARQL from its start, unlike a note that quotes a query."""
     first = next(iter(keywords(text)), None) if "{" in text else None
     return first in ("PREFIX", "BASE", "SELECT", "ASK") and _reads_as_sparql(text)
 
 
 def _reads_as_sparql(text: str) -> bool:
-    """Whether it is meant as a query, typos and all. "Describe foot drop" is not."""
+    """Return whether ``text`` is meant as SPARQL, typos and all. "Describe foot drop" is not."""
     found = list(tokens(text))
     has_terms = any(token.kind in ("variable", "iri") for token in found)
     has_braces = any(token.text == "{" for token in found)
@@ -187,6 +192,7 @@ def _reads_as_sparql(text: str) -> bool:
 
 
 def is_cut_off(text: object) -> bool:
+    """Return whether ``text`` has the notice that an endpoint appends on giving up in mid-reply."""
     return isinstance(text, str) and f"\n{CUT_OFF}" in text.replace("\n ", "\n")
 
 

@@ -36,6 +36,8 @@ _starting = threading.Lock()
 
 
 class Address(NamedTuple):
+    """The URL at which an agent reaches its episode's gateway, and the bearer token to send."""
+
     url: str
     token: str
 

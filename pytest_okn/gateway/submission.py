@@ -43,10 +43,11 @@ _USAGE = "Give columns as a list of names and rows as lists of plain values, or 
 
 
 class BadSubmission(Exception):
-    """The message tells the agent how to try again."""
+    """A submitted answer cannot be accepted. The message tells the agent how to try again."""
 
 
 def read_submission(arguments: dict[str, Any], calls: Sequence[ToolCall]) -> Answer:
+    """Return the table that a ``submit_answer`` call hands in, or raise ``BadSubmission``."""
     if len(json.dumps(arguments)) > limits.ANSWER_BYTES:
         raise BadSubmission(f"the answer is over {limits.in_mib(limits.ANSWER_BYTES)}.")
     columns, rows = unquoted(arguments.get("columns")), unquoted(arguments.get("rows"))

@@ -24,7 +24,7 @@ from pytest_okn.runs.question import Question
 
 
 class Bench:
-    """Everything that is set up before the first question, and what makes questions of records."""
+    """A run's options, profile, models, graphs and tools. It also turns records into questions."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class Bench:
         custom_agent: Callable[[str], Agent | None] = lambda name: None,
         source: Source | None = None,
     ) -> None:
-        """``source`` stands in for the graphs that the options name."""
+        """Set up from ``options``. ``source``, if given, replaces the graphs that they name."""
         self.profile = options.load_profile()
         self.models = Models(options, self.profile, custom_agent)
         options = options.model_copy(update={"model": self.models.names})

@@ -61,7 +61,7 @@ def facts_of(
     results: Iterable[Result] = (),
     offers: Mapping[str, Sequence[Offer]] | None = None,
 ) -> Facts:
-    """Return all that is known of a run that a later run could do otherwise."""
+    """Return a run's settings, questions, keys, models and tools by topic, for ``changes``."""
     facts: Facts = {}
     for name, value in settings.model_dump().items():
         facts[Topic("setting", "", name)] = sorted(value) if isinstance(value, dict) else value
@@ -84,7 +84,7 @@ def facts_of(
 
 
 def changes(before: Facts, now: Facts) -> list[Change]:
-    """Return how two runs differ. What only one knows, such as a new record, is no change."""
+    """Return how two runs differ. A topic that only one has, such as a new record, is no change."""
     return [
         change
         for topic in now

@@ -39,7 +39,7 @@ _UNFINISHED = "unfinished"  # a try's file is here while it runs, and stays if t
 
 
 class Try(NamedTuple):
-    """One go at an episode. A grade is followed by another only if asked, after an outage."""
+    """One saved try at an episode. A graded try is repeated only on request, after an outage."""
 
     path: Path
     episode: Episode | None  # None if the file is damaged
@@ -50,15 +50,18 @@ class Try(NamedTuple):
 
     @property
     def file(self) -> str:
-        """From the run folder."""
+        """The file's path, relative to the run folder."""
         return f"{self.path.parent.name}/{self.path.name}"
 
     @property
     def is_final(self) -> bool:
+        """Whether the try is readable and did not end in an error."""
         return self.episode is not None and self.episode.status != "error"
 
 
 class RunFolder:
+    """Reads and writes the files of one run, and locks the folder against other runs."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.scratch = path / ".locks"
@@ -69,6 +72,7 @@ class RunFolder:
 
     @classmethod
     def new_under(cls, parent: Path) -> Self:
+        """Create a folder in ``parent``, named for the present time."""
         stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
         for number in itertools.count(1):
             path = parent / (stamp if number == 1 else f"{stamp}-{number}")
@@ -111,7 +115,7 @@ class RunFolder:
                         self.path.rmdir()
 
     def joined(self) -> contextlib.AbstractContextManager[None]:
-        """Work in a folder that another process has claimed."""
+        """Return a shared lock, for a worker in a folder that another process has claimed."""
         return locked(self.scratch / "workers", shared=True)
 
     @property
@@ -119,7 +123,7 @@ class RunFolder:
         return is_held(self.scratch / "run")
 
     def check_for_room(self) -> None:
-        """Raise ``OSError`` now, rather than after an episode has been paid for."""
+        """Raise ``OSError`` if the disk is full, before an episode has been paid for."""
         probe = self.scratch / "probe"
         write_atomically(probe, "." * (MIB // 4))
         probe.unlink()
@@ -138,6 +142,7 @@ class RunFolder:
                 shutil.copytree(other.path / name, self.path / name, dirs_exist_ok=True)
 
     def tries(self, episode_id: EpisodeId, as_type: type[Episode] = Episode) -> list[Try]:
+        """Return an episode's saved tries, oldest first, including unfinished ones."""
         tries: list[Try] = []
         while True:
             places = _places(self.path, episode_id, len(tries) + 1)
@@ -146,7 +151,7 @@ class RunFolder:
             tries.append(_read(path, episode_id, as_type))
 
     def save(self, episode: Episode, number: int) -> Try:
-        """Write the ``number``th try. What is returned, and graded, is what the file holds."""
+        """Write the ``number``th try, and return it as stored, since that is what is graded."""
         (path, *drafts), text = _places(self.path, episode.id, number), _as_text(episode)
         write_atomically(path, text, overwrite=False, durable=_is_costly(episode))
         for draft in drafts:
@@ -154,7 +159,7 @@ class RunFolder:
         return Try(path, type(episode).model_validate(json.loads(text)))
 
     def save_unfinished(self, episode: Episode, number: int) -> None:
-        """Write what will stand for the ``number``th try, if it never ends."""
+        """Write a draft of the ``number``th try, which stands if the run is killed."""
         _, answered, started = _places(self.path, episode.id, number)
         path = answered if episode.submission or episode.review_spend else started
         text = to_json(episode.model_dump(), fallback=str).decode()  # quicker than json.dumps
@@ -164,7 +169,10 @@ class RunFolder:
         self._save_once(f"offers/{offer.hash}.json", offer)
 
     def offers(self, hashes: Iterable[str | None]) -> dict[str, Offer]:
-        """Those that can be read. A damaged one hides a change, but costs no result."""
+        """Return the saved offers by hash, skipping damaged ones.
+
+        A damaged offer hides a change, but costs no result.
+        """
         found = {}
         for name in filter(None, dict.fromkeys(hashes)):
             with contextlib.suppress(DamagedFile):
@@ -172,13 +180,16 @@ class RunFolder:
         return found
 
     def save_key_text(self, record: str, text: KeyText) -> str:
-        """Returns its file, from the run folder."""
+        """Save a record's key and controls. Return the file's path, relative to the run folder."""
         name = f"records/{safe_name(record)}.{digest(text.model_dump())[:8]}.json"
         self._save_once(name, text)
         return name
 
     def _save_once(self, name: str, content: Stored) -> None:
-        """The name holds the content's hash, so workers that race write the same."""
+        """Write a file unless it exists.
+
+        Its name holds the content's hash, so workers that race write the same.
+        """
         if not (self.path / name).exists():
             write_atomically(
                 self.path / name, redact_json(content.model_dump_json(indent=1)) + "\n"
@@ -186,13 +197,16 @@ class RunFolder:
 
 
 def _is_costly(episode: Episode) -> bool:
-    """Waiting for the disk guards against a power cut, and would double the quickest episodes."""
+    """Return whether the episode cost enough money or time to be worth syncing to disk.
+
+    Syncing guards against a power cut, but would double the time of the quickest episodes.
+    """
     return bool(episode.total_spend.usd or episode.review_spend) or episode.wall_s > _QUICK_S
 
 
 @functools.lru_cache(maxsize=4)  # asked for at each step of an episode
 def _places(run: Path, id: EpisodeId, number: int) -> tuple[Path, Path, Path]:
-    """A try's file once it has ended, once it has an answer, and before that.
+    """Return a try's three paths: when it has ended, when it has an answer, and before that.
 
     Replacing one file again and again would make ext4 go to the disk.
     """

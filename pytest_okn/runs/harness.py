@@ -39,7 +39,9 @@ class NotRun(Exception):
 
 
 class Harness:
-    """Gets episodes for a run folder: a saved one as it stands, and any other by running it."""
+    """Supplies a run's results: it runs and saves each episode that the folder lacks, and grades
+    it.
+    """
 
     def __init__(self, bench: Bench, folder: RunFolder, classify: Classify = classify) -> None:
         self.bench = bench
@@ -72,7 +74,7 @@ class Harness:
         return result
 
     def is_finished(self, tries: list[Try]) -> bool:
-        """Whether the latest of an episode's tries stands, so that it is not run again."""
+        """Return whether an episode's latest try stands, so that the episode is not run again."""
         if not (tries and tries[-1].episode and tries[-1].is_final):
             return False
         if self._options.rerun_outages:
@@ -104,7 +106,7 @@ class Harness:
         self.stop_rules.count(result.model, digest(latest.path), trouble, latest.spend.usd)
 
     def _require_costs(self, latest: Try) -> None:
-        """Under a limit in dollars, a model with no price may go on only if it reports costs."""
+        """Stop the run if it has a limit in dollars, and a model with no price reported no cost."""
         options, episode = self._options, latest.episode
         if not (options.max_usd or options.budget_usd) or episode is None:
             return
@@ -206,7 +208,10 @@ class Harness:
         return question.uses_tools and not names_a_baseline(id.model) and not self.folder.tries(id)
 
     def _cannot_save(self, error: OSError) -> EpisodeError:
-        """Stop the run: episodes that cannot be kept are not worth paying for."""
+        """Stop the run, and return the error to raise.
+
+        Episodes that cannot be kept are not worth paying for.
+        """
         reason = f"cannot write to {self.folder.path}: {error.strerror or error}"
         self.stop_rules.stop(reason)
         return EpisodeError(f"{reason}. Make room, then resume.")

@@ -29,7 +29,7 @@ class Settings(Frozen):
     judge: str | None = None
 
     def definition(self, axis: Axis, value: str) -> dict[str, Any]:
-        """What a value of an axis, such as a toolset's name, stood for in this run."""
+        """Return what a value of an axis, such as a toolset's name, stood for in this run."""
         definitions = getattr(self, axis.defined_in) if axis.defined_in else {}
         return dict(definitions.get(value, {}))
 
@@ -56,6 +56,8 @@ class Plan(Stored):
 
 
 class Manifest(Stored):
+    """The contents of ``run.json``: a run's command, settings, plan and versions."""
+
     run_id: str  # a rescored run keeps its source's, since the episodes are the same
     started: str
     command: str

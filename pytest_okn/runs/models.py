@@ -19,6 +19,8 @@ from pytest_okn.util.errors import InputError
 
 
 class Models:
+    """Resolves the names of a run's models to their agents, once each."""
+
     def __init__(
         self,
         options: Options,
@@ -39,10 +41,11 @@ class Models:
         return list(self._as_given)
 
     def under_test(self, name: str) -> Model:
+        """Return the named model, with the effort that ``--okn-effort`` asks for."""
         return self._resolve(self._as_given.get(name, name), self._options.effort)
 
     def supporting(self, name: str) -> Model:
-        """An extractor or a judge. ``--okn-effort`` is not meant for them."""
+        """Return the named extractor or judge. ``--okn-effort`` does not apply to these."""
         return self._resolve(name, None)
 
     def check(self) -> None:
@@ -62,6 +65,7 @@ class Models:
                 )
 
     def only_replay_tables(self) -> bool:
+        """Return whether every model is a file of saved answers that holds no query to run."""
         names = self._options.model
         if not names or not all(name.startswith(ANSWERS) for name in names):
             return False

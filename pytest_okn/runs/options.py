@@ -75,6 +75,7 @@ class Options(Frozen):
 
     @property
     def gated(self) -> bool:
+        """Whether ``--okn-fail-under`` or ``--okn-compare`` was given."""
         return self.fail_under is not None or self.compare is not None
 
     @property
@@ -88,7 +89,7 @@ class Options(Frozen):
         return all(names_a_baseline(name) for name in self.model)
 
     def load_profile(self) -> Profile:
-        """The profile, with what the options say about graphs and controls laid over it."""
+        """Read the profile, and override its graphs and controls with any that the options name."""
         if self.endpoint and self.data:
             raise InputError("an endpoint and data files were both given. Give one or the other.")
         profile = read_profile(self._profile_path())
@@ -101,7 +102,7 @@ class Options(Frozen):
         return profile.model_copy(update={"sparql": sparql, "controls": controls})
 
     def graph_options(self) -> dict[str, Any]:
-        """Where the graphs and controls are, as paths from the root, and with no secret."""
+        """Return the options that locate graphs and controls, with relative paths and no secret."""
         profile = self._profile_path()
         is_bundled = profile.parent == BUNDLE / "profiles"
         return {

@@ -49,11 +49,16 @@ class Context:
 
 
 class Question(ABC, Generic[RecordT]):
+    """A record made ready for a run: it builds the prompt, and grades the answers."""
+
     uses_tools = False
     episode_type: type[Episode] = Episode  # a subclass, if ``review`` adds to an episode
 
     def __init__(self, record: RecordT, context: Context) -> None:
-        """Runs at collection: read files here, and raise ``InputError`` for a bad one."""
+        """Set up at collection.
+
+        Subclasses read files here, and raise ``InputError`` for a bad one.
+        """
         self.record = record
         self.context = context
 
@@ -66,34 +71,37 @@ class Question(ABC, Generic[RecordT]):
 
     @abstractmethod
     def key_text(self) -> KeyText:
-        """What the run keeps of the record, so that its grades can be read without the project."""
+        """Return the record's text to store, so that grades can be read without the project."""
 
     @abstractmethod
     def baseline(self, name: str) -> Agent | None:
-        """The agent for ``baseline:<name>``, if this record has one."""
+        """Return the agent for ``baseline:<name>``, if this record has one."""
 
     def review(self, episode: Episode) -> Episode:
-        """Add what other models make of a finished episode's reply. Trouble is its status."""
+        """Return a finished episode with what the extractor and the judge make of its reply.
+
+        A review that fails is reported in the episode's status.
+        """
         return episode
 
     def interrupted(self, episode: Episode) -> Episode:
-        """What to save of an episode whose review never ended."""
+        """Return what to save of an episode whose review never ended."""
         return episode
 
     def reusable_reply(self, failed: Episode) -> Episode | None:
-        """If only a try's review failed, its reply, which is then not paid for again."""
+        """Return a failed try's reply if only its review failed, so as not to pay for it again."""
         return None
 
     @abstractmethod
     def grade(self, episode: Episode) -> Grade:
-        """Grade the episode's answer, for free and whatever its status."""
+        """Grade the episode's answer, whatever the episode's status. No model is called."""
 
     @abstractmethod
     def grade_file(self, path: Path) -> Grade:
         """Grade an answer made elsewhere."""
 
     def _with_hint(self, condition: Condition) -> str:
-        """The record's question, naming its graphs unless the condition withholds them."""
+        """Return the record's question, naming its graphs unless the condition withholds them."""
         record = self.record
         if self.uses_tools and condition.kg_hint == "tags" and record.tags:
             return f"{record.summary}\n\nGraphs to use: {', '.join(record.tags)}."

@@ -47,7 +47,10 @@ class SavedRun:
             self.ids[each.corpus, each.record, each.case].append(each)
 
     def bench(self, options: Options) -> Bench:
-        """Set up as that run was. Its saved keys serve, so only a new query needs the graphs."""
+        """Return a bench with the saved run's settings.
+
+        Saved keys are reused, so only a new query needs the graphs.
+        """
         options, endpoint = _as_it_was_run(options, self.manifest), self.manifest.settings.endpoint
         graphs = options.load_profile().sparql
         source: Source = NO_GRAPH
@@ -75,7 +78,7 @@ class SavedRun:
 
     @functools.cached_property
     def misses(self) -> dict[EpisodeId, Result]:
-        """The results that its report has for wrong answers. None if it has no readable report."""
+        """The saved report's results that are not correct. Empty if the report is unreadable."""
         with contextlib.suppress(InputError, OSError, AttributeError, TypeError, ValueError):
             report = json.loads(self.folder.report_path.read_bytes())
             results = results_in(report, self.folder.report_path)
@@ -136,6 +139,7 @@ class Rescorer:
         return [each for ids in lost for each in ids if each.model in options.model]
 
     def result(self, question: Question[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
+        """Grade a saved episode again. Raises ``NotRun`` if the saved run lacks it."""
         tries = self.folder.tries(episode_id, question.episode_type)
         if not tries:
             raise NotRun(f"{self._earlier.path} has no such episode")
@@ -155,7 +159,7 @@ class Rescorer:
 
 
 def _as_it_was_run(options: Options, manifest: Manifest) -> Options:
-    """``options``, with the run's settings; and its graphs, unless they name others."""
+    """Return ``options`` with the saved run's settings, and its graphs unless others are given."""
     settings, graphs = manifest.settings, manifest.graphs
     if unknown := [name for name in options.model if name not in settings.models]:
         raise InputError(

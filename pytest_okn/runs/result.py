@@ -44,6 +44,8 @@ Classify = Callable[[ToolCall], Fault | None]
 
 
 class UpstreamFault(Frozen):
+    """A fault that was not the agent's: a tool's, the model API's, or a declared one."""
+
     tool: str | None  # None when declared
     kind: str
     message: str
@@ -106,7 +108,11 @@ class Result(Grade, EpisodeId, Stored):
         return result
 
     def as_stored(self) -> dict[str, Any]:
-        """An error has no grade, so it leaves out what would read as a count of 0, or a "no"."""
+        """Return the fields for ``report.json``.
+
+        An error has no grade, so its kind's counts and flags are left out: they would read as 0 or
+        "no".
+        """
         fields = self.model_dump(mode="json")
         if self.verdict == "error":
             own = fields.keys() - Result.model_fields.keys()
@@ -171,6 +177,7 @@ def results_in(report: Mapping[str, Any], path: Path) -> Iterator[Result]:
 
 
 def upstream_faults(record: Record, episode: Episode, classify: Classify) -> list[UpstreamFault]:
+    """Return the upstream faults that the episode met, and any that its record declares."""
     faults = faults_met(episode, classify)
     if record.xfail:
         faults.append(UpstreamFault(tool=None, kind=DECLARED, message=record.xfail))
@@ -178,6 +185,7 @@ def upstream_faults(record: Record, episode: Episode, classify: Classify) -> lis
 
 
 def faults_met(episode: Episode, classify: Classify) -> list[UpstreamFault]:
+    """Return the upstream faults of the episode's tool calls and of the model's API."""
     faults = [
         UpstreamFault(
             tool=call.tool,
@@ -195,7 +203,7 @@ def faults_met(episode: Episode, classify: Classify) -> list[UpstreamFault]:
 
 
 class Ruling(NamedTuple):
-    """What stands of an answer's grade, given how its episode went."""
+    """An episode's final verdict and message, after limits and upstream faults are considered."""
 
     verdict: Verdict
     message: str
@@ -211,7 +219,9 @@ class Ruling(NamedTuple):
 def ruling_on(
     grade: Grade, episode: Episode, faults: Sequence[UpstreamFault], options: Options
 ) -> Ruling:
-    """Rule on a grade: an answer can be too late, too dear, or excused by an upstream fault."""
+    """Return the final verdict: an answer can be late, over budget, or excused by an upstream
+    fault.
+    """
     notes = [*grade.notes, *episode.warnings, *[_CUT_SHORT] * episode.is_cut_short]
     if episode.status in ("timeout", "over_budget"):
         message = f"{episode.status}: {episode.reason}"

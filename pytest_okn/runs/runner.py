@@ -49,13 +49,15 @@ GRACE_S = 5.0
 
 @dataclass
 class EpisodeRunner:
+    """Runs one agent on one question, and can describe the episode at any point."""
+
     id: EpisodeId
     model: Model
     brief: Brief
     toolset: Toolset
     options: Options
     question: QuestionInfo | None = None
-    keep: Callable[[Episode], None] = lambda episode: None  # takes what a kill now would leave
+    keep: Callable[[Episode], None] = lambda episode: None  # saves a draft, in case of a kill
 
     status: Status = "error"
     reason: str | None = "the run was interrupted"
@@ -72,7 +74,10 @@ class EpisodeRunner:
     _started: str = field(default_factory=now)
 
     def run(self, tools: contextlib.AbstractContextManager[Backend | None], alarm: Alarm) -> None:
-        """Only Ctrl-C gets out of here, and ``episode()`` is good even then."""
+        """Run the agent and record how it ended.
+
+        Only Ctrl-C is raised, and ``episode()`` is valid even then.
+        """
         self._log.effort = self.model.effort
         try:
             with tools as backend:  # a server starts and stops outside the deadline
@@ -83,6 +88,7 @@ class EpisodeRunner:
                 self._fail(error)
 
     def episode(self) -> Episode:
+        """Return the episode as it stands now."""
         log, gateway = self._log, self._gateway
         spend = Spend(usd=log.cost_usd, complete=log.cost_complete and log.cost_usd is not None)
         return Episode(
@@ -217,7 +223,10 @@ class EpisodeRunner:
         return "finished", self._log.stopped
 
     def _ending_in(self, trouble: EpisodeError | ApiSilent) -> tuple[Status, str]:
-        """This is not the model's doing, so an answer that it has handed in still counts."""
+        """Return the status and reason after a failure that is not the model's doing.
+
+        An answer that the model has already handed in still counts.
+        """
         reason = well_formed(str(trouble))
         self.stop = trouble if isinstance(trouble, StopRun) else None
         if self._has_submitted:
@@ -249,7 +258,7 @@ class EpisodeRunner:
 
 
 def _drop_invalid_fields(log: Log) -> list[str]:
-    """Reset what could not be saved or summed, so that the rest of the episode can be."""
+    """Reset the log's fields that could not be saved or summed, and return their names."""
     invalid = []
     for each in dataclasses.fields(log):
         value = getattr(log, each.name)
@@ -268,7 +277,7 @@ def _drop_invalid_fields(log: Log) -> list[str]:
 
 
 def describe(error: BaseException) -> str:
-    """Expected trouble by its message; anything else is a bug, and gets its traceback."""
+    """Return an expected error's message. Any other error is a bug, and gets its traceback too."""
     if isinstance(error, EpisodeError | InputError):
         return well_formed(str(error))
     trace = "".join(traceback.format_exception(error))

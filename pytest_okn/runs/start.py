@@ -42,7 +42,7 @@ _MOST_DIFFERENCES = 10
 
 @dataclass
 class RunStart:
-    """What a run starts from."""
+    """A run's manifest and, on resuming, the episodes already finished and what they cost."""
 
     manifest: Manifest
     finished: set[EpisodeId] = field(default_factory=set)
@@ -51,7 +51,7 @@ class RunStart:
 
 
 def preflight(bench: Bench) -> None:
-    """Find bad input before anything is spent."""
+    """Check the models, data, server, prompts and toolsets before anything is spent."""
     bench.models.check()
     if bench.profile.sparql.data:
         bench.source.open()
@@ -69,6 +69,7 @@ def preflight(bench: Bench) -> None:
 
 
 def claim_folder(options: Options, stack: contextlib.ExitStack) -> RunFolder:
+    """Return the folder for a new or resumed run, locked until ``stack`` closes."""
     path = options.resume or options.out
     try:
         folder = RunFolder(path) if path else RunFolder.new_under(options.root / "reports")
@@ -85,6 +86,7 @@ def claim_folder(options: Options, stack: contextlib.ExitStack) -> RunFolder:
 
 
 def open_run(harness: Harness, plan: Plan, command: str) -> RunStart:
+    """Write a new run's manifest, or check that a resumed run matches the saved one."""
     folder, settings = harness.folder, _settings(harness.bench)
     refuse_secrets_in(settings.model_dump_json(), "a model's, toolset's or endpoint's name")
     refuse_secrets_in("\n".join(plan.questions), "a record's name")
@@ -108,6 +110,7 @@ def open_run(harness: Harness, plan: Plan, command: str) -> RunStart:
 
 
 def versions() -> dict[str, str]:
+    """Return the versions of Python and of the packages that a manifest records."""
     return {name: version(name) for name in _PACKAGES} | {"python": platform.python_version()}
 
 
@@ -151,7 +154,10 @@ def _resume(harness: Harness, settings: Settings, plan: Plan) -> RunStart:
 
 
 def _refuse_a_changed_server(harness: Harness, toolset: str, offers: Iterable[Offer]) -> None:
-    """The built-in tools are left out, or no run could be resumed after an upgrade."""
+    """Raise ``InputError`` if the MCP server's offer matches none of the run's earlier ones.
+
+    The built-in tools are not compared, or no run could be resumed after an upgrade.
+    """
     if not (earlier := [offer for offer in offers if offer.server]):
         return
     try:
@@ -172,7 +178,10 @@ def _refuse_a_changed_server(harness: Harness, toolset: str, offers: Iterable[Of
 
 
 def _save_changes(differences: Iterable[str]) -> None:
-    """Let a script tell a run that can never be resumed from one whose server is only down."""
+    """Write the differences to the file that ``OKN_CHANGES_FILE`` names, if it is set.
+
+    A script can then tell a run that can never be resumed from one whose server is only down.
+    """
     if path := os.environ.get("OKN_CHANGES_FILE"):
         write_atomically(Path(path), redact("".join(f"{each}\n" for each in differences)))
 

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from pytest_okn.util.errors import StopRun
 from pytest_okn.util.secrets import redact
 
-# Rewritten in place at one size, it still works on a full disk.
+# The file is padded to this size and rewritten in place, so it still works on a full disk.
 _SIZE = 16384
-KEYS = "keys"  # the one lane that is no model's
+KEYS = "keys"  # errors in a row are counted for each model, and under this name for answer keys
 
 
 class _State(BaseModel):
@@ -22,16 +22,19 @@ class _State(BaseModel):
 
 
 class StopRules:
+    """Stops a run at its limit in dollars, after too many errors in a row, or on request."""
+
     def __init__(self, folder: Path, max_usd: float | None, max_errors: int) -> None:
         self._path = folder / "stop_rules.json"
         self._max_usd = max_usd
         self._max_errors = max_errors
 
     def release(self, spent_usd: float) -> None:
+        """Let episodes start: clear all errors and any stop, and count from ``spent_usd``."""
         self._path.write_text(_State(spent_usd=spent_usd).model_dump_json().ljust(_SIZE))
 
     def reason_to_stop(self) -> str | None:
-        """Ask before each episode. Once there is a reason, it stays."""
+        """Return why no more episodes may start, or None. Once there is a reason, it stays."""
         with self._state() as state:
             if not state.stopped and self._max_usd and state.spent_usd >= self._max_usd:
                 state.stopped = (
@@ -54,11 +57,15 @@ class StopRules:
             state.stopped = state.stopped or reason[:500]
 
     def count(self, lane: str, attempt: str, trouble: str | None, usd: float | None = 0) -> None:
-        """Count what ``attempt`` cost, and whether it extends or ends its lane's streak."""
+        """Add an attempt's cost, and extend the lane's streak of errors, or end it if ``trouble``
+        is None.
+
+        A lane is a model's name, or ``KEYS``.
+        """
         with self._state() as state:
             state.spent_usd += usd or 0
             streak = state.streaks.pop(lane, [])
-            if lane != KEYS:  # an episode has run, so its key did
+            if lane != KEYS:  # an episode has run, so its answer key worked
                 state.streaks.pop(KEYS, None)
             if trouble:
                 state.streaks[lane] = streak = list({*streak, attempt})

@@ -26,6 +26,8 @@ _RENAMED = f"server_{SUBMIT_ANSWER.name}"
 
 
 class ServerUnderTest:
+    """Starts the profile's MCP server or connects to it, and keeps connections between episodes."""
+
     def __init__(self, spec: ServerSpec) -> None:
         self._spec = spec
         self._kept: ServerConnection | None = None
@@ -33,7 +35,7 @@ class ServerUnderTest:
 
     @contextlib.contextmanager
     def visit(self, *, another_follows: bool = False) -> Iterator[Backend]:
-        """One episode's use of the server. Raises ``EpisodeError`` if it does not start."""
+        """Yield a backend for one episode. Raises ``EpisodeError`` if the server does not start."""
         visit = self._rejoin() or self._start()
         try:
             if another_follows:
@@ -41,7 +43,7 @@ class ServerUnderTest:
             yield visit
         finally:
             self._kept = visit.end(keep=self._spec.reuse)
-        # Even without prestart, one may start now: it has no other to contend with for a file.
+        # Even without prestart, the next server may start now: no other is left to hold its files.
         if another_follows and self._spec.command and not self._kept:
             self._start_ahead(1)
 
@@ -76,7 +78,10 @@ class ServerUnderTest:
 
 
 class _Visit:
-    """A connection that breaks is replaced at the next call, so that the agent can go on."""
+    """One episode's backend on an MCP server.
+
+    A connection that breaks is replaced at the next call, so that the agent can go on.
+    """
 
     def __init__(self, spec: ServerSpec, connection: ServerConnection) -> None:
         try:
@@ -114,7 +119,10 @@ class _Visit:
         return result
 
     def end(self, keep: bool) -> ServerConnection | None:
-        """The connection, if it is wanted and fit for another episode."""
+        """End the visit.
+
+        Return the connection if ``keep`` is set and it is idle, or else close it.
+        """
         with self._lock:
             self._has_ended = True
             if keep and not self._is_busy:

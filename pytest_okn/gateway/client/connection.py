@@ -35,7 +35,7 @@ _MOST_PAGES = 1000
 
 
 class ServerConnection:
-    """Every method raises ``Broken``, or ``TimeoutError`` at its deadline."""
+    """A blocking MCP client. Requests raise ``Broken``, or ``TimeoutError`` at their deadline."""
 
     def __init__(self, transport: Transport) -> None:
         self.wire = Wire()
@@ -79,7 +79,10 @@ class ServerConnection:
                 raise TimeoutError
 
     async def _hold(self) -> None:
-        """The SDK's task groups must be entered and left by one task."""
+        """Keep the connection open until ``close``.
+
+        One task must enter and leave the SDK's task groups.
+        """
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._connect)
             await self._closing.wait()
@@ -126,7 +129,10 @@ class ServerConnection:
         )
 
     def _why(self, error: BaseException | None) -> BaseException:
-        """``Broken`` for the server's trouble. Any other error is a bug of ours, and stays one."""
+        """Return the exception to raise: ``Broken`` for the server's trouble, or else ``error``.
+
+        Any other error is a bug of ours, and must not be blamed on the server.
+        """
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if self.wire.broken:
@@ -142,7 +148,7 @@ class ServerConnection:
 
 
 def _is_unsupported(error: BaseException) -> bool:
-    """The SDK has no error class for a protocol version that it does not know."""
+    """Return whether the SDK refused the server's protocol version, which has no error class."""
     return isinstance(error, RuntimeError) and "protocol version" in str(error)
 
 

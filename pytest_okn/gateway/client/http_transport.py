@@ -1,4 +1,4 @@
-"""The SDK's streamable HTTP transport, with a limit on replies and an eye on their status."""
+"""The SDK's streamable HTTP transport, with checks on each reply's size and status."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -27,6 +27,8 @@ _ONLY_SSE = (
 
 @contextlib.asynccontextmanager
 async def http_transport(url: str, headers: Mapping[str, str], wire: Wire) -> AsyncIterator[Any]:
+    """Yield the MCP streams for ``url``. Refusals and oversized replies are noted on ``wire``."""
+
     async def watch(response: httpx2.Response) -> None:
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Counted(response.stream, wire)

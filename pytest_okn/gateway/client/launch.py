@@ -21,6 +21,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def headers_for(spec: ServerSpec) -> dict[str, str]:
+    """Return the server's HTTP headers, with values from the variables that the profile names."""
     headers = {}
     for name, variable in spec.headers.items():
         if not _HEADER_NAME.fullmatch(name):
@@ -34,7 +35,10 @@ def headers_for(spec: ServerSpec) -> dict[str, str]:
 
 
 def environment_for(spec: ServerSpec) -> dict[str, str]:
-    """All that a stdio server inherits. The model's keys are not in it."""
+    """Return a stdio server's whole environment: a few basic variables, and ``[server] env``.
+
+    The model's keys are not inherited.
+    """
     for name in spec.env:
         if name not in os.environ:
             raise InputError(f"[server] env names the environment variable {name}. Set it.")
@@ -46,6 +50,7 @@ def environment_for(spec: ServerSpec) -> dict[str, str]:
 
 
 def command_for(spec: ServerSpec) -> list[str]:
+    """Return the server's command, with its program found on PATH, or raise ``InputError``."""
     program, *arguments = spec.command
     if not (found := shutil.which(program)):
         where = "an executable file" if os.sep in program else "on PATH"

@@ -32,6 +32,7 @@ _POLL_S = 0.25
 async def stdio_transport(
     command: Sequence[str], env: Mapping[str, str], wire: Wire
 ) -> AsyncIterator[Any]:
+    """Start the server's process, and yield the MCP streams over its standard input and output."""
     deliver, incoming = anyio.create_memory_object_stream[SessionMessage](0)
     outgoing, unsent = anyio.create_memory_object_stream[SessionMessage](0)
     started = guarded_process(command, env=env, stderr=wire.stderr)
@@ -109,7 +110,7 @@ async def _read(pipe: int) -> bytes:
 
 
 def _messages(lines: bytearray) -> list[types.JSONRPCMessage]:
-    """The replies and requests. Notifications and stray output are of no use to an episode."""
+    """Parse the replies and requests in ``lines``, skipping notifications and stray output."""
     if b'"id"' not in lines:
         return []
     wanted = (line for line in lines.split(b"\n") if b'"id"' in line and b'"jsonrpc"' in line)

@@ -28,7 +28,10 @@ class Broken(Exception):
 
 @dataclass
 class Wire:
-    """What a transport has seen, which the SDK's errors do not say."""
+    """A transport's record of how the connection broke, of stderr, and of the bytes received.
+
+    The SDK's errors say none of this.
+    """
 
     broken: Broken | None = None
     stderr: StderrTail = field(default_factory=StderrTail)
@@ -41,10 +44,11 @@ class Wire:
         return self.stderr.text[-_LAST_CHARS:]
 
     def begin_call(self) -> None:
+        """Give the next call a fresh allowance of output."""
         self._received = 0
 
     def admit(self, chunk: bytes) -> bool:
-        """Count output against this call's allowance. False means: read no more."""
+        """Count ``chunk`` against the call's allowance of output. Return whether to read on."""
         self._received += len(chunk)
         if self._received <= OUTPUT_BYTES:
             _, newline, rest = chunk.rpartition(b"\n")

@@ -13,19 +13,20 @@ DIALECTS: tuple[Dialect, ...] = (
 
 
 def has_failed(reading: CallReading) -> bool:
-    """Whether the call, or any part of it, ended in an error."""
+    """Return whether the call, or any part of it, ended in an error."""
     return bool(reading.failure) or any(
         list(dialect.failures(reading)) or dialect.lacks_rows(reading) for dialect in DIALECTS
     )
 
 
 def table_in(reading: CallReading) -> Answer | None:
+    """Return the table in the call's reply, in a known server's form or a common one."""
     tables = (dialect.table(reading) for dialect in DIALECTS)
     return next(filter(None, tables), None) or reading.table
 
 
 def queries_in(reading: CallReading) -> list[str]:
-    """The SPARQL queries that the call asked to have run, as the agent wrote them."""
+    """Return the SPARQL queries that the call asked to have run, as the agent wrote them."""
     if any(dialect.runs_nothing(reading) for dialect in DIALECTS):
         return []
     own = [query for dialect in DIALECTS for query in dialect.queries_sent(reading)]

@@ -11,9 +11,10 @@ from pytest_okn.gateway.reading import CallReading
 
 
 class Dialect:
-    """A dialect knows its server by the shape of a call, since a handshake's name proves little.
+    """How to read the calls and replies of one known MCP server.
 
-    So every dialect sees every call, and must say nothing of one that is not its server's.
+    A dialect knows its server by the shape of a call, since a handshake's name proves little. So
+    every dialect sees every call, and must say nothing of one that is not its server's.
     """
 
     # Patterns in the server's error messages, by the kind of fault that they show.
@@ -23,41 +24,41 @@ class Dialect:
     afterwords: Sequence[str] = ()
 
     def failures(self, reading: CallReading) -> Iterable[CallFailure]:
-        """Failures that the server reports in a place of its own."""
+        """Return the failures that the reply reports in fields peculiar to this server."""
         return ()
 
     def explain(self, failure: CallFailure, reading: CallReading) -> Fault | None:
-        """The fault behind a refused query that is valid as the agent wrote it."""
+        """Return the fault that made the server refuse a valid query, if it is known."""
         return None
 
     def faults(self, reading: CallReading) -> Iterable[Fault]:
-        """What is wrong with a call that the server reports as a success."""
+        """Return the faults of a call that the server reports as a success."""
         return ()
 
     def lacks_rows(self, reading: CallReading) -> bool:
-        """Whether an error has cost the reply's table some of its rows."""
+        """Return whether an error has cost the reply's table some of its rows."""
         return False
 
     def table(self, reading: CallReading) -> Answer | None:
-        """The reply's table, if it is in a form of the server's own."""
+        """Return the reply's table, if it is in a form peculiar to this server."""
         return None
 
     def runs_nothing(self, reading: CallReading) -> bool:
-        """Whether the tool takes a query only to draw, check or store it."""
+        """Return whether the tool takes a query only to draw, check or store it."""
         return False
 
     def queries_sent(self, reading: CallReading) -> Iterable[str]:
-        """The queries that are in an argument of the server's own."""
+        """Return the queries that the call passed in arguments peculiar to this server."""
         return ()
 
     def queries(self, reading: CallReading) -> Iterable[str]:
-        """Those of ``queries_sent`` that gave rows."""
+        """Return those of ``queries_sent`` that gave rows."""
         return ()
 
     def asks_for_expansion(self, reading: CallReading) -> bool:
-        """Whether the agent had the server look below a term."""
+        """Return whether the agent asked the server for a term's descendants."""
         return False
 
     def server_expanded(self, readings: Sequence[CallReading]) -> bool:
-        """Whether the server put descendants in a term's place, in any of these calls."""
+        """Return whether the server replaced a term by its descendants in any of these calls."""
         return False

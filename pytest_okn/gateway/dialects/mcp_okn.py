@@ -34,14 +34,17 @@ class McpOkn(Dialect):
             yield upstream_fault("ask-lost", "The server gave no rows for an ASK, and no answer.")
 
     def lacks_rows(self, reading: CallReading) -> bool:
-        """It reads only a reply's bindings, so true and false both come out as an empty table."""
+        """Return whether an ASK lost its answer.
+
+        The server reads only a reply's bindings, so true and false both come out as an empty table.
+        """
         fields = reading.fields
         is_bare = fields.get("vars", fields.get("columns")) == [] and "boolean" not in fields
         is_ask = reading.call.tool == "sparql_query" and form_of(reading.query or "") == "ASK"
         return is_ask and is_bare
 
     def table(self, reading: CallReading) -> Answer | None:
-        """It wraps the endpoint's own CSV or TSV."""
+        """Return the table in the endpoint's own CSV or TSV, which the server wraps in JSON."""
         fields = reading.fields
         if fields.get("format") in ("csv", "tsv") and isinstance(text := fields.get("text"), str):
             with contextlib.suppress(NotATable):

@@ -87,17 +87,20 @@ class McpProtoOkn(Dialect):
 
 
 def _by_graph(reading: CallReading) -> dict[str, str]:
-    """The queries of a multi_graph_query."""
+    """Return the queries of a ``multi_graph_query`` call, by graph."""
     return {graph: str(query) for graph, query in _dict(reading.call.sent.get("queries")).items()}
 
 
 def _has_rows_from(reading: CallReading, graph: str) -> bool:
-    """multi_graph_query reports a failed query as a success with no rows."""
+    """Return whether ``graph`` gave rows.
+
+    ``multi_graph_query`` reports a failed query as a success with no rows.
+    """
     return bool(_dict(_dict(reading.fields.get("per_graph")).get(graph)).get("count"))
 
 
 def _expanded_sizes(reading: CallReading) -> dict[str, int]:
-    """How many terms the server put in each IRI's place, itself included."""
+    """Return how many terms the server put in each IRI's place, the IRI itself included."""
     sizes = _dict(_dict(reading.fields.get("ontology_expansion")).get("expanded_uris"))
     return {iri: size for iri, size in sizes.items() if isinstance(size, int)}
 
