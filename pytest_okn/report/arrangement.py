@@ -24,7 +24,6 @@ class GridColumn(NamedTuple):
     question: str
     heading: str  # the family's
     subheading: str
-    is_case: bool = False  # then the subheading alone tells it from its neighbours
 
     @classmethod
     def of(cls, result: Result) -> "GridColumn":
@@ -42,8 +41,7 @@ class GridColumn(NamedTuple):
             heading, part = graph, side
         else:
             family, place = (2, result.corpus, result.record, ""), False
-            case = result.case or ""
-            return cls(family, place, result.question, result.record, case, bool(case))
+            return cls(family, place, result.question, result.record, result.case or "")
         if result.case:  # each case has its own pair
             family = (*family[:3], f"{family[3]}[{result.case}]")
             heading = f"{heading} [{result.case}]"

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from pytest_okn.cli import main
 from pytest_okn.report import build
 from pytest_okn.report import figures
+from pytest_okn.report.arrangement import MARKS
 from pytest_okn.report.build import write_reports
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Items
@@ -146,9 +147,31 @@ def test_the_grid_has_every_attempt_once_and_inside_it(questions, attempts):
     results = [result(f"q{n}", attempt=a) for n in range(questions) for a in range(attempts)]
     ((figure,),) = (section.blocks for section in build.grid("rows", results))
     figure.draw(drawing := Figure(figure.inches))
-    squares = max(drawing.axes[0].lines, key=lambda line: len(line.get_xdata())).get_xydata()
-    width, height = (72 * inches for inches in figure.inches)
-    assert len({(x, y) for x, y in squares if 0 < x < width and 0 < y < height}) == len(results)
+    (axes,) = drawing.axes
+    squares = axes.transData.transform(axes.lines[0].get_xydata())
+    assert len({(x, y) for x, y in squares if axes.bbox.contains(x, y)}) == len(results)
+    assert all(drawing.bbox.contains(*corner) for corner in axes.get_tightbbox().corners())
+
+
+def test_the_grid_puts_each_mark_by_its_question_and_model():
+    from matplotlib.figure import Figure
+
+    results = [result("q2", "timeout", model="b"), result("q10", model="a")]
+    ((figure,),) = (section.blocks for section in build.grid("rows", results))
+    figure.draw(drawing := Figure(figure.inches))
+    (axes,) = drawing.axes
+    models = {label.get_position()[0]: label.get_text() for label in axes.get_xticklabels()}
+    questions = {label.get_position()[1]: label.get_text() for label in axes.get_yticklabels()}
+    fills = {
+        (models[x], questions[y]): squares.get_color()
+        for squares in axes.lines[::2]
+        for x, y in squares.get_xydata()
+    }
+    assert fills == {
+        ("a  1/1", "q10"): MARKS["correct"].fill,
+        ("b  0/1", "q2"): MARKS["timeout"].fill,
+    }
+    assert [text.get_text() for text in axes.get_legend().texts] == ["correct", "timeout"]
 
 
 class TestCommand:
