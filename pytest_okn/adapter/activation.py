@@ -26,6 +26,7 @@ _REQUIRED_PLUGINS = {"json_report": "pytest-json-report", "timeout_method": "pyt
 
 
 def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
+    """Read the options, and register the plugins for a check, a run or a rescoring."""
     with as_usage_error():
         options = _read_options(config, ini_keys)
         saved = SavedRun(options.rescore) if options.rescore else None
@@ -82,7 +83,7 @@ def _read_options(config: pytest.Config, ini_keys: Sequence[str]) -> Options:
 
 
 def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The values that are set, with paths made absolute from ``folder``."""
+    """Return the values that are set, with paths made absolute from ``folder``."""
 
     def anchor(path: str | list[str]) -> Any:
         return (
@@ -124,7 +125,7 @@ def _custom_agent(config: pytest.Config, name: str) -> Agent | None:
 
 
 def _interrupt_on_hangup(config: pytest.Config) -> None:
-    """A terminal that closes then leaves what Ctrl-C does. Under nohup the run goes on."""
+    """Treat SIGHUP as Ctrl-C, so a closed terminal leaves a report. Under nohup the run goes on."""
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         stack = contextlib.ExitStack()
         config.add_cleanup(stack.close)

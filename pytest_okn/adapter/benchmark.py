@@ -131,6 +131,7 @@ class Benchmark:
         return self.harness.folder.scratch / "plan.json"
 
     def plan(self, session: pytest.Session) -> Plan:
+        """Return the selected episodes, with their records' files and fingerprints."""
         items = [i for i in session.items if isinstance(i, EpisodeItem) and i.is_planned]
         records = {item.episode_id.question: item.question.record for item in items}
         return Plan(

@@ -34,6 +34,8 @@ class Unsound(Exception):
 
 
 class Check:
+    """The plugin for ``--okn-check``: it collects the checks, and prints their summary."""
+
     def __init__(self, config: pytest.Config, bench: Bench) -> None:
         self._config = config
         self._bench = bench
@@ -117,6 +119,8 @@ class Check:
 
 
 class CheckItem(RecordItem):
+    """The pytest item that checks one record file, or one of its cases."""
+
     def __init__(
         self,
         *,

@@ -22,6 +22,7 @@ ItemsFor = Callable[["RecordFile", list[Record]], Iterable[pytest.Item]]
 def collect_records(
     path: Path, parent: pytest.Collector, controls: Path | None, items_for: ItemsFor
 ) -> "RecordFile | None":
+    """Return a collector for a record file, or None for a control or any other file."""
     if not is_record(path) or _is_control(path, parent.session, controls):
         return None
     corpus = corpus_of(path, parent.config.rootpath)
@@ -30,7 +31,10 @@ def collect_records(
 
 
 def _is_control(path: Path, session: pytest.Session, controls: Path | None) -> bool:
-    """Controls look like records, and `pytest .` must not pay for an episode on each."""
+    """Return whether ``path`` is a control.
+
+    Controls look like records, and `pytest .` must not pay for an episode on each.
+    """
     if session.isinitpath(path) or "." not in path.stem:
         return False
     if controls and path.is_relative_to(controls):
@@ -43,6 +47,8 @@ def _is_control(path: Path, session: pytest.Session, controls: Path | None) -> b
 
 
 class RecordFile(pytest.File):
+    """Collects a record file's items. An unreadable file gives one item that reports the error."""
+
     def __init__(self, *, items_for: ItemsFor, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._items_for = items_for
@@ -59,6 +65,8 @@ class RecordFile(pytest.File):
 
 
 class RecordItem(pytest.Item):
+    """The base class of the items in a record file."""
+
     @classmethod
     def under(cls, parent: RecordFile, name: str, **kwargs: Any) -> Self:
         # Left to build the id itself, pytest 9.2 cannot find it again for --lf.
@@ -69,6 +77,8 @@ class RecordItem(pytest.Item):
 
 
 class BrokenRecord(RecordItem):
+    """Stands for a record that cannot be read, and errors with the reason."""
+
     def __init__(self, *, problem: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._problem = problem
@@ -83,6 +93,8 @@ class BrokenRecord(RecordItem):
 
 
 class EmptyTemplate(RecordItem):
+    """Stands for a template that has no cases yet, and is skipped."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         tier, arm = tier_and_arm(self.path.stem)

@@ -17,7 +17,7 @@ _STEPWISE = ("--sw", "--stepwise", "--sw-skip", "--stepwise-skip")
 
 
 def command_line(config: pytest.Config, resume: Path | None = None) -> str:
-    """The command without its run folder; or, with ``resume``, the one that goes on there."""
+    """Return the pytest command without its run folder, or the one that resumes ``resume``."""
     words = ["pytest"]
     arguments = iter(config.invocation_params.args)
     for argument in map(str, arguments):
@@ -37,6 +37,7 @@ def command_line(config: pytest.Config, resume: Path | None = None) -> str:
 
 @contextlib.contextmanager
 def as_usage_error() -> Iterator[None]:
+    """Turn an ``InputError`` or ``OSError`` in the block into pytest's ``UsageError``."""
     try:
         yield
     except InputError as error:

@@ -35,7 +35,7 @@ _DECIDED_BY_TESTS = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 
 
 class Tally:
-    """What happens in a session beside the episodes' verdicts, which a gate must not paper over."""
+    """Counts a session's other failures and unrun items, which a passing gate must not hide."""
 
     def __init__(self) -> None:
         self.failures = 0
@@ -49,6 +49,7 @@ class Tally:
         self._finished += report.when == "teardown"
 
     def objections(self, session: pytest.Session) -> Iterator[str]:
+        """Yield the reasons to fail the gate, other than the episodes' verdicts."""
         # The session's count also has collection errors, and what plugins add, such as coverage.
         if others := max(session.testsfailed, self.failures) - self._episode_failures:
             yield f"broken records or ordinary tests failed: {others}"
@@ -57,6 +58,8 @@ class Tally:
 
 
 class Controller:
+    """The plugin of the controlling process: it opens the run, then writes and gates its report."""
+
     def __init__(self, config: pytest.Config, benchmark: Benchmark) -> None:
         self._config = config
         self._options = benchmark.bench.options

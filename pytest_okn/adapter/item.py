@@ -33,7 +33,7 @@ class EpisodeMissed(Exception):
 
 
 class EpisodeItem(RecordItem):
-    """The episode runs in ``setup()``, so that the run's own trouble shows as an error."""
+    """One episode as a test. It runs in ``setup()``, so the run's own trouble shows as an error."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class EpisodeItem(RecordItem):
 
     @contextlib.contextmanager
     def _alarm(self, deadline: Deadline) -> Iterator[None]:
-        """pytest-timeout around the agent alone: keys, saving and grading are not timed."""
+        """Apply pytest-timeout to the block: the agent alone, without keys, saving or grading."""
         if threading.current_thread() is not threading.main_thread():
             yield  # here it could only end the whole process
             return

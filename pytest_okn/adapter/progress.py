@@ -15,6 +15,8 @@ _EVERY_S = 10.0
 
 
 class Progress:
+    """The plugin that prints the episodes done, the spend and the time left during a run."""
+
     def __init__(self, terminal: pytest.TerminalReporter, start: RunStart) -> None:
         self._terminal = terminal
         self._replayed = start.finished

@@ -33,6 +33,8 @@ _REPLY_FIELDS = {*QUERY_FIELDS, "answers", "answer", "table", "rows"}
 
 @dataclass(frozen=True)
 class SavedReply:
+    """One entry in a file of answers: which question it is for, and its table or query."""
+
     place: str = field(repr=False)  # so a file that has only moved has the same digest
     id: str | None
     dataset: str | None
@@ -41,24 +43,28 @@ class SavedReply:
     content: Answer | str | None  # a table, a query, or nothing
 
     def words(self, question: QuestionInfo) -> bool:
+        """Return whether the reply has the question's own wording."""
         return _plain(question.text) in self.wordings
 
     def rewords(self, question: QuestionInfo) -> bool:
+        """Return whether the reply has wordings, and none is the question's."""
         return bool(self.wordings) and not self.words(question)
 
     def resembles(self, question: QuestionInfo) -> bool:
-        """Whether one wording may be the other, edited."""
+        """Return whether one of the reply's wordings could be an edit of the question."""
         asked = _words(question.text)
         others = map(_words, self.wordings)
         return any(len(asked & each) > min(len(asked), len(each)) * 2 / 3 for each in others)
 
     def may_answer(self, question: QuestionInfo) -> bool:
-        """Ids repeat from one dataset or language to the next."""
+        """Return whether the dataset and language agree. Ids repeat from one to the next."""
         languages = [(each or "").partition("-")[0] for each in (self.language, question.language)]
         return _agree(self.dataset, question.dataset) and _agree(*languages)
 
 
 class Answers:
+    """The agent that hands in the replies saved in a file."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         whole, entries = read_entries(path)
@@ -95,7 +101,10 @@ class Answers:
             gateway.call("submit_answer", reply.content.model_dump())
 
     def reply_to(self, question: QuestionInfo) -> SavedReply | None:
-        """By id, or else by wording. A record with no id goes by its name, a case by name[case]."""
+        """Return the question's reply, found by id or else by wording.
+
+        A record with no id goes by its name, and a case by ``name[case]``.
+        """
         name = question.id or question.record
         same_id = self._by_id[_plain_id(f"{name}[{question.case}]" if question.case else name)]
         by_id = [reply for reply in same_id if reply.may_answer(question)]
@@ -156,7 +165,10 @@ class Answers:
         return warnings
 
     def _shares_only_ids(self, pairs: Sequence[tuple[QuestionInfo, SavedReply]]) -> bool:
-        """Most benchmarks count from 1. A translation shares no wording either, but every id."""
+        """Return whether the file is of another benchmark, whose ids match by chance.
+
+        Most benchmarks count from 1. A translation shares no wording either, but shares every id.
+        """
         if any(not reply.rewords(asked) or reply.resembles(asked) for asked, reply in pairs):
             return False
         question, reply = pairs[0]
@@ -197,7 +209,10 @@ def _reply(entry: FileEntry, others_have_results: bool) -> SavedReply:
 
 
 def _table(entry: FileEntry) -> Answer | None:
-    """A table outranks a query: it is what the system got, and it needs no endpoint."""
+    """Return the entry's table, if any.
+
+    A table outranks a query: it is what the system got, and it needs no endpoint.
+    """
     try:
         if entry.fields.get("rows") is not None:
             return table_of_rows(entry.get("columns"), entry.fields["rows"])
@@ -212,7 +227,7 @@ def _table(entry: FileEntry) -> Answer | None:
 
 
 def _table_in(answer: object) -> Answer:
-    """One value, a list of values, a list of rows, or a table in any of JSON's usual forms."""
+    """Read a value, a list of values, a list of rows, or any usual JSON table as a table."""
     rows = answer if isinstance(answer, list) else [answer]
     if isinstance(rows[0], dict):
         return table_of_json(answer)

@@ -57,6 +57,8 @@ class _Usage(Frozen):
 
 @dataclass(frozen=True)
 class CommandAgent:
+    """Runs a user's program for each episode. Its standard output is the final message."""
+
     name: str
     command: list[str]
     inherited: dict[str, str] = dataclasses.field(repr=False)
@@ -108,7 +110,7 @@ class CommandAgent:
     def _execute(
         self, task: Task, env: dict[str, str], scratch: Path, output: bytearray, stderr: StderrTail
     ) -> int | None:
-        """The exit status, or None if the program had to be stopped."""
+        """Run the program. Return its exit status, or None if it had to be stopped."""
         with contextlib.ExitStack() as stack:
             try:
                 process = stack.enter_context(
@@ -165,7 +167,10 @@ def _is_script(path: Path) -> bool:
 
 
 def _kill_strays(mark: str) -> None:
-    """A descendant that left the process group still has this episode's variables. Linux only."""
+    """Kill the processes that have ``mark`` in their environment. Linux only.
+
+    A descendant that left the process group still has this episode's variables.
+    """
     for environment in Path("/proc").glob("[0-9]*/environ"):
         with contextlib.suppress(OSError):
             if os.fsencode(mark) in environment.read_bytes().split(b"\0"):

@@ -31,26 +31,33 @@ _REMEDIES = {
 
 
 def remedy(status: int | None) -> str:
-    """What to do about an HTTP status from a model's API, or about no reply at all."""
+    """Return advice for an HTTP status from a model's API, or for no reply at all (None)."""
     return _REMEDIES.get(status or 0, "Check that the API is up; then use --okn-resume.")
 
 
 def may_be_billed(status: int | None) -> bool:
-    """A refusal is free, but a lost reply, or a proxy that gave up waiting, may not be."""
+    """Return whether a request that failed with ``status`` may still have been charged for.
+
+    A refusal is free, but a lost reply, or a proxy that gave up waiting, may not be.
+    """
     return status in (None, 502, 504, 524)
 
 
 def quote(text: str) -> str:
-    """Someone else's message, made fit to stand in one of ours."""
+    """Return another program's message as one short line without secrets, to quote in ours."""
     return " ".join(redact(text).split())[:_QUOTE_CHARS].rstrip(".")
 
 
 def error(message: str) -> EpisodeError:
+    """Return an ``EpisodeError`` whose message has its secrets hidden."""
     return EpisodeError(redact(message))
 
 
 def out_of_time(silent_s: float, episode_s: float, has_replied: bool) -> DeadlinePassed:
-    """The deadline has passed, ``silent_s`` after the last sign of life from an open request."""
+    """Return the exception for a passed deadline: ``ApiSilent`` if the API used up the time.
+
+    ``silent_s`` is how long the open request has shown no sign of life.
+    """
     if silent_s and not has_replied:
         return ApiSilent("the model's API never sent a reply")
     if silent_s > episode_s / 2:
@@ -59,7 +66,7 @@ def out_of_time(silent_s: float, episode_s: float, has_replied: bool) -> Deadlin
 
 
 def waited_too_long(failure: str, wait_s: float) -> EpisodeError:
-    """The error for a retry that ``Deadline.excuse`` has no time left for."""
+    """Return the error for a retry that ``Deadline.excuse`` has no time left for."""
     return error(
         f"The model's API was still failing ({failure}), and another {wait_s:.1f} s is more than "
         "an episode may wait. Check its status and the account's limits, or give the model a "
@@ -68,7 +75,10 @@ def waited_too_long(failure: str, wait_s: float) -> EpisodeError:
 
 
 def still_failing(failure: str) -> EpisodeError:
-    """A deadline that the API used up is not the model's timeout."""
+    """Return the error for a deadline that passed while the API was failing.
+
+    That is not the model's timeout.
+    """
     return error(
         f"The model's API was still failing when time ran out ({failure}). "
         "Check its status and the account's limits; then use --okn-resume."

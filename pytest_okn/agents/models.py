@@ -22,7 +22,7 @@ TEXT2SPARQL = "text2sparql:"
 
 
 def resolve_model(name: str, specs: Mapping[str, AgentSpec], effort: str | None = None) -> Model:
-    """The model that ``name`` stands for. ``effort`` overrides the profile's and the default."""
+    """Return the model that ``name`` stands for. ``effort`` overrides the model's own."""
     if name not in specs and name.startswith(ANSWERS):
         return answers_model(name)
     if name not in specs and name.startswith(TEXT2SPARQL):
@@ -39,7 +39,10 @@ def resolve_model(name: str, specs: Mapping[str, AgentSpec], effort: str | None 
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """Each name as it is shown: a file of answers has only the folders that tell it apart."""
+    """Return the models' names as reports show them, with no secret in a URL.
+
+    A file of answers keeps only the folders that tell it from the others.
+    """
     files = {
         name: Path(os.path.normpath(Path.cwd() / name.removeprefix(ANSWERS).strip())).parts
         for name in names

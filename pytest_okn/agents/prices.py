@@ -75,7 +75,7 @@ class Pricing:
         return Rates(source="profile", guess=guess, **tier.model_dump(exclude={"above", "tiers"}))
 
     def _listed(self, usage: Usage) -> Rates | None:
-        """The list price of the model that replied, at the provider that the address belongs to.
+        """Return the list price of the model that replied, at the provider that owns the address.
 
         Any other address may be a local server, which can give its model any name. There only a
         hosted-only model has a price. That is a guess, unless the reply names the dated snapshot

@@ -31,7 +31,10 @@ class Task:
 
 @dataclass
 class Log:
-    """Filled in as the agent goes, so that an episode cut short still has its cost."""
+    """An agent's record of its episode.
+
+    It is filled in as the agent goes, so that an episode cut short still has its cost.
+    """
 
     final_message: str = ""
     cost_usd: float | None = None
@@ -77,7 +80,7 @@ class Log:
         self._add(Part(type="malformed_call", tool=tool, text=arguments, problem=problem))
 
     def add_call(self, number: int) -> None:
-        """The gateway does this for each call that reaches it."""
+        """Add the gateway's ``number``th call to the latest turn. The run does this, not agents."""
         self._add(Part(type="call", call=number))
 
     def _add(self, part: Part) -> None:
@@ -91,6 +94,8 @@ class Log:
 
 
 class Agent(Protocol):
+    """The system under test: anything that can work on a task and fill in a log."""
+
     def run(self, task: Task, log: Log) -> None:
         """Work on ``task`` until the model is done.
 
@@ -102,6 +107,8 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class Model:
+    """What one ``--okn-model`` name stands for: an agent, its effort and how it is priced."""
+
     name: str
     agent: Agent
     effort: str | None

@@ -13,6 +13,7 @@ _QUERY_TOOLS = (r"((run|execute)[_-]?)?(sparql|query|sparql[_-]?query)", r".*(sp
 
 
 def gateway_of(task: Task, system: str) -> Gateway:
+    """Return the task's gateway, or raise ``EpisodeError`` naming ``system`` if it has none."""
     if task.gateway is None:
         raise EpisodeError(
             f"{system} replies with queries and tables, so it can only answer rows records. "
@@ -22,7 +23,10 @@ def gateway_of(task: Task, system: str) -> Gateway:
 
 
 def hand_in_result(gateway: Gateway, query: str) -> None:
-    """Run ``query`` as it is. If it fails, that stays in the trace and nothing is handed in."""
+    """Run ``query`` as it is, and submit its result.
+
+    A failure stays in the trace, and nothing is submitted.
+    """
     tool, argument = _query_tool(gateway.tools)
     number = len(gateway.calls)
     result = gateway.call(tool.name, {argument: query})

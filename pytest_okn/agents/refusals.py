@@ -53,12 +53,12 @@ TOO_LONG_AT_THE_START = (
 
 
 def is_refusal(status: int | None) -> bool:
-    """Whether what the request held could be the cause of this HTTP status."""
+    """Return whether the request's content could be the cause of this HTTP status."""
     return status is not None and 400 <= status < 500 and status not in _NOT_ABOUT_THE_REQUEST
 
 
 def says_over_quota(message: str, retry_after_s: float = 0.0) -> bool:
-    """Whether a rate limit is one that no wait within an episode can cure.
+    """Return whether a rate limit is one that no wait within an episode can cure.
 
     That is an empty account, a limit of 0, one request that is larger than the whole allowance,
     or a quota for the day. Some daily quotas refill bit by bit, and then say when to come back.
@@ -79,21 +79,25 @@ def says_malformed_call(message: str) -> bool:
 
 
 def says_history_unfit(message: str) -> bool:
+    """Return whether an error is about the layout of the conversation's roles or tool results."""
     return _HISTORY_UNFIT.search(message) is not None
 
 
 def names_the_content(message: str) -> bool:
-    """Whether a server error is worth a stand-in. One that names nothing is the API's own."""
+    """Return whether an error mentions the request's content: its length, tool calls or safety.
+
+    Only such a server error is worth a stand-in request. Any other is the API's own trouble.
+    """
     return _CONTENT_NAMED.search(message) is not None
 
 
 def stand_in(prompt: str) -> str:
-    """A harmless prompt. Its padding takes more tokens than prose, so it is never the shorter."""
+    """Return a harmless prompt, padded to take at least as many tokens as ``prompt``."""
     return _TRIVIAL + " ." * ((len(prompt.encode()) - len(_TRIVIAL) + 1) // 2)
 
 
 def ending(refusal: str) -> str:
-    """For ``Log.stopped``, once the refusal is known to be the model's doing."""
+    """Return the text for ``Log.stopped``, for a refusal known to be the model's doing."""
     if says_too_long(refusal):
         return endings.FULL_CONTEXT
     return f"the API refused what the model had written or read ({refusal})"

@@ -34,7 +34,7 @@ _CONNECT_S = 15.0
 
 @dataclass
 class _Unavailable(Exception):
-    """Another try may go better."""
+    """A request to the service failed in a way that is worth retrying."""
 
     what: str
     wait_s: float = 0.0
@@ -43,6 +43,8 @@ class _Unavailable(Exception):
 
 @dataclass(frozen=True)
 class Text2Sparql:
+    """The agent that asks a TEXT2SPARQL service for a query, and hands in that query's result."""
+
     url: str
 
     def run(self, task: Task, log: Log) -> None:

@@ -26,7 +26,7 @@ TOKEN_FIELDS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_wri
 
 @dataclass(frozen=True)
 class Usage:
-    """What one reply says of itself. What it leaves out is None."""
+    """The tokens, cost and model that one reply reports. What it leaves out is None."""
 
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -64,13 +64,16 @@ class Usage:
 
 
 def known_sum(counts: Iterable[int | None]) -> int | None:
-    """The sum of the counts that are known, or None if none is."""
+    """Return the sum of the counts that are known, or None if none is."""
     known = [count for count in counts if count is not None]
     return sum(known) if known else None
 
 
 def _largest(places: Iterable[Mapping[str, Any]], names: Iterable[str]) -> int | None:
-    """Gateways repeat one count under several names, and may leave some of them 0."""
+    """Return the largest count under any of ``names``.
+
+    Gateways repeat one count under several names, and may leave some of them 0.
+    """
     amounts = (amount_of(place, name) for place in places for name in names)
     return max((int(each) for each in amounts if each is not None), default=None)
 

@@ -21,7 +21,7 @@ _lend: ContextVar[Callable[[str], Agent]] = ContextVar("lend")
 
 
 def builtin_agent(model: str) -> Agent:
-    """The built-in agent for a name that ``--okn-model`` takes, for your own agent to run.
+    """Return the built-in agent for a name that ``--okn-model`` takes, for your own agent to run.
 
     Call it inside ``pytest_okn_agent``. Each run adds its turns, tokens and cost to the log.
     """
@@ -36,7 +36,10 @@ def custom_model(
     hook: Callable[[str], Agent | None],
     resolve: Callable[[str], Model],
 ) -> Model | None:
-    """The hook's agent, with the price, effort and identity of the built-in ones that it took."""
+    """Return a model for the agent that ``hook`` gives for ``name``, or None if it gives none.
+
+    The model has the price, effort and identity of any built-in agents that the hook wrapped.
+    """
     parts: dict[str, Model] = {}
 
     def lend(part: str) -> Agent:
@@ -71,7 +74,10 @@ def custom_model(
 
 @dataclass(frozen=True)
 class _Part:
-    """A built-in agent takes the log for its own, so what is there already is set aside."""
+    """Runs a built-in agent inside a user's own, and adds its turns and cost to the log.
+
+    A built-in agent overwrites the log, so what is there already is set aside meanwhile.
+    """
 
     model: Model
 
@@ -112,7 +118,10 @@ def _sum(one: Amount | None, other: Amount | None) -> Amount | None:
 
 
 def _without_earlier_calls(turns: list[Turn], first: int) -> list[Turn]:
-    """claude's agent lists every call of the gateway, also those made before it began."""
+    """Return ``turns`` without the calls numbered below ``first``.
+
+    claude's agent lists every call of the gateway, also those made before it began.
+    """
     kept = []
     for turn in turns:
         parts = [part for part in turn.parts if part.call is None or part.call >= first]

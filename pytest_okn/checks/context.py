@@ -24,7 +24,7 @@ from pytest_okn.util.files import write_atomically
 
 
 class ToolTexts(Stored):
-    """All that the tools under test tell an agent, by where it stands."""
+    """The text that the tools under test show an agent, by its source; or why there is none."""
 
     texts: dict[str, str] = {}
     failure: str | None = None
@@ -43,6 +43,7 @@ class CheckContext:
         return kind_named(questions[0].record.kind).check(questions, self)
 
     def as_run(self, record: Record, query: str) -> str:
+        """Return ``query`` as a run would send it, scoped to the record's graphs if need be."""
         return as_run(query, record.tags, self.bench.profile.sparql)
 
     def run(self, query: str) -> Key:

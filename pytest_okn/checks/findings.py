@@ -65,6 +65,8 @@ NEVER_WAIVED = frozenset({"key-fails", "freeze-fails", "orphan-control", "unknow
 
 
 class Finding(Frozen):
+    """One broken rule in a record: the problem, and its remedy."""
+
     rule: str
     problem: str
     remedy: str
@@ -81,7 +83,7 @@ class Finding(Frozen):
 
 
 def unchecked(doubt: str, error: Exception) -> Finding:
-    """For a rule whose own query gave no answer."""
+    """Return the warning that ``doubt`` is not ruled out, because a rule's own query failed."""
     return Finding(
         rule="key-unchecked",
         problem=f"{doubt} is not ruled out: {one_line(str(error))}",
@@ -106,7 +108,7 @@ class Outcome(Frozen):
 
 
 def describe_keys(outcomes: Sequence[Outcome], *, with_rows: bool = False) -> Iterator[str]:
-    """A line for each record file: its key's time and size, and what was found."""
+    """Yield a line for each record file: its key's time and size, and what was found."""
     for outcome in outcomes:
         time = "" if outcome.duration_s is None else f"{outcome.duration_s:.2f} s"
         size = "" if outcome.rows is None else f"{counted(outcome.rows, 'row')}"
@@ -122,6 +124,6 @@ def describe_keys(outcomes: Sequence[Outcome], *, with_rows: bool = False) -> It
 
 
 def describe_warnings(outcomes: Sequence[Outcome], orphans: Mapping[str, Finding]) -> list[str]:
-    """Errors are left to pytest's list of failures."""
+    """Return the text of each warning. Errors are left to pytest's list of failures."""
     warnings = [(each.file, finding) for each in outcomes for finding in each.having("warning")]
     return [finding.describe(file) for file, finding in [*warnings, *orphans.items()]]

@@ -1,4 +1,4 @@
-"""Control files that no record finds. A misnamed one would name no cause, in silence."""
+"""Finding the controls that no record uses. A misnamed one would silently explain no miss."""
 
 import os
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from pytest_okn.util.errors import suggest
 
 
 def find_orphans(checked: Iterable[Path], profile: Profile, project: Path) -> dict[Path, Finding]:
-    """The orphans beside the controls of the ``checked`` record files."""
+    """Return a finding for each unused control, beside those of the ``checked`` records."""
     corpora = sorted({path.parent for path in checked})
     roots = set(filter(None, (profile.controls or nearest_controls(each) for each in corpora)))
     unclaimed = {path for root in roots for path in _rq_files(root) if _is_control(path)}

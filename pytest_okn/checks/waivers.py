@@ -1,4 +1,4 @@
-"""From a record's findings to its outcome: less those that it waives, plus its bad waivers."""
+"""Applying a record's waivers to the findings of its check."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +14,7 @@ _WAIVABLE = RULES.keys() - NEVER_WAIVED
 
 
 def outcome_of(record: Record, findings: list[Finding], **facts: Any) -> Outcome:
+    """Return a record's outcome: its findings less the waived ones, plus any invalid waivers."""
     findings = [*findings, *_check_waivers(record)]
     waived = _WAIVABLE & record.waive.keys()
     return Outcome(

@@ -62,7 +62,7 @@ def _between(kind: type[float], least: float, most: float = math.inf) -> Callabl
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Exits 0 if the record has ``--count`` cases at the end, and 1 if it has fewer."""
+    """Fill the template. Return 0 if it then has ``--count`` cases, and 1 if it has fewer."""
     from pytest_okn.authoring.cases.command import Request
     from pytest_okn.authoring.cases.command import fill_template
     from pytest_okn.authoring.cases.screen import Standard

@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _drafts(questions: list[Published], language: str) -> tuple[list[Draft], list[tuple[str, str]]]:
-    """The records to write, and the reason and label of each question that has none."""
+    """Return the records to write, and the reason and label of each question that is skipped."""
     agreed = agreed_prefixes(question.query or "" for question in questions)
     drafts: dict[str, Draft] = {}
     skipped = []

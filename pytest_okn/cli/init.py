@@ -63,7 +63,7 @@ def _files() -> dict[str, str]:
 
 
 def _requirement() -> str:
-    """This very installation of the plugin, as pip would be asked for it."""
+    """Return the pip requirement for this very installation of the plugin."""
     installed = distribution("pytest-okn")
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     if not origin:

@@ -34,7 +34,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _own_folder(paths: list[Path], run: Run) -> Path | None:
-    """A report.json under another name may lie anywhere, even in another run's folder."""
+    """Return the run's folder if ``paths`` names just that folder or its ``report.json``.
+
+    A report under another name may lie anywhere, even in another run's folder.
+    """
     is_own = len(paths) == 1 and paths[0] in (run.folder, RunFolder(run.folder).report_path)
     return run.folder if is_own else None
 

@@ -41,7 +41,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _runs_at(path: Path) -> list[Path]:
-    """``reports/*`` also names an earlier trend and merged reports, which are no runs."""
+    """Return the run at ``path``, or the runs inside it.
+
+    A trend or a merged report is left out, since ``reports/*`` names those too.
+    """
     folder = RunFolder(path)
     if folder.report_path.exists() or folder.manifest_path.exists():
         return [path]

@@ -44,6 +44,8 @@ class NodeKind(TomlTable):
 
 
 class AuthoritySpec(TomlTable):
+    """A profile's ``[authorities.NAME]`` table: a file of terms, and how to read it."""
+
     file: ExistingPath
     format: Format | None = None  # by default, from the file's name
     title: str = ""
@@ -66,7 +68,7 @@ def shipped_authorities() -> dict[str, AuthoritySpec]:
 
 
 def known_authorities(own: Mapping[str, AuthoritySpec]) -> dict[str, AuthoritySpec]:
-    """The shipped authorities and a profile's ``own``, by lower-case name.
+    """Return the shipped authorities and a profile's ``own``, by lower-case name.
 
     A replacement keeps what it does not restate, but for what describes the shipped file.
     """

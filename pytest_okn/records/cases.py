@@ -13,16 +13,17 @@ _CASE_ID_LENGTH = 72
 
 
 def placeholders(template: str) -> list[str]:
+    """Return the distinct names of the ``{name}`` placeholders in ``template``, in order."""
     return list(dict.fromkeys(_PLACEHOLDER.findall(template)))
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
-    """``template`` with each of ``values`` for its ``{name}``. Other braces stay."""
+    """Return ``template`` with each ``{name}`` replaced from ``values``. Other braces stay."""
     return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
 
 
 def as_cases(data: object, example: str) -> list[dict[str, str]]:
-    """The header's list, checked. ``example`` is a sentence that shows how to write a case."""
+    """Check and return the list in ``#+ cases:``. ``example`` shows a valid case in errors."""
     if not isinstance(data, list) or not all(isinstance(case, dict) for case in data):
         raise HeaderError(f"`#+ cases:` is not a list of values. {example}")
     for number, case in enumerate(data, 1):
@@ -35,11 +36,15 @@ def as_cases(data: object, example: str) -> list[dict[str, str]]:
 
 
 def tidied(value: str) -> str:
+    """Return ``value`` stripped, and in Unicode's composed form (NFC)."""
     return unicodedata.normalize("NFC", value.strip())
 
 
 def case_id(values: Iterable[str]) -> str:
-    """It depends on no other case: wherever the readable part loses something, a hash is added."""
+    """Return a readable id for a case's values.
+
+    A hash is added wherever the readable part loses something, so the id depends on no other case.
+    """
     values = list(values)
     readable = "+".join(re.sub(r"[^A-Za-z0-9.-]+", "_", value) for value in values)
     is_whole = [part.replace("_", " ") for part in readable.split("+")] == values

@@ -18,6 +18,8 @@ CONTROLS = "controls"
 
 
 class Control(Frozen):
+    """A variant of a record's key: a named mistake, an equivalent query or an accepted reading."""
+
     path: Path
     id: str
     summary: str
@@ -45,15 +47,15 @@ def read_control(path: Path) -> Control:
 
 
 class ControlFinder:
-    """Lists each folder once, however many records look there. It sees no file added later."""
+    """Finds records' controls. Each folder is listed once, so a file added later is not seen."""
 
     def __init__(self, root: Path | None = None) -> None:
-        """``root`` replaces the nearest ``controls/``."""
+        """Look under ``root`` if given, and otherwise under each record's nearest ``controls/``."""
         self._root = root
         self._listings: dict[Path, list[dict[str, list[Path]]]] = {}
 
     def controls_of(self, record: Record) -> list[Control]:
-        """The record's and its tier's controls, by id."""
+        """Return the record's and its tier's controls, sorted by id."""
         corpus = record.path.parent
         if corpus not in self._listings:
             self._listings[corpus] = list(map(_by_owner, _mirrors(corpus, self._root)))
@@ -76,7 +78,7 @@ def _by_owner(folder: Path) -> dict[str, list[Path]]:
 
 
 def nearest_controls(corpus: Path) -> Path | None:
-    """A folder of that name that the corpus itself lies in is just part of its path."""
+    """Return the nearest ``controls/`` in or above ``corpus``, unless the corpus lies inside it."""
     folders = (folder / CONTROLS for folder in (corpus, *corpus.parents))
     return next(
         (each for each in folders if each.is_dir() and not corpus.is_relative_to(each)), None
@@ -84,7 +86,7 @@ def nearest_controls(corpus: Path) -> Path | None:
 
 
 def _mirrors(corpus: Path, root: Path | None) -> Iterator[Path]:
-    """Folders under ``root`` that mirror the end of the corpus's path, the fullest mirror first."""
+    """Yield the folders under ``root`` that repeat the end of the corpus's path, longest first."""
     if root := root or nearest_controls(corpus):
         mirrors = (root.joinpath(*corpus.parts[n:]) for n in range(1, len(corpus.parts) + 1))
         yield from filter(Path.is_dir, mirrors)

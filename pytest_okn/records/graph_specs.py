@@ -63,6 +63,8 @@ class ServerSpec(TomlTable):
 
 
 class Toolset(TomlTable):
+    """A profile's ``[toolsets.NAME]`` table: the tools to withhold, and the arguments to pin."""
+
     withhold: list[str] = []
     only: list[str] = []  # withhold all others, whichever a server's next build adds
     pin: dict[str, dict[str, Any]] = {}

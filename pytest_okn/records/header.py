@@ -23,7 +23,7 @@ _OUR_KEYS = frozenset({"summary", "tags", "xfail", "waive", "equivalent", "order
 
 
 class HeaderError(Exception):
-    """The message names the remedy; the reader adds the file."""
+    """A ``.rq`` file is malformed. The message names the remedy; ``open_rq`` adds the file."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class HeaderEntry:
     below: list[str]
 
     def text(self) -> str:
-        """The value as prose, in which ``#`` and ``:`` mean nothing."""
+        """Return the value as prose, in which ``#`` and ``:`` mean nothing."""
         if _BLOCK_SCALAR.fullmatch(self.first):
             block = textwrap.dedent("\n".join(self.below)).strip()
             return block if self.first[0] == "|" else _fold(block.split("\n"))
@@ -46,7 +46,7 @@ class HeaderEntry:
         return plain
 
     def data(self) -> Any:
-        """The value as YAML. Every scalar stays a string: the gene NO is not False."""
+        """Return the value parsed as YAML. Scalars stay strings: the gene NO is not False."""
         below = textwrap.dedent("\n".join(self.below))
         source = f"value: {self.first}\n{textwrap.indent(below, ' ')}"
         try:
@@ -59,7 +59,7 @@ class HeaderEntry:
             ) from error
 
     def nests(self, indent: int) -> bool:
-        """Whether a further line, so indented, is plainly inside a block or a collection."""
+        """Return whether a further line with this indent is inside a YAML block or collection."""
         if self.first.startswith(("{", "[")):
             return True
         if self.first and not _BLOCK_SCALAR.fullmatch(self.first):
@@ -80,7 +80,7 @@ class HeaderEntry:
 
 
 def split_header(text: str) -> tuple[dict[str, HeaderEntry], str]:
-    """The header's entries by lower-case key, and the query without them."""
+    """Return the header's entries by lower-case key, and the query without them."""
     header: list[str | None] = []
     query = []
     for line in text.split("\n"):
@@ -94,7 +94,10 @@ def split_header(text: str) -> tuple[dict[str, HeaderEntry], str]:
 
 
 def _entries(lines: list[str | None]) -> dict[str, HeaderEntry]:
-    """None stands for a line of the query, after which ``#+ 1`` continues no entry."""
+    """Group header lines into entries by key.
+
+    None stands for a line of the query, after which ``#+ 1`` continues no entry.
+    """
     entries: dict[str, HeaderEntry] = {}
     current: HeaderEntry | None = None
     margin = 1

@@ -29,10 +29,14 @@ class PriceTier(_TokenPrices):
 
 
 class Price(_TokenPrices):
+    """A model's prices in dollars per million tokens, with any tiers for long prompts."""
+
     tiers: list[PriceTier] | None = None  # None leaves open whether a long prompt costs more
 
 
 class ModelSpec(TomlTable):
+    """A profile's ``[models.NAME]`` table for a model behind claude or an OpenAI-compatible API."""
+
     agent: Literal["claude", "openai"]
     id: str
     effort: str | None = None

@@ -37,6 +37,8 @@ class PromptSpec(TomlTable):
 
 
 class Profile(TomlTable):
+    """The contents of a profile's TOML file."""
+
     corpora: list[ExistingPath] = []
     controls: ExistingPath | None = None
     sparql: SparqlSpec = SparqlSpec()
@@ -55,7 +57,7 @@ class Profile(TomlTable):
         return self
 
     def system_prompt(self, name: str) -> str | None:
-        """None for the built-in prompt."""
+        """Return the text of the named system prompt, or None for the built-in one."""
         if name == DEFAULT_PROMPT:
             return None
         if name not in self.prompts:
@@ -88,7 +90,10 @@ DEFAULT_PROFILE = "embedded"
 
 
 def find_profile(name: str, project: Path) -> Path:
-    """A path, or a name under the project's ``profiles/`` or the bundled one."""
+    """Return the profile's file.
+
+    ``name`` is a path, or a name under the project's ``profiles/`` or the bundled one.
+    """
     folders = (project / "profiles", BUNDLE / "profiles")
     named = (folder / f"{name.removesuffix('.toml')}.toml" for folder in folders)
     if path := next(filter(Path.is_file, (Path(name), project / name, *named)), None):

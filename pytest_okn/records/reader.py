@@ -18,7 +18,10 @@ def is_record(path: Path) -> bool:
 
 
 def corpus_of(path: Path, root: Path) -> str:
-    """A record's folder: relative to ``root``, or, outside it, from ``corpora`` or its name on."""
+    """Return the name of a record's corpus: its folder, relative to ``root``.
+
+    Outside ``root``, the name starts at ``corpora``, or else is the folder's own name.
+    """
     folder = path.parent
     if folder.is_relative_to(root) and "site-packages" not in folder.relative_to(root).parts:
         return folder.relative_to(root).as_posix()
@@ -31,7 +34,7 @@ def read_records(path: Path, corpus: str) -> list[Record]:
 
 
 def read_record(path: Path, values: Mapping[str, str]) -> Record:
-    """The file's one record, with ``values`` for its placeholders if it has any."""
+    """Return the file's one record, with ``values`` for its placeholders if it has any."""
     (record,) = _read(path, corpus_of(path, Path.cwd()), values)
     if values and record.case is None:
         raise InputError(f"--set: {path.name} has no cases. Leave it out.")
@@ -43,6 +46,7 @@ def _read(path: Path, corpus: str, values: Mapping[str, str] | None) -> list[Rec
 
 
 def kind_of(path: Path) -> str:
+    """Return a record file's kind, from its suffix and any ``#+ answer:`` line."""
     kinds = [name for name, suffix in KINDS.items() if path.name.lower().endswith(suffix)]
     if kinds and DEFAULT_KIND not in kinds:
         return kinds[0]

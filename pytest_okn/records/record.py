@@ -17,6 +17,7 @@ _TIERED = re.compile(r"(?P<graph>.+)-(?P<arm>expand|exact)_(?P<tier>.+)")
 
 
 def tier_and_arm(name: str) -> tuple[str | None, Arm | None]:
+    """Return the tier and arm in a name like ``GRAPH-expand_TIER``, or two Nones."""
     match = _TIERED.fullmatch(name)
     return (match["tier"], cast(Arm, match["arm"])) if match else (None, None)
 
@@ -55,11 +56,11 @@ class Record(Frozen):
         )
 
     def path_of_arm(self, arm: Arm) -> Path:
-        """Where the given arm of this record's tier would be."""
+        """Return where the given arm of this record's tier would be."""
         return self.path.with_stem(_TIERED.sub(rf"\g<graph>-{arm}_\g<tier>", self.name))
 
     def fingerprint(self) -> dict[str, str]:
-        """A hash of each part that shapes an episode or its grade, by the part's name."""
+        """Return a hash of each part that shapes an episode or its grade, by the part's name."""
         return {"question": digest(self.summary, self.tags)}
 
 

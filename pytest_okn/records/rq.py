@@ -19,7 +19,10 @@ from pytest_okn.util.files import read_text
 
 @dataclass
 class RqFile:
-    """Each getter takes its key out of ``header``, so what remains is unknown."""
+    """A ``.rq`` file's header and query.
+
+    Each getter takes its key out of ``header``, so the keys that remain are the unknown ones.
+    """
 
     header: dict[str, HeaderEntry]
     query: str
@@ -33,23 +36,24 @@ class RqFile:
         return entry.data() if entry else None
 
     def word(self, key: str) -> Any:
-        """A value that is one word or number, in any letter case."""
+        """Take a value that is one word or number, and return it in lower case."""
         value = self.data(key)
         return value.lower() if isinstance(value, str) else value
 
     def labels(self, key: str) -> Any:
-        """Like ``names``, but a line of prose may hold a colon."""
+        """Take a list as ``names`` does, but let a comma-separated line hold colons."""
         entry = self.header.get(key)
         if entry and entry.first[:1] not in ("", "["):
             return _split(self.text(key) or "")
         return self.names(key)
 
     def names(self, key: str) -> Any:
-        """A YAML list, or names separated by commas."""
+        """Take a value that is a YAML list or comma-separated names, and return it as a list."""
         value = self.data(key) or []
         return _split(value) if isinstance(value, str) else value
 
     def summary(self, meaning: str) -> str:
+        """Take the required summary. ``meaning`` says in the error what it should hold."""
         if summary := self.text("summary"):
             return summary
         raise HeaderError(f"there is no summary. Add a line `#+ summary: <{meaning}>`.")
@@ -61,7 +65,10 @@ def _split(names: str) -> list[str]:
 
 @contextlib.contextmanager
 def open_rq(path: Path, text: str | None = None) -> Iterator[RqFile]:
-    """Read ``path``, or its ``text``. A fault found in the block is reported against it."""
+    """Yield ``path`` (or ``text``) parsed.
+
+    Errors in the block become an ``InputError`` that names the file.
+    """
     try:
         header, query = split_header(read_text(path) if text is None else text)
         if all(line.lstrip().startswith("#") for line in query.split("\n") if line):
@@ -74,7 +81,7 @@ def open_rq(path: Path, text: str | None = None) -> Iterator[RqFile]:
 
 
 def common_fields(rq: RqFile, path: Path, corpus: str) -> dict[str, Any]:
-    """What any record's header says. Call it last: the keys left over are kept as unknown."""
+    """Return the fields that all records share. Call it last: leftover keys are kept as unknown."""
     rq.text("answer")
     xfail, waive = rq.text("xfail"), rq.data("waive") or {}
     if xfail is not None and xfail.lower() in ("", "true", "false", "yes", "no"):

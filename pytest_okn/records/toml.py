@@ -67,7 +67,7 @@ def read_toml(path: Path, model: type[SectionT]) -> SectionT:
 
 
 def explain(error: ValidationError) -> str:
-    """The first thing wrong, without the value: it might be a secret put in the wrong place."""
+    """Describe the first validation error, without its value, which might be a misplaced secret."""
     first = error.errors()[0]
     where = ".".join(map(str, first["loc"]))
     if first["type"] == "missing":

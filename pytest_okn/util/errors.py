@@ -29,7 +29,7 @@ class OverBudget(Exception):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the likeliest spelling, or else lists the choices."""
+    """Return a sentence that offers the likeliest spelling of ``word``, or lists the choices."""
     choices = sorted(known)
     by_case = {choice.lower(): choice for choice in choices}
     if close := difflib.get_close_matches(word.lower(), by_case, n=1):

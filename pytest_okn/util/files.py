@@ -16,7 +16,10 @@ from pytest_okn.util.errors import InputError
 
 
 def read_text(path: Path, limit: int = limits.RECORD_BYTES) -> str:
-    """A user's text file, with ``\\n`` line ends. A legacy code page is refused, not guessed."""
+    """Read a user's text file, with ``\\n`` line ends.
+
+    A legacy code page is refused, not guessed.
+    """
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -33,7 +36,10 @@ def read_text(path: Path, limit: int = limits.RECORD_BYTES) -> str:
 
 
 def safe_name(text: str) -> str:
-    """``text`` as part of a file name. It is not unique: add a hash where that matters."""
+    """Return ``text`` made safe for a file name.
+
+    It is not unique: add a hash where that matters.
+    """
     return re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip(".-")[:120]
 
 
@@ -45,8 +51,11 @@ def write_atomically(
     durable: bool = True,
     encoding: str = "utf-8",
 ) -> None:
-    """Write ``path`` whole or not at all, if the process dies or (when durable) the machine."""
-    if not (folder := path.parent).is_dir():  # quicker than mkdir, and each episode comes thrice
+    """Write ``path`` whole or not at all, even if the process dies.
+
+    With ``durable``, that also holds if the machine does.
+    """
+    if not (folder := path.parent).is_dir():  # checking is quicker than mkdir on every write
         folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f".{os.urandom(16).hex()}.tmp"
     try:
@@ -68,7 +77,10 @@ def write_atomically(
 
 @contextlib.contextmanager
 def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[None]:
-    """Hold the lock. Without ``wait``, raise ``BlockingIOError`` if another process has it."""
+    """Lock the file ``path`` for the block.
+
+    Without ``wait``, raise ``BlockingIOError`` if another process has the lock.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
@@ -77,7 +89,7 @@ def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[N
 
 
 def is_held(path: Path) -> bool:
-    """Whether some process holds the lock exclusively."""
+    """Return whether some process holds an exclusive lock on ``path``."""
     try:
         with path.open("rb", buffering=0) as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -162,6 +162,7 @@ Handler = Callable[[int, FrameType | None], object]
 
 @contextlib.contextmanager
 def handling(number: signal.Signals, handler: Handler) -> Iterator[None]:
+    """Handle a signal with ``handler`` inside the block. Does nothing outside the main thread."""
     if threading.current_thread() is not threading.main_thread():
         yield  # signals never interrupt this thread
         return
@@ -174,7 +175,7 @@ def handling(number: signal.Signals, handler: Handler) -> Iterator[None]:
 
 @contextlib.contextmanager
 def interrupts_deferred() -> Iterator[None]:
-    """Let the block finish, and only then be interrupted."""
+    """Hold back SIGINT, SIGTERM and SIGHUP until the block has finished."""
     received: list[int] = []
 
     def note(number: int, frame: FrameType | None) -> None:

@@ -65,7 +65,7 @@ _remembered_after: set[tuple[str, str]] = set()  # a pattern for what comes befo
 
 
 def new_token() -> str:
-    """A secret that ``redact`` knows by its shape, so a long run has no list of them to search."""
+    """Return a random token that ``redact`` knows by its shape, with no list of them to search."""
     return _TOKEN_PREFIX + token_hex(32)
 
 
@@ -140,7 +140,11 @@ def _remember_urls(text: str) -> None:
 
 
 def _remember_login(user: str, password: str) -> None:
-    """With no password, the user is a token. A password that repeats the user is only a word."""
+    """Remember a login's secrets.
+
+    With no password, the user is taken for a token. A password that repeats the user is hidden only
+    as part of the login.
+    """
     _remembered.add(base64.b64encode(os.fsencode(f"{user}:{password}")).decode())
     if password:
         _remembered_after.add((re.escape(f"{user or '//'}:"), password))
@@ -149,6 +153,7 @@ def _remember_login(user: str, password: str) -> None:
 
 
 def read_secret(variable: str, needed_by: str) -> str:
+    """Return a required environment variable's value, and remember it as a secret."""
     value = os.environ.get(variable, "").strip()
     if not value:
         raise InputError(f"{needed_by} needs the environment variable {variable}. Set it.")
@@ -157,7 +162,7 @@ def read_secret(variable: str, needed_by: str) -> str:
 
 
 def public_url(url: str) -> str:
-    """``url`` without the credentials in it, which are remembered as secrets."""
+    """Return ``url`` without the credentials in it, which are remembered as secrets."""
     parts = urlsplit(url)
     _remember_urls(url.replace(" ", "%20"))
     public = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
@@ -165,7 +170,7 @@ def public_url(url: str) -> str:
 
 
 def mask_urls(text: str) -> str:
-    """``text`` with the credentials of its URLs hidden by their place, however short they are."""
+    """Return ``text`` with its URLs' credentials hidden by position, however short they are."""
     text = _LOGIN.sub(REDACTED, text)
     return _SECRET_PARAMETER.sub(
         lambda found: found[0].replace(f"={found[2]}", f"={REDACTED}"), text
@@ -173,7 +178,7 @@ def mask_urls(text: str) -> str:
 
 
 def refuse_secrets_in(text: str, what: str) -> None:
-    """Where redaction would change a name or an answer, stop before anything is spent."""
+    """Raise ``InputError`` if ``text`` holds a secret, since saving would redact part of it."""
     if redact(text) != text:
         raise InputError(
             f"{what} holds the value of a key, token or password, which is hidden in all that a "
@@ -212,7 +217,7 @@ def redact_json(text: str) -> str:
 
 @functools.lru_cache(maxsize=1)
 def _all_spellings(secrets: frozenset[str]) -> list[str]:
-    """Longest first, since one secret may be part of another."""
+    """Return every spelling of the secrets, longest first, since one may be part of another."""
     long_enough = (secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
     spellings = {spelling for secret in long_enough for spelling in _spellings(secret)}
     return sorted(spellings, key=lambda spelling: (-len(spelling), spelling))

@@ -18,10 +18,12 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
+    """Return ``text`` with control characters escaped, so that it cannot steer a terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str, length: int = 300) -> str:
+    """Return ``text`` as one printable line, cut to ``length`` characters."""
     if len(text) > length:  # half of a secret could not be found later
         text = redact(text)
     line = printable(" ".join(text.split()))
@@ -29,11 +31,12 @@ def one_line(text: str, length: int = 300) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """Return the number with its noun, as in "1 row" or "2 rows"."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def well_formed(value: T) -> T:
-    """A string, or JSON data, with each lone surrogate (half an emoji) replaced.
+    """Return a string, or JSON data, with each lone surrogate (half an emoji) replaced.
 
     UTF-8 cannot hold one. So text is passed through this where it enters, and nowhere later.
     """
@@ -48,7 +51,7 @@ def well_formed(value: T) -> T:
 
 
 def read_json(data: str | bytes) -> Any:
-    """JSON from a model or a server, well formed. Raises ``ValueError``."""
+    """Parse JSON from a model or a server, replacing lone surrogates. Raises ``ValueError``."""
     try:
         return from_json(data)
     except ValueError:  # it refuses a lone surrogate, which Python's parser takes
@@ -59,5 +62,6 @@ def read_json(data: str | bytes) -> Any:
 
 
 def digest(*values: object) -> str:
+    """Return a stable hash of the values' JSON, as 16 hex digits."""
     text = json.dumps(values, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

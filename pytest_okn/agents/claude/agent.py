@@ -84,6 +84,8 @@ _LINE_BYTES = 2 * limits.ANSWER_BYTES
 
 @dataclass(frozen=True)
 class ClaudeAgent:
+    """Runs each episode in a new ``claude -p`` process, with the gateway as its only tools."""
+
     executable: str
     model: str
     pace: Pace | None = None
@@ -105,6 +107,7 @@ class ClaudeAgent:
             _add_cost(log, stand_in)
 
     def _takes_a_stand_in(self, task: Task, log: Log) -> bool:
+        """Return whether the API accepts the task's opening request with a harmless prompt."""
         if gateway := copy.copy(task.gateway):
             gateway.close()  # it offers the same tools, and makes no call
         stand_in = replace(task, prompt=refusals.stand_in(task.prompt), gateway=gateway)
@@ -124,7 +127,10 @@ class ClaudeAgent:
         turnstile = threading.Lock()  # two waits at once would postpone the deadline twice
 
         def keep_pace() -> None:
-            """claude sends a request when it starts, and when it gets a tool's result."""
+            """Wait for the rate limit.
+
+            Called where claude sends a request: at its start, and on each tool result.
+            """
             if self.pace:
                 with turnstile:
                     self.pace.wait(task.deadline)
@@ -213,7 +219,7 @@ def _require_verbatim_prompts(executable: str) -> None:
 
 
 def _converse(process: subprocess.Popen[bytes], task: Task, events: Events) -> bool:
-    """Feed ``events`` until claude is done or is stopped. False if the deadline stopped it."""
+    """Feed claude's output to ``events`` until it ends. Return False if the deadline stopped it."""
     over = threading.Event()
     # A thread, so that no event is lost to an exception that a signal raises in this one.
     reader = threading.Thread(target=_relay, args=(process, task.prompt, events, over), daemon=True)

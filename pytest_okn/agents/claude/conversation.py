@@ -35,6 +35,8 @@ class _ClaudeMessage:
 
 
 class Conversation:
+    """Collects the model's messages from claude's stream, to make an episode's turns."""
+
     def __init__(self) -> None:
         self.messages: list[_ClaudeMessage] = []
         self._written: dict[str, str] = defaultdict(str)  # each call's arguments, by its id
@@ -56,7 +58,7 @@ class Conversation:
         latest.unfinished = {}
 
     def add_part(self, part: Event) -> None:
-        """Follow the stream, so that a reply which is cut short keeps its words."""
+        """Add a streamed fragment to the latest message, so a reply cut short keeps its words."""
         if not self.messages:
             return
         latest, delta = self.messages[-1], field_of(part, "delta", dict)
@@ -72,6 +74,7 @@ class Conversation:
                 latest.usage |= {name: n for name, n in field_of(part, "usage", dict).items() if n}
 
     def add_results(self, message: Event) -> None:
+        """Note the tool calls that claude itself refused, from a message of tool results."""
         for block in field_of(message, "content", list):
             if refusal := _OWN_REFUSAL.match(field_of(block, "content", str)):
                 self._refusals[field_of(block, "tool_use_id", str)] = refusal[1]
@@ -82,7 +85,10 @@ class Conversation:
         return "\n".join(filter(None, (field_of(block, "text", str) for block in blocks)))
 
     def turns(self, calls: Sequence[ToolCall]) -> list[Turn]:
-        """Calls reach the gateway by another road, so each is found by what it asks."""
+        """Return the messages as turns, with each tool use linked to one of the gateway's calls.
+
+        The stream and the gateway share no ids, so calls are matched by tool name and arguments.
+        """
         unplaced = dict(enumerate(calls))
         turns = [
             Turn(

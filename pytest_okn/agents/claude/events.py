@@ -42,7 +42,10 @@ class Refused(EpisodeError):
 
 
 class Events:
-    """Reads the stream line by line. What it does not understand it skips, and never trusts."""
+    """Follows one episode's cost, messages and outcome in claude's stream, line by line.
+
+    Lines that it does not understand are skipped.
+    """
 
     def __init__(
         self,
@@ -51,7 +54,7 @@ class Events:
         pricing: Pricing | None = None,
         budget_usd: float | None = None,
     ) -> None:
-        """With a ``pricing``, the cost and the budget go by that, not by claude's list."""
+        """With a ``pricing``, use that for the cost and the budget, and not claude's own prices."""
         self.trouble: EpisodeError | OverBudget | None = None  # why the episode must not go on
         self.conversation = Conversation()
         self._expected_tools = expected_tools
@@ -109,7 +112,7 @@ class Events:
                 self._result = event
 
     def fill(self, log: Log) -> None:
-        """Write down all that is known so far."""
+        """Write the model, effort, final message, tokens and cost known so far to ``log``."""
         init, result = self._init or {}, self._result or {}
         log.agent_version = field_of(init, "claude_code_version", str) or None
         log.resolved_model = self._model or field_of(init, "model", str) or None
@@ -131,7 +134,7 @@ class Events:
             log.cost_usd = None
 
     def conclude(self, log: Log, in_time: bool, last_words: str) -> None:
-        """Return if the model had its go, and otherwise raise what stopped it."""
+        """Set ``log.stopped`` if the model ended the episode, or else raise what ended it."""
         if self.trouble:
             raise self.trouble
         if not in_time and self._init is None:
@@ -166,7 +169,7 @@ class Events:
         raise endings.error(f"claude failed: {said}. {remedy}")
 
     def _why_a_guess(self) -> str | None:
-        """claude gives a figure for any model, also one that it has no price for."""
+        """Return why claude's cost is only a guess, if it is. It prices even unknown models."""
         by_model = field_of(self._result, "modelUsage", dict)
         for model, usage in by_model.items():
             if field_of(usage, "costBasis", str) == "unknown":
@@ -183,7 +186,10 @@ class Events:
                 self.trouble = OverBudget(endings.BUDGET_SPENT)
 
     def _out_of_time(self) -> DeadlinePassed:
-        """A reply that has begun may be silent for long, since reasoning can be hidden."""
+        """Return the exception for a passed deadline: the API's silence, or the model's slowness.
+
+        Silence within a reply that has begun is not counted, since reasoning can be hidden.
+        """
         now = time.monotonic()
         silent_s = max(0.0, now - self._sent_at.at) if self._sent_at else 0.0
         return endings.out_of_time(silent_s, self._episode_s, bool(self.conversation.messages))
@@ -239,7 +245,7 @@ class Events:
                 self.conversation.add_part(part)
 
     def _read_message(self, message: Event) -> None:
-        """One block of a message. An unstreamed message is known by its blocks alone."""
+        """Add a message's blocks. An unstreamed message has no start event, so it begins here."""
         if not self.conversation.has_begun(message):
             self._request_failed(billable=False)
             self._begin_message(message)

@@ -33,6 +33,8 @@ from pytest_okn.util.errors import StopRun
 
 @dataclass(frozen=True)
 class OpenAIAgent:
+    """Runs each episode as a loop of requests and tool calls against an OpenAI-compatible API."""
+
     model: str
     base_url: str = field(repr=False)
     api_key: str | None = field(repr=False)
@@ -81,7 +83,7 @@ class _Loop:
         self._gauge.add(self._system, task.prompt)
 
     def converse(self) -> str | None:
-        """Take turns until the model is done; if it was stopped instead, say why."""
+        """Take turns until the model is done. Return why it was stopped, if it was."""
         gateway = self._task.gateway
         for _ in range(limits.TURNS):
             reply, usage = self._next_reply()
@@ -99,7 +101,10 @@ class _Loop:
         return endings.TURN_LIMIT
 
     def _next_reply(self) -> tuple[ModelReply, Usage]:
-        """Ask, and if the API refuses, find out whose doing that is."""
+        """Return the model's next reply.
+
+        If the API refuses, raise according to whose fault it is.
+        """
         answer = self._ask(self._task.prompt, self._history)
         while isinstance(answer, ApiFailure) and self._adapts_to(answer):
             answer = self._ask(self._task.prompt, self._history)
@@ -122,7 +127,10 @@ class _Loop:
         return answer
 
     def _adapts_to(self, refusal: ApiFailure) -> bool:
-        """Ask in the way that a first refusal names, unless the profile has chosen."""
+        """Switch to the Responses API or to streaming, if the first request's refusal asks for it.
+
+        Return whether anything changed. A choice made in the profile is never overridden.
+        """
         if self._history or refusal.has_output:
             return False
         if refusal.asks_for_responses and not (self._agent.api or isinstance(self._api, Responses)):
@@ -159,7 +167,10 @@ class _Loop:
             self._warn(symptoms.PROMPT_CUT)
 
     def _budget_left(self, usage: Usage) -> str:
-        """What to tell the model of its dollars, if it has any left."""
+        """Return a note to the model of its dollars left.
+
+        Raises ``OverBudget`` if there are none.
+        """
         budget, spent = self._task.budget_usd, self._log.cost_usd
         if budget is None:
             return ""

@@ -81,6 +81,8 @@ class _Completion(BaseModel):
 
 
 class ChatCompletions:
+    """The ``Api`` for ``/chat/completions``."""
+
     path = "/chat/completions"
     reply_name = "a chat completion"
 
@@ -151,7 +153,10 @@ class _Chunks:
         return self._completion | {"choices": [choice] if self._choice else []}
 
     def _call_for(self, piece: Json) -> Json:
-        """The call that ``piece`` goes on with. Some servers number every call 0, or none."""
+        """Return the tool call that ``piece`` continues, or start a new one.
+
+        The index is not enough: some servers number every call 0, or none.
+        """
         for call in reversed(self._calls):
             if piece.get("index") not in (None, call.get("index")):
                 continue
@@ -181,7 +186,7 @@ def _merge(whole: Json, piece: Json) -> None:
 
 
 def _as_parts(value: Any) -> list[Any]:
-    """One stream's content can be plain text in some chunks, and a list of parts in others."""
+    """Return content as a list of parts. One stream can mix plain text and such lists."""
     if isinstance(value, list):
         return value
     return [{"type": "text", "text": value}] if value else []
@@ -197,7 +202,10 @@ def _joined(parts: list[Any], more: list[Any]) -> list[Any]:
 
 
 def _goes_on_from(last: object, part: object) -> bool:
-    """Words run on into the next part of their kind. Anything else, such as a cipher, is whole."""
+    """Return whether ``part`` continues the text of ``last``, with the same type and index.
+
+    A part with no text, such as encrypted reasoning, comes whole.
+    """
     return (
         isinstance(last, dict)
         and isinstance(part, dict)

@@ -41,7 +41,7 @@ _STREAM_OVERHEAD = 8  # a stream wraps each token in an event of its own
 
 
 class ApiConnection:
-    """One episode's connection."""
+    """One episode's client of a model's API, which retries requests and meters their cost."""
 
     def __init__(
         self,
@@ -76,9 +76,9 @@ class ApiConnection:
         self._client.close()
 
     def ask(self, api: Api, request: Json) -> tuple[ModelReply, Usage]:
-        """Send a request until it is answered.
+        """Send a request until it is answered, and return the reply and its usage.
 
-        A refusal is raised as its ``Failure``, for the caller to say whose doing it is.
+        A refusal is raised as an ``ApiFailure``, for the caller to say whose doing it is.
         """
         seen: list[ApiFailure] = []
 
@@ -140,7 +140,7 @@ class ApiConnection:
         return wait
 
     def _post(self, path: str, request: Json, stream: Stream) -> object:
-        """The reply's JSON, or its text if it is none."""
+        """Send the request. Return the reply's JSON, or its text if it is not JSON."""
         timeout = openai.Timeout(self._deadline.remaining + 1, connect=_CONNECT_S)
         try:
             response = self._client.post(
@@ -176,7 +176,7 @@ class ApiConnection:
             return body.decode(errors="replace")
 
     def _read_events(self, response: httpx2.Response, stream: Stream) -> Json:
-        """Comments that only keep the connection open are no events, and no sign of life."""
+        """Read a streamed reply into one body. Keep-alive comments count as no sign of life."""
         size = 0
         for event in httpx2.EventSource(response, limits.ANSWER_BYTES):
             size += len(event.data)

@@ -35,6 +35,8 @@ _STATUS_BY_NAME = {
 
 @dataclass
 class ApiFailure(Exception):
+    """A failed request to a model's API: what happened, and whether to retry or to bill it."""
+
     what: str
     status: int | None = None
     billable: bool = True
@@ -50,7 +52,7 @@ class ApiFailure(Exception):
 
     @property
     def may_be_refusal(self) -> bool:
-        """Local servers and routers also report a request's own trouble as a crash."""
+        """Whether a server error may really be a refusal, as from local servers and routers."""
         return self.status in (None, 500, 502) and refusals.names_the_content(self.what)
 
     @property
@@ -63,6 +65,7 @@ class ApiFailure(Exception):
 
     @classmethod
     def of_status(cls, status: int, text: str, retry_after_s: float = 0.0) -> Self:
+        """Classify a reply that has an HTTP error status."""
         error: dict[str, object] = {}
         with contextlib.suppress(ValueError):
             error = field_of(read_json(text), "error", dict)
@@ -89,7 +92,10 @@ class ApiFailure(Exception):
 
     @classmethod
     def inside(cls, body: object) -> Self | None:
-        """The error in a reply with the status 200. A router sends that before it knows better."""
+        """Return the failure reported in the body of a reply with status 200, if any.
+
+        A router sends the status before it knows how the request will end.
+        """
         match body:
             case {"error": error} if error:
                 pass

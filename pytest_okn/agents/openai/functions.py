@@ -17,7 +17,7 @@ _BELONGS_TO = {
 
 
 def by_function_name(tools: Sequence[Tool]) -> dict[str, Tool]:
-    """MCP allows names that these APIs do not."""
+    """Return the tools by distinct names that are valid for functions. MCP allows more names."""
     named: dict[str, Tool] = {}
     for number, tool in enumerate(tools):
         name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:64]
@@ -31,7 +31,7 @@ def as_function(name: str, tool: Tool) -> Json:
 
 
 def _portable(schema: Any) -> Any:
-    """A schema that allows the same values, without the spellings that Gemini refuses."""
+    """Return an equivalent JSON Schema without the spellings that Gemini refuses."""
     if isinstance(schema, list):
         return [_portable(each) for each in schema]
     if not isinstance(schema, dict):

@@ -8,7 +8,7 @@ from pytest_okn.agents.usage import Usage
 
 
 class Meter:
-    """Keeps the log's totals true at every moment, since an episode can end at any."""
+    """Keeps the log's tokens and cost up to date, since an episode can end at any moment."""
 
     def __init__(self, pricing: Pricing, log: Log) -> None:
         self._pricing = pricing
@@ -16,11 +16,12 @@ class Meter:
         self._bills: list[Bill] = []
 
     def open(self) -> None:
-        """A request is about to go. Until it is settled, it may cost anything."""
+        """Note that a request is being sent. The cost is incomplete until ``settle``."""
         self._bills.append(Bill(Usage()))
         self._total()
 
     def settle(self, usage: Usage, *, may_be_billed: bool = True) -> None:
+        """Record the open request's usage. Drop the request if it used nothing and was free."""
         self._bills.pop()
         if may_be_billed or usage != Usage():
             self._bills.append(self._pricing.bill(usage))

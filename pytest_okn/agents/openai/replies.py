@@ -17,6 +17,8 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class RequestedCall:
+    """A tool call as the model asked for it, whether or not its arguments are valid JSON."""
+
     id: str
     name: str
     written: str  # the arguments, as the model wrote them
@@ -43,6 +45,8 @@ class RequestedCall:
 
 @dataclass(frozen=True)
 class ModelReply:
+    """One reply of the model: its text, reasoning and tool calls."""
+
     text: str
     thinking: str
     calls: list[RequestedCall]
@@ -60,10 +64,12 @@ class Stream(Protocol):
     def add(self, event: Json) -> None: ...
 
     def body(self) -> Json:
-        """What has come so far, in the shape of a reply that was not streamed."""
+        """Return what has come so far, in the shape of a reply that was not streamed."""
 
 
 class Api(Protocol):
+    """One of OpenAI's wire formats: how to write a request, and how to read its reply."""
+
     path: str
     reply_name: str
 
@@ -78,14 +84,14 @@ class Api(Protocol):
     def stream(self) -> Stream: ...
 
     def read(self, body: object) -> ModelReply:
-        """Raises ``ValueError`` for what is no reply."""
+        """Parse a reply's body. Raises ``ValueError`` if it is not a reply."""
 
     def result(self, call: RequestedCall, text: str) -> Json:
-        """A tool's result, for the history."""
+        """Return the history item that gives the model a tool's result."""
 
 
 def words_in(value: object) -> str:
-    """The text of a part, or of a list of parts."""
+    """Return the text of a content part, or of a list of parts."""
     if isinstance(value, dict):
         return words_in(value.get("text") or value.get("summary"))
     if isinstance(value, list):

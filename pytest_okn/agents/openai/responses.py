@@ -28,7 +28,10 @@ class _Item(BaseModel, extra="allow"):
     arguments: Any = None
 
     def echoed(self) -> list[Json]:
-        """With nothing stored, the API cannot look an item up by its id alone."""
+        """Return the item as later requests repeat it, or nothing for reasoning with no content.
+
+        With nothing stored, the API cannot look an item up by its id alone.
+        """
         if self.type != "reasoning":
             return [self.model_dump(exclude_none=True, exclude={"id"})]
         return (
@@ -55,6 +58,8 @@ class _Response(BaseModel):
 
 
 class Responses:
+    """The ``Api`` for ``/responses``."""
+
     path = "/responses"
     reply_name = "a finished response"
 
@@ -107,7 +112,11 @@ class Responses:
 
 
 class _Events:
-    """The last event has the whole response. The others serve when it is late, or has no output."""
+    """Rebuilds a streamed response.
+
+    The last event has all of it; the earlier ones are used if that event has not come, or has no
+    output.
+    """
 
     def __init__(self) -> None:
         self.is_whole = False

@@ -18,7 +18,10 @@ _SMALLEST_CONTEXT = 2000  # tokens; a count that stalls below this has not met a
 
 
 def has_call_in(text: str, tools: Iterable[str]) -> bool:
-    """Each family of models has its own markup, so look for a tool's name where a call has it."""
+    """Return whether ``text`` holds a call to one of ``tools``, written out as plain text.
+
+    Each family of models has its own markup, so this looks for a tool's name where a call has it.
+    """
     name = "|".join(map(re.escape, tools))
     shapes = (
         rf"""[:=]\s*["']({name})["']""",  # "name": "query", or <invoke name="query">
@@ -29,7 +32,7 @@ def has_call_in(text: str, tools: Iterable[str]) -> bool:
 
 
 class PromptGauge:
-    """Follows a prompt's length beside the tokens that the server counts in it."""
+    """Detects a silently truncated prompt, whose text grows while its token count does not."""
 
     def __init__(self) -> None:
         self.seems_cut = False
@@ -38,9 +41,11 @@ class PromptGauge:
         self._uncounted_chars = 0
 
     def add(self, *texts: str) -> None:
+        """Note text that was added to the prompt."""
         self._uncounted_chars += sum(map(len, texts))
 
     def counted(self, tokens: int) -> None:
+        """Take the server's count of prompt tokens, and update ``seems_cut`` and ``is_cut``."""
         if (tokens - self._tokens) * _CHARS_PER_TOKEN >= self._uncounted_chars:
             self._tokens, self._uncounted_chars = tokens, 0
         elif self._uncounted_chars >= _TELLING_CHARS:
