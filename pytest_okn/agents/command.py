@@ -7,7 +7,6 @@ import os
 import shutil
 import signal
 import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +29,7 @@ from pytest_okn.util import limits
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
+from pytest_okn.util.files import scratch_folder
 from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.processes import guarded_process
 from pytest_okn.util.processes import talk
@@ -65,8 +65,7 @@ class CommandAgent:
 
     def run(self, task: Task, log: Log) -> None:
         with contextlib.ExitStack() as stack:
-            folder = tempfile.TemporaryDirectory(prefix="okn-", ignore_cleanup_errors=True)
-            scratch = Path(stack.enter_context(folder))
+            scratch = Path(stack.enter_context(scratch_folder()))
             env = self._environment(task, scratch)
             if task.gateway:
                 env["OKN_MCP_URL"], env["OKN_MCP_TOKEN"] = stack.enter_context(serve(task.gateway))

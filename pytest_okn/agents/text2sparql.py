@@ -19,6 +19,7 @@ from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.http import CONNECT_S
 from pytest_okn.util.http import ReplyTooLarge
 from pytest_okn.util.http import read_body
 from pytest_okn.util.http import retry_after
@@ -29,7 +30,6 @@ from pytest_okn.util.text import read_json
 
 _WAITS_S = (0.5, 2.0)  # before each further try
 _RATE_LIMIT_WAITS_S = (0.5, 2.0, 5.0, 15.0)  # the last is repeated while there is time
-_CONNECT_S = 15.0
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Text2Sparql:
         raise self._error(f"{seen[-1].what}. Check {check}; then use --okn-resume.")
 
     def _get(self, url: httpx2.URL, deadline: Deadline) -> bytes:
-        timeout = httpx2.Timeout(deadline.remaining + 1, connect=_CONNECT_S)
+        timeout = httpx2.Timeout(deadline.remaining + 1, connect=CONNECT_S)
         try:
             with httpx2.stream(
                 "GET", url, timeout=timeout, follow_redirects=True, verify=tls_context()

@@ -7,6 +7,7 @@ import io
 import json
 import os
 import re
+import tempfile
 from collections.abc import Iterable
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,6 +42,11 @@ def safe_name(text: str) -> str:
     It is not unique: add a hash where that matters.
     """
     return re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip(".-")[:120]
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Return a temporary folder for a child process. A failure to remove it is ignored."""
+    return tempfile.TemporaryDirectory(prefix="okn-", ignore_cleanup_errors=True)
 
 
 def write_atomically(

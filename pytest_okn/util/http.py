@@ -15,6 +15,8 @@ from typing import TypeVar
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 
+CONNECT_S = 15.0  # to open a connection to a model's API or a service
+
 T = TypeVar("T")
 ErrorT = TypeVar("ErrorT", bound=Exception)
 

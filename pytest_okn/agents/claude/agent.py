@@ -8,7 +8,6 @@ import os
 import re
 import signal
 import subprocess
-import tempfile
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,6 +27,7 @@ from pytest_okn.util import limits
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import OverBudget
+from pytest_okn.util.files import scratch_folder
 from pytest_okn.util.processes import StderrTail
 from pytest_okn.util.processes import guarded_process
 from pytest_okn.util.processes import talk
@@ -136,7 +136,7 @@ class ClaudeAgent:
                     self.pace.wait(task.deadline)
 
         with contextlib.ExitStack() as stack:
-            scratch = Path(stack.enter_context(_scratch_folder()))
+            scratch = Path(stack.enter_context(scratch_folder()))
             (scratch / "empty").mkdir()
             stderr = StderrTail()
             command = [*self._command(task, scratch, stack, keep_pace), f"--max-turns={turns}"]
@@ -185,10 +185,6 @@ def _add_cost(log: Log, other: Log) -> None:
         log.cost_usd = (log.cost_usd or 0) + other.cost_usd
     log.cost_complete &= other.cost_complete
     log.prices = list(dict.fromkeys([*log.prices, *other.prices]))
-
-
-def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="okn-", ignore_cleanup_errors=True)
 
 
 def _environment(scratch: Path) -> dict[str, str]:

@@ -23,6 +23,7 @@ from pytest_okn.agents.usage import Usage
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.http import CONNECT_S
 from pytest_okn.util.http import ReplyTooLarge
 from pytest_okn.util.http import read_body
 from pytest_okn.util.http import require_room
@@ -36,7 +37,6 @@ from pytest_okn.util.text import well_formed
 _RETRIES = 4  # for failures other than a busy API, which is retried while there is time
 _FIRST_WAIT_S = 0.5
 _LONGEST_WAIT_S = 30.0
-_CONNECT_S = 15.0
 _STREAM_OVERHEAD = 8  # a stream wraps each token in an event of its own
 
 
@@ -141,7 +141,7 @@ class ApiConnection:
 
     def _post(self, path: str, request: Json, stream: Stream) -> object:
         """Send the request. Return the reply's JSON, or its text if it is not JSON."""
-        timeout = openai.Timeout(self._deadline.remaining + 1, connect=_CONNECT_S)
+        timeout = openai.Timeout(self._deadline.remaining + 1, connect=CONNECT_S)
         try:
             response = self._client.post(
                 path,
