@@ -77,7 +77,7 @@ def test_comparing_and_merging_name_the_change(project, server, capsys):
     capsys.readouterr()
     main(["report", "monday", "tuesday", "friday", "--out", "week"])
     said = capsys.readouterr().out
-    assert f"The tools changed from run 2 to run 3: {CHANGE}." in said
+    assert f"The tools changed in run 3: {CHANGE}." in said
     assert "all-tools is not the same in every run, so it is not pooled" in said
 
 

@@ -70,10 +70,10 @@ def test_a_resumed_run_grades_against_its_saved_keys(project):
     ("change", "difference"),
     [
         ("--okn-model scripted-2", "models: was scripted; is now scripted, scripted-2"),
-        ("--okn-effort low", "models.scripted.effort: was None; is now low"),
+        ("--okn-effort low", "models.scripted.effort: was not set; is now low"),
         ("--okn-kg-hint none", "kg_hints: was *tags*; is now *none*"),
         ("--okn-timeout 5", "deadline_s: was 900*; is now 5*"),
-        ("--okn-budget-server 5", "budget_server_s: was None; is now 5*"),
+        ("--okn-budget-server 5", "budget_server_s: was not set; is now 5*"),
         ("--okn-endpoint=http://127.0.0.1:9/", "endpoint: was kg.trig*; is now http://127*"),
         ("-k exact", "record corpora/zoo/zoo-expand_birds is no longer selected"),
         ("-n 2", "record corpora/zoo/zoo-expand_birds: its query changed"),

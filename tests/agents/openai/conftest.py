@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_okn.agents.openai import connection
 from pytest_okn.agents.protocol import Log
 from support.openai_api import OpenAIAPI
 
@@ -25,5 +24,5 @@ def waits(monkeypatch):
     """The pauses between tries, which are noted instead of taken."""
     waits = []
     clock = SimpleNamespace(sleep=waits.append, monotonic=time.monotonic)
-    monkeypatch.setattr(connection, "time", clock)
+    monkeypatch.setattr("pytest_okn.util.http.time", clock)
     return waits

@@ -5,7 +5,7 @@ import pytest
 from pytest_okn.graph.keys import Key
 from pytest_okn.graph.readonly import parses
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 ORCHARD = ROOT / "docs/orchard/questions.yml"
 CASES = ROOT.parent / "shared/cases"
 QUERY = "SELECT ?s { ?s ?p ?o }"

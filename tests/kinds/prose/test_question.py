@@ -196,7 +196,7 @@ def test_the_report_ranks_the_writers_both_ways(sit):
     checks, _, judge = (section.blocks for section in report)
     assert ["sloppy", "thesis_has_evidence", "1/1"] in checks[0].rows
     assert "noise floor is 1.00" in judge[0].text
-    assert judge[1].rows == [
+    assert judge[1].shown.rows == [
         ["writer", "1", "0.00", "1", "1", "7.00", "2"],
         ["sloppy", "1", "5.00", "2", "1", "8.00", "1"],
     ]

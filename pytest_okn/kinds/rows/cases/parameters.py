@@ -156,7 +156,8 @@ def _in_place(tree: Tree, variable: Var, term: str) -> tuple[Node, str]:
     assert variable.span
     holder, name = variable.parent, tree.text_of(variable)
     is_its_name = isinstance(holder, Bind | Column) and holder.variable is variable
-    if isinstance(holder, Values) or (is_its_name and holder and len(holder.children()) > 1):
+    is_listed = isinstance(holder, Values) and any(each is variable for each in holder.names)
+    if is_listed or (is_its_name and holder and len(holder.children()) > 1):
         raise HeaderError(f"the query assigns {name}, which is a parameter. Rename it there.")
     if isinstance(holder, FunctionCall) and holder.name == "BOUND":
         return holder, "(true)"

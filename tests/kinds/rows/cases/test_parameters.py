@@ -80,6 +80,10 @@ def test_only_whole_variables_are_parameters():
     assert bound == 'ASK { ?s "b" "?_x", <a:?_x>, "?_xy" } # ?_x'
 
 
+def test_a_parameter_may_be_a_value_in_a_list():
+    assert rows("SELECT ?v { VALUES ?v { ?_x 2 } }", x="a") == [["a"], ["2"]]
+
+
 def test_a_name_may_hold_an_underscore():
     values = {"gene": "a", "gene_id": "ex:b"}
     bound = bind("ASK { ?_gene_id_iri ?p ?_gene }", values, PREFIXES)

@@ -47,16 +47,14 @@ def test_an_endpoint_gets_few_and_the_result_says_when_they_ran_out(tmp_path, se
 
 def test_a_search_that_was_cut_short_is_noted(tmp_path, server):
     grade, _ = probed(tmp_path, server, probes=1)
-    assert grade.notes == [
-        "the search for a diagnosis was cut short: the bound of 1 probe was hit (--okn-probes)"
-    ]
+    assert grade.notes == ["the search for a diagnosis was cut short: it reached --okn-probes 1"]
 
 
 def test_they_are_bounded_in_time(tmp_path, server, monkeypatch):
     monkeypatch.setattr("pytest_okn.kinds.rows.diagnosis.probes.SECONDS_FOR_A_MISS", 0)
     grade, sent = probed(tmp_path, server)
     assert (sent, grade.probes_bounded) == ([], True)
-    assert "the bound of 0 s of probes was hit" in grade.notes[0]
+    assert "it reached its 0 s of queries" in grade.notes[0]
 
 
 @pytest.mark.parametrize("status", [400, 403])
