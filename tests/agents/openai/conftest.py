@@ -23,6 +23,6 @@ def log():
 def waits(monkeypatch):
     """The pauses between tries, which are noted instead of taken."""
     waits = []
-    clock = SimpleNamespace(sleep=waits.append, monotonic=time.monotonic)
+    clock = SimpleNamespace(sleep=waits.append, monotonic=time.monotonic, time=time.time)
     monkeypatch.setattr("pytest_okn.util.http.time", clock)
     return waits

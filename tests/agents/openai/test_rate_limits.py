@@ -9,7 +9,6 @@ import pytest
 
 from pytest_okn.adapter import item
 from pytest_okn.agents import pace
-from pytest_okn.agents.openai import connection
 from pytest_okn.agents.protocol import Log
 from pytest_okn.util.errors import EpisodeError
 from support.openai_api import Failure
@@ -68,7 +67,7 @@ def test_waiting_is_bounded(script, make_task, log, waits):
 
 
 def test_a_wait_moves_the_gateways_deadline_and_the_alarm(project, script, monkeypatch):
-    monkeypatch.setattr(connection, "time", time)
+    monkeypatch.setattr("pytest_okn.util.http.time", time)
     monkeypatch.setattr(item, "GRACE_S", 0.1)
     ask = Turn(calls=[("query", {"sparql": EXPAND})])
     api = script([Failure(429, headers={"Retry-After": "2.5"}), ask, SUBMIT, DONE])
