@@ -13,6 +13,9 @@ from pytest_okn.graph.source import SparqlError
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.lexer import keywords
 from pytest_okn.query.lexer import tokens
+from pytest_okn.query.nodes import From
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Span
 from pytest_okn.query.tree import parse
@@ -63,6 +66,21 @@ def over_graphs(query: str, graphs: Sequence[str]) -> str:
     words = ("FROM", "FROM NAMED") if has_graph else ("FROM",)  # FROM alone hides named graphs
     clauses = " ".join(f"{word} <{graph}>" for word in words for graph in graphs)
     return with_dataset(query, f" {clauses} ")
+
+
+def also_over(query: str, graphs: Sequence[str]) -> str:
+    """Return ``query`` with ``graphs`` added to its dataset, as by a tool that takes their names.
+
+    The graphs that its own FROM and GRAPH clauses name stay within reach.
+    """
+    if not graphs:
+        return query
+    names = [group.name for group in parse(query).find_all(Group) if group.keyword == "GRAPH"]
+    named = [*graphs, *(name.value for name in names if isinstance(name, Iri))] if names else []
+    clauses = [f"FROM <{graph}>" for graph in graphs]
+    clauses += [f"FROM NAMED <{graph}>" for graph in dict.fromkeys(named)]
+    own = {str(each) for each in parse(query).find_all(From)}
+    return with_dataset(query, "".join(f" {each} " for each in clauses if each not in own))
 
 
 def with_dataset(query: str, clauses: str) -> str:

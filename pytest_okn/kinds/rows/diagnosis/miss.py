@@ -108,7 +108,7 @@ class Miss:
         if tables.fit.f1 == 1:
             yield from tables.of_form()
             return
-        query = self.source and _read(self.source.query)
+        query = self.source and _read(self.source.as_run)
         answer_may_round = not (self.source and self.source.query) or queries.rounds(
             self.source.query
         )

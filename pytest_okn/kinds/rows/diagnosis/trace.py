@@ -20,6 +20,7 @@ from pytest_okn.gateway.dialects import queries_in
 from pytest_okn.gateway.dialects import table_in
 from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
+from pytest_okn.graph.dataset import also_over
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.claims import claim
@@ -41,6 +42,12 @@ class Lookup(NamedTuple):
     query: str | None = None
     table: Answer | None = None
     failure: str | None = None
+    graphs: tuple[str, ...] = ()  # the IRIs of those that the call named beside its query
+
+    @property
+    def as_run(self) -> str | None:
+        """The query with a FROM for each of those graphs. Probes and edits must start from it."""
+        return self.query and also_over(self.query, self.graphs)
 
 
 @dataclass
