@@ -36,7 +36,7 @@ _BOOLEANS = {"true": 1, "1": 1, "false": 0, "0": 0}
 
 
 def _whole_number(term: object) -> int | None:
-    """A number loses its fraction, but a string must not have one."""
+    """Return a literal as an integer, or None. A number is truncated; a string must be whole."""
     if not isinstance(term, Literal):
         return None
     datatype, text = term.datatype.value.removeprefix(XSD), term.value.strip(" \t\r\n")

@@ -28,7 +28,7 @@ _PLAINER = {
 
 
 def complaint(query: str, parse: Parse) -> str | None:
-    """What is wrong with ``query``, in a sentence or two; None if it parses."""
+    """Return what is wrong with ``query``, in a sentence or two; None if it parses."""
     message = parse(query + "\n" + _PADDING)
     if message is None:
         return None

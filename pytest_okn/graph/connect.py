@@ -18,6 +18,7 @@ NO_GRAPH = MissingData("no graph", "This run has no graph. Give --okn-data or --
 
 
 def connect(spec: SparqlSpec) -> Source:
+    """Return the source that a profile names: an endpoint, files, or else the embedded data."""
     if spec.endpoint:
         from pytest_okn.graph.endpoint import Endpoint
 

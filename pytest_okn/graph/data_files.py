@@ -45,6 +45,7 @@ def suffix_of(path: Path) -> str:
 
 
 def format_of(path: Path) -> str:
+    """Return pyoxigraph's name for a file's format. Raises ``InputError`` if it is unknown."""
     suffix = suffix_of(path)
     if suffix in FORMATS:
         return FORMATS[suffix]
@@ -60,11 +61,12 @@ def format_of(path: Path) -> str:
 
 
 def command_for(template: str, path: Path) -> str:
+    """Return a shell command with the file's name for ``{0}`` and its stem for ``{1}``."""
     return template.format(shlex.quote(path.name), shlex.quote(path.stem))
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
-    """``paths``, with each folder replaced by the RDF files at any depth in it."""
+    """Return ``paths``, with each folder replaced by the RDF files at any depth in it."""
     files: dict[Path, Path] = {}
     for path in paths:
         found = _in_folder(path) if path.is_dir() else [path]
@@ -84,7 +86,10 @@ def _in_folder(folder: Path) -> list[Path]:
 
 
 def _holds_rdf(path: Path) -> bool:
-    """True also of a file that has to be converted, unless that is done: none is left out."""
+    """Return whether a file in a folder counts as data.
+
+    One that needs converting counts until it is converted, so that none is silently left out.
+    """
     suffix = suffix_of(path)
     if suffix in _CONVERSIONS:
         done = [path.with_suffix(""), *map(path.with_suffix, FORMATS)]
@@ -101,7 +106,7 @@ def _holds_rdf(path: Path) -> bool:
 
 
 class Snapshot:
-    """What some files held when a run began."""
+    """The hashes of some files when a run began, for noticing a later change."""
 
     def __init__(self, files: Iterable[Path]) -> None:
         self._stamps = {path: _stamp(path) for path in files}

@@ -125,6 +125,7 @@ class Endpoint:
             return self._look_into(error, query, deadline)
 
     def attempt(self, query: str, deadline: Deadline) -> Table:
+        """Run a query, retrying transient failures, but send nothing to find out whose they are."""
         require_table_query(query)
         deadline = min(deadline, Deadline.after(self.timeout))
         failed_at: list[float] = []
@@ -144,7 +145,10 @@ class Endpoint:
             raise
 
     def _look_into(self, error: SparqlError, query: str, deadline: Deadline | None) -> Table:
-        """The table if a repeat gives it. Otherwise raise, blaming whom the evidence shows."""
+        """Send a trivial query, then repeat the failed one, and return its table if it works.
+
+        Otherwise raise an error that blames the query or the endpoint, as those trials show.
+        """
         tables: dict[str, Table] = {}
 
         def send(text: str, seconds: float) -> Fault | None:
@@ -325,7 +329,7 @@ def _read_whole(response: http.client.HTTPResponse, deadline: Deadline) -> bytes
 
 
 def _reason(body: str) -> str:
-    """An error body's message, without the query that QLever and Virtuoso echo in it."""
+    """Return an error body's message, without the query that QLever and Virtuoso echo in it."""
     try:
         return str(json.loads(body)["exception"])
     except (KeyError, RecursionError, TypeError, ValueError):

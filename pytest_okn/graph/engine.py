@@ -43,6 +43,8 @@ class _BoundedBuffer(io.BytesIO):
 
 
 class Engine:
+    """A pyoxigraph store that answers requests to load, parse and select."""
+
     store: pyoxigraph.Store
     is_merged = False
     cache: Path | None = None

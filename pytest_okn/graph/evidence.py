@@ -28,6 +28,7 @@ _AS_THE_QUERYS = {
 
 
 def gather(fault: Fault, trivial: Trial, repeat: Trial | None) -> Evidence:
+    """Return the evidence on a failure, by sending a trivial query and then repeating its own."""
     if outage := _outage_shown_by(trivial):
         return Evidence(trivial_error=outage)
     if repeat is None:
@@ -43,14 +44,17 @@ def gather(fault: Fault, trivial: Trial, repeat: Trial | None) -> Evidence:
 
 
 def _outage_shown_by(trivial: Trial) -> str | None:
-    """An engine that objects to the trivial query has read it, so it is up."""
+    """Send the trivial query, and return its error if that shows an outage.
+
+    An engine that objects to the trivial query has read it, so it is up.
+    """
     failure = trivial()
     is_down = failure and (failure.party == "upstream" or failure.kind in DOUBTFUL_KINDS)
     return failure.message if failure and is_down else None
 
 
 def weigh(fault: Fault, evidence: Evidence) -> Fault:
-    """``fault``, with the party and the kind that the evidence shows."""
+    """Return ``fault``, with the party and the kind that the evidence shows."""
     if evidence.pending:
         return _outage(fault, "The run ended before this was looked into.")
     if evidence.trivial_error is not None:

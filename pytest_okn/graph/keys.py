@@ -141,6 +141,7 @@ class KeyFolder:
         return self._folder / f"{safe_name(name)}.{digest(query)[:8]}.json"
 
     def get(self, name: str, query: str, fetch: Callable[[], Key], *, keep_empty: bool) -> Key:
+        """Return the saved key, or fetch and save it. A failed query is remembered and raised."""
         path = self.path(name, query)
         if path not in self._known:
             try:
@@ -153,7 +154,7 @@ class KeyFolder:
         return known
 
     def amend(self, name: str, query: str, change: Callable[[Key], Key]) -> Key:
-        """Save a key that ``get`` has returned as ``change`` leaves it, and return that."""
+        """Apply ``change`` to a key that ``get`` has saved, and save and return the result."""
         path = self.path(name, query)
         with self._locked(path):
             saved = Key.load(path)  # another process may have amended it
@@ -184,7 +185,7 @@ class NotFrozen(InputError):
 
 
 class FrozenKey:
-    """The place of one ``.rq`` file's table. ``keys/`` mirrors the corpus, like ``controls/``."""
+    """The file with one query's frozen result. ``keys/`` mirrors the corpus, like ``controls/``."""
 
     def __init__(self, root: Path, corpus: str, source_file: Path, case: str | None = None) -> None:
         file = f"{source_file.stem}/{case}.json" if case else f"{source_file.stem}.json"
@@ -208,7 +209,7 @@ class FrozenKey:
         return key
 
     def holds(self, key: Key) -> bool:
-        """Whether saving ``key`` would add nothing but a new date and time, or a gap."""
+        """Return whether saving ``key`` would add nothing but a new date and time, or a gap."""
         try:
             old = Key.load(self.path)
         except InputError:
@@ -226,6 +227,8 @@ _Rows = list[tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Drift:
+    """The rows that a query's result has lost and gained."""
+
     gone: _Rows
     new: _Rows
 
@@ -243,7 +246,7 @@ class Drift:
         return f"{counted(len(self.gone), 'row')} gone, {len(self.new)} new"
 
     def lines(self, most: int) -> list[str]:
-        """The rows as a diff shows them, up to ``most`` of each sign."""
+        """Return the rows as a diff shows them, up to ``most`` of each sign."""
         lines = []
         for sign, rows in (("-", self.gone), ("+", self.new)):
             lines += [one_line(f"{sign} {' '.join(row)}") for row in rows[:most]]
@@ -253,7 +256,10 @@ class Drift:
 
 
 def _rows(key: Key, order: list[str]) -> Counter[tuple[str, ...]]:
-    """A blank node's label is new in each result, so it is no difference."""
+    """Count a key's rows, with columns in ``order``.
+
+    Blank nodes are made alike, since their labels are new in each result.
+    """
     places = [key.columns.index(column) for column in order]
     return Counter(
         tuple("[]" if row[at].startswith("_:") else row[at] for at in places) for row in key.rows

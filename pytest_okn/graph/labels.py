@@ -46,6 +46,7 @@ class LabelFinder:
         self.rivals_error: SparqlError | None = None  # the labels are of use without the rivals
 
     def of_columns(self, names: Sequence[str], rows: Sequence[Row]) -> list[ColumnForms]:
+        """Return each column's stand-ins (labels for IRIs, and the reverse) and its rivals."""
         columns = [
             sorted({term for row in rows if (term := row[at]) and can_be_asked_for(term)}, key=str)
             for at in range(len(names))

@@ -37,6 +37,8 @@ _INVENTORY = "inventory.json"
 
 
 class Dataset(NamedTuple):
+    """A loaded store."""
+
     store: Store
     is_merged: bool = False  # whether its default graph has every graph's triples
 
@@ -46,7 +48,10 @@ def load_store(files: list[Path], cache: Path | None) -> Store:
 
 
 def load_dataset(files: list[Path], cache: Path | None, *, merge: bool = False) -> Dataset:
-    """``merge`` readies the files for queries over all their graphs at once."""
+    """Load RDF files into a store, kept in the folder ``cache`` if one is given.
+
+    ``merge`` readies the files for queries over all their graphs at once.
+    """
     if cache:
         with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
             return _cached(files, cache, merge)
@@ -80,7 +85,10 @@ def _cached(files: list[Path], cache: Path, merge: bool) -> Dataset:
 
 
 def _build(files: list[Path], folder: Path, merge: bool) -> bool:
-    """Whether it is merged. Returning closes the store, so that its files are final."""
+    """Build a store on disk, and return whether its graphs were merged.
+
+    Returning closes the store, so that its files are final.
+    """
     dataset = _filled(Store(folder), files, merge)
     dataset.store.optimize()
     return dataset.is_merged
@@ -92,7 +100,10 @@ def _opened(cache: Path) -> Dataset:
 
 
 def is_intact(cache: Path) -> bool:
-    """Whether its files are as they were built. A damaged store may open, and just lack rows."""
+    """Return whether a cached store's files are as they were built.
+
+    A damaged store may open, and just lack rows.
+    """
     try:
         inventory = json.loads((cache / _INVENTORY).read_bytes())
         return "is_merged" in inventory and inventory["checksums"] == _checksums(cache)
@@ -154,6 +165,7 @@ def _problem(path: Path, syntax: RdfFormat, error: Exception) -> str:
 
 @contextlib.contextmanager
 def as_utf8(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file as UTF-8 bytes with no byte order mark, unzipping and recoding as needed."""
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         head = file.read(4)
         encoding = json.detect_encoding(head)

@@ -7,14 +7,14 @@ _COMMON_ENDING = re.compile(r"[-_](?:okn|kg)$", re.IGNORECASE)
 
 
 def says(text: str, phrase: str) -> bool:
-    """Whether ``text`` has the phrase's words in a row, whatever their case or separators."""
+    """Return whether ``text`` has the phrase's words in a row, ignoring case and separators."""
     words = re.findall(r"[^\W_]+", phrase)
     pattern = r"(?<![^\W_])" + r"[\s_:-]*".join(words) + r"(?![^\W_])"
     return bool(words and re.search(pattern, text, re.IGNORECASE))
 
 
 def graphs_named(text: str, graphs: Iterable[str]) -> list[str]:
-    """The graphs that ``text`` names. "SPOKE" names spoke-okn."""
+    """Return the graphs that ``text`` names. "SPOKE" names spoke-okn."""
     return [
         graph
         for graph in dict.fromkeys(graphs)

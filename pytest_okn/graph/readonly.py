@@ -29,6 +29,7 @@ _WIKIBASE = "http://wikiba.se/ontology#"  # Wikidata presets this prefix, and fe
 
 
 def require_table_query(query: str) -> None:
+    """Raise ``QueryError`` for a query of another form than SELECT or ASK, or an update."""
     form = form_of(query)
     if form not in ("SELECT", "ASK", None):
         raise QueryError("refused", f"{form} is refused: only SELECT and ASK queries run here.")
@@ -83,7 +84,7 @@ def _in_full(service: str) -> str:
 
 
 def _service_clauses(query: str) -> list[tuple[str, tuple[int, int]]]:
-    """Each clause's IRI and place. Any other preset prefix stays as it is written."""
+    """Return each SERVICE clause's IRI and span. An unknown prefix stays as it is written."""
     words = [token for token in tokens(query) if token.text.upper() != "SILENT"]
     namespaces, at = {"wikibase:": _WIKIBASE}, 0
     while at + 2 < len(words) and words[at].text.upper() in ("PREFIX", "BASE"):
@@ -116,7 +117,7 @@ class Undecided(Exception):
 
 @functools.lru_cache(maxsize=256)
 def syntax_error(query: str) -> str | None:
-    """Why pyoxigraph rejects ``query``, or None. Advice only: other engines accept more."""
+    """Return why pyoxigraph rejects ``query``, or None. Other engines accept more."""
     try:
         _parser.ask({"parse": query}, Deadline.after(_PARSE_TIMEOUT_S))
     except QueryError as error:
@@ -127,7 +128,7 @@ def syntax_error(query: str) -> str | None:
 
 
 def parses(query: str) -> bool | None:
-    """None if the parser cannot tell."""
+    """Return whether pyoxigraph accepts ``query``, or None if its parser could not finish."""
     try:
         return syntax_error(query) is None
     except Undecided:

@@ -17,6 +17,7 @@ from pytest_okn.util.text import well_formed
 
 
 def read_results(body: bytes) -> Table:
+    """Return the table in a SPARQL JSON reply. Raises ``SparqlError`` if it has no whole one."""
     try:
         reply = _read_json(body)
     except (RecursionError, ValueError) as error:
@@ -31,6 +32,7 @@ def read_results(body: bytes) -> Table:
 
 
 def excerpt(text: str | bytes, length: int = 600) -> str:
+    """Return the start of a text on one line, with secrets redacted."""
     if isinstance(text, bytes):
         text = text[: length * 4].decode(errors="replace")
     text = " ".join(redact(text).split())  # half of a secret could not be found later

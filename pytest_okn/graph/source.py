@@ -38,6 +38,8 @@ class EndpointError(SparqlError):
 
 
 class Source(Protocol):
+    """Graphs that can be queried: an endpoint, or local files."""
+
     @property
     def name(self) -> str:
         """Which graphs these are, for people and for comparing runs. It holds no secret."""

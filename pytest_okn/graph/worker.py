@@ -26,7 +26,10 @@ _SHORTEST_STARVATION_S = 1.0  # any machine can stall for less
 
 
 class Worker:
-    """Requests and replies are lines; see ``engine.py``. It restarts when next needed."""
+    """A child process that holds a store, and is restarted when next needed.
+
+    Requests and replies are lines; see ``engine.py``.
+    """
 
     def __init__(self, contents: Mapping[str, object]) -> None:
         self._contents = contents
@@ -52,6 +55,7 @@ class Worker:
                 raise InputError(str(error)) from error
 
     def ask(self, request: Mapping[str, object], deadline: Deadline) -> bytes:
+        """Send a request, and return the JSON of its reply. Raises ``QueryError``."""
         with self._lock:
             self.start()
             return self._exchange(request, deadline)

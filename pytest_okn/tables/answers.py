@@ -47,7 +47,7 @@ _HEADER = re.compile(r"\?\w+(?:\t\?\w+)*(?:\n|$)|\w+(?:[,\t]\w+)+\n")
 
 
 def read_answer_file(path: Path, key: Table | None = None) -> Answer:
-    """The table in a JSON, CSV, TSV or Markdown file. Raises ``InputError``.
+    """Return the table in a JSON, CSV, TSV or Markdown file. Raises ``InputError``.
 
     The types of ``key`` settle how a doubtful cell is read.
     """
@@ -106,12 +106,12 @@ def _with_iso_dates(answer: Answer, types: KeyTypes) -> Answer:
 
 
 def answer_of(episode: Episode, key: Table | None = None) -> Answer | None:
-    """What the agent submitted, or else the table in its final message."""
+    """Return what the agent submitted, or else the table in its final message."""
     return episode.submission or answer_in_message(reply_of(episode), KeyTypes(key))
 
 
 def answer_in_message(text: str, types: KeyTypes = NO_KEY) -> Answer | None:
-    """The last JSON or Markdown table outside the model's thinking and its closing notes.
+    """Return the last JSON or Markdown table outside the model's thinking and its closing notes.
 
     If that one is broken there is no answer: an earlier table may be a draft.
     """
@@ -143,7 +143,7 @@ def _is_an_aside(text: str) -> bool:
 
 
 def excess(text: str) -> str | None:
-    """The limit that a message or a table's text is past, if any."""
+    """Return the size limit that a text exceeds, in words, or None."""
     if len(text) > limits.ANSWER_BYTES:
         return f"over the limit of {limits.in_mib(limits.ANSWER_BYTES)}"
     if text.count("\n") > limits.ANSWER_LINES:
@@ -152,7 +152,7 @@ def excess(text: str) -> str | None:
 
 
 def answer_in_payload(payload: object) -> Answer | None:
-    """The table in a tool's result; None if there is none, or the result holds an error."""
+    """Return the table in a tool's result; None if there is none, or the result holds an error."""
     try:
         return _table_in_text(payload) if isinstance(payload, str) else table_of_json(payload)
     except NotATable:

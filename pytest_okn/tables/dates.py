@@ -18,7 +18,10 @@ _REMEDY = "Write dates as YYYY-MM-DD."
 
 
 def with_year_first(text: str, day_first: bool | None = None) -> str:
-    """The text as it is, unless it is a date whose order is given or can be seen."""
+    """Return a day-month-year or month-day-year date as YYYY-MM-DD.
+
+    Other text is returned unchanged, as is a date whose order is neither given nor evident.
+    """
     found = _YEAR_LAST.fullmatch(text)
     if not found or len(found[4]) == 2:
         return text
@@ -32,7 +35,10 @@ def with_year_first(text: str, day_first: bool | None = None) -> str:
 
 
 def with_iso_dates(body: list[Line], types: KeyTypes, place: str = "line") -> list[Line]:
-    """Where the key has dates, one cell of a file that shows its order settles all the others."""
+    """Rewrite the rows' dates as YYYY-MM-DD, if the key has dates.
+
+    One cell that shows the order of day and month settles all. Raise if a date stays ambiguous.
+    """
     if not types.days:
         return body
     cells = [(line, at, c.strip()) for line in body for at, c in enumerate(line.cells)]

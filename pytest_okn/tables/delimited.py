@@ -46,7 +46,7 @@ _GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+")
 
 
 def table_of_export(text: str) -> Answer:
-    """A program's CSV or TSV: the first line is the header, and every cell is as it stands."""
+    """Read a program's CSV or TSV: the first line is the header, and no cell is altered."""
     text = text.replace("\r\n", "\n")
     if answer := _sparql_tsv(text):
         return answer
@@ -60,7 +60,7 @@ def table_of_export(text: str) -> Answer:
 
 
 def table_of_delimited(text: str, types: KeyTypes = NO_KEY) -> Answer:
-    """A person's file. Raises ``NotATable`` where it can be read in more than one way."""
+    """Read a CSV or TSV file that a person saved. Raises ``NotATable`` if it is ambiguous."""
     first_line = text.lstrip().partition("\n")[0]
     if answer := _sparql_tsv(text):
         return answer
@@ -91,12 +91,12 @@ def table_of_delimited(text: str, types: KeyTypes = NO_KEY) -> Answer:
 
 
 def _as_csv(literal: re.Match[str]) -> str:
-    """The quotes of ``"Rom"@de`` or ``"Weird Al" Yankovic`` are part of the value."""
+    """Quote a cell whose own quotes are part of its value, as in ``"Rom"@de``."""
     return '"{}"'.format(literal[0].replace('"', '""'))
 
 
 def _is_a_list(text: str, types: KeyTypes) -> bool:
-    """Whether it is one column whose values hold commas, though nothing quotes them."""
+    """Return whether the text is one column whose values hold unquoted commas."""
     header, *lines = text.strip().split("\n")
     if not types.has_one_column or "\t" in text or "," in header or ";" in header:
         return False
@@ -131,7 +131,7 @@ def _sparql_tsv(text: str) -> Answer | None:
 
 
 def _fit(text: str, separator: str) -> tuple[int, bool]:
-    """How many of the first rows this separator cuts alike, and whether the very first is one."""
+    """Return how many of the first rows a separator cuts to one width, and if row 1 is one."""
     try:
         widths = [len(line.cells) for line in _lines(text, separator, _SAMPLE_ROWS)]
     except BrokenTable:
@@ -192,7 +192,10 @@ def _from_the_header(lines: list[Line]) -> list[Line]:
 
 
 def _refuse_a_possible_title(lines: list[Line]) -> None:
-    """In one column, only a blank line sets a title apart, and it may as well be a blank row."""
+    """Raise if the first line of a one-column file may be a title or a comment.
+
+    Only a blank line sets a title apart there, and that may as well be a blank row.
+    """
     first = lines[0].cells[0].strip()
     if first.startswith("#"):
         raise BrokenTable(
@@ -212,14 +215,17 @@ def _refuse_a_possible_title(lines: list[Line]) -> None:
 
 
 def _may_be_one_column(title: Line, header: Line) -> bool:
-    """``label`` above ``heart block, congenital`` may be a header above a value."""
+    """Return whether a seeming title and header may be a header and a value with a comma.
+
+    An example is ``label`` above ``heart block, congenital``.
+    """
     if len(title.cells) > 1 or header.number > title.number + 1:
         return False
     return title.cells[0].strip().isidentifier() or header.cells[-1].startswith(" ")
 
 
 def _closed_up(cell: str) -> str:
-    """``(1 234,5)`` as ``-1234,5``."""
+    """Return a number with a plain sign and no spaces: ``(1 234,5)`` as ``-1234,5``."""
     return with_plain_sign(_THOUSANDS_SPACE.sub("", cell.strip()))
 
 
@@ -229,7 +235,10 @@ def _column_types(header: Line, body: list[Line], types: KeyTypes) -> dict[int, 
 
 
 def _without_grouping(cell: str) -> str:
-    """Among whole numbers, ``1.409`` and ``1,409`` can only be 1409. ``7,000`` may still be 7."""
+    """Drop the thousands marks from a cell in a column of whole numbers.
+
+    Among whole numbers, ``1.409`` and ``1,409`` can only be 1409. ``7,000`` may still be 7.
+    """
     number = _closed_up(cell)
     is_grouped = _EITHER_WAY.fullmatch(number) and not number.endswith("000")
     return re.sub("[.,]", "", number) if is_grouped or _MILLIONS.fullmatch(number) else cell
@@ -238,7 +247,7 @@ def _without_grouping(cell: str) -> str:
 def with_decimal_points(
     header: Line, body: list[Line], separator: str, types: KeyTypes
 ) -> list[Line]:
-    """The rows with ``7,35`` as ``7.35``, if the columns of numbers show that this is meant."""
+    """Return the rows with ``7,35`` as ``7.35``, if their numbers show that this is meant."""
     if separator != ";" and not any("," in cell for line in body for cell in line.cells):
         return body
     known = _column_types(header, body, types)

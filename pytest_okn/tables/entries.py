@@ -23,6 +23,7 @@ _LARGEST_FILE = 8 * limits.ANSWER_BYTES  # it holds a whole benchmark's answers
 
 
 def field_name(written: object) -> str:
+    """Return a field's name in lower case, with underscores for spaces."""
     return "_".join(str(written).lower().split())
 
 
@@ -40,7 +41,7 @@ class FileEntry:
         return cls(place, {field_name(name): field for name, field in value.items()})
 
     def get(self, *names: str) -> Any:
-        """The first of these fields that has a value."""
+        """Return the first of these fields that has a value."""
         values = (self.fields.get(name) for name in names)
         stripped = (each.strip() if isinstance(each, str) else each for each in values)
         return next((each for each in stripped if each not in (None, "", [], {})), None)
@@ -52,7 +53,7 @@ class FileEntry:
         return None if value is None else str(value)
 
     def part(self, name: str) -> "FileEntry":
-        """A field that has fields. A plain value is taken for its id."""
+        """Return a nested object as an entry. A plain value becomes that entry's id."""
         value = self.get(name)
         return FileEntry.at(self.place, value if isinstance(value, dict) else {"id": value})
 
@@ -64,7 +65,7 @@ class FileEntry:
 
     @property
     def id(self) -> str | None:
-        """A data frame with a gap in its column writes the id 7 as 7.0."""
+        """The entry's id. 7.0, as a data frame with a gap in its column writes it, is read as 7."""
         id = self.text("id", "_id", "uid")
         return id and re.sub(r"^([0-9]+)\.0$", r"\1", id)
 
@@ -116,7 +117,10 @@ def _untyped(value: str) -> Term:
 
 
 def _with_true_columns(result: dict[str, Any]) -> dict[str, Any]:
-    """Published files have results whose head names other variables than the rows bind."""
+    """Return a SPARQL result whose head names the variables that its rows bind.
+
+    In some published files the two differ.
+    """
     if "boolean" in result:
         return {"boolean": {"true": True, "false": False}.get(str(result["boolean"]).lower())}
     if not result.keys() & {"head", "results"}:
@@ -129,7 +133,7 @@ def _with_true_columns(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_entries(path: Path) -> tuple[FileEntry | None, list[FileEntry]]:
-    """The object around the list of ``questions``, if the file has one; and the entries."""
+    """Return the object around a file's ``questions`` (None if it has none), and the entries."""
     text = read_text(path, _LARGEST_FILE)
     if not text.strip():
         raise InputError(f"{path} is empty. Check that it was saved whole.")

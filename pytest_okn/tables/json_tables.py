@@ -28,8 +28,10 @@ _TABLE_START = re.compile(r'\[\s*\{\s*"|\{\s*"(?:columns|rows|head)"')
 
 
 def load_json(text: str, types: KeyTypes = NO_KEY) -> Any:
+    """Parse JSON. Raises ``NotATable`` if it is invalid or repeats a key."""
+
     def number(spelling: str) -> float | str:
-        """As a float, the version 1.10 would become 1.1."""
+        """Parse a float, unless the key has it as text: the version 1.10 would become 1.1."""
         return spelling if types.is_text(spelling) else float(spelling)
 
     try:
@@ -57,7 +59,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def table_of_json(value: object) -> Answer:
-    """The table that a JSON value is. Raises ``NotATable``."""
+    """Return a JSON value as a table. Raises ``NotATable``."""
     if isinstance(value, list) and all(isinstance(row, dict) for row in value):
         if len(value) == 1 and value[0].keys() <= {*_ERROR_FIELDS, "message", "status"}:
             _refuse_errors(value[0])
@@ -86,7 +88,7 @@ def _refuse_errors(fields: dict[str, Any]) -> None:
 
 
 def unquoted(value: object) -> object:
-    """Models often send a list or an object as a string of JSON."""
+    """Parse a string that holds a JSON list or object, as models often send. Keep all else."""
     if isinstance(value, str) and _BRACKETED.fullmatch(value):
         with contextlib.suppress(NotATable):
             return load_json(value)
@@ -94,7 +96,10 @@ def unquoted(value: object) -> object:
 
 
 def table_of_rows(columns: object, rows: object) -> Answer:
-    """Rows are lists or objects, or bare values under one column. Raises ``BrokenTable``."""
+    """Build a table from JSON columns and rows.
+
+    Rows are lists or objects, or bare values under one column. Raises ``BrokenTable``.
+    """
     if not isinstance(rows, list):
         raise BrokenTable("the rows are not a list. Write them as [[...], ...].")
     if columns is None:
@@ -132,7 +137,7 @@ def _cell(value: object, row: int) -> Cell:
 
 
 def json_tables(text: str, types: KeyTypes = NO_KEY) -> Iterator[tuple[int, Answer | None]]:
-    """Where each JSON table in prose ends, and the table, or None if it is broken."""
+    """Yield the end offset of each JSON table in prose, and the table, or None if broken."""
     position = 0
     while start := _START.search(text, position):
         position = _end_of_json(text, start.start())
@@ -147,7 +152,7 @@ def json_tables(text: str, types: KeyTypes = NO_KEY) -> Iterator[tuple[int, Answ
 
 
 def _end_of_json(text: str, position: int) -> int:
-    """Where the brackets close or the text stops being JSON. No character is read twice."""
+    """Return where the brackets close or the text stops being JSON. No character is read twice."""
     depth = 0
     while token := _TOKEN.match(text, position):
         position = token.end()
@@ -158,7 +163,10 @@ def _end_of_json(text: str, position: int) -> int:
 
 
 def _tables_within(value: object, room: int = limits.JSON_DEPTH) -> Iterator[Answer | None]:
-    """Models wrap a table in ``{"answer": ...}``, or in the tool call they meant to make."""
+    """Yield each table in a JSON value, or None for a broken one.
+
+    Models wrap a table in ``{"answer": ...}``, or in the tool call they meant to make.
+    """
     try:
         yield table_of_json(value)
     except BrokenTable:
@@ -170,7 +178,7 @@ def _tables_within(value: object, room: int = limits.JSON_DEPTH) -> Iterator[Ans
 
 
 def _wrapped(wrapper: dict[str, Any]) -> list[object]:
-    """Where a table may be. One that stands beside an ``answer`` is not the answer."""
+    """Return the fields that may hold the table: ``answer`` or ``arguments`` alone, if present."""
     for name in ("answer", "arguments"):
         if isinstance(named := unquoted(wrapper.get(name)), dict | list):
             return [named]

@@ -15,7 +15,10 @@ _DATES = {XSD + name for name in ("date", "dateTime", "dateTimeStamp")}
 
 
 class KeyTypes:
-    """Without a key nothing is known, and the file alone decides."""
+    """The key's names, values and types, for reading a cell that is ambiguous.
+
+    Without a key nothing is known, and the file alone decides.
+    """
 
     def __init__(self, key: Table | None = None) -> None:
         self._key = key or Table((), [])
@@ -44,12 +47,12 @@ class KeyTypes:
 
     @cached_property
     def days(self) -> set[str]:
-        """Those of the key's dates and timestamps."""
+        """The days of the key's dates and timestamps, as YYYY-MM-DD."""
         terms = (term for row in self._key.rows for term in row if term)
         return {term.value[:10] for term in terms if term.datatype in _DATES}
 
     def of_column(self, name: str, cells: Sequence[str]) -> ColumnType | None:
-        """The type of the key's column that this one stands for, if that can be told."""
+        """Return the type of the key's column that an answer's column stands for, if known."""
         if named := self._types.get(name.strip()):
             return named
         filled = [cell for cell in cells if cell.strip()]

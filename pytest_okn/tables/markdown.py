@@ -39,15 +39,21 @@ _HELD = "\0"  # stands in for verbatim text while the decoration around it is re
 
 
 class MarkdownTable(NamedTuple):
+    """The lines of a Markdown table that was found in a text."""
+
     header: Line
     body: list[Line]
     end: int  # offset in the text
 
     def strictly(self) -> Answer:
+        """Return the table. Raises ``BrokenTable`` if a row has the wrong length."""
         return table_of_lines(self.header, self.body)
 
     def leniently(self) -> Answer:
-        """A row of the wrong length costs that row, not the whole answer."""
+        """Return the table, with short rows padded and the surplus of long ones joined.
+
+        A row of the wrong length costs that row, not the whole answer.
+        """
         width = len(self.header.cells)
         check_size(len(self.body), width)
         return table_of_lines(self.header, [_fitted(line, width) for line in self.body])

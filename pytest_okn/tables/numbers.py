@@ -17,7 +17,7 @@ _NOT_FINITE = {
 
 
 def exact_value(text: str) -> int | Decimal | str | None:
-    """The number that ``text`` spells, if any. NaN and the infinities come as their names."""
+    """Return the number that ``text`` spells, or None. NaN and infinities come as names."""
     if text.isdigit() and text.isascii() and len(text) < 19:
         return int(text)  # equal to its Decimal, and quicker
     if _PLAIN.fullmatch(text):
@@ -36,6 +36,6 @@ def has_a_fraction(text: str) -> bool:
 
 
 def with_plain_sign(text: str) -> str:
-    """A typeset minus, or an accountant's ``(5)`` or ``5-``, as ``-5``."""
+    """Return a typeset minus, or an accountant's ``(5)`` or ``5-``, as ``-5``."""
     negative = _ACCOUNTANTS.fullmatch(text)
     return f"-{negative[1] or negative[2]}" if negative else text.replace("−", "-")

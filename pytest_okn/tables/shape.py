@@ -12,11 +12,11 @@ MOST_CELLS = 10_000_000
 
 
 class NotATable(Exception):
-    """The message says why, and what to do."""
+    """The input cannot be read as a table. The message says why, and what to do."""
 
 
 class BrokenTable(NotATable):
-    """It was meant as a table, but cannot be read as one."""
+    """The input was meant as a table, but cannot be read as one."""
 
 
 class Line(NamedTuple):
@@ -27,6 +27,7 @@ class Line(NamedTuple):
 
     @property
     def filled(self) -> int:
+        """The number of cells that are not blank."""
         return sum(bool(cell.strip()) for cell in self.cells)
 
 

@@ -50,6 +50,8 @@ class Wanted(NamedTuple):
 
 
 class Candidates:
+    """Finds values that could fill a template's parameters and placeholders."""
+
     def __init__(
         self,
         record: RowsRecord,
@@ -66,7 +68,10 @@ class Candidates:
         self._graphs = context.bench.source.name
 
     def find(self, wanted: Wanted, seed: int) -> list[Values]:
-        """In an order that depends on the seed, and not on the engine. A value may be missing."""
+        """Return the candidates, shuffled by the seed and not by the engine.
+
+        A value that is unbound or a blank node is an empty string.
+        """
         try:
             table = self._like(wanted.like, seed) if wanted.like else self._ask(wanted.query or "")
         except (HeaderError, SparqlError) as error:
@@ -92,7 +97,7 @@ class Candidates:
         return [each for query in self._queries for each in parameters(query, names)]
 
     def _names(self, columns: Sequence[str]) -> list[str]:
-        """The columns that have a place to go."""
+        """Return the columns that fill a parameter or a placeholder. Raise if one is missing."""
         found = self._parameters(columns)
         used = [each.name for each in found if each.name in columns or not each.is_optional]
         names = list(dict.fromkeys([*used, *self._template.placeholders]))
@@ -110,7 +115,7 @@ class Candidates:
         return _shortened(term.value, {} if is_shown else self._prefixes) if is_iri else term.value
 
     def _ask(self, query: str) -> Table:
-        """The query may use the record's prefixes."""
+        """Run the author's query for candidates, which may use the record's prefixes."""
         own = parse(query).prefixes
         prefixes = {name: iri for name, iri in self._prefixes.items() if name not in own}
         return self._run("".join(f"PREFIX {n}: <{iri}>\n" for n, iri in prefixes.items()) + query)
@@ -138,7 +143,7 @@ class Candidates:
         return Table((term, label) if label else (term,), table.rows)
 
     def _term_and_label(self) -> tuple[str, str | None]:
-        """The names under which a term and its label go in."""
+        """Return the names of the template's one term, and of its label if it has one."""
         own = [each.variable[1:].strip("_").removesuffix("_iri") for each in self._template.terms]
         found = self._parameters([*own, *self._template.placeholders])
         needed = {each.name for each in found if not each.is_optional}

@@ -33,6 +33,8 @@ _SILENCE_S = 10  # the longest that a search goes without a word, between candid
 
 @dataclass(frozen=True)
 class Request:
+    """The options of one ``pytest-okn cases`` command."""
+
     wanted: Wanted
     standard: Standard
     count: int
@@ -43,6 +45,7 @@ class Request:
 
 
 def fill_template(search: Search, request: Request, bench: Bench) -> None:
+    """Try candidates until the template has enough cases, and write those kept to its file."""
     name = os.path.relpath(search.path)
     if len(search.kept) >= request.count:
         _say(f"{name} has {counted(len(search.kept), 'case')} already. Raise --count for more.")

@@ -26,24 +26,30 @@ from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 
-# No other value would mend these.
+# Rules that the template itself breaks, so that no other candidate would pass.
 _OF_THE_TEMPLATE = {"unknown-waiver", "limit-order", "order-missing", "key-varies"}
-# Nor are these the candidate's fault.
+# Rules about the setup. They are noted, and drop no candidate.
 _OF_THE_SETUP = {"leak-unchecked", "drift", "stale-freeze"}
 
 
 class Standard(NamedTuple):
+    """The limits that a case's key and controls must meet."""
+
     min_rows: int
     max_rows: int | None
     max_f1: float  # of a control, against the key
 
 
 class Drop(NamedTuple):
+    """Why a candidate was rejected."""
+
     reason: str  # a rule's id, where there is a rule
     detail: str
 
 
 class Screen:
+    """Rejects the candidates that would make unsound questions."""
+
     def __init__(self, standard: Standard, exclude: Sequence[str], context: CheckContext) -> None:
         self._standard = standard
         self._exclude = exclude
@@ -52,7 +58,10 @@ class Screen:
         self.remarks: dict[str, str] = {}  # on what could not be checked, by rule
 
     def objection(self, arms: Sequence[RowsRecord], kept: Sequence[RowsRecord]) -> Drop | None:
-        """``arms`` are the candidate's records, the -expand one first."""
+        """Return the first reason to drop a candidate, or None if it is sound.
+
+        ``arms`` are the candidate's records, the -expand one first.
+        """
         try:
             return next(self._objections(arms, kept), None)
         except SparqlError as error:
@@ -101,7 +110,10 @@ class Screen:
             yield Drop("many-rows", f"the key has more rows than --max-rows {most}")
 
     def _controls(self, question: RowsQuestion, exact: Sequence[RowsRecord]) -> Iterator[Drop]:
-        """The check objects only to a near miss. A case should leave no doubt."""
+        """Yield an objection for each control, or exact arm, that scores over ``--max-f1``.
+
+        ``--okn-check`` objects only to a near miss, but a case should leave no doubt.
+        """
         record, context = question.record, self._context
         if "weak-control" in record.waive:
             return

@@ -24,12 +24,16 @@ from pytest_okn.util.errors import InputError
 
 
 class CandidateTrial(NamedTuple):
+    """A candidate that was tried, with the reason if it was dropped."""
+
     values: Values
     name: str  # what the question would show
     drop: Drop | None
 
 
 class Search:
+    """The search for one template's cases, with those kept so far."""
+
     def __init__(self, path: Path, root: Path, apart_from: Sequence[Path] = ()) -> None:
         """``path`` is the template, or either arm of it."""
         self._arms = _read_arms(path, corpus_of(path, root))
@@ -50,7 +54,7 @@ class Search:
         ]
 
     def wanted(self, query: str | None, like: str | None) -> Wanted:
-        """What the headers say. A query or an example that is given here outranks them."""
+        """Return what the headers ask for. A ``query`` or ``like`` given here overrides them."""
         said = [Wanted.read(each.record.path) for each in self._arms]
         exclude = [value for each in said for value in each.exclude]
         for each in (Wanted(query, like, []), *said):
@@ -70,7 +74,7 @@ class Search:
         return Candidates(first, queries, written, context).find(wanted, seed)
 
     def attempt(self, values: Values, screen: Screen) -> CandidateTrial | None:
-        """None if the record has this case already."""
+        """Screen a candidate, and keep it if sound. Return None if it is a case already."""
         shown = self._home.template.placeholders or values
         name = ", ".join(values[each] for each in shown)
         if odd := [each for each, value in values.items() if not _is_one_line(value)]:
@@ -105,7 +109,7 @@ def _is_one_line(value: str) -> bool:
 
 
 def _read_arms(path: Path, corpus: str) -> list[RowsFile]:
-    """A tier's two files, -expand first; or any other template alone."""
+    """Return a tier's two files, -expand first; or any other template alone."""
     file = _read_template(path, corpus)
     if file.record.arm is None:
         return [file]
@@ -127,7 +131,7 @@ def _read_template(path: Path, corpus: str) -> RowsFile:
 
 
 def _require_sound_wording(expand: RowsRecord, exact: RowsRecord) -> None:
-    """Before any query, since it would fail every candidate."""
+    """Raise if a tier's summaries break a rule, which would fail every candidate."""
 
     def errors() -> Iterator[str]:
         for record, findings in ((expand, check_hint(expand)), (exact, check_pair(expand, exact))):

@@ -23,6 +23,7 @@ _PLAIN = re.compile(r"\w(?:[\w/.+'() -]|:(?=[\w/]))*")
 
 
 def as_lines(cases: _Cases, start: str = "#+   - ") -> list[str]:
+    """Return a ``#+`` header line for each case."""
     return [
         start + "{" + ", ".join(f"{name}: {_scalar(value)}" for name, value in case.items()) + "}"
         for case in cases
@@ -34,7 +35,10 @@ def _scalar(value: str) -> str:
 
 
 def add_cases(path: Path, cases: _Cases) -> None:
-    """The file is read now, so an edit that was made during the search stays."""
+    """Append cases to the record's ``#+ cases:`` list.
+
+    The file is read now, so an edit that was made during the search stays.
+    """
     data = path.read_bytes()
     encoding = _encoding(data)
     before = data.decode(encoding)
@@ -51,7 +55,7 @@ def add_cases(path: Path, cases: _Cases) -> None:
 
 
 def _encoding(data: bytes) -> str:
-    """A codec that leaves the byte order mark to us."""
+    """Return the file's codec, in a form that leaves the byte order mark in the text."""
     encoding = json.detect_encoding(data).removesuffix("-sig")
     if encoding in ("utf-16", "utf-32"):
         return encoding + ("-le" if data.startswith(b"\xff\xfe") else "-be")
@@ -59,7 +63,7 @@ def _encoding(data: bytes) -> str:
 
 
 def _read(path: Path, lines: list[str]) -> tuple[_Cases, object]:
-    """The cases, and all else that the file says."""
+    """Return the cases, and all else that the file says."""
     with open_rq(path, _text(lines)) as rq:
         cases = rq.data("cases") or []
         return cases, ({key: entry.text() for key, entry in rq.header.items()}, rq.query)

@@ -34,6 +34,8 @@ class NotARecord(Exception):
 
 @dataclass(frozen=True)
 class Draft:
+    """The text of a published question's record, not yet written to a file."""
+
     question: Published
     language: str
     wording: str
@@ -41,12 +43,15 @@ class Draft:
 
     @property
     def query(self) -> str:
-        """As it will be read back."""
+        """The query, as it will be read back from the record."""
         return split_header(self.text)[1]
 
     @property
     def name(self) -> str:
-        """Safe as a file's name, but not unique. With no dot or underscore, it is no tier."""
+        """A file name for the record: safe, but not unique.
+
+        It has no dot or underscore, so it is never taken for an arm of a tier.
+        """
         id = self.question.id
         wanted = self.question.name or (f"q{id}" if id and id.isdigit() else id)
         name = _slug(wanted or self.wording.lower()) or "question"
@@ -55,6 +60,7 @@ class Draft:
 
     @property
     def remarks(self) -> list[str]:
+        """Warnings about what may keep the query from running."""
         remarks = [f"the prefix {name}: is unknown. Declare it" for name in undeclared(self.query)]
         if not remarks and parses(self.query) is False:
             remarks.append("it is not standard SPARQL: it has a typo, or needs its own engine")
@@ -64,6 +70,7 @@ class Draft:
 
 
 def draft(question: Published, language: str, agreed_prefixes: Mapping[str, str]) -> Draft:
+    """Return the record for a question in one language. Raises ``NotARecord``."""
     form = form_of(question.query or "")
     if question.query and form not in ("SELECT", "ASK"):
         what = f"a {form}, which returns no table" if form else "neither a SELECT nor an ASK"
@@ -100,7 +107,10 @@ def _slug(text: str) -> str:
 
 
 def _entry(key: str, value: str) -> str:
-    """The plainest spelling that our header's reader, and any YAML parser, read as ``value``."""
+    """Return a header entry in the plainest spelling that reads back as ``value``.
+
+    Both our header's reader and any YAML parser must read it so.
+    """
     value = value.strip()
     if value.replace("\n", "").isprintable():
         spelling = f"|-\n{textwrap.indent(value, '  ')}" if "\n" in value else value

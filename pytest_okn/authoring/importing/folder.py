@@ -37,6 +37,8 @@ class _Ledger(Stored):
 
 
 class Folder:
+    """An import's output folder, with a ledger of what earlier imports wrote there."""
+
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_dir():
             raise InputError(f"--out: {path} is a file. Name a folder.")
@@ -50,6 +52,7 @@ class Folder:
         self._added: set[str] = set()
 
     def add(self, draft: Draft) -> tuple[Path, Outcome]:
+        """Write a draft's record, unless a person has edited it. Return its path and outcome."""
         question = draft.question
         benchmark = question.dataset or os.path.relpath(question.file, self._path)
         identity = digest(benchmark, question.id or draft.wording, draft.language)
@@ -76,6 +79,7 @@ class Folder:
         return path, outcome
 
     def save(self) -> None:
+        """Write the ledger."""
         if self._written:
             ledger = _Ledger(questions=self._written)
             write_atomically(self._path / _LEDGER, ledger.model_dump_json(indent=1) + "\n")

@@ -29,7 +29,10 @@ class Published:
         return f"{self.file}: id {self.id}" if self.id and "://" not in self.id else self.place
 
     def wording(self, language: str) -> tuple[str, str] | None:
-        """In that language; or else in a regional form of it, or in no stated language."""
+        """Return the language tag and the text of the question in ``language``, or None.
+
+        Fall back on a regional form of the language, and then on a wording with no tag.
+        """
         exact = (each for each in self.wordings if each[0] == language)
         regional = (each for each in self.wordings if each[0].startswith(f"{language}-"))
         untagged = (each for each in self.wordings if each[0] == UNTAGGED)

@@ -54,7 +54,7 @@ def table_questions(path: Path, entries: list[FileEntry]) -> list[Published]:
 
 
 def categories_in(entry: FileEntry, *names: str) -> list[str]:
-    """A list, or text with commas or semicolons."""
+    """Return a field's categories, given as a list or as text with commas or semicolons."""
     value = entry.get(*names)
     values = value if isinstance(value, list) else re.split("[,;]", entry.text(*names) or "")
     labels = (FileEntry(entry.place, {names[0]: each}).text(names[0]) for each in values)

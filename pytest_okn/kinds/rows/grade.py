@@ -53,9 +53,10 @@ class Explanation(Frozen):
     reading: OtherReading | None = None
 
     def name_matched(self, cause: Cause, first: Cause | None) -> str:
-        """Say that an answer has a control's rows, of which ``first`` is the first that it has.
+        """Return the words for an answer that has the rows of the control ``cause``.
 
-        Equal rows do not prove a mistake, so only the agent's query lets one be named.
+        ``first`` is the first control that it matched. Equal rows do not prove a mistake, so only
+        the agent's query lets one be named.
         """
         is_shown = self.cause_in_trace and cause == first
         if cause.id == EXPANDED.id:

@@ -26,6 +26,8 @@ _ECHOES = frozenset({"query", "error", "errors", "batch_errors"})  # the agent's
 
 
 class Grounding(Frozen):
+    """Counts of an answer's identifiers that no tool returned, and of terms that do not exist."""
+
     identifiers: int  # distinct IRIs, CURIEs, symbols and names; numbers may have been computed
     unseen: int  # how many of them were in no tool result
     unseen_listed: list[str]
@@ -37,6 +39,7 @@ class Grounding(Frozen):
 def ground(
     answer: Answer, calls: Sequence[ToolCall], authorities: Mapping[str, AuthoritySpec]
 ) -> Grounding:
+    """Look for an answer's identifiers in the tools' results, and in their ontologies."""
     cells = dict.fromkeys(texts_of(cell for row in answer.rows for cell in row))
     identifiers = [text for text in cells if _names_something(text)]
     evidence = _Evidence(calls)
@@ -96,7 +99,7 @@ class _Evidence:
 
 
 def _as_obo(text: str) -> str:
-    """With each CURIE as one word, spelt as an OBO IRI ends."""
+    """Return the text with each CURIE as one word, as an OBO IRI ends: GO:1 as GO_1."""
     return _NUMBERED_CURIE.sub(r"\1_\2", text)
 
 

@@ -28,6 +28,8 @@ _LOOK_UP_TIMEOUT_S = 20.0  # for each query, beside the time that the key itself
 
 
 class AnswerKeys:
+    """Gets the results of a record's query and its controls': saved, frozen or live."""
+
     def __init__(self, record: RowsRecord, context: Context) -> None:
         self._record = record
         self._options = context.options
@@ -39,7 +41,7 @@ class AnswerKeys:
         return as_run(query, self._record.tags, self._spec)
 
     def get(self, path: Path, query: str, *, keep_empty: bool = True) -> Key:
-        """The result of ``query``, which is the record's or a control's, from the file ``path``.
+        """Return the result of the record's or a control's ``query``, from the file ``path``.
 
         The run's own copy comes first, so that a resumed run is graded as it began.
         """
@@ -98,7 +100,7 @@ class AnswerKeys:
         return key
 
     def notes(self, key: Key) -> Iterator[str]:
-        """What a reader should know of how ``key`` stands to the frozen one and to the graphs."""
+        """Yield notes on the key's ties, its source, and its drift from the frozen one."""
         record, frozen = self._record, self._frozen(self._record.path)
         yield from self._form_notes(key)
         if self._options.keys == "frozen":
@@ -135,7 +137,7 @@ class AnswerKeys:
 
     @functools.cached_property
     def saved_as(self) -> str | None:
-        """The key's file, from the run folder."""
+        """The path of the key's file, relative to the run folder."""
         if self._folder is None:
             return None
         path = self._folder.path(

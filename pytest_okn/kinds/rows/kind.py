@@ -1,4 +1,4 @@
-"""What the table of kinds finds here."""
+"""The rows kind's entry in the table of kinds."""
 
 from pytest_okn.core.kinds import Kind
 from pytest_okn.kinds.rows.checks.record import check_rows

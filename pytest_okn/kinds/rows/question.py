@@ -79,6 +79,8 @@ _ASK_AGAIN = (
 
 
 class RowsQuestion(Question[RowsRecord]):
+    """A question that is graded by comparing the answer's table with the key's."""
+
     uses_tools = True
     _expected: Expected  # set by prepare()
 
@@ -133,7 +135,7 @@ class RowsQuestion(Question[RowsRecord]):
         return self._grade(answer, trace, notes, grounding, why, earlier)
 
     def grade_file(self, path: Path) -> RowsGrade:
-        """The file holds a table, or the query that gives one."""
+        """Grade a file that holds a table, or the query that gives one."""
         self.prepare()
         grade = self._grade_file(path)
         if grade.verdict == "error":
@@ -260,7 +262,10 @@ class RowsQuestion(Question[RowsRecord]):
         return Expected(table, forms, record.tolerance, is_ordered, asked, is_cut=is_cut)
 
     def _fetch_accepted(self) -> Iterator[AcceptedReading]:
-        """Without one of these a right answer would fail, so its trouble is the key's."""
+        """Yield the other readings that the record accepts, with their tables.
+
+        Without one a right answer would fail, so a failed query is an error, as the key's is.
+        """
         for control in (each for each in self.controls if each.accepted):
             name = self.record.name_for(control.path)
             try:
@@ -315,7 +320,10 @@ class RowsQuestion(Question[RowsRecord]):
         return key
 
     def _fetch_mistakes(self) -> Iterator[KnownMistake]:
-        """A control that fails costs a cause's name, not the grade, so the episodes go ahead."""
+        """Yield each known mistake with its rows.
+
+        A control that fails costs a cause's name, not the grade, so the episodes go ahead.
+        """
         for cause, path, query in self._mistakes():
             name = self.record.name_for(path)
             try:

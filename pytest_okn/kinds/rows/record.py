@@ -56,13 +56,14 @@ class RowsRecord(Record):
         return self.filled_from or Template(self.summary, self.query)
 
     def name_for(self, path: Path) -> str:
-        """What a message calls its file, or a control's: other cases come from the same file."""
+        """Return a file's name for messages, with the case, since cases share their file."""
         return f"{path.name}[{self.case}]" if self.case else path.name
 
     def fingerprint(self) -> dict[str, str]:
         return super().fingerprint() | {"query": digest(self.query)}
 
     def fill_control(self, control: Control) -> Control:
+        """Return a control with this record's case put into its summary and its query."""
         if (case := self.filled_with) is None:
             return control
         with _blaming(control.path, f"for the case {self.case}"):
@@ -94,6 +95,7 @@ class RowsFile:
         return self.cases is not None or bool(says_how and self.template.placeholders)
 
     def filled(self, case: Case, source: str, *, is_listed: bool = False) -> RowsRecord:
+        """Return the record for one case. ``source`` names the case in an error."""
         with _blaming(self.record.path, source):
             fields = self.template.filled(case)
         return self.record.model_copy(update=fields | {"is_listed": is_listed})
@@ -146,7 +148,7 @@ def _read_cases(rq: RqFile) -> list[Case] | None:
 def read_rows_records(
     path: Path, corpus: str, values: Mapping[str, str] | None = None
 ) -> list[RowsRecord]:
-    """A record for each case; or, if ``values`` is not None, the one for those values."""
+    """Return a record for each case; or, if ``values`` is not None, the one for those values."""
     file = read_rows_file(path, corpus)
     records = _all_records(file)
     if values is None or (len(records) == 1 and not values):
@@ -166,7 +168,7 @@ def read_rows_records(
 
 
 def _all_records(file: RowsFile) -> list[RowsRecord]:
-    """One arm of a tier lists the cases, and the other follows it."""
+    """Return a file's records. An arm of a tier that lists no cases takes the other arm's."""
     record = file.record
     if file.cases:
         return list(file.listed.values())
@@ -184,12 +186,15 @@ def _all_records(file: RowsFile) -> list[RowsRecord]:
 
 
 def file_of_arm(path: Path, corpus: str) -> RowsFile | None:
-    """None if it is a record of another kind."""
+    """Read a rows file. Return None if it is a record of another kind."""
     return read_rows_file(path, corpus) if kind_of(path) == RowsRecord.kind else None
 
 
 def twin_of(record: RowsRecord, arm: Arm) -> RowsRecord | None:
-    """That arm of the record's tier. None if it is absent or broken: its own item says so."""
+    """Return the given arm of the record's tier, for the same case.
+
+    Return None if it is absent or broken, which its own test item reports.
+    """
     try:
         twin = file_of_arm(record.path_of_arm(arm), record.corpus)
         if twin is None or record.filled_with is None:

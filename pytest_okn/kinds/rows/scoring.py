@@ -32,6 +32,8 @@ class KnownMistake(NamedTuple):
 
 
 class AcceptedReading(NamedTuple):
+    """Another reading of the question that the record accepts, and its table."""
+
     cause: Cause
     expected: Expected
 
@@ -40,8 +42,8 @@ class Scored(NamedTuple):
     """A score, and what a failure's message says beside it."""
 
     score: RowsScore
-    rows: str = ""  # how they differ from the key's
-    unknown: str | None = None  # why the lenient score is, if it is
+    rows: str = ""  # how the answer's rows differ from the key's
+    unknown: str | None = None  # why the lenient score is unknown, if it is
 
 
 def score_rows(
@@ -109,7 +111,7 @@ def score_rows(
 
 
 def set_f1(key: Table, answer: Answer) -> float:
-    """Over the set of all cells' texts, as the TEXT2SPARQL challenge scores."""
+    """Return F1 over the set of all cells' texts, as the TEXT2SPARQL challenge scores."""
     expected = {term.value for row in key.rows for term in row if term}
     cells = list(itertools.chain.from_iterable(answer.rows))
     given = {cell for cell in cells if isinstance(cell, str)}

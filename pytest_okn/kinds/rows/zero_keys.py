@@ -43,6 +43,8 @@ class StaleKey(QueryError):
 
 
 class AbsentTerms(NamedTuple):
+    """The outcome of looking for a query's IRIs in the data."""
+
     lines: list[str]  # one for each term that the data lacks
     error: SparqlError | Unreadable | None = None  # what ended the search early
     stopped: str = ""  # the same, in words
@@ -53,6 +55,7 @@ class AbsentTerms(NamedTuple):
 
 
 def is_nothing(cell: Term | None) -> bool:
+    """Return whether a cell is unbound, empty, 0 or false."""
     return not cell or bool(_NOTHING.fullmatch(cell.value))
 
 
@@ -72,7 +75,7 @@ def zero_rule(table: Table) -> str:
 
 
 def is_in_doubt(table: Table, waived: Container[str] = ()) -> bool:
-    """Whether an absent term would make this key wrong, and the record has not waived that.
+    """Return whether an absent term would make this key wrong, and the record has not waived that.
 
     It would if the key holds nothing else, or has a column of 0 or false. A column that is only
     unbound, beside others, says truly that the data has no such value.

@@ -60,7 +60,7 @@ class Lookups:
         return self._subtree_by_label()
 
     def _subtree_by_label(self) -> str | None:
-        """Return that query for a key that finds its term by name: ``?term rdfs:label ?_label``."""
+        """Return ``subtree`` for a key that finds its term by ``?term rdfs:label ?_label``."""
         for triple in self._triples:
             if triple.object in self._texts:
                 *before, naming = triple.path
@@ -112,7 +112,7 @@ class Lookups:
         return list(dict.fromkeys(patterns))
 
     def roles_of(self, example: str) -> str:
-        """The number of each role that the example plays."""
+        """Return a query for the number of each role that the example plays in the key."""
         in_place = {_TERM: Iri(example)}
         branches = (
             f"{{ SELECT ({number} AS ?role) {{ {role.substituted(in_place)} }} LIMIT 1 }}"
@@ -121,7 +121,7 @@ class Lookups:
         return self._select("?role", " UNION ".join(branches))
 
     def description_of(self, example: str) -> str:
-        """The example's types, and each predicate that names it, with the name."""
+        """Return a query for the example's types, and its names with their predicates."""
         pattern = self._anywhere(f"<{example}> ?predicate ?value")
         wanted = f"FILTER (?predicate = {RDF_TYPE} || {may_name('?predicate')})"
         return self._select("?predicate ?value", pattern, wanted)
@@ -134,7 +134,10 @@ class Lookups:
         naming: str | None,
         seed: int,
     ) -> str:
-        """A seeded sample of the terms in the example's namespace that are used as it is."""
+        """Return a query for a seeded sample of terms like the example.
+
+        They are in its namespace, and have these roles and types. ``naming`` selects their labels.
+        """
         namespace = next(iter(_NAMESPACE.findall(example)))
         is_near = f"FILTER (isIRI(?term) && STRSTARTS(STR(?term), {string_literal(namespace)}))"
         patterns = [str(self._roles[number]) for number in roles]

@@ -50,6 +50,8 @@ _WHOLE_IRI = re.compile(r"[^:]+://|(?:urn|tag|mailto|info):")
 
 
 class Parameter(NamedTuple):
+    """A query variable, such as ``?_term_iri``, that a case replaces with a value."""
+
     variable: str  # as the query spells it
     name: str
     type: str  # all that follows the name: iri, integer, en, xsd_date, or nothing
@@ -76,7 +78,7 @@ class Parameter(NamedTuple):
         return bool(re.fullmatch("[A-Za-z]{2}", self.type))
 
     def term(self, value: str, prefixes: Mapping[str, str]) -> str:
-        """``value`` as one SPARQL term of this parameter's type."""
+        """Return ``value`` as one SPARQL term of this parameter's type."""
         if self.type == "iri":
             return f"<{whole_iri(value, prefixes)}>"
         if self.is_text:
@@ -104,7 +106,7 @@ def parameters(query: str, names: Collection[str] = ()) -> list[Parameter]:
 
 
 def whole_iri(value: str, prefixes: Mapping[str, str]) -> str:
-    """The IRI that ``value`` spells: in full, in angle brackets, or with a declared prefix."""
+    """Return the IRI that ``value`` spells in full, in angle brackets, or with a prefix."""
     prefix, colon, local = value.partition(":")
     if value.startswith("<") and value.endswith(">"):
         iri = value[1:-1]

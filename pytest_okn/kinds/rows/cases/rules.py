@@ -30,6 +30,7 @@ _SUBTREES: WeakKeyDictionary[CheckContext, dict[tuple[Path, str], set[str]]] = W
 
 
 def check_case(record: RowsRecord, key: Key, context: CheckContext) -> Iterator[Finding]:
+    """Check a case's size, its label, and its overlap with the cases listed before it."""
     if record.filled_with is None:
         return
     yield from check_size(key)
@@ -41,6 +42,7 @@ def check_case(record: RowsRecord, key: Key, context: CheckContext) -> Iterator[
 
 
 def check_size(key: Key) -> Iterator[Finding]:
+    """Find a key that is too large for a model to write out."""
     characters = sum(len(cell.value) for row in key.table.rows for cell in row if cell)
     if len(key.rows) > MOST_ROWS or characters > _MOST_CHARACTERS:
         size = (
@@ -54,6 +56,7 @@ def check_size(key: Key) -> Iterator[Finding]:
 
 
 def check_label(record: RowsRecord, context: CheckContext) -> Iterator[Finding]:
+    """Find a label in the question that names more than one thing in the graph."""
     case, template = record.filled_with, record.template
     assert case
     iris = template.iris_of(case)
@@ -79,6 +82,7 @@ def check_label(record: RowsRecord, context: CheckContext) -> Iterator[Finding]:
 def check_overlap(
     record: RowsRecord, others: Iterable[RowsRecord], context: CheckContext
 ) -> Iterator[Finding]:
+    """Find another case whose term shares too many descendants with this one's."""
     try:
         for other in others:
             if not (own := _subtree(record, context)):

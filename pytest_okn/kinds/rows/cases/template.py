@@ -20,6 +20,8 @@ EXAMPLE = "Write each as `#+   - {term: obo:GO_0046879, label: hormone secretion
 
 
 class Case(NamedTuple):
+    """One set of values for a template."""
+
     values: dict[str, str]  # as written
     prefixes: dict[str, str]  # of the file that lists it, so that it means the same in any other
 
@@ -29,6 +31,8 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Template:
+    """A summary with ``{placeholders}``, and a query with parameters."""
+
     summary: str
     query: str
 
@@ -46,7 +50,7 @@ class Template:
         return [each for each in parameters(self.query) if each.variable.endswith("_iri")]
 
     def iris_of(self, case: Case) -> dict[str, str]:
-        """The case's IRIs in full, by name."""
+        """Return the case's IRIs in full, by name."""
         prefixes = self.prefixes | case.prefixes
         return {
             each.name: whole_iri(case.values[each.name], prefixes)
@@ -67,7 +71,10 @@ class Template:
         return Case(tidy, self.prefixes)
 
     def id_of(self, case: Case) -> str:
-        """From what the question shows, so two cases that ask the same cannot have two keys."""
+        """Return a case's id, made from the values that its question shows.
+
+        So two cases that ask the same cannot have two keys.
+        """
         if missing := [name for name in self.placeholders if name not in case.values]:
             raise HeaderError(
                 f"there is no value for the summary's {{{missing[0]}}}. "
@@ -76,7 +83,7 @@ class Template:
         return case_id(case.values[name] for name in self.placeholders or case.values)
 
     def filled(self, case: Case) -> dict[str, object]:
-        """The fields that make a record into that case."""
+        """Return the fields that turn the template's record into that case."""
         return {
             "case": self.id_of(case),
             "summary": fill(self.summary, case.values),

@@ -21,6 +21,7 @@ _CLOSE_SHARE = 0.2
 
 
 def check_close_values(key: Key, tolerance: float | None) -> Iterator[Finding]:
+    """Find a column whose numbers lie within the tolerance of each other."""
     for at, name in enumerate(key.columns):
         cells = [row[at] for row in key.table.rows]
         numbers = _numbers(cells)

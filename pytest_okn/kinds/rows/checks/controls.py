@@ -25,6 +25,7 @@ _F1 = Callable[[Key, Key], float]
 def check_controls(
     record: RowsRecord, key: Key, controls: list[Control], context: CheckContext
 ) -> Iterator[Finding]:
+    """Run each control, and check that it differs from the key and the others as it claims."""
     results: list[tuple[Control, Key]] = []
     for control in controls:
         name, query = control.path.name, context.as_run(record, control.query)
@@ -90,7 +91,10 @@ def _check_accepted(name: str, key: Key, result: Key) -> Iterator[Finding]:
 
 
 def _check_mistake(name: str, correct: dict[str, Key], result: Key, f1: _F1) -> Iterator[Finding]:
-    """``correct`` holds the key, and each accepted reading."""
+    """Find a control that is empty, or too like a right answer.
+
+    ``correct`` holds the key, and each accepted reading.
+    """
     scores = {which: f1(table, result) for which, table in correct.items()}
     nearest = max(scores, key=scores.__getitem__)
     best = scores[nearest]

@@ -29,6 +29,8 @@ class _Table(NamedTuple):
 
 
 class Freezer:
+    """Compares the live results of a record and its controls with the frozen ones, and saves."""
+
     def __init__(self, record: RowsRecord, controls: list[Control], context: CheckContext) -> None:
         self._record = record
         self._is_freezing = context.bench.options.freeze
@@ -48,7 +50,10 @@ class Freezer:
                 self._tables.append(_Table(file, query, live, frozen))
 
     def check_forms(self) -> Iterator[Finding]:
-        """A frozen key must carry its order, ties and labels, since it is used with no graph."""
+        """Find a key whose order, ties or labels could not be looked up.
+
+        A frozen key must carry them, since it is used with no graph.
+        """
         for table in self._tables:
             if not (forms := table.live.forms):
                 continue
@@ -69,6 +74,7 @@ class Freezer:
                 )
 
     def check_drift(self) -> Iterator[Finding]:
+        """Find each frozen table that is out of date, or differs from the live result."""
         if not any(table.frozen.path.exists() for table in self._tables):
             return
         for table in self._tables:

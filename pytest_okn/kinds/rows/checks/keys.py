@@ -26,6 +26,7 @@ _REFUSALS = {
 
 
 def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
+    """Find a key that is empty, holds only zeros, has blank nodes or is slow."""
     rows = key.table.rows
     if not rows:
         yield Finding(

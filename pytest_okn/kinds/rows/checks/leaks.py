@@ -21,6 +21,7 @@ _IDENTIFIER = re.compile(r"[A-Za-z]+[_:][0-9]+$")
 
 
 def check_leaks(expand: RowsRecord, context: CheckContext) -> Iterator[Finding]:
+    """Find the tools' texts that mention the term of a tier's -expand record."""
     assert expand.tier
     tools = context.tool_texts
     if tools.failure:

@@ -44,6 +44,8 @@ _DIRECTED = re.compile(r"\b(?:down|up|downwards?|upwards?|truncat\w+|floor\w*|ce
 
 
 class Precision(NamedTuple):
+    """The rounding that a summary asks for."""
+
     places: set[int]  # each number of decimal places that is named
     is_other: bool  # it is put in another way, such as "to the nearest ten"
     says_rounded: bool
@@ -60,7 +62,10 @@ class Precision(NamedTuple):
         )
 
     def problem(self, key: Table, exact: Table | None) -> str | None:
-        """``exact`` is the key without its rounding, or None if that failed."""
+        """Return how the key's rounding departs from the summary, or None if it does not.
+
+        ``exact`` is the key without its rounding, or None if that failed.
+        """
         if not (self.places or self.says_rounded):
             return "and the summary does not say so"
         if exact is None or len(exact.rows) != len(key.rows):
@@ -84,7 +89,7 @@ class Precision(NamedTuple):
 
 
 def _numbers(table: Table, at: int) -> list[Decimal]:
-    """A column's finite numbers. Rounding keeps their order, so two such lists pair up."""
+    """Return a column's finite numbers, sorted. Rounding keeps the order, so two lists pair up."""
     cells = (cell for row in table.rows if (cell := row[at]) and is_numeric(cell.datatype))
     values = (exact_value(cell.value) for cell in cells)
     return sorted(Decimal(value) for value in values if isinstance(value, int | Decimal))

@@ -20,6 +20,7 @@ _GIVEAWAY = re.compile(
 
 
 def check_hint(expand: RowsRecord) -> Iterator[Finding]:
+    """Find words in an -expand summary, such as "subclass", that give the task away."""
     if found := dict.fromkeys(_GIVEAWAY.findall(" ".join(expand.summary.split()))):
         yield Finding(
             rule="tier-hint",
@@ -29,6 +30,7 @@ def check_hint(expand: RowsRecord) -> Iterator[Finding]:
 
 
 def check_pair(expand: RowsRecord, exact: RowsRecord) -> Iterator[Finding]:
+    """Check that the -exact arm has the -expand arm's tags, and its summary plus one sentence."""
     short, long = _sentences(expand.summary), _sentences(exact.summary)
     if not any(long[:at] + long[at + 1 :] == short for at in range(len(long))):
         yield Finding(
@@ -47,6 +49,7 @@ def check_pair(expand: RowsRecord, exact: RowsRecord) -> Iterator[Finding]:
 
 
 def check_cross(record: RowsRecord) -> Iterator[Finding]:
+    """Find a cross-graph question whose summary names the graphs to use."""
     if not (record.name.endswith("_cross") or record.path.parent.name == "cross"):
         return
     iris = (use.term for use in uses(parse(record.query).root) if use.role == "graph")

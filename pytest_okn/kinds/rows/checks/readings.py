@@ -57,6 +57,8 @@ _DATE_FORMATS = (
 
 
 class SortReading(NamedTuple):
+    """An order that a reader would expect, and the finding if the engine's is another."""
+
     ranks: Sequence[Rank]  # if there are several, each is a fair way to read the values
     problem: str
     remedy: str
@@ -64,7 +66,7 @@ class SortReading(NamedTuple):
 
 
 def readings(values: Sequence[Term | None], *, as_text: bool) -> Iterator[SortReading]:
-    """The readings that fit most of ``values``, the plainest first."""
+    """Yield the ways in which a reader might order most of ``values``, the plainest first."""
     if None in values:
         yield SortReading(
             [lambda term: 0 if term else None],
@@ -121,13 +123,16 @@ def asks_for_text_order(summary: str) -> bool:
 
 
 def _differ_only_in_numbers(literals: set[Term]) -> bool:
-    """As "Room 9" and "Room 10" do, or two versions."""
+    """Return whether the texts are equal but for their digits, as "Room 9" and "Room 10" are."""
     shapes = {_DIGITS.sub("0", term.value) for term in literals}
     return len(shapes) == 1 and all(map(is_text, literals))
 
 
 def _number_reader(literals: set[Term]) -> Rank | None:
-    """Amounts compare only in one unit, or in common units of one quantity."""
+    """Return a function that ranks the literals as amounts, or None if they are not amounts.
+
+    Amounts compare only in one unit, or in common units of one quantity.
+    """
     dots_group = any(_THOUSANDS_DOT.search(term.value) for term in literals)
     matches = {
         term: match
@@ -146,7 +151,10 @@ def _number_reader(literals: set[Term]) -> Rank | None:
 
 
 def _plain_number(text: str, *, dots_group: bool) -> str:
-    """Where one value is like 1.200,50, the dots of all of them mark thousands."""
+    """Return a number with a decimal point, and without spaces or dots between thousands.
+
+    ``dots_group`` says that dots mark thousands, as when some value is like 1.200,50.
+    """
     text = _THOUSANDS_GAP.sub("", text.strip().replace("\N{MINUS SIGN}", "-"))
     if dots_group:
         return re.sub(r"\.(?=[0-9]{3}(?![0-9]))", "", text).replace(",", ".")
@@ -158,7 +166,7 @@ def _unit(number: re.Match[str]) -> str:
 
 
 def _date_readers(literals: set[Term]) -> list[Rank]:
-    """One for each format that fits: 03/04/2020 can be in either month."""
+    """Return a ranking function for each date format that fits: 03/04/2020 fits two."""
     parsers: list[Callable[[str], datetime]] = [_iso_date]
     parsers += [functools.partial(_date_in, each) for each in _DATE_FORMATS]
     dated = [term for term in literals if re.search("[0-9]{4}|[0-9][/:-]", term.value)]

@@ -48,6 +48,7 @@ _CELL_WIDTH = 100
 
 
 def check_rows(questions: Sequence[RowsQuestion], context: CheckContext) -> Outcome:
+    """Apply every rule to one record, and freeze its key if that was asked for."""
     (question,) = questions
     record, controls = question.record, _own(question.record, question.controls)
     findings = [*check_cross(record), *_check_tier(record, context)]
@@ -103,7 +104,7 @@ def _check_query(
 
 
 def _first_rows(key: Key) -> list[str]:
-    """A small table of terms, since a cell's type decides how it is graded."""
+    """Return the key's first rows as lines of SPARQL terms: a cell's type decides its grading."""
     rows = [[f"?{column}" for column in key.columns], *key.rows[:_ROWS_SHOWN]]
     cells = [[_shortened(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -118,7 +119,10 @@ def _shortened(term: str) -> str:
 
 
 def _own(record: RowsRecord, controls: list[Control]) -> list[Control]:
-    """A tier's controls break its -expand key, so they are checked and frozen with that arm."""
+    """Return the controls to check and freeze with this record.
+
+    A tier's controls break its -expand key, so they go with that arm.
+    """
     if record.arm != "exact":
         return controls
     return [each for each in controls if each.path.stem == f"{record.name}.{each.id}"]

@@ -138,7 +138,7 @@ class _Ranking:
         return bool(self._difference([row for _, tied in ties for row in reversed(list(tied))]))
 
     def check(self, at: int, name: str, as_text: bool) -> Finding | None:
-        """Whether a reader would keep other rows, on account of the sort key at ``at``."""
+        """Return a finding if a reader would keep other rows, by the sort key at ``at``."""
         for reading in readings([row.keys[at] for row in self._rows], as_text=as_text):
             differences = [self._difference(self._sorted_again(at, rank)) for rank in reading.ranks]
             if difference := all(differences) and differences[0]:
@@ -146,7 +146,7 @@ class _Ranking:
         return None
 
     def _difference(self, resorted: list[_Sorted]) -> tuple[_Sorted, _Sorted] | None:
-        """A row that the engine keeps, and the one that a reader would have in its place."""
+        """Return a row that the engine keeps, and the one that a reader would have in its place."""
         engine, reader = self._kept(self._rows), self._kept(resorted)
         if not self._in_order:
             engine, reader = _without(engine, reader), _without(reader, engine)
@@ -154,7 +154,10 @@ class _Ranking:
         return next(((one, other) for one, other in pairs if one.row != other.row), None)
 
     def _sorted_again(self, at: int, rank: Rank) -> list[_Sorted]:
-        """Rows without a value come last. The sort is stable, so later keys still break ties."""
+        """Return the rows with the sort key at ``at`` ordered by ``rank``.
+
+        Rows without a value come last. The sort is stable, so later keys still break ties.
+        """
         result = []
         for _, tied in itertools.groupby(self._rows, lambda row: row.keys[:at]):
             ranked = [(rank(row.keys[at]), row) for row in tied]

@@ -46,11 +46,15 @@ class ColumnPair:
         return self._texts[:: len(self._texts) // _SAMPLE + 1]
 
     def looks_to_match_more_than(self, rows: int) -> bool:
-        """Never false where ``may_match_more_than`` is true, and reads only the first cells."""
+        """Return whether more than ``rows`` cells could match, reading only the first cells.
+
+        It is never false where ``may_match_more_than`` is true.
+        """
         self._read_up_to(_SAMPLE)
         return len(self._texts) - self._misses > rows
 
     def may_match_more_than(self, rows: int) -> bool:
+        """Return whether more than ``rows`` of the answer's cells match some value of the key's."""
         while len(self._texts) - self._misses > rows:
             done = len(self._read)
             if done == len(self._texts):
@@ -70,6 +74,8 @@ class ColumnPair:
 
 
 class Alignment(NamedTuple):
+    """A pairing of columns and the rows that it matches. If ``bounded``, a better may exist."""
+
     pairs: list[ColumnPair]  # in the key's order, one for each column of the narrower table
     matched: dict[int, int]  # key row -> answer row
     bounded: bool
@@ -100,6 +106,7 @@ class Columns:
                 )
 
     def align(self, *, by_name: bool) -> Alignment:
+        """Return the pairing that matches most rows. ``by_name`` pairs only columns of one name."""
         key, answer = self._key, self._answer
         choices: Iterable[Iterable[ColumnPair]] = self._pairs
         chosen = _answer_column
@@ -124,7 +131,7 @@ class Columns:
         return found
 
     def _contents(self) -> Link:
-        """Each row's values in any order, as one more column that needs no pairing.
+        """Return each row's values, in any order, as one more column that needs no pairing.
 
         It tells columns apart that look alike by themselves and in small groups.
         """
@@ -199,7 +206,7 @@ class _Search:
         return Alignment(sorted(self._best, key=_key_column), self._matched, bounded)
 
     def _guess(self) -> list[ColumnPair]:
-        """The likest columns first. It stands if no pairing matches any row."""
+        """Pair the most alike columns first. The guess stands if no pairing matches any row."""
         guess, key_columns, answer_columns = [], set(), set()
         pairs = (pair for slot in self._slots for pair in slot)
         for pair in sorted(pairs, key=lambda pair: -pair.likeness):
@@ -210,7 +217,7 @@ class _Search:
         return guess
 
     def _descend_greedily(self) -> None:
-        """Finds a partly right answer, whose loss the rounds would never reach."""
+        """Try greedy pairings, for a partly right answer that the rounds would never reach."""
         for first in self._slots[0]:
             pairs = [first]
             for slot in self._slots[1:]:

@@ -19,7 +19,7 @@ _AS_BOOLEAN: dict[Term | None, Term | None] = {None: None} | {
 
 
 def with_booleans(key: Key, query: str) -> Table:
-    """The key's table, where an endpoint's column of 1 and 0 also matches true and false.
+    """Return the key's table, where an endpoint's column of 1 and 0 also matches true and false.
 
     A count stays a number: "yes" does not answer "how many?".
     """

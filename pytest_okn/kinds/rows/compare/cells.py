@@ -49,7 +49,7 @@ _BLANK_LABEL = re.compile(r"_:\S+|nodeID://\S+|(?:bn?|genid-?)[0-9]+|[Nn]?[0-9a-
 
 
 def texts_of(cells: Iterable[Cell]) -> list[str]:
-    """Cells as they are compared. A JSON number or boolean counts as its own spelling."""
+    """Return cells as the text that is compared. A JSON number or boolean is its spelling."""
     return [c.strip() if isinstance(c, str) and c.isascii() else _text_of(c) for c in cells]
 
 
@@ -64,6 +64,8 @@ def _text_of(cell: Cell) -> str:
 
 
 class KeyColumn:
+    """A column of the key, with a code for each distinct value, that cells are matched against."""
+
     def __init__(self, cells: Sequence[Term | None], *, tolerance: float | None = None) -> None:
         self._terms = terms = [term or _UNBOUND for term in cells]
         self.codes = [0] * len(terms)
@@ -119,7 +121,7 @@ class KeyColumn:
         return self._scale is not None
 
     def matches(self, texts: Sequence[str]) -> Sequence[Match]:
-        """For each text, the codes that it matches."""
+        """Return, for each text, the codes that it matches."""
         found = self._match(texts)
         if all(found):
             return found
@@ -153,7 +155,7 @@ class KeyColumn:
         return tags
 
     def closest(self, texts: Sequence[str]) -> Sequence[int]:
-        """For each text, a guess at which of the codes that it matches is meant."""
+        """Return, for each text, a guess at which of the codes that it matches is meant."""
         if self._scale:
             return self._scale.closest(texts)
         return [min(codes_of(match), default=0) for match in self.matches(texts)]
@@ -172,7 +174,7 @@ class KeyColumn:
     def _values(
         self, kind: Kind, read: Callable[[list[str]], Sequence[T | None]], or_else: str = "text"
     ) -> list[T]:
-        """The values of one kind. A cell that has none, as an ill-typed one, changes its kind."""
+        """Read the cells of one kind, and move any that is ill-typed to the kind ``or_else``."""
         values = read(self._texts_of(kind))
         kept = [value for value in values if value is not None]
         if len(kept) < len(values):

@@ -19,7 +19,7 @@ _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum)(?::.*)?")
 
 
 def about_widths(key: Table, answer: Answer, alignment: Alignment) -> str:
-    """For tables with different numbers of columns."""
+    """Describe a miss between tables with different numbers of columns."""
     widths = f"{counted(len(answer.columns), 'column')} returned, {len(key.columns)} in the key"
     aligned = _sharing_values(alignment)
     if not aligned:
@@ -37,7 +37,7 @@ def about_widths(key: Table, answer: Answer, alignment: Alignment) -> str:
 
 
 def about_names(key: Table, answer: Answer, by_value: Alignment) -> str:
-    """For columns that pair better by their values than by their names."""
+    """Describe a miss whose columns pair better by their values than by their names."""
     score = _score(len(by_value.matched), key, answer)
     return f"columns pair by name; paired by their values they would score {score}"
 
@@ -45,7 +45,7 @@ def about_names(key: Table, answer: Answer, by_value: Alignment) -> str:
 def about_values(
     key: Table, answer: Answer, alignment: Alignment, missing: list[int], extra: list[int]
 ) -> str:
-    """For tables of equal width, given the rows left over on each side."""
+    """Describe a miss between tables of equal width, given the rows left over on each side."""
     pairs, matched = alignment.pairs, len(alignment.matched)
     header = [answer.columns[pair.answer_at] for pair in pairs]
     if any([term and term.value for term in key.rows[row]] == header for row in missing):
@@ -79,7 +79,10 @@ def about_values(
 
 
 def _about_layout(key: Table, answer: Answer, extra: list[int]) -> str | None:
-    """A reader cannot tell these rows from data, but here the key is known not to have them."""
+    """Describe an extra row that is a header or a total, if there is one.
+
+    The table's reader cannot tell such rows from data, but here the key is known to lack them.
+    """
     if not extra:
         return None
     if extra[0] == 0 and _words(answer.rows[0]) == _words(key.columns):

@@ -38,7 +38,10 @@ def _is_huge(text: str) -> bool:
 
 
 def is_a_coarse_float(term: Term) -> bool:
-    """Above 2**24, an ``xsd:float`` skips whole numbers: an engine reads 20190101 as 20190100."""
+    """Return whether a term is an ``xsd:float`` beyond 2**24, where it skips whole numbers.
+
+    An engine reads 20190101 as 20190100.
+    """
     if term.datatype != XSD + "float":
         return False
     value = exact_value(term.value)
@@ -46,13 +49,16 @@ def is_a_coarse_float(term: Term) -> bool:
 
 
 def nearest_floats(texts: Sequence[str]) -> list[Hashable]:
-    """Each number as an ``xsd:float`` holds it."""
+    """Return each number as an ``xsd:float`` holds it."""
     doubles = map(_nearest_double, texts)
     return [struct.pack("f", d) if isinstance(d, float) and abs(d) < 1e38 else d for d in doubles]
 
 
 def nearest_doubles(texts: Sequence[str]) -> list[Hashable]:
-    """For an exact comparison: a JSON number cannot hold all the digits of a long decimal."""
+    """Return each number as a double holds it, for an exact comparison.
+
+    A JSON number cannot hold all the digits of a long decimal.
+    """
     return list(map(_nearest_double, texts))
 
 
@@ -65,7 +71,7 @@ def _nearest_double(text: str) -> float | Decimal | None:
 
 
 def positions(texts: Sequence[str], tolerance: float | None = None) -> list[float | None]:
-    """Each text's place on the scale, or None if it is no finite number.
+    """Return each text's place on the scale, or None if it is no finite number.
 
     Only the default rule rounds, since a record's own tolerance may be finer than six digits.
     """
@@ -99,7 +105,7 @@ class Scale:
         self.ranks = [bisect_right(self._known, place) for place in places]  # of the given places
 
     def near(self, texts: Sequence[str]) -> list[range]:
-        """For each text, the ranks that are within the tolerance."""
+        """Return, for each text, the ranks that are within the tolerance."""
         places = [
             math.inf if place is None else place for place in positions(texts, self._tolerance)
         ]
@@ -112,6 +118,6 @@ class Scale:
         ]
 
     def closest(self, texts: Sequence[str]) -> list[int]:
-        """For each text, the rank of the same number if there is one, and else of the next."""
+        """Return, for each text, the rank of the same number, or else of the next larger."""
         places = [math.inf if p is None else p - _MARGIN for p in positions(texts, self._tolerance)]
         return [bisect_left(self._known, place) + 1 for place in places]

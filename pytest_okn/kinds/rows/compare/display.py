@@ -12,7 +12,7 @@ _MOST_SHOWN = 5
 
 
 def show_cell(cell: Cell) -> str:
-    """Short, and safe on a terminal. The middle goes: the end of an IRI says the most."""
+    """Return a cell short and safe for a terminal, cut in the middle to keep an IRI's end."""
     (text,) = texts_of([cell])
     if len(text) > _CELL_WIDTH:
         half = (_CELL_WIDTH - 3) // 2
@@ -26,7 +26,7 @@ def show_names(names: Iterable[str]) -> str:
 
 
 def show_rows(rows: Sequence[Sequence[Cell]]) -> str:
-    """The first few rows in alphabetical order, and how many there are if those are not all."""
+    """Return the first few rows in alphabetical order, and their count if there are more."""
     shown: list[str] = []
     for row in sorted(map(texts_of, rows))[:_MOST_SHOWN]:
         cells = ", ".join(map(show_cell, row))

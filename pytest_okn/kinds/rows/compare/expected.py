@@ -83,7 +83,7 @@ class _Column:
         self._labels = {term.value for term, _ in pairs if term and term.kind == "literal"}
 
     def stand_ins(self, texts: Sequence[str]) -> dict[str, str]:
-        """Those of the texts that stand for one of the key's values, with that value."""
+        """Map each text that stands for one of the key's values to that value."""
         if not self._others:
             return {}
         # A count of 3 does not stand for the name of person/3.
@@ -101,7 +101,10 @@ class _Column:
         return [t for t, match in zip(texts, self._own.matches(texts), strict=True) if not match]
 
     def likeness(self, texts: Sequence[str]) -> float:
-        """From 0 to 1, given a column's distinct texts. A value itself outweighs its stand-in."""
+        """Return how like this column another's distinct texts are, from 0 to 1.
+
+        A value itself outweighs its stand-in.
+        """
         sample = texts[:: len(texts) // _SAMPLE + 1]
         found = sum(map(bool, self._own.matches(sample))) + 0.99 * len(self.stand_ins(sample))
         return 2 * found * len(texts) / len(sample) / (len(texts) + self._size)
@@ -109,6 +112,8 @@ class _Column:
 
 @dataclass(frozen=True)
 class Expected:
+    """A table that counts as right, with the rules for comparing an answer with it."""
+
     table: Table
     forms: Forms = field(default_factory=Forms)
     tolerance: float | None = None
@@ -124,10 +129,11 @@ class Expected:
         return cell is not None and cell.datatype == XSD + "boolean"
 
     def strict(self, answer: Answer) -> Comparison:
+        """Compare an answer with the table cell for cell, and in order if it is ordered."""
         return self._compare(self.table, self.forms.order.ranks, answer)
 
     def is_reordered(self, answer: Answer) -> bool:
-        """Whether it has the key's rows, in another order."""
+        """Return whether the answer has the key's rows, in another order."""
         ranks = self.forms.order.ranks
         if len(answer.rows) != len(ranks) or len(set(ranks)) < 2:
             return False
@@ -137,7 +143,7 @@ class Expected:
         )
 
     def lenient(self, answer: Answer, strict: Comparison | None = None) -> Fit:
-        """The best that the answer does in any of the key's forms, and never less than strict."""
+        """Return the answer's best fit to any of the key's forms. It is never below strict."""
         best = Fit(strict or self.strict(answer), answer)
         if best.f1 == 1 or not (answer.rows and self.table.rows) or self._is_settled(answer):
             return best
@@ -191,7 +197,7 @@ class Expected:
         return [[own.likeness(texts) for texts in columns] for own in self._columns]
 
     def only(self, columns: Sequence[int]) -> "Expected":
-        """As if the question had asked for these columns alone."""
+        """Return a copy with only these columns, as if the question had asked for them alone."""
 
         def cut(rows: Sequence[Sequence[T]]) -> list[list[T]]:
             return [[row[at] for at in columns] for row in rows]
@@ -230,7 +236,7 @@ class Expected:
         )
 
     def _projections(self, answer: Answer) -> Iterator[tuple[int, ...]]:
-        """For each of the key's columns, one of the answer's. The likeliest come first."""
+        """Yield ways to pick one of the answer's columns for each of the key's, likeliest first."""
         choices = [
             sorted((at for at, each in enumerate(row) if each), key=lambda at: -row[at])
             for row in self.likeness(answer)
@@ -279,7 +285,7 @@ class Expected:
                 )
 
     def _sides(self, answer: Answer) -> Iterator[list[_Ranked]]:
-        """The key's rows; then with each tie broken as the answer breaks it."""
+        """Yield the key's rows, then with ties broken as in the answer, then other results."""
         ranked, order = self._ranked, self.forms.order
         yield ranked
         if order.ties:
@@ -335,7 +341,7 @@ class Expected:
 
 
 def _without_repeats(ranked: Sequence[_Ranked]) -> list[_Ranked]:
-    """Each row at its first rank. An answer cannot tell ``"Rom"@de`` from ``"Rom"@sv``."""
+    """Keep each row once, at its first rank. An answer cannot tell "Rom"@de from "Rom"@sv."""
     first: dict[tuple[str, ...], _Ranked] = {}
     for each in sorted(ranked, key=lambda each: each.rank):
         first.setdefault(_values(each.row), each)

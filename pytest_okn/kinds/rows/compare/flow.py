@@ -47,7 +47,7 @@ class _Grid:
         return box[self._across][0], box[self._across][-1]
 
     def inside(self, box: Box) -> Iterator[int]:
-        """The keys in the box, lowest first. Each is taken out once the next one is asked for."""
+        """Yield the keys in the box, lowest first. Each is removed when the next is asked for."""
         codes = box[self._across]
         if isinstance(codes, range):
             numbers: Sequence[int] = range(codes[0] // self._width, codes[-1] // self._width + 1)
@@ -64,7 +64,10 @@ class _Grid:
 
 
 def _at_random(queue: list[int]) -> Iterator[int]:
-    """Empties a growing queue. Taken in order, each box would mostly repeat the one before it."""
+    """Empty a growing queue in a seeded random order.
+
+    Taken in order, each box would mostly repeat the one before it.
+    """
     chance = random.Random(0)
     while queue:
         at = int(chance.random() * len(queue))
@@ -84,7 +87,10 @@ class Network:
         self._flow: list[dict[int, int]] = [{} for _ in self._keys]  # key -> answer -> rows
 
     def solve(self, likeliest: Sequence[Point]) -> Iterator[tuple[int, int]]:
-        """Pairs of key row and answer row. ``likeliest`` may have a point for each answer row."""
+        """Yield a maximum matching, as pairs of key row and answer row.
+
+        ``likeliest`` is empty, or has a point to try first for each answer row.
+        """
         if likeliest:
             self._pair_likeliest(likeliest)
         if any(self._left) and any(self._room):
@@ -99,7 +105,7 @@ class Network:
                     yield key_rows.pop(), self._answer_rows[answer].pop()
 
     def _pair_likeliest(self, likeliest: Sequence[Point]) -> None:
-        """This alone pairs all the rows of an answer that has the key's very values."""
+        """Pair each answer row with its likeliest point, which suffices if the values are equal."""
         key_at = {point: key for key, point in enumerate(self._keys)}
         for answer, box in enumerate(self._answers):
             for row in self._answer_rows[answer]:
@@ -108,7 +114,7 @@ class Network:
                     self._send(answer, key, 1)
 
     def _pair_lowest(self, grid: _Grid) -> None:
-        """In ascending order, taking the lowest free key is already the best for one column."""
+        """Give each answer row, in ascending order, the lowest free key: optimal for one column."""
         grid.fill(key for key, room in enumerate(self._room) if room)
         waiting = (answer for answer, left in enumerate(self._left) if left)
         for answer in sorted(waiting, key=lambda answer: grid.order(self._answers[answer])):
@@ -118,7 +124,7 @@ class Network:
                     break
 
     def _paths_to_room(self, grid: _Grid) -> list[list[Move]]:
-        """At most one path from each answer with rows left, and no two through one node.
+        """Return disjoint augmenting paths, at most one from each answer with rows left.
 
         On a path, each move takes the place that the next one gives up.
         """

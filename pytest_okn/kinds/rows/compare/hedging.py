@@ -49,7 +49,7 @@ class Hedging:
         ]
 
     def reason(self, answer: Answer, kept: Sequence[int]) -> str | None:
-        """Why the columns other than ``kept`` cannot be dropped, if they cannot."""
+        """Return why the columns other than ``kept`` count as rival answers, or None if not."""
         texts = [texts_of(column) for column in zip(*answer.rows, strict=True)]
         extra = {at: each for at, each in enumerate(texts) if at not in kept and any(each)}
         if len(extra) > MOST_EXTRA_COLUMNS:
@@ -90,7 +90,7 @@ class _Guessed:
     def too_many(
         self, kept: Texts, extra: dict[int, Texts], foreign: dict[int, set[str]], *, is_alone: bool
     ) -> list[int]:
-        """The extra columns that offer other answers, if they are more than detail would take."""
+        """Return the extra columns that offer other answers, if too many to be mere detail."""
         values = set(kept) - {""}
         if not (values and extra):
             return []
@@ -99,7 +99,7 @@ class _Guessed:
         if self._rivals is not None:
             held = self._holding_rivals(extra, foreign, by_number=shape == "number")
             rivals = list(held.values())
-            # One that varies may say whom each row is for.
+            # A constant rival is a second guess. One that varies by row usually identifies the row.
             if size == 1 and any(len(set(things)) == 1 for things in held):
                 return rivals
             tolerated = 1 if size <= _FEW_VALUES else 2
@@ -125,7 +125,7 @@ class _Guessed:
     def _holding_rivals(
         self, extra: dict[int, Texts], foreign: dict[int, set[str]], *, by_number: bool
     ) -> dict[tuple[int | None, ...], int]:
-        """Each such column, by the rival in each of its rows.
+        """Return the extra columns that hold rivals, keyed by the rival in each of their rows.
 
         A thing and its label, side by side, count once. An age of 2 is not ``person/2``.
         """
@@ -153,7 +153,10 @@ class _Guessed:
         return column, dict(zip(column.codes, (number for _, number in owners), strict=False))
 
     def _is_given(self, text: str) -> bool:
-        """What the question names is no guess, unless it names the answer too: "Ada or Bo?"."""
+        """Return whether the question names a value, which is then no guess.
+
+        That does not hold if it names the answer too, as in "Ada or Bo?".
+        """
         return self._is_named(text) and not self._is_a_choice
 
     @functools.cached_property
@@ -167,7 +170,7 @@ class _Guessed:
 
 
 def _contradicts(other: Texts, kept: Texts) -> bool:
-    """Whether it says the opposite in every row. Beside "yes", a 0 is only a count."""
+    """Return whether a column negates ``kept`` in every row. Beside "yes", 0 is only a count."""
     said, opposite = ([TRUTH.get(_bare(t).lower()) for t in texts] for texts in (kept, other))
     is_a_count = _shape(other[0]) == "number" != _shape(kept[0])
     return not is_a_count and None not in opposite and all(map(ne, said, opposite))

@@ -44,7 +44,7 @@ class _Iri(NamedTuple):
     last_segment: str  # in which %2F is no separator
 
     def forms(self) -> Iterator[Hashable]:
-        """All that it can be looked up by."""
+        """Yield each form by which the IRI can be looked up."""
         yield "address", self.address
         yield from self.identifiers
         yield from self.names()
@@ -52,7 +52,7 @@ class _Iri(NamedTuple):
             yield from (("borrowed", each) for each in _in_name(self.last_segment))
 
     def names(self) -> Iterator[str]:
-        """Its local names. Where the namespace is unknown, it may end at any slash."""
+        """Yield the IRI's possible local names. An unknown namespace may end at any slash."""
         address = self.address
         shortest = min((len(each.accession) for each in self.identifiers), default=1)
         if "/" in address:
@@ -78,11 +78,15 @@ class IriIndex:
         self._found: dict[str, int | None] = {}
 
     def find_all(self, texts: Sequence[str]) -> list[int | None]:
+        """Return, for each text, the code of the one IRI that it means, or None."""
         in_full = zip(map(self._codes.get, texts), texts, strict=True)
         return [self._find(text) if code is None else code for code, text in in_full]
 
     def _find(self, text: str) -> int | None:
-        """The first reading that fits any IRI decides. If it fits several, it names none."""
+        """Return the code of the IRI that a text means, or None.
+
+        The first reading that fits any IRI decides. If it fits several, it names none.
+        """
         if text not in self._found:
             readings = self._as_full(text) if _FULL_IRI.match(text) else self._as_short(text)
             codes = next(filter(None, ({iri.code for iri in each} for each in readings)), set())
@@ -128,7 +132,7 @@ class IriIndex:
             yield [iri for iri in possible if not _is_another_kind(iri, prefix, local)]
 
     def _abbreviated(self, identifiers: list[Identifier]) -> list[_Iri]:
-        """A CURIE also stands for an IRI that only borrows its identifier as a local name."""
+        """Return the IRIs with these identifiers, or else those that borrow one as a local name."""
         borrowed = (self._with(("borrowed", each), each.accession) for each in identifiers)
         return self._identified(identifiers) or [iri for iris in borrowed for iri in iris]
 
@@ -136,9 +140,10 @@ class IriIndex:
         return [iri for each in identifiers for iri in self._with(each, each.accession)]
 
     def _with(self, form: Hashable, ending: str) -> list[_Iri]:
-        """Taking IRIs apart is slow, so only those that end in the same digits are.
+        """Return the IRIs that have ``form``, among those that end in the digits of ``ending``.
 
-        Those that end in none are too: an accession may stand in the middle of its IRI.
+        Taking IRIs apart is slow, hence that filter. IRIs that end in no digit are searched too: an
+        accession may stand in the middle.
         """
         alike = {_last_digits(ending), ""}
         return [iri for digits in alike for iri in self._index(digits).get(form, ())]
@@ -179,7 +184,7 @@ def _address(text: str) -> str:
 
 
 def _in_name(name: str) -> list[Identifier]:
-    """What a local name such as ``HP_0000001`` says it is."""
+    """Return the database identifiers that a local name such as ``HP_0000001`` spells."""
     prefixed = _PREFIXED.fullmatch(name)
     if prefixed and (database := database_of(prefixed[1])):
         return list(database.identifiers(prefixed[2]))
@@ -191,7 +196,10 @@ def _last_digits(text: str) -> str:
 
 
 def _outermost(iris: list[_Iri], name: str) -> list[_Iri]:
-    """Beside ``resource/Off``, the name of ``resource/On/Off`` is ``On/Off``."""
+    """Of IRIs that end in ``name``, keep the one whose namespace holds the rest; else all.
+
+    Beside ``resource/Off``, the name of ``resource/On/Off`` is ``On/Off``.
+    """
     if len(iris) < 2:
         return iris
     first = min(iris, key=lambda iri: len(iri.address))
@@ -203,7 +211,10 @@ def _outermost(iris: list[_Iri], name: str) -> list[_Iri]:
 
 
 def _is_another_kind(iri: _Iri, prefix: str, local: str) -> bool:
-    """``doctor:1`` is not ``patient/1``: only those two words say what is numbered."""
+    """Return whether a prefix and the IRI's folder name different kinds of numbered thing.
+
+    ``doctor:1`` is not ``patient/1``: only those two words say what is numbered.
+    """
     kind = "".join(iri.segments_before(local)[-1:]).lower()
     words = prefix.lower(), kind
     if iri.identifiers or not local.isdecimal() or len(prefix) <= _SHORT_PREFIX:
@@ -233,7 +244,10 @@ def _is_elsewhere(iri: _Iri, prefix: str, local: str, database: Database) -> boo
 
 
 def _cuts_a_name(iri: _Iri, prefix: str, local: str) -> bool:
-    """Whether the prefix is short for an earlier folder: ``res:Off`` is not ``resource/On/Off``."""
+    """Return whether the prefix is short for an earlier folder than the IRI's last.
+
+    ``res:Off`` is not ``resource/On/Off``.
+    """
     folders = iri.segments_before(local)
     return len(prefix) >= _SHORT_PREFIX and any(
         folder.startswith(prefix) and not following[:1].islower()

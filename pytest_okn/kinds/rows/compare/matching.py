@@ -49,7 +49,7 @@ class Link(NamedTuple):
 
 
 def count_matches(links: Sequence[Link]) -> int:
-    """``len(match_rows(links))``, sooner."""
+    """Return ``len(match_rows(links))``, faster."""
     if any(link.loose for link in links):
         return len(match_rows(links))
     key = Counter(zip(*(link.key for link in links), strict=True))
@@ -58,7 +58,7 @@ def count_matches(links: Sequence[Link]) -> int:
 
 
 def match_rows(links: Sequence[Link]) -> dict[int, int]:
-    """A maximum matching: for each matched key row, its answer row."""
+    """Return a maximum matching: for each matched key row, its answer row."""
     plain = [link for link in links if not link.loose]
     loose = [link for link in links if link.loose]
     key_size, answer_size = len(links[0].key), len(links[0].answer)
@@ -93,7 +93,7 @@ def match_rows(links: Sequence[Link]) -> dict[int, int]:
 
 
 def _likeliest(loose: Sequence[Link], answer_size: int) -> list[tuple[int, ...]]:
-    """Each answer row's closest values. One column needs no such head start."""
+    """Return each answer row's closest codes, or nothing for one column, which needs no hint."""
     columns = [link.closest() for link in loose if link.closest]
     return _rows(columns, answer_size) if len(columns) == len(loose) > 1 else []
 

@@ -15,7 +15,7 @@ from pytest_okn.util.text import counted
 
 
 def _misplaced(key: Table, ranks: Sequence[int], comparison: Comparison) -> list[int]:
-    """The fewest matched rows of the key without which the rest are in order."""
+    """Return the fewest matched rows of the key without which the rest are in order."""
     pairs = sorted(comparison.pairs, key=comparison.pairs.__getitem__)
     ranks_left: dict[Row, list[int]] = defaultdict(list)  # a repeated row may take any of its ranks
     for row in sorted(pairs, key=ranks.__getitem__, reverse=True):
@@ -43,7 +43,7 @@ def in_order(
     comparison: Comparison,
     tolerance: float | None,
 ) -> Comparison:
-    """``comparison``, with each row that is out of order counted as a miss."""
+    """Return ``comparison``, with each row that is out of order counted as a miss."""
     if not (ranks and (wrong := _misplaced(key, ranks, comparison))):
         return comparison
     if comparison.f1 == 1 and _fit_their_places(key, ranks, answer, comparison, tolerance):
@@ -64,7 +64,10 @@ def _fit_their_places(
     comparison: Comparison,
     tolerance: float | None,
 ) -> bool:
-    """A row that matches several of the key's may have been paired with one of another rank."""
+    """Return whether each answer row matches a key row of the rank at which it stands.
+
+    A row that matches several of the key's may have been paired with one of another rank.
+    """
     names = [str(at) for at in range(len(key.columns) + 1)]
     ranked = [(*row, Term("literal", str(rank))) for row, rank in zip(key.rows, ranks, strict=True)]
     placed = [

@@ -16,6 +16,8 @@ from pytest_okn.util.text import counted
 
 @dataclass(frozen=True)
 class Comparison:
+    """The rows that an answer and a key share, and those that only one of them has."""
+
     matched: int
     missing: list[Row]  # key rows, as given
     extra: list[list[Cell]]  # answer rows, as given
@@ -85,5 +87,5 @@ def _without_cells(key: Table, answer: Answer) -> Comparison:
 
 
 def score(key: Table, other: Table, *, tolerance: float | None = None) -> float:
-    """The F1 of an agent that hands in ``other``."""
+    """Return the F1 of an agent that hands in ``other``."""
     return compare(key, other.as_answer(), tolerance=tolerance).f1

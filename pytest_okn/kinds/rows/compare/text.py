@@ -26,25 +26,27 @@ _CONTROLS = dict(zip("tbnrf", "\t\b\n\r\f", strict=True))
 
 
 class Written(NamedTuple):
+    """A term that an answer wrote in SPARQL's syntax, taken apart."""
+
     text: str
     tag: str | None = None
     is_number: bool = False  # by its datatype
 
 
 def plain(text: str) -> str:
-    """Trimmed, in NFC, and with plain spaces, hyphens and quotation marks."""
+    """Return text trimmed, in NFC, and with plain spaces, hyphens and quotation marks."""
     return text.strip() if text.isascii() else normalize("NFC", text.translate(_PLAIN).strip())
 
 
 def tag_of(language: str | None, datatype: str | None) -> str | None:
-    """What tells two literals of one text apart: a language, or a datatype such as a unit."""
+    """Return a literal's language, or a datatype outside XSD such as a unit; else None."""
     if language:
         return f"@{language.lower()}"
     return None if not datatype or datatype.startswith(XSD) else datatype
 
 
 def written_term(text: str) -> Written | None:
-    """The term in ``<http://...>``, ``"Rom"@de`` or ``"42"^^xsd:integer``."""
+    """Parse ``<http://...>``, ``"Rom"@de`` or ``"42"^^xsd:integer``. Return None for all else."""
     if iri := _IRI.fullmatch(text):
         return Written(iri[1])
     if literal := _LITERAL.fullmatch(text):

@@ -52,12 +52,14 @@ _NEW_YEAR = re.compile(f"-01-01{_MIDNIGHT}")
 
 
 class Value(NamedTuple):
+    """A date, time or duration in canonical form."""
+
     shown: str  # in one spelling, and with no time zone
     in_utc: str | None = None  # if it has a time zone
 
 
 def moments(texts: Sequence[str]) -> list[Value | None]:
-    """Timestamps, and dates as their midnight."""
+    """Read each text as a timestamp, or None. A date is read as its midnight."""
     return _zoned("dateTime", list(map(_as_timestamp, texts)))
 
 
@@ -71,19 +73,19 @@ def durations(texts: Sequence[str]) -> list[Value | None]:
 
 
 def periods(texts: Sequence[str]) -> list[Value | None]:
-    """A year, a month, or a day of every year. A time zone does not make it another."""
+    """Read each text as a year, a month or a day of every year, ignoring any time zone."""
     found = map(_PERIOD.fullmatch, texts)
     return [match and Value("".join(filter(None, match.groups()))) for match in found]
 
 
 def years(texts: Sequence[str]) -> list[Value | None]:
-    """Also as a number, or as the first of January, which is how Virtuoso writes a year."""
+    """Read each text as a year, also from a number or from Virtuoso's first of January."""
     numbers = (text.replace("\u2212", "-").removesuffix(".0") for text in texts)
     return periods([_NEW_YEAR.sub("", text) for text in numbers])
 
 
 def months(texts: Sequence[str]) -> list[Value | None]:
-    """Also in words, or as the month's first day."""
+    """Read each text as a year and month, also from words or from the month's first day."""
     spelt = (_from_words(text, _MONTH_FORMATS) or text for text in texts)
     return periods([_FIRST_DAY.sub("", text) for text in spelt])
 
@@ -116,14 +118,17 @@ class Calendar:
         return [tuple(sorted(self._find(value))) if value else () for value in self._read(texts)]
 
     def _find(self, value: Value) -> set[int]:
-        """With a time zone on one side only, what the clocks show is all there is to compare."""
+        """Return the codes of the values that equal this one.
+
+        With a time zone on one side only, what the clocks show is all there is to compare.
+        """
         if not value.in_utc:
             return self._shown.get(value.shown, set())
         return set(filter(None, [self._in_utc.get(value.in_utc), self._zoneless.get(value.shown)]))
 
 
 def _as_timestamp(text: str) -> str | None:
-    """A timestamp or a date as people and engines write it, in XSD's spelling."""
+    """Return a timestamp or a date as people and engines write it, in XSD's spelling."""
     if not (found := _MOMENT.fullmatch(text) or _MOMENT.fullmatch(_in_digits(text))):
         if _ISO_8601.fullmatch(text):
             with contextlib.suppress(ValueError):
@@ -134,7 +139,7 @@ def _as_timestamp(text: str) -> str | None:
 
 
 def _in_digits(text: str) -> str:
-    """``May 4, 1931, 2 pm`` or ``14/05/1931 14:00`` with the year first, and on a 24-hour clock."""
+    """Put ``May 4, 1931, 2 pm`` or ``14/05/1931 14:00`` year first, on a 24-hour clock."""
     text = _in_24_hours(text.replace("\u2212", "-"))
     return _from_words(text, _DAY_FORMATS) or with_year_first(text)
 
@@ -153,7 +158,7 @@ def _from_words(text: str, formats: Sequence[str]) -> str | None:
 
 
 def _as_duration(text: str) -> str | None:
-    """``PT1.5H``, ``1:30:00`` or ``1 hour 30 minutes`` in XSD's spelling."""
+    """Return ``PT1.5H``, ``1:30:00`` or ``1 hour 30 minutes`` in XSD's spelling."""
     if iso := _ISO_LENGTH.fullmatch(text):  # XSD has no weeks, and fractions only of seconds
         lengths = zip(iso.groups(), ("weeks", "days", "hours", "minutes"), strict=True)
         text = next(f"{amount} {unit}" for amount, unit in lengths if amount)
@@ -186,7 +191,10 @@ def _zoned(datatype: str, spelt: Sequence[str | None]) -> list[Value | None]:
 
 
 def _evaluated(spelt: Sequence[str | None], columns: str) -> list[Value | None]:
-    """``spelt`` has passed a pattern above, so it holds nothing that could end a string."""
+    """Evaluate the SPARQL ``columns`` on pyoxigraph, with each text as ``?text``.
+
+    ``spelt`` has passed a pattern above, so it holds nothing that could end a string.
+    """
     distinct = " ".join(f'"{text}"' for text in set(filter(None, spelt)))
     if not distinct:
         return [None] * len(spelt)

@@ -1,4 +1,4 @@
-"""Whose doing the right answers on an expand arm were."""
+"""The section on whether the agent or the server expanded a tier's term."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ _EXPANDERS = ("agent", "server", "none")
 
 
 def who_expanded_the_term(results: Sequence[RowsResult]) -> list[Section]:
+    """Return the section that credits right -expand answers to the agent, server or neither."""
     on_arm = (each for each in results if each.arm == "expand" and each.verdict == "correct")
     rows = []
     for group, correct in grouped(on_arm, ModelGroup.of).items():

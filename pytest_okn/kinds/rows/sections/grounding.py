@@ -34,6 +34,7 @@ _HEADER = (
 
 
 def grounding(results: Sequence[RowsResult]) -> list[Section]:
+    """Return the section on identifiers that no tool returned, and terms that do not exist."""
     # A reply that was made elsewhere has no times, and its system's tool results were not seen.
     answers = [result for result in results if result.grounding and result.wall_s is not None]
     if not answers:

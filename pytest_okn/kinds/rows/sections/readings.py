@@ -32,6 +32,7 @@ _REMEDY = (
 
 
 def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
+    """Return the section on answers that passed by another reading that the record accepts."""
     counts = Counter(
         (record_of(each), name_of(ModelGroup.of(each)), each.accepted.id, each.accepted.name)
         for each in results
@@ -47,7 +48,10 @@ def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
 
 
 def questions_to_review(results: Sequence[RowsResult]) -> list[Section]:
-    """A baseline's table is the author's own, so it is no second opinion."""
+    """Return the sections on questions to which several models gave the same wrong table.
+
+    A baseline's table is the author's own, so it is no second opinion.
+    """
     wrong = (each for each in results if each.verdict == "wrong" and not each.is_baseline)
     same = grouped(wrong, lambda each: (each.question, each.reading and each.reading.hash))
     agreed = [each for (_, table), each in same.items() if table and len(_models(each)) > 1]
@@ -75,7 +79,7 @@ def questions_to_review(results: Sequence[RowsResult]) -> list[Section]:
 
 
 def _models(results: Sequence[RowsResult]) -> list[str]:
-    """Two names for one model, such as at two efforts, are one opinion."""
+    """Return the distinct models' names. One model under two, as at two efforts, counts once."""
     return sorted({each.resolved_model or each.model: each.model for each in results}.values())
 
 

@@ -37,7 +37,10 @@ _NOTE = (
 
 
 def three_scores(results: Sequence[RowsResult]) -> list[Section]:
-    """Shown if the first two differ, and for an outside benchmark, which may publish the third."""
+    """Return the section that sets strict, lenient and set F1 side by side.
+
+    It is shown if the first two differ, and for an outside benchmark, which may publish the third.
+    """
     groups = {
         group: each
         for group, each in ranked(results).items()

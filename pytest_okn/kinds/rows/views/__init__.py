@@ -34,6 +34,8 @@ from pytest_okn.util.text import counted
 
 
 class RowDiffs:
+    """Builds the page's view of an answer: why it missed, and how it differs from the key."""
+
     episode_type = Episode
 
     def __init__(self, caps: Caps) -> None:
@@ -117,7 +119,10 @@ def _reasons(result: RowsResult) -> Iterator[tuple[str, str]]:
 
 
 def _matched(result: RowsResult, cause: Cause) -> tuple[str, str]:
-    """Equal rows do not prove a mistake, so only the agent's query lets one be named."""
+    """Return a heading and evidence for a control whose rows the answer has.
+
+    Equal rows do not prove a mistake, so only the agent's query lets one be named.
+    """
     rows_of = f"control {cause.id}, which is the reference query with this one mistake put in"
     if cause == EXPANDED:
         rows_of = "the term with all that lies below it"
@@ -127,7 +132,7 @@ def _matched(result: RowsResult, cause: Cause) -> tuple[str, str]:
 
 
 def _last_query(episode: Episode) -> str | None:
-    """An older run's results have no query."""
+    """Return the last query that the agent sent, for an older run whose results have none."""
     return next(filter(None, (CallReading(call).query for call in reversed(episode.calls))), None)
 
 

@@ -21,6 +21,7 @@ _Pairing = Sequence[tuple[int, int]]  # (key column, answer column)
 
 
 def row_diff(key: Table, answer: Answer | None, tolerance: float | None, most: int) -> View:
+    """Return the page's view of missing, extra and matched rows, up to ``most`` of each."""
     key_rows = key.as_answer().rows
     if answer is None:
         title = f"{counted(len(key_rows), 'row')} in the key"
@@ -88,7 +89,7 @@ class _Sides:
     def unmatched(
         self, of_key: Sequence[int], of_answer: Sequence[int]
     ) -> tuple[set[int], set[int]]:
-        """Of these rows, by their numbers, those that are left over on each side."""
+        """Match the rows with these numbers. Return the key's and the answer's leftovers."""
         return self._unmatched(self.pairing, of_key, of_answer)
 
     def _unmatched(
@@ -110,7 +111,7 @@ class _Sides:
         )
 
     def on_both_sides(self, missing: set[int], extra: set[int]) -> tuple[set[int], set[int]]:
-        """The leftover rows that the other side does have, only not as often."""
+        """Return the leftover rows that the other side does have, only not as often."""
         all_of_key, all_of_answer = range(len(self._key.rows)), range(len(self._answer.rows))
         return (
             _found(
@@ -125,7 +126,10 @@ class _Sides:
 
 
 def _found(values: Mapping[int, Hashable], unmatched: Callable[[list[int]], set[int]]) -> set[int]:
-    """Two spellings of a row compete for one match, so the rest are tried until none finds one."""
+    """Return the numbers of the rows that have a match on the other side.
+
+    Two spellings of a row compete for one match, so the rest are tried until none finds one.
+    """
     left = {value: number for number, value in values.items()}
     while left and len(still := unmatched(list(left.values()))) < len(left):
         left = {value: number for value, number in left.items() if number in still}
