@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import pyoxigraph as ox
 
 from pytest_okn.authoring.importing.question import Published
+from pytest_okn.query.nodes import RDFS
 from pytest_okn.tables.entries import UNTAGGED
 from pytest_okn.util import limits
 from pytest_okn.util.errors import InputError
@@ -17,7 +18,6 @@ from pytest_okn.util.files import read_text
 SUFFIXES = (".ttl", ".trig", ".nt", ".nq", ".jsonld")
 
 _SH = "http://www.w3.org/ns/shacl#"
-_RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _HTML = "http://www.w3.org/1999/02/22-rdf-syntax-ns#HTML"
 _QUERIES = (
     *(f"{_SH}{form}" for form in ("select", "ask", "construct", "update", "describe")),
@@ -38,7 +38,7 @@ class _Description:
         return self.values(f"https://schema.org/{name}", f"http://schema.org/{name}")
 
     def wordings(self) -> list[tuple[str, str]]:
-        texts = self.objects[f"{_RDFS}comment"] or self.objects[f"{_RDFS}label"]
+        texts = self.objects[f"{RDFS}comment"] or self.objects[f"{RDFS}label"]
         pairs = [(t.language or UNTAGGED, _prose(t)) for t in texts if isinstance(t, ox.Literal)]
         return [(language, text) for language, text in pairs if text]
 

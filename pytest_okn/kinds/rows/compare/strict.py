@@ -1,17 +1,26 @@
-"""Comparing an answer with a key, row by row."""
+"""Comparing an answer with a key, row by row, and what the columns say about a miss."""
 
+import re
+from collections.abc import Iterable
 from collections.abc import Mapping
 from dataclasses import dataclass
 from dataclasses import field
 
 from pytest_okn.core.grade import f1_of
+from pytest_okn.core.grade import show_f1
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Cell
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Table
-from pytest_okn.kinds.rows.compare import column_notes
+from pytest_okn.kinds.rows.compare.alignment import Alignment
+from pytest_okn.kinds.rows.compare.alignment import ColumnPair
 from pytest_okn.kinds.rows.compare.alignment import Columns
+from pytest_okn.kinds.rows.compare.display import show_names
+from pytest_okn.kinds.rows.compare.matching import count_matches
 from pytest_okn.util.text import counted
+
+_MOST_COLUMNS_TRIED = 50
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum)(?::.*)?")
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ def compare(key: Table, answer: Answer, *, tolerance: float | None = None) -> Co
     alignment = columns.align(by_name=by_name)
     pairing = tuple((pair.key_at, pair.answer_at) for pair in alignment.pairs)
     if len(key.columns) != len(answer.columns):  # no search could make a row match
-        widths = column_notes.about_widths(key, answer, alignment)
+        widths = _about_widths(key, answer, alignment)
         return Comparison(0, list(key.rows), list(answer.rows), pairing, widths)
 
     matched = alignment.matched
@@ -62,9 +71,9 @@ def compare(key: Table, answer: Answer, *, tolerance: float | None = None) -> Co
     extra = [row for row in range(len(answer.rows)) if row not in used]
     by_value = columns.align(by_name=False) if by_name and missing and extra else alignment
     if len(by_value.matched) > len(matched):
-        diagnostic = column_notes.about_names(key, answer, by_value)
+        diagnostic = _about_names(key, answer, by_value)
     else:
-        diagnostic = column_notes.about_values(key, answer, alignment, missing, extra)
+        diagnostic = _about_values(key, answer, alignment, missing, extra)
     return Comparison(
         matched=len(matched),
         missing=[key.rows[row] for row in missing],
@@ -89,3 +98,94 @@ def _without_cells(key: Table, answer: Answer) -> Comparison:
 def score(key: Table, other: Table, *, tolerance: float | None = None) -> float:
     """Return the F1 of an agent that hands in ``other``."""
     return compare(key, other.as_answer(), tolerance=tolerance).f1
+
+
+def _about_widths(key: Table, answer: Answer, alignment: Alignment) -> str:
+    """Describe a miss between tables with different numbers of columns."""
+    widths = f"{counted(len(answer.columns), 'column')} returned, {len(key.columns)} in the key"
+    aligned = _sharing_values(alignment)
+    if not aligned:
+        return f"{widths}; none aligns"
+    matched = count_matches([pair.link for pair in aligned])
+    if len(answer.columns) > len(key.columns):
+        side, names, used = "extra", answer.columns, {pair.answer_at for pair in aligned}
+    else:
+        side, names, used = "not found", list(key.columns), {pair.key_at for pair in aligned}
+    return (
+        f"{widths}; {len(aligned)} {'aligns' if len(aligned) == 1 else 'align'} and alone would "
+        f"score {_score(matched, key, answer)}; "
+        f"{side}: {show_names(name for at, name in enumerate(names) if at not in used)}"
+    )
+
+
+def _about_names(key: Table, answer: Answer, by_value: Alignment) -> str:
+    """Describe a miss whose columns pair better by their values than by their names."""
+    score = _score(len(by_value.matched), key, answer)
+    return f"columns pair by name; paired by their values they would score {score}"
+
+
+def _about_values(
+    key: Table, answer: Answer, alignment: Alignment, missing: list[int], extra: list[int]
+) -> str:
+    """Describe a miss between tables of equal width, given the rows left over on each side."""
+    pairs, matched = alignment.pairs, len(alignment.matched)
+    header = [answer.columns[pair.answer_at] for pair in pairs]
+    if any([term and term.value for term in key.rows[row]] == header for row in missing):
+        return "the column names are a row of the key: the header may be missing"
+    if matched and (layout := _about_layout(key, answer, extra)):
+        return layout
+    aligned = _sharing_values(alignment)
+    if len(aligned) < len(pairs):
+        names = show_names(key.columns[pair.key_at] for pair in pairs if pair not in aligned)
+        text = f"no value matches in the key's {names}"
+        if aligned:
+            rest = _score(count_matches([pair.link for pair in aligned]), key, answer)
+            text += f"; the other columns alone would score {rest}"
+        return text
+    if missing and extra and 1 < len(pairs) <= _MOST_COLUMNS_TRIED:
+        links = [pair.link.cut_to(missing, extra) for pair in pairs]
+        gains = [count_matches(links[:at] + links[at + 1 :]) for at in range(len(links))]
+        if gain := max(gains):
+            names = show_names(
+                key.columns[pair.key_at] for pair in pairs if gains[pair.key_at] == gain
+            )
+            if gains.count(gain) == 1:
+                return (
+                    f"{counted(gain, 'row')} wrong only in the key's {names}; "
+                    f"without that column it would score {_score(matched + gain, key, answer)}"
+                )
+            return f"the columns align, but their values are combined otherwise: see {names}"
+    if not missing and _only_repeats(answer, alignment, extra):
+        return "the columns align; every unexpected row repeats a right one"
+    return "the columns align; the difference is in the rows"
+
+
+def _about_layout(key: Table, answer: Answer, extra: list[int]) -> str | None:
+    """Describe an extra row that is a header or a total, if there is one.
+
+    The table's reader cannot tell such rows from data, but here the key is known to lack them.
+    """
+    if not extra:
+        return None
+    if extra[0] == 0 and _words(answer.rows[0]) == _words(key.columns):
+        return "the first row holds the key's column names: a title may stand above the header"
+    if extra[-1] == len(answer.rows) - 1 and any(map(_TOTAL.fullmatch, _words(answer.rows[-1]))):
+        return "the last row is a total, which the key does not have"
+    return None
+
+
+def _words(cells: Iterable[Cell]) -> list[str]:
+    return sorted(str(cell).strip().lower() for cell in cells)
+
+
+def _sharing_values(alignment: Alignment) -> list[ColumnPair]:
+    return [pair for pair in alignment.pairs if pair.may_match_more_than(0)]
+
+
+def _only_repeats(answer: Answer, alignment: Alignment, extra: list[int]) -> bool:
+    right = {tuple(answer.rows[row]) for row in alignment.matched.values()}
+    return all(tuple(answer.rows[row]) in right for row in extra)
+
+
+def _score(matched: int, key: Table, answer: Answer) -> str:
+    return show_f1(f1_of(matched, len(key.rows), len(answer.rows)))
