@@ -51,7 +51,10 @@ class EpisodeId(Condition):
 
     @property
     def label(self) -> str:
-        """What stands in brackets in the item's id. Default conditions are left out."""
+        """The case, model, conditions and attempt, as they stand in brackets in the item's id.
+
+        A condition that has its default is left out.
+        """
         axes = Condition.axes()
         condition = (axes[name].in_id.format(v) for name, v in self.condition if name in axes)
         return "-".join(filter(None, (self.case, self.model, *condition, str(self.attempt))))

@@ -58,7 +58,10 @@ class Inquiry:
         ]
 
     def with_evidence(self) -> list[ToolCall]:
-        """Return the calls, with the evidence that was pending gathered."""
+        """Return the calls, with each doubtful failure looked into.
+
+        The failed query is sent again, beside a trivial one, to tell an outage from a bad query.
+        """
         return [
             _with(call, self._evidence(call, saved.evidence.pending == "both queries"))
             if saved.evidence and saved.evidence.pending

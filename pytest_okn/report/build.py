@@ -62,7 +62,7 @@ def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def other_scores(kind: str, results: Sequence[Result]) -> list[Section]:
-    """Return a kind's sections on its further scores, if it has any."""
+    """Return the sections on the scores that a kind of record has beside its main one."""
     build = kind_named(kind).other_scores
     return build(results) if build else []
 

@@ -85,7 +85,10 @@ class Question(ABC, Generic[RecordT]):
         return episode
 
     def interrupted(self, episode: Episode) -> Episode:
-        """Return what to save of an episode whose review never ended."""
+        """Return the episode to save if the run stops before ``review`` has read its reply.
+
+        It is unchanged, unless a kind marks it as not yet reviewed.
+        """
         return episode
 
     def reusable_reply(self, failed: Episode) -> Episode | None:

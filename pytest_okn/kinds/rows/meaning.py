@@ -39,7 +39,10 @@ class Meaning:
     def __init__(
         self, keys: Sequence[Expected], query: str, prefixes: Mapping[str, list[str]] | None
     ) -> None:
-        """``query`` is the key's, and ``prefixes`` are those that the data binds."""
+        """Keep the tables that answers are graded against, and the prefixes that a cell may use.
+
+        Those are the ones that the key's ``query`` declares, and the data's own ``prefixes``.
+        """
         self._keys = keys
         self._key_prefixes = parse(query).prefixes
         self._prefixes = prefixes or {}

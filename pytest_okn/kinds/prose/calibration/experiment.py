@@ -136,7 +136,11 @@ class Experiment:
                 complete_scores(base.checker, prose, self.judge, ledger)
 
     def _gate(self, name: str, edit: SeededText, defect: Defect) -> dict[str, Any]:
-        """Return a trial's state and detail if the edit is empty or too large, or else {}."""
+        """Return the state and detail that keep an edit from being graded, or else nothing.
+
+        An empty edit is "unchanged". One over its defect's line budget is "held" until it is
+        accepted.
+        """
         if not edit.changed_lines:
             return {"state": "unchanged", "detail": "the editor changed nothing"}
         if edit.changed_lines > defect.line_budget and name not in self.folder.accepted:

@@ -74,7 +74,10 @@ class Lookups:
         return None
 
     def _expansion(self, names: Collection[Node], root: Var) -> Node | None:
-        """Return the key's path down from one of ``names``, as a pattern from ``root``."""
+        """Find the key's step down a hierarchy from one of ``names``, if it has one.
+
+        Return it as a pattern that binds ``?below`` to all that lies under ``root``.
+        """
         for triple in self._triples:
             ends = (triple.object, triple.path[-1]), (triple.subject, triple.path[0].reversed())
             for end, step in ends:

@@ -220,6 +220,9 @@ def _letters(term: Term | None) -> str | None:
 
 
 def _fits(read: Collection[Term | None], literals: set[Term]) -> bool:
-    """Whether most values were read, and the rest are words such as "n/a", which mean none."""
+    """Return whether at least half of ``literals`` were read, and none of the rest has a digit.
+
+    Text with no digit, such as "n/a", is taken for no value.
+    """
     rest = [term.value for term in literals if term not in read]
     return len(rest) <= len(read) and not re.search("[0-9]", "".join(rest))

@@ -180,7 +180,7 @@ def _used_otherwise(ours: _Side, theirs: _Side, pairs: Mapping[Var, Var]) -> Ite
 
 
 def _is_alike(one: Triple, other: Triple) -> bool:
-    """Return whether two patterns have the same path, and the same constants at either end."""
+    """Return whether two patterns have the same path and constants, whichever end each is at."""
     return one.path == other.path and set(one.constants) == set(other.constants)
 
 
