@@ -17,7 +17,6 @@ from pytest_okn.query.nodes import Var
 _SAME_VALUES = 1.5
 _COMMON_PREDICATE = 0.3  # nearly everything has a type and a label
 _SAME_NAME = 0.2
-_SAME_CLAUSE = 0.1
 
 
 def counterparts(
@@ -58,5 +57,4 @@ def _parts_played(query: Node) -> dict[Var, dict[object, float]]:
     for select in query.find_all(Select):
         for column in select.columns:
             parts[column.variable].update((call.name, 1) for call in column.calls(*AGGREGATES))
-            parts[column.variable]["selected", bool(column.expression)] = _SAME_CLAUSE
     return {name: each for name, each in parts.items() if isinstance(name, Var)}

@@ -20,6 +20,7 @@ from pytest_okn.kinds.rows.counterparts import counterparts
 from pytest_okn.query.lexer import tokens
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Blank
+from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Node
@@ -133,6 +134,10 @@ def _differences(ours: _Side, theirs: _Side) -> tuple[tuple[set[Span], set[Span]
     pairs: dict[Var, Var] = {}
     if not is_too_long:
         pairs = counterparts(ours.spelt_out, theirs.spelt_out)
+        # For a reader, two columns that nothing else tells apart are the same one.
+        own, other = (_selected(side) for side in (ours, theirs))
+        unpaired = (name for name in other if name not in pairs.values())
+        pairs |= dict(zip([name for name in own if name not in pairs], unpaired, strict=False))
         marks[0].update(_used_otherwise(ours, theirs, pairs))
         marks[1].update(_used_otherwise(theirs, ours, {b: a for a, b in pairs.items()}))
     if any(marks):
@@ -147,6 +152,10 @@ def _differences(ours: _Side, theirs: _Side) -> tuple[tuple[set[Span], set[Span]
     if any(marks):
         return marks, "They use the same terms. Marked: where they put them together differently."
     return marks, "They are the same query, but for spelling."
+
+
+def _selected(side: _Side) -> list[Var]:
+    return [column.variable for column in side.tree.find_all(Column)]
 
 
 def _in_their_words(side: _Side, pairs: Mapping[Var, Var]) -> dict[Node, Node]:
