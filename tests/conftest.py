@@ -1,8 +1,15 @@
+import contextlib
+import gc
+
 import pytest
 
 from support.checker import Checker
+from support.modules import ModuleKeeper
 from support.project import Project
 from support.sparql_server import SparqlServer
+from support.stores import StorePool
+
+PLUGINS = "pytest_okn.plugin,pytest_jsonreport.plugin,pytest_timeout,xdist.plugin"
 
 
 def pytest_collection_modifyitems(items):
@@ -10,8 +17,59 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name not in ("acceptance", "adapter", "runs"))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported and collected stays to the end, so the garbage collector can pass it by."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _stores_from_a_pool():
+    with contextlib.closing(StorePool()) as pool, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pytest_okn.graph.worker.guarded_process", pool.process)
+        yield
+
+
 @pytest.fixture
-def project(pytester):
+def no_figures(monkeypatch):
+    monkeypatch.setattr("pytest_okn.report.figures.save_figure", lambda figure, folder: None)
+
+
+@pytest.fixture
+def _module_keeper(tmp_path_factory):
+    keeper = ModuleKeeper(tmp_path_factory.getbasetemp())
+    yield keeper
+    keeper.put_back()
+
+
+@pytest.fixture
+def pytester(_module_keeper, pytester, monkeypatch):
+    """pytest's own, which here unloads no library. The keeper is named first to outlast it."""
+    inline_run = pytester.inline_run
+
+    def inline_run_and_keep(*args, plugins=(), **options):
+        try:
+            return inline_run(*args, plugins=[*plugins, _module_keeper], **options)
+        finally:
+            _module_keeper.put_back()
+
+    monkeypatch.setattr(pytester, "inline_run", inline_run_and_keep)
+    yield pytester
+    _module_keeper.note()
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    # Finding the installed plugins, and their files to rewrite, takes a third of a small run.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_PLUGINS", PLUGINS)
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--assert=plain")
+    monkeypatch.setattr("importlib.metadata.distributions", list)
     return Project(pytester)
 
 

@@ -37,9 +37,7 @@ def gateway_to(source):
 
 
 def test_the_embedded_corpora_pass_their_checks_with_the_stores_own_rows(project, address):
-    project.write(
-        "pytest.ini", "[pytest]\naddopts = -p no:hypothesispytest -p no_figures\npythonpath = ."
-    )
+    project.write("pytest.ini", "[pytest]\naddopts = -p no_figures\npythonpath = .")
     for folder in ("corpora", "controls"):
         shutil.rmtree(project.path / folder)
         shutil.copytree(ROOT / folder / "embedded", project.path / folder / "embedded")

@@ -217,5 +217,6 @@ def test_other_plugins_finalisers_run_at_exit(project):
         "class Cycle:\n    def __del__(self, mkdir=__import__('os').mkdir): mkdir('finalised')\n"
         "cycle = Cycle()\ncycle.itself = cycle\n",
     )
-    project.run("--okn-model baseline:key -k expand", apart=True).assert_outcomes(passed=1)
+    run = project.pytester.runpytest_subprocess("--okn-model=baseline:key", "-kexpand")
+    run.assert_outcomes(passed=1)
     assert (project.path / "finalised").exists()

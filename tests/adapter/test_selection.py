@@ -50,7 +50,7 @@ def test_plain_pytest_runs_ordinary_tests_only_and_stays_light(project):
         "    assert not {'rdflib', 'pydantic', 'mcp', 'matplotlib'} & sys.modules.keys()\n",
     )
     before = set(project.path.iterdir())
-    project.run("-p no:cacheprovider", out=None, apart=True).assert_outcomes(passed=1)
+    project.pytester.runpytest_subprocess("-pno:cacheprovider").assert_outcomes(passed=1)
     made = {path.name for path in set(project.path.iterdir()) - before}
     assert made <= {"stdout", "stderr", "runpytest-0", "runpytest-current", "__pycache__"}
 

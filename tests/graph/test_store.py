@@ -18,6 +18,7 @@ from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import StopRun
+from pytest_okn.util.processes import guarded_process
 from support.project import GRAPH
 from support.sparql_server import SparqlServer
 
@@ -36,6 +37,12 @@ FILES = {
 }
 OBJECTS = "SELECT ?o { ?s ?p ?o }"
 RUNAWAY = f"SELECT (COUNT(*) AS ?n) {{ {' '.join(f'?s{n} ?p{n} ?o{n} .' for n in range(9))} }}"
+
+
+@pytest.fixture
+def _own_process(monkeypatch):
+    """Each store starts and ends a process, as it does for users, and takes none from the pool."""
+    monkeypatch.setattr("pytest_okn.graph.worker.guarded_process", guarded_process)
 
 
 @pytest.fixture
@@ -126,6 +133,7 @@ def test_a_triple_in_two_graphs_counts_once(opened, first):
     assert len(cells(source, "SELECT ?s { ?s ?p 1 GRAPH <a:h> { ?s ?p ?o } }")) == 2
 
 
+@pytest.mark.usefixtures("_own_process")
 def test_data_that_changes_stops_the_run_and_data_that_is_touched_does_not(opened, tmp_path):
     source = opened("a.ttl", "<a:s> <a:p> 1 .")
     (tmp_path / "a.ttl").write_text("<a:s> <a:p> 1 .")
@@ -146,6 +154,7 @@ def test_from_is_honoured_and_no_from_means_every_graph(opened):
     assert cells(source, count.format("FROM <http://example.org/zoo>")) == ["8"]
 
 
+@pytest.mark.usefixtures("_own_process")
 def test_a_runaway_query_is_killed_and_the_next_one_runs(opened):
     source = opened()
     source.open()
@@ -154,6 +163,7 @@ def test_a_runaway_query_is_killed_and_the_next_one_runs(opened):
     assert cells(source, "ASK {}") == ["true"]
 
 
+@pytest.mark.usefixtures("_own_process")
 def test_a_query_that_uses_up_its_processor_time_is_at_fault(opened):
     source = opened()
     source.timeout = 0.2
@@ -162,6 +172,7 @@ def test_a_query_that_uses_up_its_processor_time_is_at_fault(opened):
 
 
 @pytest.mark.parametrize(("timeout", "deadline_s"), [(0.3, 60), (60, 1.5)])
+@pytest.mark.usefixtures("_own_process")
 def test_a_store_that_gets_no_processor_time_is_an_outage(opened, timeout, deadline_s):
     source = opened()
     source.timeout = timeout
@@ -186,6 +197,7 @@ def test_booleans_match_in_any_case(empty):
     assert cells(empty, query) == ["true", "false", "TRUE"]
 
 
+@pytest.mark.usefixtures("_own_process")
 def test_a_query_that_crashes_the_engine_is_only_an_error(opened):
     source = opened()
     with pytest.raises(QueryError):
@@ -194,6 +206,7 @@ def test_a_query_that_crashes_the_engine_is_only_an_error(opened):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps the limit")
+@pytest.mark.usefixtures("_own_process")
 def test_the_engines_memory_is_bounded(opened):
     source = opened()
     source.open()
@@ -201,6 +214,7 @@ def test_the_engines_memory_is_bounded(opened):
     assert 0 < most <= limits.STORE_BYTES
 
 
+@pytest.mark.usefixtures("_own_process")
 def test_the_cache_follows_the_content_and_survives_damage(opened, tmp_path, monkeypatch):
     monkeypatch.setattr(store, "_WORTH_CACHING_BYTES", 0)
     monkeypatch.setenv("OKN_CACHE_DIR", str(tmp_path / "cache"))
@@ -215,6 +229,7 @@ def test_the_cache_follows_the_content_and_survives_damage(opened, tmp_path, mon
 
 
 @pytest.mark.parametrize("is_running", [False, True])
+@pytest.mark.usefixtures("_own_process")
 def test_damaged_tables_in_the_cache_are_rebuilt(opened, tmp_path, monkeypatch, is_running):
     monkeypatch.setattr(store, "_WORTH_CACHING_BYTES", 0)
     monkeypatch.setenv("OKN_CACHE_DIR", str(tmp_path / "cache"))

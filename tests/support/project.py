@@ -3,6 +3,8 @@
 import json
 import textwrap
 
+from support.processes import run_apart
+
 GRAPH = """\
 @prefix : <http://example.org/> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
@@ -31,7 +33,7 @@ QUESTION = "Name the birds."
 
 _INI = """\
 [pytest]
-addopts = -p no:hypothesispytest -p no_figures
+addopts = -p no_figures
 pythonpath = .
 okn_profile = zoo
 """
@@ -118,12 +120,13 @@ class Project:
         """Run pytest. A string of options is split at its spaces.
 
         It runs in this process, unless ``apart``: that is for signals, timeouts and secrets.
-        xdist's workers always need it.
+        xdist's workers always need it. A test of start-up or exit needs a new Python instead:
+        ``pytester.runpytest_subprocess``.
         """
         words = [word for arg in args for word in (arg.split() if arg[0] == "-" else [arg])]
         words += [f"--okn-out={out}"] if out else []
         if apart or ("-n" in words and words[words.index("-n") + 1] != "0") or "--tx" in words:
-            return self.pytester.runpytest_subprocess(*words, timeout=180)
+            return run_apart(self.path, words)
         return self.pytester.runpytest_inprocess(*words, no_reraise_ctrlc=True)
 
     def resume(self, *args, folder="run", apart=False):
