@@ -29,12 +29,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TAG",
         help=f"which wording to ask (default: {DEFAULT_LANGUAGE})",
     )
+    parser.add_argument(
+        "--match",
+        choices=("strict", "lenient"),
+        default="lenient",
+        help="which F1 decides (default: lenient, since the questions name no columns)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     out: Path = arguments.out.expanduser()
     questions = read_sources([source.expanduser() for source in arguments.sources])
-    drafts, skipped = _drafts(questions, arguments.language.strip().lower().replace("_", "-"))
+    language = arguments.language.strip().lower().replace("_", "-")
+    drafts, skipped = _drafts(questions, language, arguments.match)
     if not drafts:
         raise InputError("\n".join(["nothing was imported.", *_grouped("Skipped", skipped)]))
     folder = Folder(out)
@@ -62,14 +69,16 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _drafts(questions: list[Published], language: str) -> tuple[list[Draft], list[tuple[str, str]]]:
+def _drafts(
+    questions: list[Published], language: str, match: str
+) -> tuple[list[Draft], list[tuple[str, str]]]:
     """Return the records to write, and the reason and label of each question that is skipped."""
     agreed = agreed_prefixes(question.query or "" for question in questions)
     drafts: dict[str, Draft] = {}
     skipped = []
     for question in questions:
         try:
-            made = draft(question, language, agreed)
+            made = draft(question, language, agreed, match)
             if drafts.setdefault(made.text, made) is not made:
                 raise NotARecord("it repeats an earlier one")
         except NotARecord as reason:

@@ -17,6 +17,9 @@ CUT_OFF = "the model's reply was cut off by its output limit or its context wind
 # A key stores the look-ups that failed in sentences that name them by these words.
 ORDER, LABELS, RIVALS = "order and ties", "labels", "like things"
 
+# The endpoint of a key that an import took from a benchmark is these words and the file's name.
+PUBLISHED = "the answers in "
+
 _LATER_FIELDS: dict[str, object] = {
     "only": [],  # of a toolset
     "identifier": "optional",  # of what an RDF record denotes

@@ -5,6 +5,8 @@ No query here reads a whole graph, which could time out on a large endpoint.
 """
 
 import re
+from collections import Counter
+from collections.abc import Collection
 from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
@@ -29,13 +31,17 @@ from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import Role
 from pytest_okn.util.text import digest
 
+TypeSamples = dict[object, Counter[Term | None]]  # how often each type occurs in each sample
+
 EVERY_GRAPH = (None, Var("graph"))  # the default graph, and any named one
 
 # A predicate may name its subject if it ends in one of these words, as ex:productName does. It is
 # a label outright if nothing but one of these qualifiers comes before, as in skos:prefLabel.
+# A vocabulary made from UML puts the class that declares an attribute in front: Vessel.name.
 _NAME_WORDS = "label|name|title"
 _QUALIFIERS = ("", "pref", "preferred", "full", "display")
 _NAME = re.compile(rf"(?:has_?)?(?P<of>[^/#:]*?)[_-]?(?:{_NAME_WORDS})$", re.IGNORECASE)
+_DECLARING_CLASS = re.compile(r"^[A-Z][\w-]*\.")
 _SYNONYMS = "altLabel|hasExactSynonym"
 # Asked for even if a sample of the graph does not show them.
 _USUAL_NAMINGS = (
@@ -49,6 +55,7 @@ _USUAL_NAMINGS = (
     "http://purl.org/dc/terms/title",
 )
 _SAMPLED_TRIPLES = 200_000
+_SAMPLED_INSTANCES = 2000
 _BATCH = 500  # values in one query
 _MOST_ROWS = 9999  # in a reply; many endpoints stop silently at 10,000
 _PLACES = {
@@ -66,7 +73,7 @@ def what_it_names(predicate: Iri) -> str | None:
     """
     if not (found := _NAME.search(predicate.value)):
         return None
-    sort = re.sub("[_-]", "", found["of"].lower())
+    sort = re.sub("[._-]", "", _DECLARING_CLASS.sub("", found["of"]).lower())
     return "" if sort in _QUALIFIERS else sort
 
 
@@ -117,11 +124,18 @@ class GraphFacts:
     """Asks about the graphs that one query reads, or with no query, about the default graph."""
 
     def __init__(
-        self, select: RunQuery, tree: Tree | None = None, *, in_every_graph: bool = False
+        self,
+        select: RunQuery,
+        tree: Tree | None = None,
+        *,
+        in_every_graph: bool = False,
+        samples: TypeSamples | None = None,
     ) -> None:
+        """``samples`` may be shared by all who ask one source, so that each is taken once."""
         self.select = select
         self._tree = tree = tree or parse("SELECT * {}")
         self._graphs = EVERY_GRAPH if in_every_graph or reads_named_graphs(tree.root) else [None]
+        self._samples = {} if samples is None else samples
 
     def anywhere(self, pattern: str) -> str:
         """Return a pattern that matches in any of those graphs.
@@ -163,6 +177,39 @@ class GraphFacts:
         rows = self.for_each("?thing", things, "?thing ?naming ?label", pattern)
         found = (Named(a, Iri(b.value), c) for a, b, c in rows if a and b and c)
         return [each for each in found if not is_synonym(each.naming)]
+
+    def narrowest(self, types: Collection[Term]) -> set[Term]:
+        """Return one thing's types without those that are superclasses of the others.
+
+        Many graphs give everything a root class, which says nothing of what a thing is like. The
+        instances decide, since such a graph need not have any ``rdfs:subClassOf``.
+        """
+        return {
+            broad
+            for broad in types
+            if not any(self._is_below(each, broad) for each in types if each != broad)
+        }
+
+    def _is_below(self, narrow: Term, broad: Term) -> bool:
+        """Return whether every sampled instance of one class is of another, which has more."""
+        own, other = self._types_among(narrow), self._types_among(broad)
+        is_larger = other[broad] > min(own[narrow], other[narrow])
+        return 0 < own[narrow] == own[broad] and is_larger
+
+    def _types_among(self, kind: Term) -> Counter[Term | None]:
+        """Count the types that a sample of a class's instances have."""
+        pattern = f"{self.some_instances('?thing', kind)} {self.anywhere('?thing a ?type')}"
+        query = self._tree.asking("?type (COUNT(DISTINCT ?thing) AS ?n)", pattern)
+        asked = getattr(self._tree.root, "dataset", ()), pattern  # whatever the key's prefixes
+        if asked not in self._samples:
+            rows = self.select(f"{query} GROUP BY ?type").rows
+            self._samples[asked] = Counter({each: int(n.value) for each, n in rows if n})
+        return self._samples[asked]
+
+    def some_instances(self, variable: str, kind: Term) -> str:
+        """Return a pattern for a sample of a class's instances."""
+        instances = self.anywhere(f"{variable} a {constant(kind)}")
+        return f"{{ SELECT DISTINCT {variable} {{ {instances} }} LIMIT {_SAMPLED_INSTANCES} }}"
 
     def namings(self) -> list[Iri]:
         """Return the predicates that may name a thing or give its synonyms.

@@ -4,6 +4,8 @@ They are fetched with the key and stored with it, so that lenient grading needs 
 Terms are spelt as in a stored key.
 """
 
+import itertools
+
 from pytest_okn.core.stored import Frozen
 from pytest_okn.util.text import one_line
 
@@ -22,6 +24,13 @@ class Order(Frozen):
     ranks: list[int] = []  # one for each of the key's rows, if it is ordered; equal in a tie
     ties: list[Tie] = []
     other_results: list[Rows] = []  # whole results, with a sub-select's tie broken otherwise
+    widened_results: list[Rows] = []  # whole results, with all of a sub-select's tie kept
+
+    @property
+    def other_rows(self) -> Rows:
+        """The rows that an answer may have in place of the key's, or beside them."""
+        tied = (tie.rows for tie in self.ties)
+        return list(itertools.chain(*tied, *self.other_results, *self.widened_results))
 
 
 class ColumnForms(Frozen):

@@ -1,7 +1,6 @@
 """Answer keys: run once, and kept as sorted files that diff well, in a run or frozen."""
 
 import contextlib
-import itertools
 import json
 from collections import Counter
 from collections.abc import Callable
@@ -18,10 +17,12 @@ from pydantic import model_validator
 
 from pytest_okn.core.format_1 import LABELS
 from pytest_okn.core.format_1 import ORDER
+from pytest_okn.core.format_1 import PUBLISHED
 from pytest_okn.core.format_1 import RIVALS
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import parse_term
+from pytest_okn.graph.facts import TypeSamples
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.forms import gap_for
 from pytest_okn.graph.labels import LabelFinder
@@ -67,7 +68,7 @@ class Key(Stored):
             rows=probe.rows if keep_order else sorted(probe.rows),
         )
 
-    def with_forms(self, query: str, select: RunQuery) -> Self:
+    def with_forms(self, query: str, select: RunQuery, samples: TypeSamples | None = None) -> Self:
         """Return this key with its order, ties and labels, making only the look-ups that it lacks.
 
         A look-up that fails leaves a gap, not an error, since most scores can do without it.
@@ -83,18 +84,20 @@ class Key(Stored):
             except SparqlError as error:
                 failures[what] = error
             except Unreadable as error:
-                limits.append(gap_for(what, error))
+                # Today's graph need not give a published answer. Then that has no ties.
+                if not (what == ORDER and self.is_published):
+                    limits.append(gap_for(what, error))
 
         if not self.forms or old.failed(ORDER):
             with looking_up(ORDER):
                 order = find_order(query, self.columns, self.rows, select)
-        others = list(itertools.chain(*(tie.rows for tie in order.ties), *order.other_results))
+        others = order.other_rows
         has_new_rows = others and order != old.order
         if not self.forms or old.failed(LABELS) or old.failed(RIVALS) or has_new_rows:
             # Labels that are known already stay known, if only their rivals were wanted.
             has_labels = columns and old.failed(RIVALS) and not has_new_rows
             with looking_up(RIVALS if has_labels else LABELS):
-                labels = LabelFinder(query, select)
+                labels = LabelFinder(query, select, samples)
                 rows = [*self.table.rows, *(tuple(map(parse_term, row)) for row in others)]
                 columns = labels.of_columns(self.columns, rows)
                 if labels.rivals_error:
@@ -113,6 +116,11 @@ class Key(Stored):
         if any(len(row) != len(self.columns) for row in self.table.rows):
             raise ValueError("a row does not fit the columns")
         return self
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the rows came with an imported benchmark, and not from a graph."""
+        return self.endpoint.startswith(PUBLISHED)
 
     @cached_property
     def table(self) -> Table:

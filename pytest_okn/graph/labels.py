@@ -1,10 +1,13 @@
 """The labels of a key's IRIs, the things that its text names, and what else is like them."""
 
+import functools
 import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from collections.abc import Iterator
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Term
@@ -12,6 +15,7 @@ from pytest_okn.core.table import format_term
 from pytest_okn.graph.facts import ONLY_NAMES
 from pytest_okn.graph.facts import GraphFacts
 from pytest_okn.graph.facts import Named
+from pytest_okn.graph.facts import TypeSamples
 from pytest_okn.graph.facts import can_be_asked_for
 from pytest_okn.graph.facts import is_synonym
 from pytest_okn.graph.facts import is_text
@@ -19,8 +23,11 @@ from pytest_okn.graph.facts import what_it_names
 from pytest_okn.graph.forms import ColumnForms
 from pytest_okn.graph.source import RunQuery
 from pytest_okn.graph.source import SparqlError
+from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Unreadable
@@ -36,9 +43,9 @@ _MOST_TRAITS = 20
 class LabelFinder:
     """Finds the labels of a key's values, in the graphs that the key's query reads."""
 
-    def __init__(self, query: str, select: RunQuery) -> None:
+    def __init__(self, query: str, select: RunQuery, samples: TypeSamples | None = None) -> None:
         self._tree = parse(query)
-        self._facts = GraphFacts(select, self._tree)
+        self._facts = GraphFacts(select, self._tree, samples=samples)
         self._labels: dict[Term, set[Term]] = defaultdict(set)
         self._things: dict[str, set[Term]] = defaultdict(set)  # by the text of a label
         self._types: dict[Term, set[Term]] = defaultdict(set)
@@ -119,7 +126,7 @@ class LabelFinder:
                     )
         rivals = None
         try:
-            rivals = None if self.rivals_error else self._rivals(column, meant)
+            rivals = None if self.rivals_error else self._rivals(name, column, meant)
         except SparqlError as error:
             self.rivals_error = error
         except Unreadable:
@@ -129,13 +136,20 @@ class LabelFinder:
     def _names_only(self, thing: Term, label: Term) -> bool:
         """Return whether no like thing has that label too.
 
-        Things are alike if they share a type, and one that has none may be like anything.
+        Two things are alike if they share a narrowest type, or if one has no type that the other
+        lacks. So a thing with no type may be like anything.
         """
-        types = self._types[thing]
+        own = self._types[thing]
+        others = (self._types[other] for other in self._things[label.value] - {thing})
         return not any(
-            not types or not self._types[other] or types & self._types[other]
-            for other in self._things[label.value] - {thing}
+            own <= its or its <= own or (own & its and self._kinds(own) & self._kinds(its))
+            for its in others
         )
+
+    def _kinds(self, types: Collection[Term]) -> set[Term]:
+        """Return the narrowest of a thing's types, or all if there are too many to compare."""
+        named = sorted(filter(_is_named, types), key=str)
+        return self._facts.narrowest(named) if len(named) <= _MOST_TRAITS else set(named)
 
     def _things_meant(self, name: str, column: Sequence[Term]) -> Collection[Term | None]:
         """Return the things that a column's labels are of, by the key's own pattern.
@@ -144,18 +158,24 @@ class LabelFinder:
         """
         if not any(is_text(each) and len(self._things.get(each.value, ())) > 1 for each in column):
             return ()
-        tree = self._tree.spelt_out()
-        triples = tree.root.triples if isinstance(tree.root, Select) else []
-        subject = next(
-            (t.subject for t in triples if t.object == Var(name) and not t.path[1:]), None
-        )
+        tree, subject = self._tree.spelt_out(), self._subject_of(name)
         if isinstance(subject, Var):
             query = tree.asking(f"DISTINCT {subject}", *tree.query.where.clauses)
             return {row[0] for row in self._facts.select(query).rows}
         return {Term("iri", subject.value)} if isinstance(subject, Iri) else ()
 
+    @functools.cached_property
+    def _triples(self) -> list[Triple]:
+        root = self._tree.spelt_out().root
+        return root.triples if isinstance(root, Select) else []
+
+    def _subject_of(self, name: str) -> Node | None:
+        """Return what a column is a property of, in the key's pattern."""
+        found = (t.subject for t in self._triples if t.object == Var(name) and not t.path[1:])
+        return next(found, None)
+
     def _rivals(
-        self, column: Sequence[Term], meant: Collection[Term | None]
+        self, name: str, column: Sequence[Term], meant: Collection[Term | None]
     ) -> list[list[str]] | None:
         """Return things like the column's with their labels, or its property's other values."""
         if not column or (most := _MOST_RIVALS // len(column)) < len(column):
@@ -164,8 +184,12 @@ class LabelFinder:
         for term in filter(is_text, column):
             things = self._things.get(term.value, set())
             own |= things.intersection(meant) or things
-        example = min(filter(can_be_asked_for, own), key=str, default=None)
-        patterns = self._like_thing(example) if example else self._like_text(column[0])
+        examples = sorted(filter(can_be_asked_for, own), key=str)
+        variable = Var(name) if own.intersection(column) else self._subject_of(name)
+        if examples:
+            patterns = self._like_by_type(examples, variable) or self._like_untyped(examples[0])
+        else:
+            patterns = self._like_text(column[0])
         if not 0 < len(patterns) <= _MOST_TRAITS:
             return None
         alike = self._facts.distinct("?other", " UNION ".join(f"{{ {p} }}" for p in patterns), most)
@@ -177,11 +201,46 @@ class LabelFinder:
                 rivals[each.thing].append(each.label)
         return [sorted(set(map(format_term, terms))) for terms in rivals.values()]
 
-    def _like_thing(self, thing: Term) -> list[str]:
-        """Return patterns for what shares a type with a thing; or else a property or a link."""
+    def _like_by_type(self, things: Sequence[Term], variable: Node | None) -> list[str]:
+        """Return patterns for what is like these things by its types, or by its part in the key.
+
+        A superclass alone makes nothing alike: a pier is no rival berth. A manager's rivals are
+        other managers, people of no narrower class, and people who play the same part, such as
+        an intern who is also someone's boss.
+        """
+        anywhere, types = self._facts.anywhere, defaultdict(set)
+        typed = self._facts.for_each("?thing", things, "?thing ?type", anywhere("?thing a ?type"))
+        for thing, its_type in typed:
+            if its_type and _is_named(its_type):
+                types[thing].add(its_type)
+        every = sorted(set().union(*types.values()), key=str)
+        kinds = set().union(*map(self._kinds, types.values()))
+        patterns = [anywhere(f"?other a {constant(each)}") for each in every if each in kinds]
+        if broad := [each for each in every if each not in kinds]:
+            parents = sorted(self._kinds(broad), key=str)
+            plain = " UNION ".join(self._facts.some_instances("?other", each) for each in parents)
+            listed = ", ".join(str(constant(each)) for each in every)
+            more = f"{anywhere('?other a ?more')} FILTER(?more NOT IN ({listed}))"
+            patterns.append(f"{plain} FILTER NOT EXISTS {{ {more} }}")
+            if part := " ".join(map(anywhere, self._part_played(variable))):
+                kin = " UNION ".join(anywhere(f"?other a {constant(each)}") for each in parents)
+                patterns.append(f"{part} {kin}")
+        return patterns
+
+    def _part_played(self, variable: Node | None) -> Iterator[str]:
+        """Yield the key's patterns on a variable, as patterns on ``?other`` with any far end."""
+        for number, triple in enumerate(self._triples):
+            if variable in (triple.subject, triple.object):
+                step = triple.path[0] if variable == triple.subject else triple.path[-1].reversed()
+                if step.link == RDF_TYPE:
+                    if not step.is_inverse and isinstance(triple.object, Iri):
+                        yield str(replace(triple, subject=Var("other")))
+                elif isinstance(step.link, Iri) and what_it_names(step.link) is None:
+                    yield f"?other {replace(step, modifier='')} ?any{number}"
+
+    def _like_untyped(self, thing: Term) -> list[str]:
+        """Return patterns for what shares a property with a thing, or else a link to it."""
         anywhere, iri = self._facts.anywhere, constant(thing)
-        if types := self._traits(f"{iri} a ?trait"):
-            return [anywhere(f"?other a {each}") for each in types]
         has = self._traits(f"{iri} ?trait ?any")
         properties = [each for each in has if what_it_names(each) is None]
         if not properties and (links := self._traits(f"?any ?trait {iri}")):
@@ -194,7 +253,11 @@ class LabelFinder:
 
     def _traits(self, pattern: str) -> list[Iri]:
         traits = self._facts.distinct("?trait", self._facts.anywhere(pattern), _MOST_TRAITS + 1)
-        return [Iri(each.value) for each in traits if each.kind == "iri" and can_be_asked_for(each)]
+        return [Iri(each.value) for each in traits if _is_named(each)]
+
+
+def _is_named(term: Term) -> bool:
+    return term.kind == "iri" and can_be_asked_for(term)
 
 
 def _is_a_title(named: Named) -> bool:

@@ -57,17 +57,20 @@ def broken_both_ways(select: Select, columns: Sequence[str]) -> list[Select]:
 def find_order(query: str, columns: Sequence[str], rows: Rows, run: RunQuery) -> Order:
     """Rank the ``rows`` that ``query`` gave, and find the ties that its LIMITs cut through."""
     tree = parse(query)
-    results = {
-        tuple(sorted(map(_plain, result))): result
-        for part in cut_selects(tree)
-        if part.is_nested and part.order_by
-        for result in _with_tie_broken(tree, part, columns, run)
-    }
-    results.pop(tuple(sorted(map(_plain, rows))), None)
-    others, whole = list(results.values()), tree.query
+    sides: dict[tuple[_Row, ...], Rows] = {}
+    widened: list[Rows] = []
+    for part in cut_selects(tree):
+        if part.is_nested and part.order_by:
+            for result, has_whole_tie in _with_tie_broken(tree, part, columns, run):
+                if has_whole_tie:
+                    widened.append(result)
+                else:
+                    sides[tuple(sorted(map(_plain, result)))] = result
+    sides.pop(tuple(sorted(map(_plain, rows))), None)
+    others, whole = list(sides.values()), tree.query
     may_be_cut = whole.offset > 0 or whole.limit == len(rows)
     if whole.is_ask or not rows or not (may_be_cut or (whole.order_by and len(rows) > 1)):
-        return Order(other_results=others)
+        return Order(other_results=others, widened_results=widened)
 
     ranks: dict[_Row, list[int]] = defaultdict(list)
     ties, start, end = [], 0, whole.offset + len(rows)
@@ -83,7 +86,8 @@ def find_order(query: str, columns: Sequence[str], rows: Rows, run: RunQuery) ->
         in_order = [ranks[_plain(row)].pop(0) for row in rows]
     except IndexError:
         raise Unreadable("it gave other rows when it was run again") from None
-    return Order(ranks=in_order if whole.order_by else [], ties=ties, other_results=others)
+    in_order = in_order if whole.order_by else []
+    return Order(ranks=in_order, ties=ties, other_results=others, widened_results=widened)
 
 
 def _groups(tree: Tree, columns: Sequence[str], end: int, run: RunQuery) -> list[Rows]:
@@ -121,22 +125,28 @@ def _split_where_equal(up: Rows, down: Rows) -> Iterator[Rows]:
 
 def _with_tie_broken(
     tree: Tree, part: Select, columns: Sequence[str], run: RunQuery
-) -> Iterator[Rows]:
-    """Yield the query's rows for the first and last side of a sub-select's tie, or for all."""
+) -> Iterator[tuple[Rows, bool]]:
+    """Yield the query's rows for each side of a sub-select's tie, and then for the whole tie.
+
+    With each comes whether it has the whole tie. Of many sides, only the first and last are run.
+    """
     own = run(tree.alone(part))
     first, last = (
         _rows(run(tree.replace(part, each).text), columns)
         for each in broken_both_ways(part, own.columns)
     )
-    yield from (first, last)
+    yield from ((first, False), (last, False))
     is_free = part.can_run_alone and in_scopes_of(part, part) is part
     if is_free and Counter(map(_plain, first)) != Counter(map(_plain, last)):
-        for side in _sides(tree.alone(part), own, run):
-            yield _rows(run(tree.replace(part, side).text), columns)
+        for side, is_whole in _sides(tree.alone(part), own, run):
+            yield _rows(run(tree.replace(part, side).text), columns), is_whole
 
 
-def _sides(query: str, table: Table, run: RunQuery) -> Iterator[Select]:
-    """Yield, for each way to break the tie of a query that gave ``table``, a list of its rows."""
+def _sides(query: str, table: Table, run: RunQuery) -> Iterator[tuple[Select, bool]]:
+    """Yield a list of the rows of a query that gave ``table``, for each way to break its tie.
+
+    The last keeps the whole tie, and is marked so.
+    """
     rows = _rows(table, table.columns)
     order = find_order(query, table.columns, rows, run)
     if len(order.ties) != 1:
@@ -145,13 +155,14 @@ def _sides(query: str, table: Table, run: RunQuery) -> Iterator[Select]:
     sure = [row for row, rank in zip(rows, order.ranks, strict=True) if rank != tie.rank]
     terms = {cell: parse_term(cell) for row in sure + tie.rows for cell in row}
     can_be_listed = (t.kind == "literal" or can_be_asked_for(t) for t in terms.values() if t)
-    if math.comb(len(tie.rows), tie.kept) > _MOST_SIDES or not all(can_be_listed):
+    if len(tie.rows) > _LOOKS_PAST_THE_CUT[0] or not all(can_be_listed):
         return
     nodes = {cell: constant(term) if term else None for cell, term in terms.items()}
     names = tuple(map(Var, table.columns))
-    for chosen in itertools.combinations(tie.rows, tie.kept):
+    are_few = math.comb(len(tie.rows), tie.kept) <= _MOST_SIDES
+    for chosen in [*itertools.combinations(tie.rows if are_few else [], tie.kept), tie.rows]:
         values = Values(names, tuple(tuple(map(nodes.get, row)) for row in [*sure, *chosen]))
-        yield Select(tuple(map(Column, names)), where=Group((values,), "WHERE"))
+        yield Select(tuple(map(Column, names)), where=Group((values,), "WHERE")), chosen is tie.rows
 
 
 def _rows(table: Table, columns: Sequence[str]) -> Rows:

@@ -69,7 +69,9 @@ class Draft:
         return remarks
 
 
-def draft(question: Published, language: str, agreed_prefixes: Mapping[str, str]) -> Draft:
+def draft(
+    question: Published, language: str, agreed_prefixes: Mapping[str, str], match: str = "lenient"
+) -> Draft:
     """Return the record for a question in one language. Raises ``NotARecord``."""
     form = form_of(question.query or "")
     if question.query and form not in ("SELECT", "ASK"):
@@ -92,6 +94,7 @@ def draft(question: Published, language: str, agreed_prefixes: Mapping[str, str]
     header = [_entry(key, value) for key, value in fields.items() if value]
     if question.categories:
         header.append(f"#+ category: [{', '.join(map(_item, question.categories))}]")
+    header.append(f"#+ match: {match}")
     if question.is_ordered:
         header.append("#+ ordered: true")
     query = _below_a_header(_with_plain_spaces(question.query))

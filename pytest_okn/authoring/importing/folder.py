@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_okn.authoring.importing.drafts import Draft
+from pytest_okn.core.format_1 import PUBLISHED
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import format_term
@@ -101,23 +102,24 @@ class Folder:
             return None
         key = Key(
             query_hash=digest(draft.query),
-            endpoint=f"the answers in {draft.question.file.name}",
+            endpoint=PUBLISHED + draft.question.file.name,
             date=datetime.now(UTC).date().isoformat(),
             duration_s=0.0,
             columns=list(answer.columns),
             rows=sorted(list(map(format_term, row)) for row in answer.rows),
         )
         path = self._path / "keys" / f"{name}.json"
-        hashes = (digest(draft.text), key.rows_hash)
-        has_changed = before and (before.text_hash, before.rows_hash) != hashes
-        if not path.exists() or (has_changed and _is_as_imported(path, before)):
+        if not path.exists() or _is_outdated(path, key, before):
             key.save(path)
         return key.rows_hash
 
 
-def _is_as_imported(key: Path, before: _Written | None) -> bool:
+def _is_outdated(path: Path, key: Key, before: _Written | None) -> bool:
+    """Return whether a saved key has the last import's rows, and the rows or query have changed."""
     try:
-        return before is not None and Key.load(key).rows_hash == before.rows_hash
+        saved = Key.load(path)
+        has_changed = (saved.query_hash, saved.rows_hash) != (key.query_hash, key.rows_hash)
+        return before is not None and saved.rows_hash == before.rows_hash and has_changed
     except InputError:
         return False
 

@@ -3,10 +3,12 @@
 import functools
 from collections.abc import Iterator
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
+from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.graph.connect import NO_GRAPH
 from pytest_okn.graph.connect import as_run
-from pytest_okn.graph.forms import Forms
+from pytest_okn.graph.facts import TypeSamples
 from pytest_okn.graph.keys import FREEZE
 from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.keys import FrozenKey
@@ -16,6 +18,7 @@ from pytest_okn.graph.prefixes import data_prefixes
 from pytest_okn.graph.prober import ProbeBudget
 from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.source import EndpointError
+from pytest_okn.graph.source import Source
 from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.zero_keys import StaleKey
@@ -25,6 +28,7 @@ from pytest_okn.runs.question import Context
 
 _ROWS_IN_A_NOTE = 3
 _LOOK_UP_TIMEOUT_S = 20.0  # for each query, beside the time that the key itself takes
+_SAMPLES: WeakKeyDictionary[Source, TypeSamples] = WeakKeyDictionary()  # shared by a run's keys
 
 
 class AnswerKeys:
@@ -93,8 +97,13 @@ class AnswerKeys:
             elif is_new and isinstance(absent.error, SparqlError):  # a saved key needs no graph
                 message = f"its 0 or false could not be confirmed, since {absent.stopped}"
                 raise EndpointError(absent.error.fault.kind, message) from absent.error
-        if (key.forms.gaps if key.forms else is_live) and (is_its_source or is_live):
-            key = key.with_forms(query, select)
+        # A published answer is of no graph that we know, so it is taken to be of the user's.
+        is_of_this_graph = is_its_source or (key.is_published and self._source.name != EMBEDDED)
+        lacks_forms = (
+            key.forms.gaps if key.forms else is_live or self._is_lenient or key.is_published
+        )
+        if lacks_forms and (is_of_this_graph or is_live):
+            key = key.with_forms(query, select, _SAMPLES.setdefault(self._source, {}))
         if key.prefixes is None and is_its_source and (prefixes := data_prefixes(self._spec)):
             key = key.model_copy(update={"prefixes": prefixes})
         return key
@@ -121,19 +130,15 @@ class AnswerKeys:
                 )
 
     def _form_notes(self, key: Key) -> Iterator[str]:
-        name, order = self._record.name_for(self._record.path), (key.forms or Forms()).order
-        for tie in order.ties:
+        if self._is_lenient and key.rows and not key.forms:
             yield (
-                f"the LIMIT of {name} cuts a tie: it keeps {tie.kept} of {len(tie.rows)} rows that "
-                "rank alike, and strict matching takes only those"
+                "lenient scores may be too low, since some keys were saved without their labels "
+                "and ties. Give --okn-data or --okn-endpoint, and they are looked up"
             )
-        if order.other_results:
-            yield f"a sub-select's LIMIT in {name} cuts a tie, and strict matching takes one side"
-        if (self._options.match or self._record.match) == "lenient" and key.rows and not key.forms:
-            yield (
-                f"lenient may be too low for the key of {name}: "
-                "it was saved without its labels and ties"
-            )
+
+    @property
+    def _is_lenient(self) -> bool:
+        return (self._options.match or self._record.match) == "lenient"
 
     @functools.cached_property
     def saved_as(self) -> str | None:

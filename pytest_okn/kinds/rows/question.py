@@ -68,13 +68,16 @@ from pytest_okn.util.text import digest
 SYSTEM = (
     "You answer a question from knowledge graphs, with the tools you are given. Take the answer "
     "from the data, not from memory. Nobody can reply to you, so do not ask anything back. "
-    "Finish by calling submit_answer with the whole answer as a table that has the columns "
-    "asked for, and no others."
+    "Finish by calling submit_answer with the whole answer as a table{}"
 )
+_FORM = {
+    "strict": " that has the columns asked for, and no others.",
+    "lenient": ". Choose its columns yourself, and give one answer, not alternatives.",
+}
 _WHILE_REASONING = "its reply was cut off while it was reasoning"
 _ASK_AGAIN = (
     "If a query failed, resume or rescore the run to ask again, which calls no model. "
-    "--okn-match strict needs no labels or ties."
+    "--okn-match strict needs no labels."
 )
 
 
@@ -104,7 +107,7 @@ class RowsQuestion(Question[RowsRecord]):
             self._key = key
 
     def brief(self, condition: Condition) -> Brief:
-        return Brief(SYSTEM, self._with_hint(condition))
+        return Brief(SYSTEM.format(_FORM[self.record.match]), self._with_hint(condition))
 
     def key_text(self) -> KeyText:
         controls = [
@@ -172,7 +175,8 @@ class RowsQuestion(Question[RowsRecord]):
         if scored.unknown:
             name = self.record.name_for(self.record.path)
             notes.append(
-                f"a lenient score against the key of {name} is unknown, since {scored.unknown}"
+                f"a {self._match if scored.score.verdict == 'error' else 'lenient'} score against "
+                f"the key of {name} is unknown, since {scored.unknown}"
             )
         if scored.score.verdict == "error":
             explanation, message = Explanation(), f"{notes[-1]}. {_ASK_AGAIN}"

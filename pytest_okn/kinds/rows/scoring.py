@@ -43,7 +43,7 @@ class Scored(NamedTuple):
 
     score: RowsScore
     rows: str = ""  # how the answer's rows differ from the key's
-    unknown: str | None = None  # why the lenient score is unknown, if it is
+    unknown: str | None = None  # why the lenient score, or a strict one that decides, is unknown
 
 
 def score_rows(
@@ -56,7 +56,7 @@ def score_rows(
 ) -> Scored:
     """Score an answer. ``written`` is the answer as it was spelt, if ``answer`` spells it out.
 
-    If the lenient score is unknown and is the one that decides, the verdict is an error.
+    If the score that decides is unknown, the verdict is an error.
     """
     common: dict[str, Any] = {
         "match": match,
@@ -81,8 +81,14 @@ def score_rows(
                 unknown = unknown or f"for control {cause.id}, {gap}"
             elif result.f1 == 1:
                 reading, lenient, unknown = cause if match == "lenient" else None, result, None
-    if unknown and match == "lenient":
-        known = {"f1_strict": strict.f1, "set_f1": values, "rows_returned": len(answer.rows)}
+    tie_unknown = expected.why_strict_is_unknown(answer, strict)
+    if (unknown and match == "lenient") or (tie_unknown and match == "strict"):
+        unknown = unknown if match == "lenient" else tie_unknown
+        known = {
+            "f1_strict": None if tie_unknown else strict.f1,
+            "set_f1": values,
+            "rows_returned": len(answer.rows),
+        }
         return Scored(RowsScore(verdict="error", score=None, **known | common), unknown=unknown)
 
     result = strict if match == "strict" else lenient

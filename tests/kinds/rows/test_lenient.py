@@ -27,6 +27,11 @@ GRAPH = f"""\
 :milan a :City; :label "Milan"@en .
 :book a :Book; :title "Owls" .
 :owl :name "Owl"; :eats :vole . :fox :name "Fox"; :eats :vole . :vole :name "Vole" .
+:gull :uses :b1; :captain :kim . :tern :captain :lou .
+:b1 a :Berth, :Root; :Root.name "East"; :on :p1; :Root.aliasName "E1" .
+:b2 a :Berth, :Root; :Root.name "West" . :b3 a :Berth, :Root; :Root.name "West" .
+:p1 a :Pier, :Root; :Root.name "East" . :c1 a :Crane, :Root; :Root.name "Lift" .
+:kim a :Officer, :Sailor, :Root . :lou a :Cadet, :Sailor, :Root . :max a :Sailor, :Root .
 """
 BOSS = "SELECT ?x { :ada :boss ?x }"
 BOSS_NAME = "SELECT ?x { :ada :boss/:name ?x }"
@@ -161,6 +166,38 @@ COLUMNS = [
         [],
     ),
 ]
+BERTH = "SELECT ?x { :gull :uses ?x }"
+CAPTAIN = "SELECT ?x { :gull :captain ?x }"
+ONE_ROOT_CLASS = [
+    case("Class.name", BERTH, ["East"], ["E1", "West", "Lift"]),
+    case("namesake of one class", "SELECT ?x { BIND(:b2 AS ?x) }", [":b2"], ["West"]),
+    case("other classes", BERTH, [":b1 :p1 :c1", "East Lift"], [":b1 :b2", "East West", ":p1"]),
+    case("superclass or same part", CAPTAIN, [":kim :b1 :p1"], [":kim :max", ":kim :lou"]),
+]
+NAMED = "SELECT ?x ?name ?age { ?x :team :red; :name ?name; :age ?age }"
+SAMS = 'SELECT ?x ?name { ?x :name ?name FILTER(STR(?name) = "Sam") }'
+GIVEN_TWICE = [
+    case(
+        "an IRI beside its label",
+        NAMED,
+        ["Ada 41;Bo 52", ":ada 41;:bo 52", "Ada 41 Paris;Bo 52 Paris"],
+        ["Ada;Bo", "41;52", "Ada 52;Bo 41", "Ada 41", "Ada Cy Ed 41;Bo Di Hal 52"],
+    ),
+    case(
+        "no second guess in its place",
+        "SELECT ?x ?name { :ada :boss ?x . ?x :name ?name }",
+        ["Bo", ":bo"],
+        ["Bo Cy", ":cy Bo", ":bo Cy", "Bo;Cy"],
+    ),
+    case("another's label", "SELECT ?x ?n { ?x :age 30; :boss/:name ?n }", ["Ed Di"], ["Di", "Ed"]),
+    case("namesakes", SAMS, ["Sam;Sam", ":flo;:gil"], ["Sam", ":flo Sam;:ada Sam"]),
+    case(
+        "a label that is missing",
+        "SELECT ?x ?name { VALUES ?x { :ada :kim } OPTIONAL { ?x :name ?name } }",
+        [":ada;:kim"],
+        ["Ada"],
+    ),
+]
 REPEATS = [
     case("in the answer", REDS, ["Ada;Bo;:ada"], ["Ada;Ada"]),
     case("in the key", "SELECT ?x { [] :team :red; :city ?x }", ["Paris"], ["Paris;Rome"]),
@@ -173,14 +210,19 @@ TIES = [
     case(
         "any side", f"{OLDEST} LIMIT 2", ["Bo;Ada", "Bo;Cy", ":di;:bo"], ["Ada;Cy", "Bo;Ed", "Bo"]
     ),
-    case("whole tie", f"{OLDEST} LIMIT 2", [], ["Bo;Ada;Cy;Di"]),
+    case(
+        "whole tie",
+        f"{OLDEST} LIMIT 2",
+        ["Bo;Ada;Cy;Di"],
+        ["Bo;Ada;Cy", "Ada;Cy;Di", "Bo;Ada;Cy;Di;Ed"],
+    ),
     case("part of a tie", f"{OLDEST} LIMIT 3", ["Bo;Di;Cy", "Bo;Ada;Di"], ["Bo;Di", "Bo;Di;Di"]),
     case("offset", f"{OLDEST} OFFSET 3 LIMIT 2", ["Ada;Ed", "Cy;Ed", "Di;Ed"], ["Ada;Cy", "Bo;Ed"]),
     case(
         "sure and tied", CITIES, ["Paris;Paris", "Paris;Rome", "Paris;Oslo"], ["Rome", "Rome;Oslo"]
     ),
     case("no order", f"{IN_TEAMS} LIMIT 2", ["Ada;Ed", "Cy;Di"], ["Ada;Hal", "Ada", "Ada;Bo;Cy"]),
-    case("sub-select", SECOND, ["Ada", "Cy", ":di"], ["Ed", "Ada;Cy"]),
+    case("sub-select", SECOND, ["Ada", "Cy", ":di", "Ada;Cy;Di"], ["Ed", "Ada;Cy", "Ada;Cy;Di;Ed"]),
     case("ordered", f"{OLDEST} LIMIT 2", ["Bo;Cy", "Bo 1;Di 2"], ["Cy;Bo"], is_ordered=True),
     case(
         "ordered, with a sub-select",
@@ -193,9 +235,27 @@ TIES = [
 ]
 
 
-@pytest.mark.parametrize(("query", "rules", "right", "wrong"), LABELS + COLUMNS + REPEATS + TIES)
+@pytest.mark.parametrize(
+    ("query", "rules", "right", "wrong"),
+    LABELS + COLUMNS + ONE_ROOT_CLASS + GIVEN_TWICE + REPEATS + TIES,
+)
 def test_what_passes(expected, query, rules, right, wrong):
     assert passing(expected(query, **rules), right + wrong) == right
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "wrong"),
+    [
+        (f"{OLDEST} LIMIT 2", ["Bo;Ada", "Di;Bo"], ["Ada;Cy", "Bo;Ed", "Bo;Ada;Cy;Di", "Bo;:cy"]),
+        (f"{OLDEST} LIMIT 3", ["Bo;Cy;Di"], ["Bo;Di;Di", "Bo;Di"]),
+        (CITIES, ["Paris;Paris", "Paris;Rome", "Oslo;Paris"], ["Paris", "Rome;Oslo"]),
+        (SECOND, ["Ada", "Cy", "Di"], ["Ed", "Ada;Cy;Di"]),
+        (NAMED, [":ada Ada 41;:bo Bo 52"], ["Ada 41;Bo 52"]),
+    ],
+)
+def test_strict_takes_any_side_of_a_tie_and_no_other_form(expected, query, right, wrong):
+    key = expected(query)
+    assert [each for each in right + wrong if key.strict(table(each)).f1 == 1] == right
 
 
 @pytest.mark.parametrize("query", [BOSS, BOSS_NAME, REDS, IN_TEAMS, COUNT, "ASK {}", CITIES])

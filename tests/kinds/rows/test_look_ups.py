@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from pytest_okn.core.condition import Condition
+from pytest_okn.core.format_1 import PUBLISHED
 from pytest_okn.core.table import Answer
 from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.graph.keys import Key
@@ -15,6 +17,7 @@ from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.options import Options
 from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.text import digest
 from support import bookshop
 from support.constructed import result
 from support.sections import tables
@@ -42,11 +45,11 @@ class Run:
     def key_files(self):
         return list((self.folder / "run").glob("keys/*.json"))
 
-    def grade(self, query, row, header=""):
+    def grade(self, query, row, header="", keys="live"):
         (path := self.folder / "q.rq").write_text(
             f"#+ summary: Which?\n{header}\n{bookshop.PREFIXES}{query}"
         )
-        options = Options(root=self.folder, endpoint=self.server.url, probes=0)
+        options = Options(root=self.folder, endpoint=self.server.url, probes=0, keys=keys)
         with contextlib.closing(Bench(options)) as bench:
             question = bench.question(read_record(path, {}), RunFolder(self.folder / "run"))
             question.prepare()
@@ -76,7 +79,7 @@ def run(tmp_path):
 def test_only_a_score_that_needed_a_failed_look_up_is_unknown(run, query, word, row, during, after):
     run.fail(word)
     grade = run.grade(query, row)
-    assert (grade.f1_lenient, grade.f1) == (during, row == [CAT] and query != ONE_IN_YORK)
+    assert (grade.f1_lenient, grade.f1) == (during, None if query == ONE_IN_YORK else row == [CAT])
     assert (run.grade(query, row, "#+ match: lenient").verdict == "error") == (during is None)
     run.heal()
     assert run.grade(query, row).f1_lenient == after
@@ -91,6 +94,29 @@ def test_a_timeout_that_an_earlier_release_saved_is_asked_again(run):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"forms": forms}))
     assert run.grade(IN_BATH, ["Cat Elm"]).f1_lenient == 1
     assert not Key.load(path).forms.gaps
+
+
+def test_a_published_answer_gets_its_labels_from_the_graph_at_hand(run):
+    query = f"{IN_BATH} LIMIT 1"  # today's graph gives another row, which is no tie
+    published = Key(
+        query_hash=digest(bookshop.PREFIXES + query),
+        endpoint=f"{PUBLISHED}qald.json",
+        date="2020-01-01",
+        duration_s=0,
+        columns=["who"],
+        rows=[[f"<{ANN}>"]],
+    )
+    published.save(run.folder / "keys/q.json")
+    grades = [run.grade(query, [name], "#+ match: lenient", "frozen") for name in ("Ann Ash", CAT)]
+    assert [each.verdict for each in grades] == ["correct", "wrong"]
+
+
+def test_only_a_strict_record_asks_for_no_other_columns(tmp_path):
+    with contextlib.closing(Bench(Options(root=tmp_path))) as bench:
+        for match in ("strict", "lenient"):
+            (path := tmp_path / "q.rq").write_text(f"#+ summary: A?\n#+ match: {match}\nASK {{}}")
+            brief = bench.question(read_record(path, {})).brief(Condition())
+            assert ("columns asked for" in brief.system) == (match == "strict")
 
 
 def test_an_unknown_lenient_score_is_shown_as_unknown():

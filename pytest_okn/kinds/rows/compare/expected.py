@@ -20,6 +20,7 @@ from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Row
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.core.table import format_term
 from pytest_okn.core.table import parse_term
 from pytest_okn.graph.facts import is_text
 from pytest_okn.graph.forms import ColumnForms
@@ -55,6 +56,7 @@ class Fit:
     stand_ins: Sequence[tuple[str, str]] = ()  # as the answer has it, and as the key does
     tied: Sequence[Row] = ()  # rows from the other side of a tie
     hedge: str | None = None  # why the extra columns count against it
+    is_whole_tie: bool = False  # whether it has all of a tie, where the key keeps a part
 
     @property
     def f1(self) -> float:
@@ -129,8 +131,17 @@ class Expected:
         return cell is not None and cell.datatype == XSD + "boolean"
 
     def strict(self, answer: Answer) -> Comparison:
-        """Compare an answer with the table cell for cell, and in order if it is ordered."""
-        return self._compare(self.table, self.forms.order.ranks, answer)
+        """Compare cell for cell, with any tie at a LIMIT broken as suits the answer best."""
+        best = self._compare(self.table, self.forms.order.ranks, answer)
+        if best.f1 < 1 and len(answer.columns) == len(self.table.columns):
+            for side in self._other_sides(answer, with_repeats=False):
+                best = max(best, self._compare_ranked(side, answer), key=lambda each: each.f1)
+        return best
+
+    @property
+    def fewest_columns(self) -> int:
+        """How many columns a lenient match needs: an IRI and its own label count as one."""
+        return min(len(each.table.columns) for each in [self, *(n.key for n in self._narrower)])
 
     def is_reordered(self, answer: Answer) -> bool:
         """Return whether the answer has the key's rows, in another order."""
@@ -144,6 +155,13 @@ class Expected:
 
     def lenient(self, answer: Answer, strict: Comparison | None = None) -> Fit:
         """Return the answer's best fit to any of the key's forms. It is never below strict."""
+        best = self._best_fit(answer, strict)
+        for narrower in () if self.is_generous else self._narrower:
+            if best.f1 < 1 and narrower.suits(answer):
+                best = max(best, narrower.key._best_fit(answer), key=lambda fit: fit.f1)
+        return best
+
+    def _best_fit(self, answer: Answer, strict: Comparison | None = None) -> Fit:
         best = Fit(strict or self.strict(answer), answer)
         if best.f1 == 1 or not (answer.rows and self.table.rows) or self._is_settled(answer):
             return best
@@ -158,12 +176,19 @@ class Expected:
                     return best
         return best
 
+    def why_strict_is_unknown(self, answer: Answer, strict: Comparison) -> str | None:
+        """Return the failed look-up of ties, if the answer could be another side of one."""
+        shapes = {(len(each.columns), len(each.rows)) for each in (answer, self.table)}
+        may_tie = self.is_cut and strict.extra and len(shapes) == 1
+        return self.forms.failed(ORDER) if may_tie else None
+
     def why_unknown(self, answer: Answer, lenient: Comparison) -> str | None:
         """Return the missing look-up that could have changed the lenient score, if there is one."""
         forms, more_columns = self.forms, len(answer.columns) - len(self.table.columns)
-        if not (forms.gaps or forms.limits) or not answer.rows or more_columns < 0:
+        if not (forms.gaps or forms.limits) or not answer.rows:
             return None
-        if self.is_cut and lenient.extra and (gap := forms.unknown(ORDER)):
+        is_wide_enough = len(answer.columns) >= self.fewest_columns
+        if self.is_cut and lenient.extra and is_wide_enough and (gap := forms.unknown(ORDER)):
             return gap
         terms = {term for row in self._possible_rows for term in row if term}
         has_iris, has_text = any(t.kind == "iri" for t in terms), any(map(is_text, terms))
@@ -172,6 +197,9 @@ class Expected:
         cells = list(set(texts_of(itertools.chain(*answer.rows))) - {""})
         for column in self._columns:
             cells = column.foreign(cells)
+        if more_columns < 0:  # one of the key's columns may only be the label of another
+            may_fit = has_iris and has_text and not cells and lenient.f1 < 1
+            return forms.unknown(LABELS) if may_fit else None
         may_hedge = more_columns and any(exact_value(cell) is None for cell in cells)
         if may_hedge and (gap := forms.failed(LABELS) or forms.failed(RIVALS)):
             return gap
@@ -207,6 +235,7 @@ class Expected:
             ranks=order.ranks,
             ties=[tie.model_copy(update={"rows": cut(tie.rows)}) for tie in order.ties],
             other_results=list(map(cut, order.other_results)),
+            widened_results=list(map(cut, order.widened_results)),
         )
         names = tuple(self.table.columns[at] for at in columns)
         return replace(
@@ -218,6 +247,33 @@ class Expected:
     def _compare(self, key: Table, ranks: Sequence[int], answer: Answer) -> Comparison:
         comparison = compare(key, answer, tolerance=self.tolerance)
         return in_order(key, ranks if self.is_ordered else (), answer, comparison, self.tolerance)
+
+    def _compare_ranked(self, rows: Sequence[_Ranked], answer: Answer) -> Comparison:
+        table = Table(self.table.columns, [each.row for each in rows])
+        return self._compare(table, [each.rank for each in rows], answer)
+
+    @functools.cached_property
+    def _narrower(self) -> list["_Narrower"]:
+        """The key without the IRIs that stand beside their labels, and without those labels."""
+        every, rows = range(len(self.table.columns)), self._possible_rows
+        iris: set[int] = set()
+        labels: set[int] = set()
+        has_namesakes = False
+        for at, forms in enumerate(self._column_forms):
+            for other in every if forms.stand_ins or forms.ambiguous else ():
+                pairs = {(row[at], row[other]) for row in rows}
+                named = [(thing, label) for thing, label in pairs if label]
+                if named and all(_is_its_label(*pair, forms) for pair in named):
+                    labels.add(other)
+                    if not any(thing and not label for thing, label in pairs):
+                        iris.add(at)
+                        has_namesakes |= bool(forms.ambiguous)
+        least_rows = len(set(map(_values, self.table.rows))) if has_namesakes else 0
+        return [
+            _Narrower(self.only([at for at in every if at not in left_out]), least)
+            for left_out, least in ((iris, least_rows), (labels, 0))
+            if left_out
+        ]
 
     def _is_settled(self, answer: Answer) -> bool:
         """Whether no other form could change the strict score."""
@@ -272,41 +328,59 @@ class Expected:
         keeps_repeats = len(distinct) < len(every_row) == len(self._ranked)
         for rows in [distinct, every_row] if keeps_repeats else [distinct]:
             plain = Answer.model_construct(columns=names, rows=list(map(list, rows)))
-            for side in self._sides(plain):
+            sides = itertools.chain([self._ranked], self._other_sides(plain, with_repeats=True))
+            for side in itertools.chain(sides, self._whole_ties):
                 ranked = _without_repeats(side) if rows is distinct else side
-                table = Table(self.table.columns, [each.row for each in ranked])
                 yield Fit(
-                    self._compare(table, [each.rank for each in ranked], plain),
+                    self._compare_ranked(ranked, plain),
                     plain,
                     extra_columns=[n for at, n in enumerate(answer.columns) if at not in kept],
                     repeats=repeats if rows is distinct else 0,
                     stand_ins=list(stand_ins.items()),
-                    tied=[row for row in table.rows if row not in own],
+                    tied=[each.row for each in ranked if each.row not in own],
+                    is_whole_tie=any(side is each for each in self._whole_ties),
                 )
 
-    def _sides(self, answer: Answer) -> Iterator[list[_Ranked]]:
-        """Yield the key's rows, then with ties broken as in the answer, then other results."""
+    def _other_sides(self, answer: Answer, *, with_repeats: bool) -> Iterator[list[_Ranked]]:
+        """Yield the key's rows with each tie broken as the answer breaks it.
+
+        ``with_repeats`` is for an answer whose repeated rows were dropped: one row may then fill
+        as many places as it has in the tie.
+        """
         ranked, order = self._ranked, self.forms.order
-        yield ranked
         if order.ties:
             for tie in order.ties:
-                ranked = self._with_tie_broken(ranked, tie, answer)
+                ranked = self._with_tie_broken(ranked, tie, answer, with_repeats)
             yield ranked
-        for result in order.other_results:
-            yield [_Ranked(row, place) for place, row in enumerate(_parsed(result))]
+        yield from map(_in_turn, order.other_results)
 
-    def _with_tie_broken(self, ranked: list[_Ranked], tie: Tie, answer: Answer) -> list[_Ranked]:
+    @functools.cached_property
+    def _whole_ties(self) -> list[list[_Ranked]]:
+        """The key's rows with every row that ties at a LIMIT, if one does."""
+        order = self.forms.order
+        cut = {tie.rank for tie in order.ties}
+        sure = [each for each in self._ranked if each.rank not in cut]
+        tied = [_Ranked(row, tie.rank) for tie in order.ties for row in _parsed(tie.rows)]
+        return [*([sure + tied] if tied else []), *map(_in_turn, order.widened_results)]
+
+    def _with_tie_broken(
+        self, ranked: list[_Ranked], tie: Tie, answer: Answer, with_repeats: bool
+    ) -> list[_Ranked]:
         sure = [each for each in ranked if each.rank != tie.rank]
         own = [each.row for each in ranked if each.rank == tie.rank]
         # A row that is both sure and tied takes a place in the tie only if no other row wants it.
         taken, pool = {each.row for each in sure}, _parsed(tie.rows)
         table = Table(self.table.columns, pool)
         given = [pool[at] for at in compare(table, answer, tolerance=self.tolerance).pairs]
-        given.sort(key=lambda row: (row in taken, row not in own))
-        # The answer's repeats may have been dropped.
-        wanted = set(given)
-        repeated = Counter(row for row in pool if row in wanted) - Counter(given)
-        chosen = [*given, *repeated.elements(), *(row for row in own if row not in wanted)]
+        if with_repeats:
+            given.sort(key=lambda row: (row in taken, row not in own))
+            wanted = set(given)
+            repeated = Counter(row for row in pool if row in wanted) - Counter(given)
+            chosen = [*given, *repeated.elements(), *(row for row in own if row not in wanted)]
+        else:
+            spare = Counter(given) - Counter(each.row for each in sure)
+            chosen = [*spare.elements(), *(Counter(given) - spare).elements()]
+            chosen += (Counter(own) - Counter(chosen)).elements()
         return [*sure, *(_Ranked(row, tie.rank) for row in chosen[: len(own)])]
 
     @functools.cached_property
@@ -320,9 +394,7 @@ class Expected:
 
     @functools.cached_property
     def _possible_rows(self) -> list[Row]:
-        order = self.forms.order
-        others = itertools.chain(*(tie.rows for tie in order.ties), *order.other_results)
-        return [*self.table.rows, *_parsed(list(others))]
+        return [*self.table.rows, *_parsed(self.forms.order.other_rows)]
 
     @functools.cached_property
     def _columns(self) -> list[_Column]:
@@ -338,6 +410,38 @@ class Expected:
     @functools.cached_property
     def _hedging(self) -> Hedging:
         return Hedging(self._possible_rows, self._column_forms, self.tolerance, self.asked)
+
+
+class _Narrower(NamedTuple):
+    """A key without some columns that say again what others say."""
+
+    key: Expected
+    least_rows: int  # if not 0, it lacks IRIs whose labels name other things too
+
+    def suits(self, answer: Answer) -> bool:
+        """Return whether the answer can be graded without them.
+
+        Among namesakes, an answer must give each one a row, and any IRI that it gives must count.
+        """
+        if not self.least_rows:
+            return True
+        own = {term.value for terms in self.key.terms for term in terms}
+        others = set(texts_of(itertools.chain(*answer.rows))) - own
+        has_iris = any(map(_IRI_OR_CURIE.fullmatch, others))
+        merges = len(set(map(_values, self.key.table.rows))) < self.least_rows
+        return not has_iris and not (merges and len(answer.rows) < self.least_rows)
+
+
+def _is_its_label(thing: Term | None, label: Term, forms: ColumnForms) -> bool:
+    if thing is None or thing.kind != "iri":
+        return False
+    stored = format_term(thing)
+    labels = [*forms.stand_ins.get(stored, ()), *forms.ambiguous.get(stored, ())]
+    return label.value in map(_text_of, labels)
+
+
+def _in_turn(rows: Sequence[Sequence[str]]) -> list[_Ranked]:
+    return [_Ranked(row, place) for place, row in enumerate(_parsed(rows))]
 
 
 def _without_repeats(ranked: Sequence[_Ranked]) -> list[_Ranked]:

@@ -88,7 +88,9 @@ class Tables:
             else:
                 evidence += f"; the rest would score {show_f1(fit.f1)}"
             yield claim("extra-columns", evidence)
-        if fit.tied:
+        if fit.is_whole_tie:
+            yield claim("other-tie", "it gives the whole of a tie that the key's LIMIT cuts")
+        elif fit.tied:
             rows = show_rows(Table(self._names, list(fit.tied)).as_answer().rows)
             yield claim("other-tie", f"the key's LIMIT cuts a tie; it has the other side: {rows}")
         if fit.stand_ins:
@@ -145,7 +147,8 @@ class Tables:
             yield claim("unbound-column", f"?{show_cell(name)} is empty in every row{why}")
 
     def too_narrow(self) -> Iterator[Diagnosis]:
-        if self.answer.rows and self.shared and len(self.answer.columns) < len(self._names):
+        is_narrow = len(self.answer.columns) < self.expected.fewest_columns
+        if self.answer.rows and self.shared and is_narrow:
             lacking = ", ".join(self.lacking)
             yield claim("missing-columns", f"it has nothing for the key's {lacking}")
 

@@ -31,7 +31,7 @@ _SCORES: dict[str, _Score] = {
 }
 _NOTE = (
     "Strict wants the key's rows, cell for cell. Lenient also takes extra columns, repeated rows, "
-    "a label for its IRI and another side of a tie. Set F1 is over all cell values, as the "
+    "a label for its IRI and the whole of a tie. Set F1 is over all cell values, as the "
     "TEXT2SPARQL challenge scores, and decides no verdict."
 )
 
