@@ -23,7 +23,7 @@ COMMANDS = {
     "cases": "corpora/fields --okn-model=careful",
 }
 DIAGNOSES = {
-    "best[careful-1]": ["other-tie"],
+    "best[careful-1]": [],
     "best[hasty-1]": [],
     "north[careful-1]": [],
     "north[hasty-1]": ["absent-term", "wrong-term"],
@@ -34,6 +34,8 @@ DIAGNOSES = {
 }
 # With the graph at hand a miss is diagnosed anew, so its words and its probes may change.
 GRADE = ("verdict", "score", "match", "f1_strict", "f1_lenient", "set_f1", "cause", "key_hash")
+RIGHT = {"verdict": "correct", "diagnoses": [], "diagnostic": None, "reading": None}
+RIGHT |= dict.fromkeys(("score", "f1", "precision", "recall", "f1_strict", "rows_matched"), 1)
 each_run = pytest.mark.parametrize("run", COMMANDS)
 
 
@@ -48,7 +50,11 @@ def released(project):
 
 
 def stored(run):
-    return Project.results_in(RELEASED / "runs" / run)
+    """Return a run's results, with the one grade that has changed: a tie's other side is right."""
+    results = Project.results_in(RELEASED / "runs" / run)
+    if "best[careful-1]" in results:
+        results["best[careful-1]"] |= RIGHT
+    return results
 
 
 def fields(results, names):
@@ -95,7 +101,7 @@ def test_report(released, run):
 def test_rescoring_with_no_graph_keeps_every_grade_and_diagnosis(released, run):
     (released.path / "graph.ttl").unlink()
     released.run(f"--okn-rescore=runs/{run}")
-    assert_keeps(stored(run), released.results(), but={"message", "probes"})
+    assert_keeps(stored(run), released.results(), but={"message", "probes", "notes"})
     assert released.agent_calls == 0
 
 
@@ -165,9 +171,12 @@ def test_imported_keys_grade_tables_with_no_graph(released):
     assert fields(released.results(), GRADE) == fields(stored("imported"), GRADE)
 
 
-def test_importing_again_changes_nothing(released):
+def test_importing_again_makes_the_records_lenient_and_keeps_their_keys(released):
     assert main(["import", "qald.json", "--out", "imported"]) == 0
-    assert contents(released.path / "imported") == contents(RELEASED / "imported")
+    assert contents(released.path / "imported/keys") == contents(RELEASED / "imported/keys")
+    for path in (RELEASED / "imported").glob("*.rq"):
+        now = (released.path / "imported" / path.name).read_text()
+        assert now.replace("#+ match: lenient\n", "") == path.read_text() != now
 
 
 def test_importing_again_updates_a_record_unless_it_was_edited(released):

@@ -39,14 +39,18 @@ def test_any_text_survives_the_header(text):
     read = common_fields(rq, Path("q.rq"), ".")
     assert read["id"] == read["dataset"] == unicodedata.normalize("NFC", text)
     assert read["summary"] == read["id"].replace("\xa0", " ")
-    assert (read["categories"], read["tags"], read["other"]) == ([text, "b"], [], {})
+    assert (read["categories"], read["tags"], read["other"]) == (
+        [text, "b"],
+        [],
+        {"match": "lenient"},
+    )
     assert rq.query == "ASK {}"
 
 
 def test_a_query_cannot_add_to_the_header_or_lose_its_text():
     query = '#+ tags: [x]\nSELECT ("""a  \n#+ b\n""" AS ?text) {}'
     made = drafted(query)
-    assert list(split_header(made.text)[0]) == ["summary"]
+    assert list(split_header(made.text)[0]) == ["summary", "match"]
     assert next(iter(pyoxigraph.Store().query(made.query)))["text"].value == "a  \n#+ b\n"
 
 

@@ -107,7 +107,7 @@ def test_a_published_answer_gets_its_labels_from_the_graph_at_hand(run):
         rows=[[f"<{ANN}>"]],
     )
     published.save(run.folder / "keys/q.json")
-    grades = [run.grade(query, [name], "#+ match: lenient", "frozen") for name in ("Ann Ash", CAT)]
+    grades = [run.grade(query, [name], "#+ match: lenient", "frozen") for name in ("Ann Oak", CAT)]
     assert [each.verdict for each in grades] == ["correct", "wrong"]
 
 

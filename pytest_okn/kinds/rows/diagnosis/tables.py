@@ -89,7 +89,7 @@ class Tables:
                 evidence += f"; the rest would score {show_f1(fit.f1)}"
             yield claim("extra-columns", evidence)
         if fit.is_whole_tie:
-            yield claim("other-tie", "it gives the whole of a tie that the key's LIMIT cuts")
+            yield claim("other-tie", "it gives more of a tie than the key's LIMIT keeps")
         elif fit.tied:
             rows = show_rows(Table(self._names, list(fit.tied)).as_answer().rows)
             yield claim("other-tie", f"the key's LIMIT cuts a tie; it has the other side: {rows}")

@@ -204,12 +204,10 @@ def test_a_valid_spelling_elsewhere_in_the_query_does_not_hide_its_mistake(shop,
     assert shop.grade_query(key, query).diagnoses[0].id == "reversed"
 
 
-def test_the_other_side_of_a_tie(shop):
+def test_more_of_a_tie_than_the_limit_keeps(shop):
     key = "SELECT ?who { ?book :author ?who } GROUP BY ?who ORDER BY COUNT(*) LIMIT 1"
-    taken = shop.rows(key).rows[0][0]
-    other = next(each for each in ("ben", "cat") if not taken.endswith(each))
-    grade = shop.grade_rows(key, [[f"http://example.org/{other}"]])
-    assert (grade.diagnoses[0].id, grade.f1_strict, grade.f1_lenient) == ("other-tie", 0, 1)
+    grade = shop.grade_rows(key, [[f"http://example.org/{each}"] for each in ("ben", "cat")])
+    assert (grade.diagnoses[0].id, grade.verdict) == ("other-tie", "wrong")
 
 
 @pytest.mark.parametrize(
