@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pytest_okn.adapter.benchmark import Benchmark
 from pytest_okn.adapter.command import as_usage_error
 from pytest_okn.adapter.command import command_line
 from pytest_okn.adapter.progress import Progress
+from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.report.build import write_reports
 from pytest_okn.report.gates import Gate
@@ -23,6 +25,7 @@ from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
 from pytest_okn.runs.rescore import Rescorer
+from pytest_okn.runs.result import compared
 from pytest_okn.runs.start import claim_folder
 from pytest_okn.runs.start import open_run
 from pytest_okn.runs.start import preflight
@@ -151,7 +154,7 @@ class Controller:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
             return
         folder = self._harness.folder
-        run = self._run_so_far(self._manifest)
+        run = self._compared(self._run_so_far(self._manifest))
         if self._options.gated:
             objections = list(self._tally.objections(session))
             self._gate = Gate.of(run, self._options, self._earlier, objections)
@@ -188,6 +191,29 @@ class Controller:
         run = run.with_info(offers=folder.offers(result.offer for result in run.results))
         unreported = [each.spend for missing in run.missing for each in folder.tries(missing)]
         return run.with_info(unreported=Spend.total(unreported)) if unreported else run
+
+    def _compared(self, run: Run) -> Run:
+        """Add what only the whole run shows to its results, and to pytest's list of failures."""
+        results = compared(run.results)
+        changed = {
+            new.id: (old, new)
+            for old, new in zip(run.results, results, strict=True)
+            if new is not old
+        }
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        failures = {
+            each.nodeid: each for each in (terminal.getreports("failed") if terminal else ())
+        }
+        for test in self._json_report.get("tests", []) if changed else ():
+            for entry in (each for each in test.get("user_properties", []) if "okn" in each):
+                episode = EpisodeId(**{name: entry["okn"][name] for name in EpisodeId.model_fields})
+                if episode in changed:
+                    old, new = changed[episode]
+                    entry["okn"] = new.as_stored()
+                    if failure := failures.get(test["nodeid"]):
+                        shown = printable(old.message), printable(new.message)
+                        failure.longrepr = failure.longreprtext.replace(*shown, 1)
+        return replace(run, results=results)
 
     def _save(self, run: Run, status: int) -> None:
         report = self._json_report | {"exitcode": status, "okn": run.info.model_dump(mode="json")}

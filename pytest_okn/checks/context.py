@@ -4,11 +4,13 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from typing import Self
 
 from pytest_okn.checks.findings import Outcome
 from pytest_okn.core.condition import ALL_TOOLS
 from pytest_okn.core.kinds import kind_named
 from pytest_okn.core.stored import Stored
+from pytest_okn.core.tools import Tool
 from pytest_okn.graph.connect import as_run
 from pytest_okn.graph.keys import Key
 from pytest_okn.graph.prober import ProbeBudget
@@ -29,22 +31,20 @@ class ToolTexts(Stored):
     texts: dict[str, str] = {}
     failure: str | None = None
 
+    @classmethod
+    def of(cls, instructions: str | None, tools: Sequence[Tool]) -> Self:
+        texts = {"the server's instructions": instructions or ""}
+        for tool in tools:
+            parts = _strings([tool.description, tool.input_schema, tool.other])
+            texts[f"the tool {tool.name}"] = "\n".join(parts)
+        return cls(texts=texts)
 
-class CheckContext:
-    """The graphs and tools of one ``--okn-check``, or of one search for cases."""
 
-    def __init__(self, bench: Bench, scratch: Path, budget: ProbeBudget | None = None) -> None:
-        self.bench = bench
-        self._scratch = scratch
-        self.prober = Prober(bench.source, budget, ProbeCache(scratch / "probes"))
+class KeyRunner:
+    """Runs a key and the edited copies of it by which a rule finds a fault."""
 
-    def check(self, questions: Sequence[Question[Any]]) -> Outcome:
-        """Check one question; or all the cases of a file, if their kind checks them together."""
-        return kind_named(questions[0].record.kind).check(questions, self)
-
-    def as_run(self, record: Record, query: str) -> str:
-        """Return ``query`` as a run would send it, scoped to the record's graphs if need be."""
-        return as_run(query, record.tags, self.bench.profile.sparql)
+    def __init__(self, prober: Prober) -> None:
+        self.prober = prober
 
     def run(self, query: str) -> Key:
         """Return a query's result, with its rows sorted as a saved key's are."""
@@ -53,6 +53,23 @@ class CheckContext:
     def run_in_order(self, query: str) -> Key:
         """Return a query's result, with its rows as the engine gave them."""
         return Key.fetch(query, self.prober, keep_order=True)
+
+
+class CheckContext(KeyRunner):
+    """The graphs and tools of one ``--okn-check``, or of one search for cases."""
+
+    def __init__(self, bench: Bench, scratch: Path, budget: ProbeBudget | None = None) -> None:
+        super().__init__(Prober(bench.source, budget, ProbeCache(scratch / "probes")))
+        self.bench = bench
+        self._scratch = scratch
+
+    def check(self, questions: Sequence[Question[Any]]) -> Outcome:
+        """Check one question; or all the cases of a file, if their kind checks them together."""
+        return kind_named(questions[0].record.kind).check(questions, self)
+
+    def as_run(self, record: Record, query: str) -> str:
+        """Return ``query`` as a run would send it, scoped to the record's graphs if need be."""
+        return as_run(query, record.tags, self.bench.profile.sparql)
 
     @functools.cached_property
     def tool_texts(self) -> ToolTexts:
@@ -65,13 +82,9 @@ class CheckContext:
     def _ask_the_tools(self) -> ToolTexts:
         try:
             with self.bench.backends.under_test(ALL_TOOLS) as backend:
-                texts = {"the server's instructions": backend.instructions or ""}
-                for tool in backend.tools:
-                    parts = _strings([tool.description, tool.input_schema, tool.other])
-                    texts[f"the tool {tool.name}"] = "\n".join(parts)
+                return ToolTexts.of(backend.instructions, backend.tools)
         except (EpisodeError, InputError) as error:
             return ToolTexts(failure=str(error))
-        return ToolTexts(texts=texts)
 
 
 def _strings(value: object) -> list[str]:

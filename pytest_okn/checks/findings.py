@@ -61,6 +61,7 @@ RULES: dict[str, Severity] = {
     "bad-reference": "error",
     "unknown-waiver": "error",
 }
+OF_A_MISS = frozenset({"key-number", "key-name"})  # only an agent's query shows these
 NEVER_WAIVED = frozenset({"key-fails", "freeze-fails", "orphan-control", "unknown-waiver"})
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_okn.checks.findings import NEVER_WAIVED
+from pytest_okn.checks.findings import OF_A_MISS
 from pytest_okn.checks.findings import RULES
 from pytest_okn.checks.findings import Finding
 from pytest_okn.checks.findings import Outcome
 from pytest_okn.records.record import Record
 from pytest_okn.util.errors import suggest
 
-_WAIVABLE = RULES.keys() - NEVER_WAIVED
+_WAIVABLE = (RULES.keys() - NEVER_WAIVED) | OF_A_MISS
 
 
 def outcome_of(record: Record, findings: list[Finding], **facts: Any) -> Outcome:

@@ -49,6 +49,9 @@ class Kind(Generic[RecordT, QuestionT, ResultT]):
     result: type[ResultT]
     sections: Callable[[Sequence[ResultT]], list[Section]]
     other_scores: Callable[[Sequence[ResultT]], list[Section]] | None = None  # by the ranking
+    # Adds what shows only in several results together, such as that models agree. It may be
+    # applied again, and returns the very results that it leaves alone.
+    compared: Callable[[Sequence[ResultT]], list[ResultT]] = list
     checks_each_case: bool = False  # or one item checks all the cases of a file
     answer_views: Callable[[Caps], AnswerViews[ResultT]] | None = None  # on the page
     partial_score: str | None = None  # its name, if a score can lie between 0 and 1

@@ -26,6 +26,12 @@ class Control(Frozen):
     query: str
     equivalent: bool = False
     accepted: bool = False  # another honest reading of the question, and so no mistake
+    for_case: str | None = None  # the one case of a template that it is about
+    reviewed: bool = False  # it is an agent's answer, and was not made by breaking the key
+
+    def serves(self, record: Record) -> bool:
+        """Return whether it is about this case of its record."""
+        return self.for_case in (None, record.case)
 
     @model_validator(mode="after")
     def _is_one_sort(self) -> Self:
@@ -43,6 +49,8 @@ def read_control(path: Path) -> Control:
             query=rq.query,
             equivalent=rq.data("equivalent") or False,
             accepted=rq.data("accepted") or False,
+            for_case=rq.text("for-case"),
+            reviewed=rq.data("reviewed") or False,
         )
 
 

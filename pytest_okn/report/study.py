@@ -24,6 +24,7 @@ from pytest_okn.runs.changes import ROWS
 from pytest_okn.runs.changes import changes_in_turn
 from pytest_okn.runs.changes import shown_setting
 from pytest_okn.runs.result import Result
+from pytest_okn.runs.result import compared
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import digest
@@ -61,7 +62,7 @@ class Study:
         if len(runs) == 1:
             (run,) = runs
             entries = [StudyEntry(result, result, run.folder, 1) for result in run.results]
-            return cls(runs, entries, run.planned, [])
+            return cls(runs, _compared(entries), run.planned, [])
         plans: dict[str, dict[EpisodeId, None]] = defaultdict(dict)
         for run in runs:
             plans[run.info.manifest.run_id] |= dict.fromkeys(run.info.manifest.plan.episodes)
@@ -76,6 +77,7 @@ class Study:
         ]  # fmt: skip
         entries, renamed = _named_apart(entries, runs)
         entries, renumbered = _numbered_on(entries, runs)
+        entries = _compared(entries)
         return cls(runs, entries, sum(map(len, plans.values())), remarks + renamed + renumbered)
 
     @cached_property
@@ -97,6 +99,11 @@ class Study:
     @property
     def is_partial(self) -> bool:
         return len(self.entries) < self.planned
+
+
+def _compared(entries: list[StudyEntry]) -> list[StudyEntry]:
+    results = compared([entry.result for entry in entries])
+    return [entry._replace(result=each) for entry, each in zip(entries, results, strict=True)]
 
 
 def _each_once(runs: Sequence[Run], plans: dict[str, dict[EpisodeId, None]]) -> list[StudyEntry]:

@@ -176,6 +176,15 @@ def results_in(report: Mapping[str, Any], path: Path) -> Iterator[Result]:
                 yield Result.of_its_kind(entry["okn"], path)
 
 
+def compared(results: Sequence[Result]) -> list[Result]:
+    """Return the results, in order, with what each kind finds by comparing them."""
+    found = {
+        name: iter(kind_named(name).compared([each for each in results if each.kind == name]))
+        for name in {each.kind for each in results}
+    }
+    return [next(found[each.kind]) for each in results]
+
+
 def upstream_faults(record: Record, episode: Episode, classify: Classify) -> list[UpstreamFault]:
     """Return the upstream faults that the episode met, and any that its record declares."""
     faults = faults_met(episode, classify)

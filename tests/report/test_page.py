@@ -113,11 +113,11 @@ class TestWhatHappened:
         results = [result(f"q{n}", "wrong", model=m, **fields) for n in range(25) for m in "ab"]
         write_reports([run_of(results, tmp_path)], tmp_path)
         page = visit(tmp_path, "#misses")
-        section = page.locator("section", has_text="Their readings")
+        section = page.locator("section", has_text="Suspect questions")
         assert section.locator("tbody tr:visible").count() == 12
         section.get_by_text("Show all 25 rows").click()
         assert section.locator("tbody tr:visible").count() == 25
-        ours, key = section.locator("mark").all()[:2]
+        ours, key = page.locator("section", has_text="Their readings").locator("mark").all()[:2]
         assert (ours.inner_text(), key.inner_text()) == (":x", ":b")
         assert ours.bounding_box()["y"] == key.bounding_box()["y"]
 

@@ -67,7 +67,8 @@ class Search:
 
     def candidates(self, wanted: Wanted, seed: int, context: CheckContext) -> list[Values]:
         first, *others = (each.record for each in self._arms)
-        controls = find_controls(first, context.bench.profile.controls)
+        found = find_controls(first, context.bench.profile.controls)
+        controls = [each for each in found if not each.for_case]
         queries = [each.query for each in others] + [each.query for each in controls]
         # Prefixes in a case are those of the file that lists it.
         written = self._home.template.prefixes

@@ -13,6 +13,11 @@ from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 
 EXPANDED = Cause(id="expand", name="expanded when told not to")
+SUSPECT = "suspect question"
+OTHER_NUMBER = "key-number"
+OTHER_NAME = "key-name"
+MODELS_AGREE = "models-agree"
+TOOL_LEAK = "tool-leak"
 
 
 class OtherReading(Frozen):
@@ -22,6 +27,21 @@ class OtherReading(Frozen):
     rows: str
     key_rows: str
     key_query: str
+
+
+class Doubt(Frozen):
+    """A reason to suspect a question or its key, with evidence that a reader can check."""
+
+    id: str  # a rule of --okn-check, or one of those below
+    evidence: str
+
+    @property
+    def faults_the_key(self) -> bool:
+        """Whether it shows a fault in the key, which no agent should then be told to copy."""
+        return self.id not in (MODELS_AGREE, TOOL_LEAK)
+
+    def __str__(self) -> str:
+        return f"{SUSPECT} [{self.id}]: {self.evidence}"
 
 
 class RowsScore(Score):
@@ -72,14 +92,22 @@ NO_CREDIT: dict[str, Any] = dict.fromkeys(
 class RowsGrade(RowsScore, Explanation, Grade):
     """A table's score and its explanation, with what they were measured against."""
 
-    forfeit = Grade.forfeit | NO_CREDIT | {"accepted": None, "reading": None}
+    forfeit = Grade.forfeit | NO_CREDIT | {"accepted": None, "reading": None, "suspect": []}
 
     kind: str = "rows"
     key_rows_hash: str | None = None  # of the key's rows alone, where key_hash adds the rules
     grounding: Grounding | None = None  # for an answer given in an episode
+    suspect: list[Doubt] = []  # they never change the score
+
+    @property
+    def has_faulty_key(self) -> bool:
+        """Whether a fault in the key bears on this miss."""
+        return any(doubt.faults_the_key for doubt in self.suspect)
 
     @property
     def reason(self) -> str:
+        if self.has_faulty_key:
+            return str(self.suspect[0])
         if self.verdict in ("wrong", "no_answer", "upstream") and self.diagnoses:
             return str(self.diagnoses[0])
         is_wrong = self.verdict in ("wrong", "upstream")
@@ -116,6 +144,8 @@ class RowsResult(RowsGrade, Result):  # type: ignore[misc]  # both get a model_c
     def miss_reason(self) -> str | None:
         if self.verdict not in ("wrong", "no_answer"):
             return None
+        if self.has_faulty_key:
+            return SUSPECT
         if self.cause and (self.cause_in_trace or self.control_leads):
             return self.cause_label
         return self.diagnoses[0].name if self.diagnoses else None
@@ -123,6 +153,8 @@ class RowsResult(RowsGrade, Result):  # type: ignore[misc]  # both get a model_c
     @property
     def evidence(self) -> str:
         """What a reader can check ``miss_reason`` against."""
+        if self.has_faulty_key:
+            return self.suspect[0].evidence
         if self.cause and self.verdict == "wrong" and (self.control_leads or not self.diagnoses):
             return "; also ".join(map(self.as_matched, [self.cause, *self.also_matches]))
         is_named = self.diagnoses and self.miss_reason == self.diagnoses[0].name
@@ -140,4 +172,5 @@ class RowsResult(RowsGrade, Result):  # type: ignore[misc]  # both get a model_c
             "evidence": first and first.evidence,
             "diagnoses": "; ".join(each.id for each in self.diagnoses),
             "probes": self.probes,
+            "suspect": "; ".join(each.id for each in self.suspect),
         }

@@ -1,8 +1,10 @@
 """A miss, as pytest shows it."""
 
 import textwrap
+from collections.abc import Sequence
 
 from pytest_okn.core.grade import show_f1
+from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.scoring import Scored
 
@@ -12,8 +14,10 @@ _QUERY_LINES = 25
 _LINE_LENGTH = 400
 
 
-def failure_message(scored: Scored, why: Explanation, why_no_table: str = NO_TABLE) -> str:
-    """Return what pytest prints for a miss: the reason, the rows that differ, and the query."""
+def failure_message(
+    scored: Scored, why: Explanation, why_no_table: str = NO_TABLE, doubts: Sequence[Doubt] = ()
+) -> str:
+    """Return what pytest prints for a miss: any doubt, the reason, the rows, and the query."""
     score = scored.score
     if score.verdict == "correct":
         return ""
@@ -27,7 +31,8 @@ def failure_message(scored: Scored, why: Explanation, why_no_table: str = NO_TAB
         headline, details[0] = why.diagnoses[0].name, why.diagnoses[0].evidence
         details += [controls] if controls else []
         details += [why_no_table] if why_no_table != NO_TABLE else []
-    lines = [f"{verdict}: {headline}", *(f"  {each}" for each in details), scored.rows]
+    lines = [*map(str, doubts), f"{verdict}: {headline}"]
+    lines += [*(f"  {each}" for each in details), scored.rows]
     if score.match == "strict" and score.f1_lenient == 1:
         lines.append("it is right in another form, and would pass with --okn-match lenient")
     if score.search_bounded:

@@ -32,6 +32,7 @@ from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.explain import Explainer
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.grade import EXPANDED
+from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.grade import RowsGrade
 from pytest_okn.kinds.rows.grounding import Grounding
@@ -45,6 +46,8 @@ from pytest_okn.kinds.rows.record import twin_of
 from pytest_okn.kinds.rows.scoring import AcceptedReading
 from pytest_okn.kinds.rows.scoring import KnownMistake
 from pytest_okn.kinds.rows.scoring import score_rows
+from pytest_okn.kinds.rows.suspects.doubter import Doubter
+from pytest_okn.kinds.rows.suspects.doubter import without_advice
 from pytest_okn.kinds.rows.zero_keys import StaleKey
 from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.query.lexer import keywords
@@ -89,7 +92,8 @@ class RowsQuestion(Question[RowsRecord]):
 
     def __init__(self, record: RowsRecord, context: Context) -> None:
         super().__init__(record, context)
-        self.controls = list(map(record.fill_control, context.controls.controls_of(record)))
+        found = context.controls.controls_of(record)
+        self.controls = [record.fill_control(each) for each in found if each.serves(record)]
         self._keys = AnswerKeys(record, context)
         self._key: Key | None = None
         self._match = context.options.match or record.match
@@ -135,7 +139,7 @@ class RowsQuestion(Question[RowsRecord]):
         trace = Trace(episode.calls, is_whole=not episode.is_replay)
         why = _WHILE_REASONING if episode.reason == CUT_OFF else NO_TABLE
         earlier = self.context.earlier.get(episode.id)
-        return self._grade(answer, trace, notes, grounding, why, earlier)
+        return self._grade(answer, trace, notes, grounding, why, earlier, episode.offer)
 
     def grade_file(self, path: Path) -> RowsGrade:
         """Grade a file that holds a table, or the query that gives one."""
@@ -166,12 +170,14 @@ class RowsQuestion(Question[RowsRecord]):
         grounding: Grounding | None = None,
         why_no_table: str = NO_TABLE,
         earlier: Grade | None = None,
+        offer: str | None = None,
     ) -> RowsGrade:
         assert self._key, "prepare() comes first"
         written, answer = answer, answer and self._meaning.of_answer(answer, trace)
         rules = self._known_mistakes, self._accepted, self._match
         scored = score_rows(self._expected, answer, *rules, written)
         notes = [*self._notes, *notes, *self._order_notes(answer)]
+        doubts: list[Doubt] = []
         if scored.unknown:
             name = self.record.name_for(self.record.path)
             notes.append(
@@ -190,13 +196,22 @@ class RowsQuestion(Question[RowsRecord]):
             )
             explanation, remarks = self._explainer.explain(scored.score, answer, trace, kept)
             notes += remarks
-            message = failure_message(scored, explanation, why_no_table)
+            try:
+                doubts = self._doubter.doubts(scored.score, answer, explanation, offer, kept)
+            except EpisodeError:
+                raise
+            except Exception as error:  # a query of any shape can come, and the grade stands
+                notes.append(f"a missed question could not be checked, which is a bug: {error!r}")
+            if any(doubt.faults_the_key for doubt in doubts):
+                explanation = without_advice(explanation)
+            message = failure_message(scored, explanation, why_no_table, doubts)
         return RowsGrade(
             **dict(scored.score),
             **dict(explanation),
             message=message,
             notes=notes,
             grounding=grounding,
+            suspect=doubts,
             key_file=self._keys.saved_as,
             key_hash=self._key_hash,
             key_rows_hash=self._key.rows_hash,
@@ -215,6 +230,12 @@ class RowsQuestion(Question[RowsRecord]):
         return Explainer(
             self._expected, self._key, query, self._known_mistakes, self._meaning, self.context
         )
+
+    @functools.cached_property
+    def _doubter(self) -> Doubter:
+        assert self._key, "prepare() comes first"
+        query = self._keys.as_run(self.record.query)
+        return Doubter(self.record, query, self._key, self._expected, self.context)
 
     @functools.cached_property
     def _key_hash(self) -> str:

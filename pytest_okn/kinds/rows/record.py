@@ -64,7 +64,7 @@ class RowsRecord(Record):
 
     def fill_control(self, control: Control) -> Control:
         """Return a control with this record's case put into its summary and its query."""
-        if (case := self.filled_with) is None:
+        if (case := self.filled_with) is None or control.for_case:
             return control
         with _blaming(control.path, f"for the case {self.case}"):
             query = case.bind(control.query)

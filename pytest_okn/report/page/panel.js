@@ -53,6 +53,7 @@ const keyQueryView = (query) =>
 const PART_VIEWS = {
   notice: ({ text }) => [make("p.notice", text)],
   text: ({ title, text }) => [folded(title, make("pre", text))],
+  command: ({ purpose, text }) => [make("p.note", purpose), make("pre.command", text)],
   tables: ({ title, note, tables }) => [make("h3", title), note && make("p", note), ...tables.map(rowsView)],
   queries: ({ answer, key, note }, isHalf) => {
     const own = queryView("of-answer", "The agent's query", answer, "It sent none.");

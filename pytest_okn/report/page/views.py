@@ -1,6 +1,7 @@
 """What a kind may put in an episode's view. panel.js draws each of these."""
 
 import json
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,11 @@ def notice(text: str) -> View:
 def folded_text(title: str, text: str) -> View:
     """Return the view of a text that is collapsed under its title."""
     return {"type": "text", "title": title, "text": clean(text)}
+
+
+def command(purpose: str, words: Sequence[str]) -> View:
+    """Return the view of a shell command, which one click selects."""
+    return {"type": "command", "purpose": purpose, "text": clean(shlex.join(words))}
 
 
 def tables(title: str, note: str, each: Sequence[View]) -> View:

@@ -4,12 +4,14 @@ import pytest
 
 from pytest_okn.core.grade import Cause
 from pytest_okn.kinds.rows.diagnosis.claims import claim
+from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import OtherReading
 from pytest_okn.kinds.rows.sections.misses import misses_in_detail
 from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
 from pytest_okn.kinds.rows.sections.readings import accepted_readings
-from pytest_okn.kinds.rows.sections.readings import questions_to_review
+from pytest_okn.kinds.rows.sections.readings import suspect_questions
 from pytest_okn.kinds.rows.sections.scores import three_scores
+from pytest_okn.kinds.rows.suspects.agreement import with_agreement
 from pytest_okn.report.figures import save_figure
 from support.constructed import result
 from support.sections import tables
@@ -96,8 +98,12 @@ def reading(model, table="same", **fields):
 
 
 def test_models_that_agree_on_a_wrong_table_put_its_question_up_for_review():
-    sections = questions_to_review([reading("a"), reading("b"), reading("c", "another")])
-    assert tables(sections) == [[["q", "a, b", "Bo", "Ada, Bo"]]]
+    sections = suspect_questions(
+        with_agreement([reading("a"), reading("b"), reading("c", "another")])
+    )
+    assert tables(sections) == [
+        [["q", "2", "models-agree", "a and b gave the same table, which is not the key's"]]
+    ]
     assert "# by a" in text(sections)
     assert "The key:\n\n```text\nASK {}" in text(sections)
 
@@ -110,10 +116,34 @@ def test_models_that_agree_on_a_wrong_table_put_its_question_up_for_review():
         [reading("a"), reading("b", "another")],
         [reading("low", resolved_model="one"), reading("high", resolved_model="one")],
         [wrong(model="a"), wrong(model="b")],
+        [reading("a", cause=ROOT), reading("b", cause=ROOT)],
+        [reading("a"), reading("b"), *(result("q", model=name) for name in "cde")],
     ],
 )
 def test_one_opinion_is_no_agreement(results):
-    assert questions_to_review(results) == []
+    assert suspect_questions(with_agreement(results)) == []
+
+
+@pytest.mark.parametrize(
+    ("b_misses", "sentence"),
+    [
+        (["r"], "The ranking changes without them: a 1.00, b 0.50."),
+        ([], "The ranking changes without them: a 1.00, b 1.00."),
+    ],
+)
+def test_the_ranking_is_given_without_the_suspect_questions(b_misses, sentence):
+    doubt = {"suspect": [Doubt(id="key-number", evidence="it has 4")]}
+    results = [result(q, "wrong", model="a", **doubt) for q in ("p", "q")]
+    results += [result(q, model="a") for q in "rs"]
+    results += [result(q, "wrong" if q in b_misses else "correct", model="b") for q in "pqrs"]
+    assert sentence in text(suspect_questions(results))
+
+
+def test_a_ranking_that_holds():
+    doubt = {"suspect": [Doubt(id="key-number", evidence="it has 4")]}
+    results = [result("p", "wrong", model=name, **doubt) for name in "ab"]
+    results += [result("q", model="a"), result("q", "wrong", model="b")]
+    assert "The ranking holds without them: a 1.00, b 0.00." in text(suspect_questions(results))
 
 
 def test_an_accepted_reading_is_named():

@@ -39,6 +39,8 @@ def check_controls(
             )
             continue
         results.append((control, result))
+        if control.reviewed and not control.accepted:
+            continue  # an agent's mistake may well be empty, tied or near the key
         for finding in check_cuts(query, context, record.tolerance):
             yield Finding(
                 rule="control-tie",
@@ -55,6 +57,9 @@ def check_controls(
             yield from _check_equivalent(name, key, result, f1)
         elif control.accepted:
             yield from _check_accepted(name, key, result)
+        elif control.reviewed:
+            found = _check_mistake(name, {_KEY: key} | accepted, result, f1)
+            yield from (each for each in found if each.rule == "control-is-key")
         else:
             yield from _check_mistake(name, {_KEY: key} | accepted, result, f1)
             mistakes[name] = result

@@ -9,7 +9,7 @@ from collections import Counter
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pytest_okn.checks.context import CheckContext
+from pytest_okn.checks.context import KeyRunner
 from pytest_okn.checks.findings import Finding
 from pytest_okn.checks.findings import unchecked
 from pytest_okn.graph.facts import reads_named_graphs
@@ -30,7 +30,7 @@ from pytest_okn.util.text import one_line
 _ADDING = ("COUNT", "SUM", "AVG", "GROUP_CONCAT")
 
 
-def check_duplicates(tree: Tree, key: Key, context: CheckContext) -> Iterator[Finding]:
+def check_duplicates(tree: Tree, key: Key, context: KeyRunner) -> Iterator[Finding]:
     """Find out whether the key counts a triple once for each graph that holds it."""
     probes = list(_probes(tree))
     if not probes or not _could_count_twice(tree, key):
@@ -73,7 +73,7 @@ def _without_repeats(tree: Tree, select: Select) -> Group:
     return Group((Select(columns, where=select.where, form="SELECT DISTINCT"),), "WHERE")
 
 
-def _repeats_are_its_own(tree: Tree, key: Key, context: CheckContext) -> bool:
+def _repeats_are_its_own(tree: Tree, key: Key, context: KeyRunner) -> bool:
     """Return whether the key is the same with each triple matched once, which is slow to ask."""
     if reads_named_graphs(tree.root):
         return False  # then it is the query that visits each graph

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from operator import itemgetter
 
-from pytest_okn.checks.context import CheckContext
+from pytest_okn.checks.context import KeyRunner
 from pytest_okn.checks.findings import Finding
 from pytest_okn.checks.findings import unchecked
 from pytest_okn.core.table import Row
@@ -26,7 +26,7 @@ _MOST_GROUPS = 1000
 _SEPARATOR = " ~okn~ "
 
 
-def check_extremes(summary: str, tree: Tree, context: CheckContext) -> Iterator[Finding]:
+def check_extremes(summary: str, tree: Tree, context: KeyRunner) -> Iterator[Finding]:
     """Find a MIN or a MAX of text that picks another value than a reader would."""
     if asks_for_text_order(summary):
         return
@@ -44,7 +44,7 @@ def check_extremes(summary: str, tree: Tree, context: CheckContext) -> Iterator[
                 return
 
 
-def _groups(tree: Tree, call: FunctionCall, context: CheckContext) -> list[tuple[Term, list[Term]]]:
+def _groups(tree: Tree, call: FunctionCall, context: KeyRunner) -> list[tuple[Term, list[Term]]]:
     """Return, for each group whose extreme is text, that text and all the group's values."""
     own = call.select
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import NamedTuple
 from typing import Self
 
-from pytest_okn.checks.context import CheckContext
+from pytest_okn.checks.context import KeyRunner
 from pytest_okn.checks.findings import Finding
 from pytest_okn.core.table import INTEGER_TYPES
 from pytest_okn.core.table import Table
@@ -132,7 +132,7 @@ def _is_whole(number: Decimal) -> bool:
 class FunctionRules:
     """Checks the functions that one key calls."""
 
-    def __init__(self, record: RowsRecord, tree: Tree, key: Key, context: CheckContext) -> None:
+    def __init__(self, record: RowsRecord, tree: Tree, key: Key, context: KeyRunner) -> None:
         self._record = record
         self._tree = tree
         self._key = key
@@ -206,6 +206,12 @@ class FunctionRules:
         if one is None or other is None:
             return False
         return score(one.table, other.table, tolerance=self._record.tolerance) == 1
+
+
+def without_rounding(tree: Tree) -> str:
+    """Return the query with each of its roundings taken out."""
+    calls = tree.root.calls(*_ROUNDING, *_CUTTING, *INTEGER_TYPES)
+    return tree.replace_all((call, [_unrounded(call)]) for call in calls).text
 
 
 def _unrounded(call: FunctionCall) -> Node:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pytest_okn.checks.context import CheckContext
+from pytest_okn.checks.context import KeyRunner
 from pytest_okn.checks.findings import Finding
 from pytest_okn.gateway.gateway import Gateway
 from pytest_okn.graph.keys import Key
@@ -37,6 +38,18 @@ def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
         )
     elif zero_columns(key.table):
         yield from _check_zeros(query, key, context)
+    yield from check_blank_nodes(key)
+    timeout = context.bench.source.timeout
+    if key.duration_s > timeout / 2:
+        yield Finding(
+            rule="slow-key",
+            problem=f"the key took {key.duration_s:.1f} s of the {timeout:g} s that a query may",
+            remedy="Put the most selective pattern first, or raise `timeout` under [sparql].",
+        )
+
+
+def check_blank_nodes(key: Key) -> Iterator[Finding]:
+    """Find the columns that hold blank nodes."""
     blank = [
         f"?{column}"
         for at, column in enumerate(key.columns)
@@ -47,13 +60,6 @@ def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
             rule="blank-nodes",
             problem=f"{', '.join(blank)} holds blank nodes, whose labels no agent can reproduce",
             remedy="Select a label or an IRI in their place.",
-        )
-    timeout = context.bench.source.timeout
-    if key.duration_s > timeout / 2:
-        yield Finding(
-            rule="slow-key",
-            problem=f"the key took {key.duration_s:.1f} s of the {timeout:g} s that a query may",
-            remedy="Put the most selective pattern first, or raise `timeout` under [sparql].",
         )
 
 
@@ -102,6 +108,6 @@ def check_refusal(query: str, key: Key, context: CheckContext) -> Iterator[Findi
         )
 
 
-def absent_iris(query: str, context: CheckContext) -> list[str]:
+def absent_iris(query: str, context: KeyRunner) -> list[str]:
     """Return a line for each of the query's IRIs that the data lacks."""
     return absent_terms(query, context.prober.select).details

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pytest_okn.checks.context import CheckContext
+from pytest_okn.checks.context import KeyRunner
 from pytest_okn.checks.findings import Finding
 from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.keys import Key
@@ -22,29 +22,33 @@ from pytest_okn.util.text import one_line
 
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen"""
+_ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ROUND = {12: "dozen", 100: "hundred", 1000: "thousand"}
 _ONLY_ONE = r"single|first|last|top|most|least|best|worst|maximum|minimum|\w{3,}est"
 
 
 def check_limits(
-    query: str, summary: str, context: CheckContext, tolerance: float | None = None
+    query: str, summary: str, context: KeyRunner, tolerance: float | None = None
 ) -> Iterator[Finding]:
     """Check that the summary states each LIMIT and OFFSET, and that none cuts through a tie."""
     yield from check_cuts(query, context, tolerance)
+    yield from check_stated(query, summary)
+
+
+def check_stated(query: str, summary: str) -> Iterator[Finding]:
+    """Find each LIMIT or OFFSET whose number the summary lacks."""
     with contextlib.suppress(Unreadable):  # check_cuts has said so
         for each in cut_selects(parse(query)):
             if not _is_stated(each, summary):
                 yield Finding(
                     rule="limit-unstated",
-                    problem=f"the key has {_window(each)}, and the summary does not say so",
+                    problem=f"the key has {window_of(each)}, and the summary does not say so",
                     remedy="State the number, the order and each tie-breaker in the summary.",
                 )
 
 
-def check_cuts(
-    query: str, context: CheckContext, tolerance: float | None = None
-) -> Iterator[Finding]:
+def check_cuts(query: str, context: KeyRunner, tolerance: float | None = None) -> Iterator[Finding]:
     """Find each LIMIT or OFFSET at which it is the engine that chooses the rows."""
     tree = parse(query)
     try:
@@ -57,25 +61,28 @@ def check_cuts(
         if not each.order_by:
             yield Finding(
                 rule="limit-order",
-                problem=f"{_window(each)} has no ORDER BY, so the engine chooses the rows",
+                problem=f"{window_of(each)} has no ORDER BY, so the engine chooses the rows",
                 remedy="Add an ORDER BY and state it in the summary, or ask for all the rows.",
             )
             continue
         try:
             yield from _check_ties(tree, each, tolerance, context)
         except Unreadable as error:
-            yield _unchecked(_window(each), str(error))
+            yield _unchecked(window_of(each), str(error))
         except SparqlError as error:
-            yield _unchecked(_window(each), f"the query that looks failed: {one_line(str(error))}")
+            yield _unchecked(
+                window_of(each), f"the query that looks failed: {one_line(str(error))}"
+            )
 
 
-def _window(part: Select) -> str:
+def window_of(part: Select) -> str:
+    """Return a SELECT's LIMIT and OFFSET, for a message."""
     words = filter(None, map(part.modifier, ("limit", "offset")))
     return " ".join(words) + " in a sub-select" * part.is_nested
 
 
 def _check_ties(
-    tree: Tree, part: Select, tolerance: float | None, context: CheckContext
+    tree: Tree, part: Select, tolerance: float | None, context: KeyRunner
 ) -> Iterator[Finding]:
     if not part.can_run_alone:
         raise Unreadable("it depends on the pattern around it, and cannot run alone")
@@ -97,7 +104,7 @@ def _check_ties(
             )
         yield Finding(
             rule="limit-tie",
-            problem=f"{_window(part)} cuts through a tie after row {cut}, so the engine chooses "
+            problem=f"{window_of(part)} cuts through a tie after row {cut}, so the engine chooses "
             "the rows",
             details=[f"either {line[2:]}" for line in Drift(tie.gone, []).lines(3)]
             + [f"or     {line[2:]}" for line in Drift([], tie.new).lines(3)],
@@ -123,7 +130,12 @@ def _is_stated(part: Select, summary: str) -> bool:
     numbers = {part.offset, part.offset + 1}
     if part.limit is not None:
         numbers = {part.limit, part.offset + part.limit}
-    spellings = "|".join(spelling for number in numbers for spelling in _spellings(number))
+    return any(states(summary, number) for number in numbers)
+
+
+def states(summary: str, number: int) -> bool:
+    """Return whether a question has a whole number, in digits or in English words."""
+    spellings = "|".join(_spellings(number))
     pattern = rf"(?<![\w.,:])(?:{spellings})(?:st|nd|rd|th)?(?!\w|[.,]\d|[\s-]+columns?\b)"
     return bool(re.search(pattern, summary, re.IGNORECASE))
 
@@ -136,6 +148,8 @@ def _spellings(number: int) -> Iterator[str]:
     elif number < 100:
         last = f"[ -]{units[number % 10]}" if number % 10 else f"(?!-(?:{'|'.join(units)}))"
         yield tens[number // 10 - 2] + last
+    if 2 <= number < len(ordinals := _ORDINALS.split()):
+        yield ordinals[number]
     if number in _ROUND:
         yield _ROUND[number]
     if number == 1:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.checks.findings import Finding
 from pytest_okn.checks.findings import Outcome
-from pytest_okn.checks.findings import unchecked
 from pytest_okn.checks.waivers import outcome_of
 from pytest_okn.core.table import XSD
 from pytest_okn.graph.keys import Key
@@ -17,10 +16,7 @@ from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.cases.rules import check_case
 from pytest_okn.kinds.rows.checks.columns import check_close_values
 from pytest_okn.kinds.rows.checks.controls import check_controls
-from pytest_okn.kinds.rows.checks.duplicates import check_duplicates
-from pytest_okn.kinds.rows.checks.extremes import check_extremes
 from pytest_okn.kinds.rows.checks.freezing import Freezer
-from pytest_okn.kinds.rows.checks.functions import FunctionRules
 from pytest_okn.kinds.rows.checks.keys import check_key
 from pytest_okn.kinds.rows.checks.keys import check_refusal
 from pytest_okn.kinds.rows.checks.leaks import check_leaks
@@ -28,21 +24,16 @@ from pytest_okn.kinds.rows.checks.limits import check_limits
 from pytest_okn.kinds.rows.checks.prompts import check_cross
 from pytest_okn.kinds.rows.checks.prompts import check_hint
 from pytest_okn.kinds.rows.checks.prompts import check_pair
-from pytest_okn.kinds.rows.checks.sorting import check_sorting
+from pytest_okn.kinds.rows.checks.query import check_query
 from pytest_okn.kinds.rows.compare.strict import score
 from pytest_okn.kinds.rows.question import RowsQuestion
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.record import twin_of
-from pytest_okn.query.lexer import keywords
-from pytest_okn.query.nodes import Select
-from pytest_okn.query.tree import Unreadable
-from pytest_okn.query.tree import parse
 from pytest_okn.records.controls import Control
 from pytest_okn.records.record import Arm
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import one_line
 
-_RISKY = {"ROUND", "FLOOR", "CEIL", "NOW", "RAND", "SAMPLE", "GROUP_CONCAT", "COUNT", "SUM", "AVG"}
 _ROWS_SHOWN = 5
 _CELL_WIDTH = 100
 
@@ -63,7 +54,7 @@ def check_rows(questions: Sequence[RowsQuestion], context: CheckContext) -> Outc
     findings += check_refusal(query, key, context)
     findings += check_limits(query, record.summary, context, record.tolerance)
     findings += check_close_values(key, record.tolerance)
-    findings += _check_query(record, query, key, context)
+    findings += check_query(record, query, key, context)
     if key.rows or "empty-key" in record.waive:  # or each control would repeat the finding
         findings += check_controls(record, key, controls, context)
         findings += _check_arms_differ(record, key, context)
@@ -84,23 +75,6 @@ def check_rows(questions: Sequence[RowsQuestion], context: CheckContext) -> Outc
         first_rows=_first_rows(context.run_in_order(query)),
         freezing=freezing,
     )
-
-
-def _check_query(
-    record: RowsRecord, query: str, key: Key, context: CheckContext
-) -> Iterator[Finding]:
-    """Apply the rules that rewrite the key, to see whether another fair query gives other rows."""
-    tree = parse(query)
-    if isinstance(tree.root, Select):
-        yield from FunctionRules(record, tree, key, context).check()
-        if key.rows:
-            yield from check_sorting(record, tree, context)
-            yield from check_extremes(record.summary, tree, context)
-            yield from check_duplicates(tree, key, context)
-    unread = {word for part in tree.unread for word in keywords(tree.text_of(part))}
-    if unread & _RISKY or (record.ordered and "ORDER" in unread):
-        reason = Unreadable(f"it could not be read from `{tree.what_is_unread}` on")
-        yield unchecked("a fault in its sorting, rounding or counting", reason)
 
 
 def _first_rows(key: Key) -> list[str]:

@@ -13,7 +13,7 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import NamedTuple
 
-from pytest_okn.checks.context import CheckContext
+from pytest_okn.checks.context import KeyRunner
 from pytest_okn.checks.findings import Finding
 from pytest_okn.checks.findings import unchecked
 from pytest_okn.core.table import Row
@@ -49,7 +49,7 @@ class _Sorted(NamedTuple):
     keys: Row
 
 
-def check_sorting(record: RowsRecord, tree: Tree, context: CheckContext) -> Iterator[Finding]:
+def check_sorting(record: RowsRecord, tree: Tree, context: KeyRunner) -> Iterator[Finding]:
     """Check each ORDER BY that decides which rows the key has, or in what order."""
     if record.ordered:
         yield from _check_ordered(record, tree.query)
@@ -96,7 +96,7 @@ def _check_ordered(record: RowsRecord, query: Select) -> Iterator[Finding]:
         )
 
 
-def _fetch(tree: Tree, part: Select, context: CheckContext) -> list[_Sorted]:
+def _fetch(tree: Tree, part: Select, context: KeyRunner) -> list[_Sorted]:
     """Return the first rows of this SELECT, with no cut, and each sort key's value in each.
 
     Not every engine lets a projection use its own aliases, so a query around it does the sorting.

@@ -8,14 +8,14 @@ from pytest_okn.kinds.rows.sections.grounding import grounding
 from pytest_okn.kinds.rows.sections.misses import misses_in_detail
 from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
 from pytest_okn.kinds.rows.sections.readings import accepted_readings
-from pytest_okn.kinds.rows.sections.readings import questions_to_review
+from pytest_okn.kinds.rows.sections.readings import suspect_questions
 from pytest_okn.report.document import Section
 
 _TOPICS = (
     why_each_model_misses,
     who_expanded_the_term,
     accepted_readings,
-    questions_to_review,
+    suspect_questions,
     misses_in_detail,
     grounding,
 )

@@ -1,34 +1,36 @@
-"""Other readings of a question: those that a record accepts, and those that models agree on."""
+"""Other readings of a question: those that a record accepts, and those that put it in doubt."""
 
+import itertools
 from collections import Counter
+from collections.abc import Collection
 from collections.abc import Iterator
 from collections.abc import Sequence
 
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.kinds.rows.views.query_diff import query_diff
 from pytest_okn.report.cells import show_number
+from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Listing
-from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import SideBySide
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
+from pytest_okn.report.scores import mean_score
+from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import capped
-from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import record_of
+from pytest_okn.report.wording import short_names
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 
 _MOST_WITH_QUERIES = 8
-_REMEDY = (
-    "Models can share a mistake, but the question may also allow their reading. If it does, reword "
-    "it, or add their query as a control with the line '#+ accepted: true', and rescore."
-)
+_MAY_BE = "may be the question's fault. The scores include them."
+_REMEDY = "To decide each, run: pytest-okn review RUN, where RUN is the run's folder."
 
 
 def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
@@ -47,48 +49,75 @@ def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
     return [Section("Accepted readings", blocks, in_terminal=True)]
 
 
-def questions_to_review(results: Sequence[RowsResult]) -> list[Section]:
-    """Return the sections on questions to which several models gave the same wrong table.
-
-    A baseline's table is the author's own, so it is no second opinion.
-    """
-    wrong = (each for each in results if each.verdict == "wrong" and not each.is_baseline)
-    same = grouped(wrong, lambda each: (each.question, each.reading and each.reading.hash))
-    agreed = [each for (_, table), each in same.items() if table and len(_models(each)) > 1]
-    if not agreed:
+def suspect_questions(results: Sequence[RowsResult]) -> list[Section]:
+    """Return the list of questions on which a miss raised a doubt, and the ranking without them."""
+    doubted = grouped((each for each in results if each.suspect), lambda each: each.question)
+    if not doubted:
         return []
-    agreed.sort(key=lambda each: -len(_models(each)))
-    names = list(dict.fromkeys(each[0].record_and_case for each in agreed))
-    blocks: list[Block] = [
-        Paragraph(f"Different models gave the same wrong table for {listed(names, 8)}."),
-        Note(_REMEDY),
-    ]
+    groups = sorted(doubted.values(), key=lambda each: (-_faults(each), -len(each)))
     rows = [
-        [record_of(first), ", ".join(_models(each)), reading.rows, reading.key_rows]
-        for each in agreed
-        if (reading := (first := each[0]).reading)
+        [record_of(each[0]), show_number(len(each)), ", ".join(doubts), doubts[next(iter(doubts))]]
+        for each in groups
+        for doubts in [_doubts(each)]
     ]
-    table = ReportTable(["record", "models", "their rows", "the key's rows"], rows, "to-review")
-    details = capped(table, "tables/to-review.csv")
-    for each in agreed[:_MOST_WITH_QUERIES]:
-        details += _side_by_side(each)
-    return [
-        Section("Questions to review", blocks, in_terminal=True),
-        Section("Their readings beside the keys", details),
+    table = ReportTable(["record", "misses", "doubts", "evidence"], rows, "suspect-questions")
+    asked = len({each.question for each in results})
+    blocks: list[Block] = [
+        Paragraph(f"Misses on {len(groups)} of {counted(asked, 'question')} {_MAY_BE}"),
+        *capped(table, "tables/suspect-questions.csv"),
+        *map(Paragraph, _ranking_without(doubted.keys(), results)),
+        Paragraph(_REMEDY),
     ]
+    details = [block for each in groups[:_MOST_WITH_QUERIES] for block in _side_by_side(each)]
+    sections = [Section("Suspect questions", blocks, in_terminal=True)]
+    return sections + [Section("Their readings beside the keys", details)] * bool(details)
 
 
-def _models(results: Sequence[RowsResult]) -> list[str]:
-    """Return the distinct models' names. One model under two, as at two efforts, counts once."""
-    return sorted({each.resolved_model or each.model: each.model for each in results}.values())
+def _faults(results: Sequence[RowsResult]) -> bool:
+    return any(each.has_faulty_key for each in results)
+
+
+def _doubts(results: Sequence[RowsResult]) -> dict[str, str]:
+    """Return the first evidence for each sort of doubt, those about the key first."""
+    doubts = (doubt for each in results for doubt in each.suspect)
+    by_id = grouped(sorted(doubts, key=lambda each: not each.faults_the_key), lambda each: each.id)
+    return {name: same[0].evidence for name, same in by_id.items()}
+
+
+def _ranking_without(suspects: Collection[str], results: Sequence[RowsResult]) -> Iterator[str]:
+    """Say whether the models keep their order once the suspect questions are left out."""
+    before = _scores(results)
+    after = _scores([each for each in results if each.question not in suspects])
+    if len(before) < 2:
+        return
+    if before.keys() != after.keys():
+        yield "Without them, too few questions are left to rank the models."
+        return
+    # Two models that were level had no order to keep.
+    holds = all(
+        after[first] > after[second] or before[first] == before[second]
+        for first, second in itertools.combinations(before, 2)
+    )
+    names = short_names(after)
+    scores = ", ".join(f"{names[group]} {show_score(score)}" for group, score in after.items())
+    yield f"The ranking {'holds' if holds else 'changes'} without them: {scores}."
+
+
+def _scores(results: Sequence[RowsResult]) -> dict[ModelGroup, float]:
+    """Return each graded model's mean score, the best first."""
+    scores = {group: mean_score(each) for group, each in ranked(results).items()}
+    return {group: round(score, 12) for group, score in scores.items() if score is not None}
 
 
 def _side_by_side(results: Sequence[RowsResult]) -> Iterator[Block]:
-    shown = max(results, key=lambda each: (each.is_proved, bool(each.query)))
-    assert shown.reading
+    shown = max(
+        results, key=lambda each: (bool(each.reading), each.has_faulty_key, bool(each.query))
+    )
+    if not shown.reading:
+        return
     yield Paragraph(f"{shown.record_and_case}: {one_line(shown.question_text, 600)}")
-    if shown.diagnoses:
-        yield Items([str(shown.diagnoses[0])])
+    rows = [f"its rows: {shown.reading.rows}", f"the key's rows: {shown.reading.key_rows}"]
+    yield Items([*map(str, shown.suspect), *map(str, shown.diagnoses[:1]), *rows])
     queries = query_diff(shown.query, shown.reading.key_query)
     titles = {"answer": f"The query of {shown.model}", "key": "The key"}
     yield SideBySide(

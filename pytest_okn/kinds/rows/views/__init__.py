@@ -15,6 +15,7 @@ from pytest_okn.kinds.rows.compare.booleans import with_booleans
 from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.grade import EXPANDED
+from pytest_okn.kinds.rows.grade import SUSPECT
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.views.query_diff import query_diff
@@ -24,6 +25,7 @@ from pytest_okn.report.cells import show_score
 from pytest_okn.report.page.views import Caps
 from pytest_okn.report.page.views import Shown
 from pytest_okn.report.page.views import View
+from pytest_okn.report.page.views import command
 from pytest_okn.report.page.views import inside
 from pytest_okn.report.page.views import notice
 from pytest_okn.report.page.views import rows
@@ -63,6 +65,8 @@ class RowDiffs:
                 meaning = Meaning([expected], key_query or "", saved.prefixes)
                 answer = meaning.of_answer(answer, Trace(episode.calls))
             parts += self._rows(table, answer, result.tolerance)
+            if answer and result.verdict == "wrong" and not result.is_baseline:
+                parts.append(_how_to_review(episode, folder))
         return Shown(list(_reasons(result)), parts)
 
     def _rows(
@@ -113,9 +117,17 @@ def _has_changed(key: Key, result: RowsResult, text: KeyText | None) -> bool:
 def _reasons(result: RowsResult) -> Iterator[tuple[str, str]]:
     if result.verdict in ("timeout", "over_budget"):
         return  # the message says it all
+    yield from ((f"{SUSPECT} ({each.id})", each.evidence) for each in result.suspect)
     diagnoses = [(each.name, each.evidence) for each in result.diagnoses]
     controls = [_matched(result, each) for each in (result.cause, *result.also_matches) if each]
     yield from controls + diagnoses if result.control_leads else diagnoses + controls
+
+
+def _how_to_review(episode: Episode, folder: Path) -> View:
+    run = folder.absolute()
+    run = run.relative_to(Path.cwd()) if run.is_relative_to(Path.cwd()) else run
+    words = ["pytest-okn", "review", str(run), str(episode.id)]
+    return command("To accept this answer, make its query the key, or record it as wrong:", words)
 
 
 def _matched(result: RowsResult, cause: Cause) -> tuple[str, str]:

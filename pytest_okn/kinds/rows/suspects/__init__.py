@@ -1,0 +1,1 @@
+"""Reasons to doubt a question or its key, found when an answer misses."""

@@ -1,0 +1,51 @@
+"""The doubt that only several episodes can raise: different models gave the same wrong table."""
+
+from collections.abc import Sequence
+
+from pytest_okn.kinds.rows.grade import MODELS_AGREE
+from pytest_okn.kinds.rows.grade import Doubt
+from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.report.scores import grouped
+from pytest_okn.report.wording import listed
+
+_PLAIN_MISTAKES = {"rows-for-boolean", "absent-term", "dead-pattern", "unbound-column"}
+
+
+def with_agreement(results: Sequence[RowsResult]) -> list[RowsResult]:
+    """Return the results, with a doubt on each miss whose table another model gave too.
+
+    If more models found the key's rows, it is only a common mistake. A baseline's table is the
+    author's own, so it is no opinion.
+    """
+    doubts: dict[int, Doubt] = {}
+    opinions = (each for each in results if not each.is_baseline)
+    for own in grouped(opinions, lambda each: each.question).values():
+        right = _models([each for each in own if each.verdict == "correct"])
+        wrong = filter(_may_be_a_reading, own)
+        for table, same in grouped(wrong, lambda each: each.reading and each.reading.hash).items():
+            models = _models(same)
+            if table and len(models) >= max(2, len(right)):
+                evidence = f"{listed(models)} gave the same table, which is not the key's"
+                doubts |= dict.fromkeys(map(id, same), Doubt(id=MODELS_AGREE, evidence=evidence))
+    return [_with(each, doubts[id(each)]) if id(each) in doubts else each for each in results]
+
+
+def _may_be_a_reading(result: RowsResult) -> bool:
+    """Return whether a result is a wrong table that is not known to be a plain mistake."""
+    is_plain = result.cause or any(each.id in _PLAIN_MISTAKES for each in result.diagnoses[:1])
+    return result.verdict == "wrong" and not is_plain
+
+
+def _models(results: Sequence[RowsResult]) -> list[str]:
+    """Return the models' names. Two for one model, such as at two efforts, count as one."""
+    return sorted({each.resolved_model or each.model: each.model for each in results}.values())
+
+
+def _with(result: RowsResult, doubt: Doubt) -> RowsResult:
+    """Return a result with this doubt after its others, in place of any earlier agreement."""
+    if doubt in result.suspect:
+        return result
+    doubts = [*(each for each in result.suspect if each.id != MODELS_AGREE), doubt]
+    rest = result.message.removeprefix("".join(f"{each}\n" for each in result.suspect))
+    message = "\n".join([*map(str, doubts), rest])
+    return RowsResult(**dict(result) | {"suspect": doubts, "message": message})

@@ -1,0 +1,148 @@
+"""The rules of ``--okn-check`` that a key fails, and which of them could account for a miss."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pytest_okn.checks.findings import Finding
+from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Table
+from pytest_okn.core.table import Term
+from pytest_okn.core.table import is_numeric
+from pytest_okn.graph.forms import Forms
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.ties import cut_selects
+from pytest_okn.kinds.rows.checks.functions import without_rounding
+from pytest_okn.kinds.rows.checks.keys import check_blank_nodes
+from pytest_okn.kinds.rows.checks.limits import check_cuts
+from pytest_okn.kinds.rows.checks.limits import check_stated
+from pytest_okn.kinds.rows.checks.query import check_query
+from pytest_okn.kinds.rows.diagnosis.claims import is_telling
+from pytest_okn.kinds.rows.grade import Doubt
+from pytest_okn.kinds.rows.grade import Explanation
+from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.kinds.rows.suspects.variants import UNKNOWN
+from pytest_okn.kinds.rows.suspects.variants import KeyVariants
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Column
+from pytest_okn.util.text import one_line
+
+_CHOOSES_ROWS = {"limit-order", "limit-unstated", "sort-values", "sort-letters"}
+_CHOOSES_ORDER = {"order-unstated", "sort-values", "sort-letters"}
+_CHOOSES_VALUES = {"key-concat", "key-sample", "key-extreme", "key-varies", "counted-twice"}
+_CHOOSES_VALUES |= {"blank-nodes"}
+_READS_ENGLISH = {"limit-unstated", "order-unstated", "key-rounds"}
+_MOST_ROWS = 2000  # of a key without its LIMIT
+
+
+class FailedRules:
+    """The findings about one key. A key can fail a rule that has nothing to do with a miss."""
+
+    def __init__(self, record: RowsRecord, variants: KeyVariants) -> None:
+        self.variants = variants
+        self._record = record
+        self._tree = variants.tree
+
+    def bearing_on(self, answer: Answer, why: Explanation) -> Iterator[Doubt]:
+        """Yield a doubt for each finding whose fault may be all that is wrong with the answer."""
+        if not is_telling(answer):
+            return
+        for finding in self._findings:
+            with contextlib.suppress(*UNKNOWN):
+                if self._bears(finding.rule, answer, why):
+                    parts = [finding.problem, *finding.details[:2]]
+                    yield Doubt(id=finding.rule, evidence=one_line("; ".join(parts), 500))
+
+    @functools.cached_property
+    def _findings(self) -> list[Finding]:
+        record, variants, query = self._record, self.variants, self._tree.text
+        found = []
+        for rules in (
+            check_stated(query, record.summary),
+            check_blank_nodes(variants.key),
+            check_cuts(query, variants, record.tolerance),
+            check_query(record, query, variants.key, variants),
+        ):
+            with contextlib.suppress(*UNKNOWN):
+                for finding in rules:
+                    found.append(finding)
+        is_english = (record.language or "en").lower().startswith("en")
+        return [each for each in found if is_english or each.rule not in _READS_ENGLISH]
+
+    def _bears(self, rule: str, answer: Answer, why: Explanation) -> bool:
+        variants = self.variants
+        if rule in _CHOOSES_ORDER and variants.expected.lenient(answer).f1 == 1:
+            return self._record.ordered  # it has the key's rows, in another order
+        if rule in _CHOOSES_ROWS:
+            return self._is_another_cut(answer, why)
+        if rule == "limit-tie":
+            return self._is_another_side(answer)
+        if rule == "key-rounds":
+            return self._is_rounded_otherwise(answer)
+        return rule in _CHOOSES_VALUES and self._has_the_plain_columns(answer)
+
+    def _is_another_cut(self, answer: Answer, why: Explanation) -> bool:
+        """Return whether the answer has only rows that the key finds before its LIMIT."""
+        key, cuts = self.variants.key, cut_selects(self._tree)
+        if not any(each.is_nested or each.offset or each.limit == len(key.rows) for each in cuts):
+            return False  # its LIMIT cuts nothing
+        if any(each.id == "ranking" for each in why.diagnoses):
+            return True
+        uncut = self._tree.replace_all(
+            (each, [replace(each, limit=_MOST_ROWS, offset=0)]) for each in cuts
+        )
+        return self.variants.compare(uncut.text, answer).precision == 1
+
+    def _is_another_side(self, answer: Answer) -> bool:
+        """Return whether the answer has all of a tie, or another side of it."""
+        expected = self.variants.expected
+        tied = [row for tie in expected.forms.order.ties for row in tie.rows]
+        rows = [*self.variants.key.rows, *(r for r in tied if r not in self.variants.key.rows)]
+        whole = Key(**dict(self.variants.key) | {"rows": rows}).table
+        return 1 in (expected.lenient(answer).f1, self.variants.against(whole, answer).f1)
+
+    def _is_rounded_otherwise(self, answer: Answer) -> bool:
+        """Return whether the answer is the key unrounded, or rounded to other places."""
+        exact, expected = (
+            self.variants.run(without_rounding(self._tree)).table,
+            self.variants.expected,
+        )
+        labels = Forms(columns=expected.forms.columns)
+        tables = itertools.chain([exact], (_rounded(exact, places) for places in range(4)))
+        return any(
+            replace(expected, table=each, forms=labels).lenient(answer).f1 == 1 for each in tables
+        )
+
+    def _has_the_plain_columns(self, answer: Answer) -> bool:
+        """Return whether the answer agrees with the key on the columns that it does not compute."""
+        table, expected = self.variants.key.table, self.variants.expected
+        bindings: list[Bind | Column] = [*self._tree.find_all(Bind), *self._tree.find_all(Column)]
+        computed = {str(each.variable)[1:] for each in bindings if each.expression}
+        kept = [
+            at
+            for at, name in enumerate(table.columns)
+            if name not in computed
+            and not any((cell := row[at]) and cell.kind == "bnode" for row in table.rows)
+        ]
+        if not kept:
+            return len(answer.rows) == len(table.rows) or bool(
+                self._tree.root.calls("GROUP_CONCAT")
+            )
+        plain = Table(
+            tuple(table.columns[at] for at in kept),
+            [tuple(row[at] for at in kept) for row in table.rows],
+        )
+        labels = Forms(columns=[c for at, c in enumerate(expected.forms.columns) if at in kept])
+        return replace(expected, table=plain, forms=labels).lenient(answer).f1 == 1
+
+
+def _rounded(table: Table, places: int) -> Table:
+    def cell(term: Term | None) -> Term | None:
+        with contextlib.suppress(ValueError):
+            if term and is_numeric(term.datatype) and "." in term.value:
+                return term._replace(value=f"{float(term.value):.{places}f}")
+        return term
+
+    return Table(table.columns, [tuple(map(cell, row)) for row in table.rows])

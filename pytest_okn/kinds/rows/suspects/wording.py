@@ -1,0 +1,323 @@
+"""Numbers and names on which the agent's query follows the question, and the key does not.
+
+Each is tried: the key runs with the question's value in place of its own. So a key that only
+spells the same condition in another way raises no doubt.
+"""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Term
+from pytest_okn.graph.facts import GraphFacts
+from pytest_okn.graph.facts import may_name
+from pytest_okn.graph.keys import Drift
+from pytest_okn.graph.names import says
+from pytest_okn.graph.prober import OutOfBudget
+from pytest_okn.kinds.rows.checks.limits import states
+from pytest_okn.kinds.rows.checks.limits import window_of
+from pytest_okn.kinds.rows.diagnosis.claims import found_nothing
+from pytest_okn.kinds.rows.grade import OTHER_NAME
+from pytest_okn.kinds.rows.grade import OTHER_NUMBER
+from pytest_okn.kinds.rows.grade import Doubt
+from pytest_okn.kinds.rows.record import RowsRecord
+from pytest_okn.kinds.rows.suspects.variants import UNKNOWN
+from pytest_okn.kinds.rows.suspects.variants import KeyVariants
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Operation
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import uses
+from pytest_okn.util.text import one_line
+
+_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
+_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)|([0-9]{4})-[0-9]{2}-[0-9]{2}.*")  # or a date's year
+_IN_PROSE = re.compile(r"(?<![\w.])[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?")
+_STRICT = r"over|above|under|below|(?<!no )(?<!not )\w+(?:er|ore|ess) than|before|after|exceed\w*"
+_INCLUSIVE = r"at least|at most|up to|not? \w+ than"
+# The graph may count in another unit than the question does.
+_CONVERTIBLE = r"""% | per\ ?cent | k | thousand | [mb]illion | bn | [kcm]?m | [km]?g | t | [km]?l
+| [kmg]w | [kmgt]b | (?:kilo|centi|milli|mega)\w+ | (?:met(?:re|er)|mile|gram|ton|tonne|lit(?:re|er)
+| pound|second|minute|hour|day|week|month|year|euro|dollar|degree)s?
+| f(?:oo|ee)t | inch(?:es)? | °"""
+_MOST_TRIED = 4  # names in place of others, for one miss
+
+
+class _Bound(NamedTuple):
+    """A number that a query compares a value with, as in ``?n > 3`` or ``?x :size 3``."""
+
+    operator: str
+    number: Decimal
+    literal: Literal
+    clause: Node
+
+
+def departures(
+    record: RowsRecord, variants: KeyVariants, answer: Answer, query: str | None
+) -> Iterator[Doubt]:
+    """Yield a doubt for each number or name of the question that only the agent's query has."""
+    agent = parse(query or "")
+    if isinstance(agent.root, Select) and isinstance(variants.tree.root, Select):
+        for find in (_windows, _thresholds, _names):
+            with contextlib.suppress(*UNKNOWN):
+                yield from find(record.summary, agent, variants, answer)
+
+
+def _windows(question: str, agent: Tree, variants: KeyVariants, answer: Answer) -> Iterator[Doubt]:
+    """Find a LIMIT and OFFSET that are the question's, where the key's are not."""
+    key = variants.tree
+    cuts = [each for each in key.find_all(Select) if each.is_cut]
+    asked = [each for each in agent.find_all(Select) if _is_asked_for(each, question)]
+    if not asked or any(_is_asked_for(each, question) for each in cuts):
+        return
+    own, theirs = (cuts or [key.query])[0], asked[0]
+    mended = key.change(own, limit=theirs.limit, offset=theirs.offset)
+    is_limited = own.is_nested or own.offset or own.limit == len(variants.key.rows)
+    if theirs.limit == 1 and not theirs.offset:  # any superlative passes for that number
+        is_fault = own.is_cut and own.order_by and _is_nearer(mended, variants, answer)
+    elif is_limited:
+        is_fault = _matters(mended, variants)
+    else:
+        is_fault = own.order_by and _is_nearer(mended, variants, answer)
+    if is_fault:
+        yield _doubt(OTHER_NUMBER, window_of(theirs), window_of(own) or "no LIMIT")
+
+
+def _is_asked_for(select: Select, question: str) -> bool:
+    """Return whether a question has this window, as "6th to 10th" or "5 after the first 5" do."""
+    limit, offset = select.limit, select.offset
+    if not limit:
+        return False
+    if not offset:
+        is_share = re.search(rf"\b{limit}\s*(?:%|per ?cent)", question, re.IGNORECASE)
+        starts = re.findall(rf"(\d+)(?:st|nd|rd|th)?\s*(?:to|-|through)\s*{limit}(?!\d)", question)
+        return states(question, limit) and not is_share and set(starts) <= {"1"}
+    if re.search(r"\b(?:skip\w*|after|next|following|except|page)\b", question, re.IGNORECASE):
+        return states(question, offset) and states(question, limit)
+    return states(question, offset + 1) and states(question, offset + limit)
+
+
+def _thresholds(
+    question: str, agent: Tree, variants: KeyVariants, answer: Answer
+) -> Iterator[Doubt]:
+    """Find a comparison with the question's number, where the key compares with another."""
+    key, theirs = variants.tree, list(_bounds(agent))
+    own = list(_bounds(key))
+    kept = {each.number for each in own if _follows(each, question)}
+    asked = [
+        each
+        for each in theirs
+        if each.number not in kept and _is_worded(each.operator, each.number, question)
+    ]
+    for bound in (each for each in own if not _follows(each, question)):
+        for other in asked:
+            is_shared = any(each[:2] == bound[:2] for each in theirs)
+            if is_shared or other.operator[0] != bound.operator[0]:
+                continue
+            if _may_be_converted(other.number, bound.number, question):
+                continue
+            mended = _with_bound(key, bound, other)
+            if _matters(mended, variants):
+                shown = (f"{each.operator} {each.literal.value}" for each in (other, bound))
+                yield _doubt(OTHER_NUMBER, *shown)
+
+
+def _bounds(tree: Tree) -> Iterator[_Bound]:
+    for literal in tree.find_all(Literal):
+        clause = literal.parent
+        if not (found := _NUMBER.fullmatch(literal.value)):
+            continue
+        number = Decimal(found[1] or found[2])
+        if isinstance(clause, Triple):
+            yield _Bound("=", number, literal, clause)
+        elif isinstance(clause, Operation) and clause.operator in _FLIPPED:
+            is_last = clause.operands[-1] is literal
+            operator = clause.operator if is_last else _FLIPPED[clause.operator]
+            yield _Bound(operator, number, literal, clause)
+
+
+def _with_bound(key: Tree, bound: _Bound, other: _Bound) -> Tree:
+    if isinstance(bound.clause, Operation):
+        (value,) = (each for each in bound.clause.operands if each is not bound.literal)
+        return key.replace(bound.clause, Operation(other.operator, (value, other.literal)))
+    return key.change(bound.literal, value=other.literal.value)
+
+
+def _follows(bound: _Bound, question: str) -> bool:
+    """Return whether a question has a bound, as it is or as ``>= 4`` stands for "over 3"."""
+    if _is_worded(bound.operator, bound.number, question):
+        return True
+    if not bound.literal.is_bare:  # a date's year says little of the date
+        return any(_is_number_in(question, bound.number + step) for step in (-1, 0, 1))
+    same = {">": (">=", 1), ">=": (">", -1), "<": ("<=", -1), "<=": ("<", 1)}.get(bound.operator)
+    is_existence = bound.number in (0, 1) and not _is_number_in(question, bound.number)
+    return is_existence or bool(same and _is_worded(same[0], bound.number + same[1], question))
+
+
+def _is_worded(operator: str, number: Decimal, question: str) -> bool:
+    """Return whether a question has the number, and does not say "at least 3" for ``> 3``."""
+    contrary = {"<": _INCLUSIVE, ">": _INCLUSIVE, "<=": _STRICT, ">=": _STRICT}.get(operator)
+    pattern = rf"\b(?:{contrary})\s+{re.escape(str(number))}(?![0-9]|[.,][0-9])"
+    is_contrary = contrary and re.search(pattern, question, re.IGNORECASE)
+    return _is_number_in(question, number) and not is_contrary
+
+
+def _is_number_in(question: str, number: Decimal) -> bool:
+    written = {Decimal(each.replace(",", "")) for each in _IN_PROSE.findall(question)}
+    is_a_word = 1 < number <= 1000 and number == int(number) and states(question, int(number))
+    return abs(number) in written or is_a_word
+
+
+def _may_be_converted(asked: Decimal, own: Decimal, question: str) -> bool:
+    """Return whether the key's number may be the question's in another unit: 2000 for "2 km"."""
+    after = rf"(?:{re.escape(str(asked))}|[a-z]\ )\s*-?(?:{_CONVERTIBLE})(?!\w)"
+    has_unit = re.search(after, question, re.IGNORECASE | re.VERBOSE)
+    is_near = asked and Decimal("0.63") < own / asked < Decimal("1.6")  # as no two units are
+    return bool(has_unit and not is_near)
+
+
+def _names(question: str, agent: Tree, variants: KeyVariants, answer: Answer) -> Iterator[Doubt]:
+    """Find a thing or a string that the question names, where the key has one that it does not."""
+    key = variants.tree
+    own, theirs = _named_in(key), _named_in(agent)
+    unasked = [t for t in own if t not in theirs and not _is_named(question, [_spelling(t)])]
+    others = [each for each in theirs if each not in own]
+    if not unasked or not others or found_nothing(answer):
+        return
+    try:
+        yield from _proved_names(question, unasked, others, variants, answer)
+    except OutOfBudget:  # then only words in one place of both queries can be compared
+        for term, other in itertools.product(unasked, others):
+            keys, agents = _spelling(term), _spelling(other)
+            is_alike = type(term) is type(other) and _links(key, term) & _links(agent, other)
+            is_asked = _is_named(question, [agents]) and not _is_hinted(question, [keys], agents)
+            if is_alike and is_asked and not re.search("[0-9]", keys):
+                yield _doubt(OTHER_NAME, f'"{agents}"', f'"{keys}"')
+
+
+def _links(tree: Tree, term: Node) -> set[Iri]:
+    """Return the predicates of the triples that have a term, but for ``rdf:type``."""
+    triples = (each for each in tree.find_all(Triple) if term in (each.subject, each.object))
+    return {link for each in triples for link in each.predicates} - {RDF_TYPE}
+
+
+def _proved_names(
+    question: str,
+    unasked: list[Iri | Literal],
+    others: list[Iri | Literal],
+    variants: KeyVariants,
+    answer: Answer,
+) -> Iterator[Doubt]:
+    """Find one of the agent's ``others`` that, put in the key, gives the agent's answer."""
+    key = variants.tree
+    facts = GraphFacts(variants.select, key)
+    names = _labels(facts, [*unasked, *others])
+    pairs = [
+        (term, other, said)
+        for other in others
+        if (said := _is_named(question, names[other]))
+        for term in unasked
+        if not _is_hinted(question, names[term], said)
+    ]
+    for term, other, said in pairs[:_MOST_TRIED]:
+        for value in _in_place_of(term, other, facts):
+            mended = key.substitute({term: value})
+            if variants.compare(mended.text, answer).f1 == 1:
+                yield _doubt(OTHER_NAME, f'"{said}"', f'"{names[term][0]}"')
+                return
+
+
+def _named_in(tree: Tree) -> list[Iri | Literal]:
+    """Return the things, classes and strings that a query names."""
+    terms = (use.term for use in uses(tree.root) if use.role in ("entity", "class", "literal"))
+    return [
+        term
+        for term in dict.fromkeys(terms)
+        if (
+            is_iri(term.value) and not term.is_prefixed
+            if isinstance(term, Iri)
+            else not term.is_bare
+        )
+        and len(term.value) > 1
+        and not _NUMBER.fullmatch(term.value)
+    ]
+
+
+def _spelling(term: Iri | Literal) -> str:
+    return unquote(term.local_name) if isinstance(term, Iri) else term.value
+
+
+def _labels(facts: GraphFacts, terms: list[Iri | Literal]) -> dict[Iri | Literal, list[str]]:
+    """Return each term's labels and synonyms, and last its own spelling."""
+    things = [Term("iri", each.value) for each in terms if isinstance(each, Iri)]
+    pattern = f"{facts.anywhere('?thing ?naming ?label')} FILTER({may_name('?naming')})"
+    rows = facts.for_each("?thing", things, "?thing ?label", pattern)
+    found = sorted((thing.value, label.value) for thing, label in rows if thing and label)
+    return {
+        term: [*(label for iri, label in found if iri == term.value), _spelling(term)]
+        for term in terms
+    }
+
+
+def _is_named(question: str, names: list[str]) -> str | None:
+    """Return the first of the names that a question has, in the singular or the plural."""
+    return next((n for n in names if any(says(question, n + end) for end in ("", "s", "es"))), None)
+
+
+def _is_hinted(question: str, names: list[str], rival: str) -> bool:
+    """Return whether a question may mean a term, by a word of its names that ``rival`` lacks."""
+    asked = _words(question)
+    own = {word for name in names for word in _words(name)} - _words(rival)
+    is_said = any(word[:5] == each[:5] for word in own for each in asked)
+    return is_said or not own or bool(_is_named(question, names))
+
+
+def _words(text: str) -> set[str]:
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+    return {word.removesuffix("s") for word in words} - {"the", "of", "a", "and", "in"}
+
+
+def _in_place_of(term: Iri | Literal, other: Iri | Literal, facts: GraphFacts) -> Iterator[Node]:
+    """Yield what the key would name, had it meant ``other``. An agent may find a thing by name."""
+    if isinstance(term, Literal):
+        yield from dict.fromkeys(
+            Literal(text, term.datatype, term.language)
+            for text in (_spelling(other), _spelling(other).title(), _spelling(other).lower())
+        )
+    elif isinstance(other, Iri):
+        yield other
+    else:
+        texts = dict.fromkeys([other, Literal(other.value.title(), language=other.language)])
+        pattern = f"{Values.of(Var('label'), texts)} {facts.anywhere('?thing ?naming ?label')}"
+        things = facts.distinct("?thing", pattern, _MOST_TRIED)
+        yield from (Iri(each.value) for each in things if each.kind == "iri" and is_iri(each.value))
+
+
+def _matters(mended: Tree, variants: KeyVariants) -> bool:
+    """Return whether an edit changes the key's rows. With no probe to spare, it is taken to."""
+    try:
+        return bool(Drift.between(variants.key, variants.run(mended.text)))
+    except OutOfBudget:
+        return True
+
+
+def _is_nearer(mended: Tree, variants: KeyVariants, answer: Answer) -> bool:
+    return variants.compare(mended.text, answer).f1 > variants.expected.lenient(answer).f1
+
+
+def _doubt(id: str, agents: str, keys: str) -> Doubt:
+    evidence = f"the agent's query follows the question with {agents}, but the key has {keys}"
+    return Doubt(id=id, evidence=one_line(evidence, 400))
