@@ -3,7 +3,10 @@
 from typing import ClassVar
 from typing import Literal
 
+from pydantic import Field
+
 from pytest_okn.core.stored import Frozen
+from pytest_okn.core.tools import Fault
 
 Verdict = Literal["correct", "wrong", "no_answer", "timeout", "over_budget", "upstream", "error"]
 
@@ -60,6 +63,8 @@ class Grade(Score):
     notes: list[str] = []  # what a reader should know, though it does not change the verdict
     key_file: str | None = None  # from the run folder
     key_hash: str | None = None  # changes when what counts as right does
+    # The server's faults that only grading could find, by the call's place in the episode.
+    faults_found: dict[int, Fault] = Field(default={}, exclude=True)
 
     @property
     def reason(self) -> str:

@@ -27,6 +27,9 @@ class Offer(Stored):
     instructions: str | None = None
     tools: list[Tool]  # without submit_answer, which is the gateway's own
 
+    def tool(self, name: str) -> Tool | None:
+        return next((tool for tool in self.tools if tool.name == name), None)
+
     def redacted(self) -> "Offer":
         return _read(redact_json(self.model_dump_json()))
 

@@ -52,6 +52,12 @@ class Tool(Frozen):
     # The rest of a server's definition (outputSchema, annotations, _meta), by its MCP names.
     other: dict[str, Any] = {}
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The schema of each argument, by its name."""
+        known = self.input_schema.get("properties")
+        return known if isinstance(known, dict) else {}
+
 
 class ToolResult(Frozen):
     """A tool's reply, in MCP's form."""

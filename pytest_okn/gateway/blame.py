@@ -5,11 +5,21 @@ miss, so what stays unexplained is the agent's.
 """
 
 import re
+from collections.abc import Callable
 from collections.abc import Iterator
+from collections.abc import Sequence
 
+from pytest_okn.core.offer import Offer
 from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import ToolCall
+from pytest_okn.gateway.crashes import CRASHED
+from pytest_okn.gateway.crashes import arguments_named_in
+from pytest_okn.gateway.crashes import is_bug
+from pytest_okn.gateway.crashes import is_refusal
+from pytest_okn.gateway.crashes import misfits
+from pytest_okn.gateway.crashes import was_raised
+from pytest_okn.gateway.crashes import without_echoes
 from pytest_okn.gateway.dialects import DIALECTS
 from pytest_okn.gateway.reading import CallFailure
 from pytest_okn.gateway.reading import CallReading
@@ -51,6 +61,8 @@ _PATTERNS = [
 _CRASHED = re.compile("|".join(["MCP error -32603", *(s for d in DIALECTS for s in d.crashed)]))
 _AFTERWORD = re.compile("|".join(each for dialect in DIALECTS for each in dialect.afterwords))
 
+Classify = Callable[[ToolCall], Fault | None]
+
 
 def classify(call: ToolCall) -> Fault | None:
     """Return the call's fault, or None if it was fine. Of several, an upstream one wins."""
@@ -59,10 +71,37 @@ def classify(call: ToolCall) -> Fault | None:
     )
     if fault is None:
         return None
-    if call.evidence:  # the shorter message leaves room for what was found
+    if call.evidence and fault.kind != CRASHED:  # a short message leaves room for the finding
         fault = fault.model_copy(update={"message": one_line(fault.message, 165)})
         fault = weigh(fault, call.evidence)
     return fault.model_copy(update={"message": one_line(fault.message)})
+
+
+def faults_of_calls(
+    calls: Sequence[ToolCall], offer: Offer | None, classify: Classify = classify
+) -> list[Fault | None]:
+    """Return the fault of each of an episode's calls, or None for one that was fine.
+
+    A tool's schema and the other calls settle what one exception's words leave open.
+    """
+    faults = list(map(classify, calls))
+    fine = (call for call, fault in zip(calls, faults, strict=True) if not fault)
+    accepted = [argument for call in fine for argument in call.sent.items()]
+
+    def settled(call: ToolCall, fault: Fault | None) -> Fault | None:
+        tool = offer.tool(call.tool) if offer else None
+        if not (fault and tool) or call.evidence:
+            return fault
+        if fault.kind in (CRASHED, "server-error"):
+            undeclared = {name: None for name in call.sent if name not in tool.arguments}
+            if misfits(tool, call.sent) or arguments_named_in(fault.message, undeclared):
+                return agent_fault("bad-argument", fault.message)
+        is_open = fault.kind == "unexplained" and was_raised(fault.message)
+        if is_open and all(each in accepted for each in call.sent.items()):
+            return fault if misfits(tool, call.sent) else upstream_fault(CRASHED, fault.message)
+        return fault
+
+    return list(map(settled, calls, faults))
 
 
 def doubtful_fault(call: ToolCall) -> Fault | None:
@@ -87,7 +126,8 @@ def _faults(reading: CallReading) -> Iterator[Fault]:
 
 def _explain(failure: CallFailure, reading: CallReading) -> Fault:
     message = _complaint(failure)
-    kind = _kind_by_wording(message)
+    own_words = without_echoes(message, reading.call.sent)
+    kind = _kind_by_wording(own_words)
     if kind == "rate-limited" and reading.call.duration_s >= _SLOW_REFUSAL_S:
         kind = "too-heavy"
     if kind in (None, "bad-reply") and form_of(failure.query or "") not in ("SELECT", "ASK", None):
@@ -98,8 +138,25 @@ def _explain(failure: CallFailure, reading: CallReading) -> Fault:
             if fault := dialect.explain(failure._replace(message=message), reading):
                 return fault
         kind = "bad-query" if is_valid is False else kind
-    kind = kind or ("server-error" if _CRASHED.match(message) else "unexplained")
-    return upstream_fault(kind, message) if kind in OUTAGE_KINDS else agent_fault(kind, message)
+    kind = kind or _kind_of_exception(message, own_words, failure.query, reading.call)
+    is_upstream = kind in OUTAGE_KINDS or kind == CRASHED
+    return upstream_fault(kind, message) if is_upstream else agent_fault(kind, message)
+
+
+def _kind_of_exception(message: str, own_words: str, query: str | None, call: ToolCall) -> str:
+    """Return the kind of a failure whose wording is not an engine's or a network's.
+
+    An engine's complaint can be in any words, so for a query it takes evidence to say more.
+    """
+    if is_bug(own_words):
+        return CRASHED
+    if query is None and was_raised(message):
+        if is_refusal(message):
+            return "refused"
+        if arguments_named_in(message, call.sent):
+            return "unexplained"
+        return "server-error" if _CRASHED.match(message) else CRASHED
+    return "server-error" if _CRASHED.match(message) else "unexplained"
 
 
 def _complaint(failure: CallFailure) -> str:

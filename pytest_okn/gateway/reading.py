@@ -1,7 +1,9 @@
 """Reading a saved call, in the shapes that many servers share. Their dialects know the rest."""
 
+import contextlib
 import json
 import re
+from collections.abc import Collection
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -14,7 +16,12 @@ from pytest_okn.graph.source import CUT_OFF
 from pytest_okn.query.lexer import form_of
 from pytest_okn.query.lexer import keywords
 from pytest_okn.query.lexer import tokens
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.tree import parse
 from pytest_okn.tables.answers import answer_in_payload
+from pytest_okn.tables.answers import excess
+from pytest_okn.tables.delimited import table_of_export
+from pytest_okn.tables.shape import NotATable
 from pytest_okn.util.text import one_line
 from pytest_okn.util.text import read_json
 
@@ -41,6 +48,20 @@ _TROUBLE = re.compile(
 _FENCED = re.compile(r"^```[^\n`]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _SENTENCE_LENGTH = 300
 _TRUNCATION_FLAGS = ("truncated", "is_truncated", "isTruncated", "has_more", "hasMore")
+_GRAPH_ARGUMENT = re.compile(
+    r"(?:(?:default|named|knowledge)[-_]?)?(?:graph|kg|dataset)s?(?:[-_]?(?:name|uri|iri|id)s?)?",
+    re.IGNORECASE,
+)
+# How a field's name, or a note, says that the rows are not just those of the query as it was sent.
+_ALTERED = re.compile(
+    r"expan[ds]|rewrit|rewrote|infer(?:red|ence)|truncat|partial|incomplete|sampled|capped|omitted"
+    r"|(?<![a-z])cut(?![a-z])|cursor|next[-_ ]?(?:page|offset)|(?:has|are)[-_ ]?more"
+    r"|more (?:rows|results)|limit(?:ed|[-_ ]?(?:reached|applied|hit))|(?:first|showing|top) \d+",
+    re.IGNORECASE,
+)
+_CUT_NOTE = re.compile(r"\btruncated\W*$|\b\d+ (?:more )?(?:rows|results)\b|\bshowing \d", re.I)
+_TOTAL = re.compile(r"total(?:_?(?:count|rows|results))?", re.IGNORECASE)
+_NOTES = ("note", "notes", "notice", "message", "hint", "warning", "warnings", "status")
 _SHOWN_OF_ALL = re.compile(
     r"\b(?:first|showing|top) (\d+)(?: rows| results)? (?:out )?of (\d+)", re.IGNORECASE
 )
@@ -85,12 +106,30 @@ class CallReading:
         if any(isinstance(part, str) and _ERROR_TEXT.match(part) for part in parts):
             return None  # a table after an error is an example, or a list of choices
         tables = [table for table in map(answer_in_payload, parts) if table]
+        tables = tables or [table for table in map(self._table_of_variables, parts) if table]
         if tables:
             return tables[0] if all(table == tables[0] for table in tables) else None
         # The SDK sends a list as one block for each item.
         items = [_parsed(text) for text in self.call.result.texts]
         is_list = len(items) > 1 and all(isinstance(item, dict) for item in items)
         return answer_in_payload(items) if is_list else None
+
+    def _table_of_variables(self, part: object) -> Answer | None:
+        """Return text as CSV if its header names the query's variables.
+
+        Nothing else tells a table of one column, or of no rows, from a few lines of prose.
+        """
+        if not (self.query and isinstance(part, str)) or excess(part) or is_cut_off(part):
+            return None
+        names = re.findall(r"[^\s,;\"]+", part.partition("\n")[0])
+        variables = {each.name for each in parse(self.query).find_all(Var)}
+        if not names or not variables.issuperset(names):
+            return None
+        with contextlib.suppress(NotATable):
+            table = table_of_export(part)
+            ends_in_a_note = len(names) == 1 and _CUT_NOTE.search(part.rstrip().rpartition("\n")[2])
+            return None if ends_in_a_note else table
+        return None
 
     @property
     def is_truncated(self) -> bool:
@@ -104,6 +143,32 @@ class CallReading:
                 if any(shown == rows != total for shown, total in _SHOWN_OF_ALL.findall(ends)):
                     return True
         return False
+
+    def says_rows_differ(self, apart_from: Collection[str] = ()) -> bool:
+        """Return whether the reply says that it cut, expanded or otherwise changed the result.
+
+        ``apart_from`` names fields that the caller reads for itself.
+        """
+        rows = self.table.rows if self.table else []
+
+        def says_so(name: str, value: object) -> bool:
+            if not value or name in apart_from:
+                return False
+            if _TOTAL.fullmatch(name):
+                return str(value) != str(len(rows))
+            if name in ("meta", "metadata", "pagination") and isinstance(value, dict):
+                return any(says_so(str(inner), each) for inner, each in value.items())
+            return bool(_ALTERED.search(as_text(value) if name.lower() in _NOTES else name))
+
+        values = {*(self.table.columns if self.table else ()), *(str(c) for r in rows for c in r)}
+        for part in self._parts():
+            if isinstance(part, dict) and any(says_so(str(n), v) for n, v in part.items()):
+                return True
+            if isinstance(part, str):
+                own = {word for value in values for word in _ALTERED.findall(value)}
+                if set(_ALTERED.findall(_FENCED.sub("", part))) - own:
+                    return True
+        return self.is_truncated
 
     def _parts(self) -> Iterator[object]:
         """Yield the payload and each text block, and whatever is wrapped or fenced in them."""
@@ -175,6 +240,11 @@ def _sparql_argument(call: ToolCall) -> str | None:
             return name
     texts = ((name, value) for name, value in call.sent.items() if isinstance(value, str))
     return next((name for name, text in texts if _opens_as_a_query(text)), None)
+
+
+def names_graphs(argument: str) -> bool:
+    """Return whether an argument's name says that it chooses the graphs to query."""
+    return bool(_GRAPH_ARGUMENT.fullmatch(argument))
 
 
 def _opens_as_a_query(text: str) -> bool:

@@ -4,6 +4,7 @@ A query with no FROM reads the default graph. On Jena and ``oxigraph serve`` tha
 when the data is in named graphs, unless the server is told to use their union.
 """
 
+import re
 from collections.abc import Sequence
 
 from pytest_okn.core.table import Table
@@ -40,6 +41,12 @@ def named_graphs(select: RunQuery) -> list[str]:
         # Virtuoso can take many times as long over DISTINCT.
         rows = select("SELECT ?graph { GRAPH ?graph { ?s ?p ?o } } GROUP BY ?graph").rows
     return sorted(term.value for row in rows for term in row if term and is_iri(term.value))
+
+
+def graphs_by_name(select: RunQuery) -> dict[str, str]:
+    """Return each named graph's IRI, by its short name and by that IRI."""
+    iris = named_graphs(select)
+    return {re.split("[/#:]", iri.rstrip("/#"))[-1]: iri for iri in iris} | {i: i for i in iris}
 
 
 def shows_default_graph(query: str, table: Table) -> bool:

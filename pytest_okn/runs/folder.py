@@ -69,6 +69,7 @@ class RunFolder:
         self.manifest_path = path / "run.json"
         self.report_path = path / "report.json"
         self._is_new = False  # whether this process made the folder
+        self._offers: dict[str, Offer] = {}
 
     @classmethod
     def new_under(cls, parent: Path) -> Self:
@@ -178,6 +179,12 @@ class RunFolder:
             with contextlib.suppress(DamagedFile):
                 found[name] = Offer.load(self.path / "offers" / f"{safe_name(name)}.json")
         return found
+
+    def offer_of(self, episode: Episode) -> Offer | None:
+        """Return what an episode was offered, or None if that was not saved."""
+        if episode.offer not in self._offers:
+            self._offers |= self.offers([episode.offer])
+        return self._offers.get(episode.offer or "")
 
     def save_key_text(self, record: str, text: KeyText) -> str:
         """Save a record's key and controls. Return the file's path, relative to the run folder."""

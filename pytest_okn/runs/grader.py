@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.kinds import kind_named
+from pytest_okn.core.tools import Fault
+from pytest_okn.gateway.blame import Classify
+from pytest_okn.gateway.blame import faults_of_calls
+from pytest_okn.gateway.usage import usage_of
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.folder import Try
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Question
-from pytest_okn.runs.result import Classify
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import Ruling
-from pytest_okn.runs.result import UpstreamFault
 from pytest_okn.runs.result import facts_of_episode
 from pytest_okn.runs.result import ruling_on
 from pytest_okn.runs.result import upstream_faults
@@ -46,13 +49,15 @@ class Grader:
         """Return the result of an episode's latest try."""
         episode = tries[-1].episode
         assert episode
-        faults: list[UpstreamFault] = []
+        faults: list[Fault | None] | None = None
         try:
-            faults = upstream_faults(question.record, episode, self._classify)
+            faults = faults_of_calls(episode.calls, self._folder.offer_of(episode), self._classify)
             if episode.status == "error":
                 raise EpisodeError(episode.reason)
             grade = question.grade(episode)
-            ruling = ruling_on(grade, episode, faults, self._options)
+            faults = [fault or grade.faults_found.get(at) for at, fault in enumerate(faults)]
+            upstream = upstream_faults(question.record, episode, faults)
+            ruling = ruling_on(grade, episode, upstream, self._options)
             return self._result(question, episode_id, grade, tries, faults, ruling)
         except Exception as error:  # a bug in a grader or a hook is never a verdict
             return self.failed(question, episode_id, tries, error, faults)
@@ -63,7 +68,7 @@ class Grader:
         episode_id: EpisodeId,
         tries: list[Try],
         error: Exception,
-        faults: Sequence[UpstreamFault] = (),
+        faults: Sequence[Fault | None] | None = None,
     ) -> Result:
         """Return the result of an episode that ``error`` kept from being run or graded."""
         self._stop_rules.stop_for(error)
@@ -79,11 +84,15 @@ class Grader:
         episode_id: EpisodeId,
         grade: Grade,
         tries: list[Try],
-        faults: Sequence[UpstreamFault],
+        faults: Sequence[Fault | None] | None,
         ruling: Ruling,
     ) -> Result:
         facts = facts_of_episode(question.record, tries, self._options)
-        facts |= {"upstream": faults, "record_file": self._record_files.get(question)}
+        facts["record_file"] = self._record_files.get(question)
+        if faults is not None and (episode := tries[-1].episode):
+            facts["upstream"] = upstream_faults(question.record, episode, faults)
+            if question.uses_tools and not names_a_baseline(episode_id.model):
+                facts["tool_usage"] = usage_of(episode, faults, self._folder.offer_of(episode))
         result_type = kind_named(question.record.kind).result
         result: Result = result_type(**dict(episode_id), **ruling.applied_to(grade), **facts)
         return result

@@ -9,7 +9,9 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.offer import Offer
+from pytest_okn.gateway.blame import Classify
 from pytest_okn.gateway.blame import classify
+from pytest_okn.gateway.blame import faults_of_calls
 from pytest_okn.gateway.gateway import Backend
 from pytest_okn.gateway.inquiry import Inquiry
 from pytest_okn.gateway.inquiry import awaits_evidence
@@ -21,7 +23,6 @@ from pytest_okn.runs.folder import Try
 from pytest_okn.runs.grader import Grader
 from pytest_okn.runs.models import baseline_model
 from pytest_okn.runs.question import Question
-from pytest_okn.runs.result import Classify
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import faults_met
 from pytest_okn.runs.runner import Alarm
@@ -79,7 +80,11 @@ class Harness:
             return False
         if self._options.rerun_outages:
             with contextlib.suppress(Exception):  # a hook's bug shows when the episode is graded
-                return not any(f.is_outage for f in faults_met(tries[-1].episode, self._classify))
+                episode = tries[-1].episode
+                faults = faults_of_calls(
+                    episode.calls, self.folder.offer_of(episode), self._classify
+                )
+                return not any(fault.is_outage for fault in faults_met(episode, faults))
         return True
 
     def _reason_to_stop(self) -> str | None:

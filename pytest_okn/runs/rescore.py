@@ -10,6 +10,7 @@ from typing import Any
 
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.stored import now
+from pytest_okn.gateway.blame import Classify
 from pytest_okn.graph.connect import NO_GRAPH
 from pytest_okn.graph.connect import connect
 from pytest_okn.graph.source import Source
@@ -25,7 +26,6 @@ from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Question
-from pytest_okn.runs.result import Classify
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import results_in
 from pytest_okn.runs.runner import Alarm

@@ -1,6 +1,5 @@
 """What ``report.json`` holds for each episode."""
 
-from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
@@ -25,8 +24,8 @@ from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.core.tools import Fault
-from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.expansion import who_expanded
+from pytest_okn.gateway.usage import ToolUsage
 from pytest_okn.records.record import Arm
 from pytest_okn.records.record import Record
 from pytest_okn.runs.folder import Try
@@ -39,8 +38,6 @@ DECLARED = "declared"  # the kind of fault that a record's `#+ xfail:` stands fo
 NO_REPLY = "no-reply"  # the kind for a model's API that was silent until the deadline
 _CUT_SHORT = "an episode was cut short after it had handed in an answer, and was graded on that"
 _LONGEST_ARGUMENTS = 50_000
-
-Classify = Callable[[ToolCall], Fault | None]
 
 
 class UpstreamFault(Frozen):
@@ -93,6 +90,7 @@ class Result(Grade, EpisodeId, Stored):
     waited_s: float = 0.0  # of wall_s, on rate limits and on failed requests to the model's API
     time_complete: bool = True  # False when the episode was cut short
     tool_calls: int = 0
+    tool_usage: ToolUsage | None = None  # None for a baseline, and in an earlier release's report
     offer: str | None = None  # its hash, among the report's offers
     episode_file: str | None = None  # from the run folder
     record_file: str | None = None  # the text of the key and controls, likewise
@@ -185,15 +183,17 @@ def compared(results: Sequence[Result]) -> list[Result]:
     return [next(found[each.kind]) for each in results]
 
 
-def upstream_faults(record: Record, episode: Episode, classify: Classify) -> list[UpstreamFault]:
+def upstream_faults(
+    record: Record, episode: Episode, of_calls: Sequence[Fault | None]
+) -> list[UpstreamFault]:
     """Return the upstream faults that the episode met, and any that its record declares."""
-    faults = faults_met(episode, classify)
+    faults = faults_met(episode, of_calls)
     if record.xfail:
         faults.append(UpstreamFault(tool=None, kind=DECLARED, message=record.xfail))
     return faults
 
 
-def faults_met(episode: Episode, classify: Classify) -> list[UpstreamFault]:
+def faults_met(episode: Episode, of_calls: Sequence[Fault | None]) -> list[UpstreamFault]:
     """Return the upstream faults of the episode's tool calls and of the model's API."""
     faults = [
         UpstreamFault(
@@ -203,8 +203,8 @@ def faults_met(episode: Episode, classify: Classify) -> list[UpstreamFault]:
             call=number,
             arguments=call.sent if len(repr(call.sent)) <= _LONGEST_ARGUMENTS else None,
         )
-        for number, call in enumerate(episode.calls)
-        if (fault := classify(call)) and fault.party == "upstream"
+        for number, (call, fault) in enumerate(zip(episode.calls, of_calls, strict=True))
+        if fault and fault.party == "upstream"
     ]
     if episode.api_outage:
         faults.append(UpstreamFault(tool="model API", kind=NO_REPLY, message=episode.api_outage))

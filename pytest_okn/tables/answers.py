@@ -43,7 +43,10 @@ _CORRECTION = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 # Any text is valid CSV, so a tool's text must start with what can only be a header.
-_HEADER = re.compile(r"\?\w+(?:\t\?\w+)*(?:\n|$)|\w+(?:[,\t]\w+)+\n")
+_HEADER = re.compile(
+    r"\?\w+(?:\t\?\w+)*(?:\n|$)"  # SPARQL's TSV
+    r'|(?:\w+|"\w+"|""|)(?:[,;\t](?:\w+|"\w+"))+\n|"\w+"\n'
+)
 
 
 def read_answer_file(path: Path, key: Table | None = None) -> Answer:

@@ -50,13 +50,17 @@ def table_of_export(text: str) -> Answer:
     text = text.replace("\r\n", "\n")
     if answer := _sparql_tsv(text):
         return answer
-    lines = list(_all_lines(text, "\t" if "\t" in text.partition("\n")[0] else ","))
+    first_line = text.partition("\n")[0]
+    lines = list(_all_lines(text, next((s for s in _SEPARATORS if s in first_line), ",")))
     if not lines or not lines[0].filled:
         raise NotATable("it has no header.")
     header, *body = lines
     if len(header.cells) == 1:  # then an empty line is an unbound cell
         return table_of_lines(header, [Line(line.number, line.cells or [""]) for line in body])
-    return table_of_lines(header, [line for line in body if line.cells])
+    body = [line for line in body if line.cells]
+    if not header.cells[0] and all(line.cells[0].isdecimal() for line in body):  # a frame's index
+        header, *body = (Line(line.number, line.cells[1:]) for line in (header, *body))
+    return table_of_lines(header, body)
 
 
 def table_of_delimited(text: str, types: KeyTypes = NO_KEY) -> Answer:

@@ -159,7 +159,10 @@ def test_a_server_that_trips_over_the_agents_mistake_does_not_excuse_it():
     ("payload", "query", "expected"),
     [
         (BATCHED, "SELECT (count(?g) AS ?n) { ?g <a:p> <a:t> }", "upstream batch-merged"),
-        (BATCHED, f"{VALID} limit 5", "upstream batch-merged"),
+        (BATCHED | {"data": [["a"], ["b"]]}, f"{VALID} limit 1", "upstream batch-merged"),
+        (BATCHED | {"data": [["a"], ["b"]]}, f"{VALID} LIMIT 2", "fine"),
+        (BATCHED, f"{VALID} LIMIT 5 OFFSET 1", "upstream batch-merged"),
+        (BATCHED, f"SELECT * {{ {{ {VALID} LIMIT 5 }} }}", "upstream batch-merged"),
         (BATCHED, "ASK { ?g <a:p> <a:t> }", "upstream batch-merged"),
         (BATCHED, 'SELECT ?count { ?count <a:limit> "SUM" } # LIMIT 1', "fine"),
         (ROWS | {"ontology_expansion": {"batched": False}}, f"{VALID} LIMIT 5", "fine"),
@@ -221,3 +224,11 @@ def test_no_shape_of_payload_costs_an_episode_its_grade(payload, arguments):
     saved = call(payload, **arguments)
     assert blame(saved) != "fine" or not payload.get("error")
     assert who_expanded([saved]) in ("agent", "server", "none")
+
+
+def test_a_batched_count_for_each_expanded_term_is_whole():
+    query = "SELECT ?t (COUNT(?g) AS ?n) { ?g <a:p> <a:term>, ?t } GROUP BY ?t"
+    expansion = {"batched": True, "num_batches": 3, "expanded_uris": {"a:term": 50}}
+    payload = ROWS | {"ontology_expansion": expansion}
+    assert blame(call(payload, query_string=query, bind_expansion_to=["t"])) == "fine"
+    assert blame(call(payload, query_string=query)) == "upstream batch-merged"

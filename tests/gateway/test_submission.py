@@ -157,3 +157,27 @@ def test_a_table_that_may_not_be_the_result_is_not_handed_in(text):
 def test_a_link_is_shown_to_the_model():
     link = {"type": "resource_link", "uri": "r:1", "name": "all rows"}
     assert ToolResult(content=[link]).text == "[resource_link: all rows, r:1]"
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('"g","n"\r\n"a, b",4\r\n', [["a, b", "4"]]),
+        ('"g"\n"a"\n"b"\n', [["a"], ["b"]]),
+        ("g\nAsh Park\nb\n", [["Ash Park"], ["b"]]),
+        ("g\n", []),
+        ('"g","n"', []),
+        (";g;n\n0;a, b;4\n1;c;5\n", [["a, b", "4"], ["c", "5"]]),
+        (";g\n0;a\n", [["a"]]),
+        (",g\n0,a\n", [["a"]]),
+        ("Done\nnothing to show\n", None),
+        ("g\na\n... and 12 more rows\n", None),
+    ],
+)
+def test_a_querys_csv_is_a_table(text, rows):
+    calls = [call(text, sparql="SELECT * { ?g <a:p> ?n }")]
+    if rows is None:
+        with pytest.raises(BadSubmission, match="returned no table"):
+            read_submission(LAST, calls)
+    else:
+        assert read_submission(LAST, calls).rows == rows

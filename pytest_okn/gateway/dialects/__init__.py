@@ -5,6 +5,7 @@ from pytest_okn.gateway.dialects.dialect import Dialect
 from pytest_okn.gateway.dialects.mcp_okn import McpOkn
 from pytest_okn.gateway.dialects.mcp_proto_okn import McpProtoOkn
 from pytest_okn.gateway.reading import CallReading
+from pytest_okn.gateway.reading import names_graphs
 
 DIALECTS: tuple[Dialect, ...] = (
     McpProtoOkn(),
@@ -31,3 +32,11 @@ def queries_in(reading: CallReading) -> list[str]:
         return []
     own = [query for dialect in DIALECTS for query in dialect.queries_sent(reading)]
     return own if reading.query is None else [reading.query, *own]
+
+
+def graphs_in(reading: CallReading) -> list[str]:
+    """Return the graphs that the call named beside its last query, as names or IRIs."""
+    values = [value for name, value in reading.call.sent.items() if names_graphs(name) and value]
+    names = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    names += [name for dialect in DIALECTS for name in dialect.graphs(reading)]
+    return [str(name).strip("<> ") for name in names]

@@ -3,11 +3,22 @@
 from collections.abc import Iterable
 from collections.abc import Mapping
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import Fault
 from pytest_okn.gateway.reading import CallFailure
 from pytest_okn.gateway.reading import CallReading
+
+
+class DeclaredExpansion(NamedTuple):
+    """What a server says that it put in the place of a query's terms."""
+
+    field: str  # of the reply, where it says so
+    sizes: Mapping[str, int]  # for each IRI, the terms put in its place. Empty if it is not told
+    hierarchy: str  # the IRI of the graph in which it looks for subclasses
+    bound_to: str | None = None  # the query's own variable that ranges over them
+    is_steered: bool = False  # whether the call limited how far it goes
 
 
 class Dialect:
@@ -22,6 +33,8 @@ class Dialect:
     # How the server begins a message when it has crashed, and what it appends to any message.
     crashed: Sequence[str] = ()
     afterwords: Sequence[str] = ()
+    # Arguments of its query tools whose effect the methods below account for.
+    arguments: Sequence[str] = ()
 
     def failures(self, reading: CallReading) -> Iterable[CallFailure]:
         """Return the failures that the reply reports in fields peculiar to this server."""
@@ -54,6 +67,14 @@ class Dialect:
     def queries(self, reading: CallReading) -> Iterable[str]:
         """Return those of ``queries_sent`` that gave rows."""
         return ()
+
+    def graphs(self, reading: CallReading) -> Iterable[str]:
+        """Return the names of the graphs for the last of ``queries_sent``."""
+        return ()
+
+    def expansion(self, reading: CallReading) -> DeclaredExpansion | None:
+        """Return the expansion of terms that the reply declares, or that the tool always makes."""
+        return None
 
     def asks_for_expansion(self, reading: CallReading) -> bool:
         """Return whether the agent asked the server for a term's descendants."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_okn.core.tools import Fault
+from pytest_okn.gateway.dialects.dialect import DeclaredExpansion
 from pytest_okn.gateway.dialects.dialect import Dialect
 from pytest_okn.gateway.reading import CallFailure
 from pytest_okn.gateway.reading import CallReading
@@ -14,21 +15,27 @@ from pytest_okn.gateway.reading import as_text
 from pytest_okn.gateway.reading import upstream_fault
 from pytest_okn.graph.readonly import parses
 from pytest_okn.query.lexer import keywords
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Var
+from pytest_okn.query.tree import parse
 
 _SWITCH = "auto_expand_descendants"
 _BINDING = "bind_expansion_to"
 # What it expands: OBO terms written in full. Those left out here are properties.
 _EXPANDABLE = re.compile(r"<(http://purl\.obolibrary\.org/obo/(?!RO_|BFO_|IAO_)[A-Z]+_\d+)>")
-# With any of these, the batches' rows put together are not the whole query's rows.
-_UNBATCHABLE = frozenset(
-    {"ASK", "AVG", "COUNT", "GROUP_CONCAT", "LIMIT", "MAX", "MIN", "OFFSET", "SAMPLE", "SUM"}
-)
+_EXPANSION = "ontology_expansion"
+_BOUNDS = ("max_depth", "max_descendants")
+_HIERARCHY = "https://purl.org/okn/frink/kg/ubergraph"
+# With any of these, the batches' rows put together may not be the whole query's rows.
+_AGGREGATES = frozenset({"AVG", "COUNT", "GROUP_CONCAT", "MAX", "MIN", "SAMPLE", "SUM"})
+_UNBATCHABLE = _AGGREGATES | {"ASK", "LIMIT", "OFFSET"}
 
 
 class McpProtoOkn(Dialect):
     signs = {"unknown-graph": r"Unknown graph", "bad-reply": r"a bytes-like object is required"}
     crashed = (r"Query (?:execution )?failed(?: on \S+)?: ",)
     afterwords = ("\n\n\N{WARNING SIGN}",)
+    arguments = (_SWITCH, _BINDING, *_BOUNDS, "queries")
 
     def failures(self, reading: CallReading) -> Iterator[CallFailure]:
         for graph, error in _dict(reading.fields.get("errors")).items():
@@ -55,9 +62,10 @@ class McpProtoOkn(Dialect):
             yield upstream_fault(
                 "batch-failed", f"Rows are missing, since a batch failed: {reason}"
             )
-        expansion = _dict(reading.fields.get("ontology_expansion"))
+        expansion = _dict(reading.fields.get(_EXPANSION))
         if expansion.get("batched") and expansion.get("num_batches") != 1:
-            for word in filter(_UNBATCHABLE.__contains__, keywords(reading.query or "")):
+            unbatchable = _UNBATCHABLE - _unharmed_by_batches(reading)
+            for word in filter(unbatchable.__contains__, keywords(reading.query or "")):
                 message = f"The server applied {word} to each batch of terms apart."
                 yield upstream_fault("batch-merged", message)
 
@@ -70,6 +78,17 @@ class McpProtoOkn(Dialect):
     def queries(self, reading: CallReading) -> list[str]:
         by_graph = _by_graph(reading).items()
         return [query for graph, query in by_graph if _has_rows_from(reading, graph)]
+
+    def graphs(self, reading: CallReading) -> list[str]:
+        return list(_by_graph(reading))[-1:]
+
+    def expansion(self, reading: CallReading) -> DeclaredExpansion | None:
+        is_unreported = any(map(_EXPANDABLE.search, self.queries(reading)))
+        if not (reading.fields.get(_EXPANSION) or is_unreported):
+            return None
+        is_steered = not reading.call.sent.keys().isdisjoint(_BOUNDS)
+        sizes, variable = _expanded_sizes(reading), _bound_variable(reading)
+        return DeclaredExpansion(_EXPANSION, sizes, _HIERARCHY, variable, is_steered)
 
     def asks_for_expansion(self, reading: CallReading) -> bool:
         call = reading.call
@@ -84,6 +103,30 @@ class McpProtoOkn(Dialect):
         queries = (query for reading in readings for query in self.queries(reading))
         unreported = {iri for query in queries for iri in _EXPANDABLE.findall(query)}
         return any(size > 1 for _, size in sizes) or bool(unreported - dict(sizes).keys())
+
+
+def _unharmed_by_batches(reading: CallReading) -> set[str]:
+    """Return the keywords of a batched query whose effect is the same as without batches.
+
+    A LIMIT is unharmed if all the batches' rows are within it. An aggregate is unharmed if it is
+    grouped by the expanded term, since each group is then in one batch.
+    """
+    query = parse(reading.query or "").root
+    if not isinstance(query, Select) or len(query.find_all(Select)) > 1:
+        return set()
+    unharmed = set()
+    if reading.table and query.limit is not None and len(reading.table.rows) <= query.limit:
+        unharmed.add("LIMIT")
+    variable = _bound_variable(reading)
+    if variable and Var(variable) in query.group_by and len(_expanded_sizes(reading)) == 1:
+        unharmed |= _AGGREGATES
+    return unharmed
+
+
+def _bound_variable(reading: CallReading) -> str | None:
+    """Return the variable that the call has the server put in an expanded term's place."""
+    names = reading.call.sent.get(_BINDING)
+    return str(names[0]).removeprefix("?") if isinstance(names, list) and names else None
 
 
 def _by_graph(reading: CallReading) -> dict[str, str]:
@@ -101,7 +144,7 @@ def _has_rows_from(reading: CallReading, graph: str) -> bool:
 
 def _expanded_sizes(reading: CallReading) -> dict[str, int]:
     """Return how many terms the server put in each IRI's place, the IRI itself included."""
-    sizes = _dict(_dict(reading.fields.get("ontology_expansion")).get("expanded_uris"))
+    sizes = _dict(_dict(reading.fields.get(_EXPANSION)).get("expanded_uris"))
     return {iri: size for iri, size in sizes.items() if isinstance(size, int)}
 
 

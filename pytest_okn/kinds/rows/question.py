@@ -17,6 +17,7 @@ from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.table import Answer
+from pytest_okn.core.tools import Fault
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.keys import FREEZE
 from pytest_okn.graph.keys import Key
@@ -31,6 +32,7 @@ from pytest_okn.kinds.rows.compare.cells import KeyColumn
 from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.explain import Explainer
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
+from pytest_okn.kinds.rows.difference import Bypass
 from pytest_okn.kinds.rows.grade import EXPANDED
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import Explanation
@@ -139,7 +141,9 @@ class RowsQuestion(Question[RowsRecord]):
         trace = Trace(episode.calls, is_whole=not episode.is_replay)
         why = _WHILE_REASONING if episode.reason == CUT_OFF else NO_TABLE
         earlier = self.context.earlier.get(episode.id)
-        return self._grade(answer, trace, notes, grounding, why, earlier, episode.offer)
+        assert self._key, "prepare() comes first"
+        bypass = Bypass.of(episode, self.record.tags, self._key.duration_s, self.context)
+        return self._grade(answer, trace, notes, grounding, why, earlier, episode.offer, bypass)
 
     def grade_file(self, path: Path) -> RowsGrade:
         """Grade a file that holds a table, or the query that gives one."""
@@ -171,6 +175,7 @@ class RowsQuestion(Question[RowsRecord]):
         why_no_table: str = NO_TABLE,
         earlier: Grade | None = None,
         offer: str | None = None,
+        bypass: Bypass | None = None,
     ) -> RowsGrade:
         assert self._key, "prepare() comes first"
         written, answer = answer, answer and self._meaning.of_answer(answer, trace)
@@ -184,7 +189,18 @@ class RowsQuestion(Question[RowsRecord]):
                 f"a {self._match if scored.score.verdict == 'error' else 'lenient'} score against "
                 f"the key of {name} is unknown, since {scored.unknown}"
             )
-        if scored.score.verdict == "error":
+        faults: dict[int, Fault] = {}
+        if bypass and scored.score.verdict in ("wrong", "no_answer"):
+            trace = bypass.with_graphs(trace)
+            faults = bypass.faults(trace, self._is_key)
+            notes += bypass.notes
+        score = dict(scored.score)
+        if faults:  # then nothing in the answer is the agent's mistake
+            score |= {"cause": None, "also_matches": [], "diagnostic": None}
+            explanation = Explanation(query=trace.query_behind(answer))
+            message = "upstream: the server gave other rows than the graphs do"
+            message = "\n".join(filter(None, [message, scored.rows]))
+        elif scored.score.verdict == "error":
             explanation, message = Explanation(), f"{notes[-1]}. {_ASK_AGAIN}"
         elif scored.score.verdict == "correct":
             explanation, message = Explanation(query=trace.query_behind(answer)), ""
@@ -206,16 +222,23 @@ class RowsQuestion(Question[RowsRecord]):
                 explanation = without_advice(explanation)
             message = failure_message(scored, explanation, why_no_table, doubts)
         return RowsGrade(
-            **dict(scored.score),
+            **score,
             **dict(explanation),
             message=message,
             notes=notes,
             grounding=grounding,
             suspect=doubts,
+            faults_found=faults,
             key_file=self._keys.saved_as,
             key_hash=self._key_hash,
             key_rows_hash=self._key.rows_hash,
         )
+
+    def _is_key(self, query: str, table: Answer) -> bool:
+        """Return whether a query's result is the key or an accepted reading, in any form."""
+        meant = self._meaning.of_result(query, table)
+        keys = [self._expected, *(each.expected for each in self._accepted)]
+        return any(key.lenient(meant).f1 == 1 for key in keys)
 
     @functools.cached_property
     def _meaning(self) -> Meaning:
