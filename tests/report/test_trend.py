@@ -53,7 +53,7 @@ def test_nights_are_in_order_of_time_with_what_changed(week):
     assert changes == [
         ["2026-01-04", "key", "other rows for c/a"],
         ["2026-01-03", "model", "m: resolved model was v1; is now v2"],
-        ["2026-01-02", "tools", "tool `query`: description changed"],
+        ["2026-01-02", "tools", 'tool `query`: description changed: "old", now "new"'],
     ]
     assert grid == [
         ["b", "1.00", "1.00", "0.00", "0.00", "2026-01-03"],

@@ -9,7 +9,7 @@ from pytest_okn.cli import main
 from support import toy_server
 
 RUN = "--okn-model scripted"
-CHANGE = "tool `reply`: description changed"
+CHANGE = 'tool `reply`: description changed: "Return `result`.", now "Expands every term."'
 
 
 @pytest.fixture
@@ -38,10 +38,14 @@ def leave_unfinished(project):
     [
         ("Return `result`.", "Expands every term.", CHANGE),
         ('"version": "1"', '"version": "2"', "server version: was 1; is now 2"),
-        ("Be kind", "Be rude", "instructions changed"),
-        ('"how": {"type": "string"}', '"how": {}', "tool `act`: input schema changed"),
+        ("Be kind", "Be rude", 'instructions changed: "Be kind to the", now "Be rude to the"'),
+        ('"how": {"type": "string"}', '"how": {}', 'tool `act`: `how`: type "string", now not set'),
         ('{"name": "act"', '{"name": "do"', "tool `act`: removed"),
-        ('"readOnlyHint": True', '"readOnlyHint": False', "tool `reply`: annotations changed"),
+        (
+            '"readOnlyHint": True',
+            '"readOnlyHint": False',
+            "tool `reply`: annotations readOnlyHint true, now false",
+        ),
     ],
 )
 def test_a_resume_is_refused_by_name_until_the_change_is_undone(project, server, old, new, change):
@@ -85,7 +89,7 @@ def test_a_change_within_a_run_is_named(project, server):
     project.agent(
         """
         path = pathlib.Path("server.py")
-        path.write_text(path.read_text().replace("Return `result`.", "Expands."))
+        path.write_text(path.read_text().replace("Return `result`.", "Expands every term."))
         """
     )
     assert (
