@@ -46,6 +46,7 @@ class ServerSpec(TomlTable):
     command: list[str] = []
     env: list[str] = []  # the variables that a stdio server inherits
     expect: list[str] = []  # tools that it must list
+    ignore: list[str] = []  # fields and columns that are no difference between two results
     reuse: bool = False
     prestart: int = Field(default=0, ge=0, le=8)  # servers started for the episodes to come
     start_timeout: Seconds = 60
