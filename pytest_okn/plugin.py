@@ -51,6 +51,8 @@ OPTIONS = (
     _Option("out", "DIR", "the run folder (default: a new one under reports/)", has_ini_key=False),
     _Option("resume", "DIR", "finish the run in DIR; give its options too", has_ini_key=False),
     _Option("rescore", "DIR", "grade the episodes in DIR again, for free", has_ini_key=False),
+    _Option("replay", "RUN", "send RUN's tool calls to the server again", has_ini_key=False),
+    _Option("label", "TEXT", "name the build under test, such as a commit", has_ini_key=False),
     _Option("fail_under", "SCORE", "gate: fail if a mean score is under this, from 0 to 1"),
     _Option("compare", "DIR", "gate: fail on a drop beyond noise from the run in DIR"),
     _Option("max_outage", "SHARE", "fail if over this share meets an outage (default: 0.1)"),
@@ -95,7 +97,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "okn(corpus, record, case, tier, arm, kind, model, tools, kg_hint, prompt, attempt): "
         "a benchmark item, as in -m \"okn(arm='expand')\".",
     )
-    asking = ("model", "check", "freeze", "resume", "rescore", "rerun_outages")
+    asking = ("model", "check", "freeze", "resume", "rescore", "replay", "rerun_outages")
     if any(config.getoption(f"okn_{name}") for name in asking) and not config.option.help:
         from pytest_okn.adapter.activation import activate
 

@@ -21,14 +21,20 @@ from pytest_okn.runs.rescore import SavedRun
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.processes import handling
 
-_PATHS = ("data", "controls", "out", "resume", "rescore", "compare")
+_PATHS = ("data", "controls", "out", "resume", "rescore", "replay", "compare")
+_NOT_IN_A_REPLAY = ("model", "check", "resume", "rescore", "compare", "fail_under")
 _REQUIRED_PLUGINS = {"json_report": "pytest-json-report", "timeout_method": "pytest-timeout"}
 
 
 def activate(config: pytest.Config, ini_keys: Sequence[str]) -> None:
-    """Read the options, and register the plugins for a check, a run or a rescoring."""
+    """Read the options, and register the plugins for a check, a replay, a run or a rescoring."""
     with as_usage_error():
         options = _read_options(config, ini_keys)
+        if options.replay:
+            from pytest_okn.adapter.replay import Replay
+
+            config.pluginmanager.register(Replay(config, options), "okn-replay")
+            return
         saved = SavedRun(options.rescore) if options.rescore else None
         custom_agent = functools.partial(_custom_agent, config)
         bench = saved.bench(options) if saved else Bench(options, custom_agent)
@@ -62,6 +68,8 @@ def _read_options(config: pytest.Config, ini_keys: Sequence[str]) -> Options:
         ini["endpoint"] = ini["data"] = None
     if given["rescore"]:  # the run's own come before the project's defaults
         ini |= dict.fromkeys(("profile", "endpoint", "data", "controls", "keys"))
+    if given["replay"] and (other := next(filter(given.get, _NOT_IN_A_REPLAY), None)):
+        raise InputError(f"--okn-replay only sends a run's calls again. Leave out {_flag(other)}.")
     if empty := [name for name, value in given.items() if value in ("", [""])]:
         # Most likely an unset variable, and it would drop a cap, a gate or a resume.
         raise InputError(f"{_flag(empty[0])} is empty. Give it a value, or leave it out.")
@@ -77,7 +85,7 @@ def _read_options(config: pytest.Config, ini_keys: Sequence[str]) -> Options:
         source = _flag(name) if given[name] else f"okn_{name} (ini)"
         raise InputError(f"{source}: {first['msg'].removeprefix('Value error, ')}") from error
     _refuse_contradictions(options)
-    if options.check:  # it calls no model, whichever ones the ini file names
+    if options.check or options.replay:  # it calls no model, whichever ones the ini file names
         return options.model_copy(update={"extractor": None, "judge": None})
     return options
 
@@ -112,6 +120,8 @@ def _refuse_contradictions(options: Options) -> None:
         raise InputError(f"--okn-resume: {options.resume} is a file. Name the run's folder.")
     if options.resume and options.rescore:
         raise InputError("--okn-resume and --okn-rescore are two jobs. Run one, then the other.")
+    if options.rescore and options.label:
+        raise InputError("--okn-rescore keeps the run's own label. Leave out --okn-label.")
     if options.resume and options.out and options.out.resolve() != options.resume:
         raise InputError("--okn-resume goes on in the run's own folder. Leave out --okn-out.")
     if options.resume and not options.model:

@@ -16,14 +16,14 @@ from pytest_okn.runs.manifest import Settings
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import one_line
 
-What = Literal["model", "tools", "key", "question", "setting"]
+What = Literal["build", "model", "tools", "key", "question", "setting"]
 
 
 class Topic(NamedTuple):
     """Something about a run that can change."""
 
     what: What
-    subject: str  # a model, a toolset or a question; empty for a setting
+    subject: str  # a model, a toolset or a question; empty for a setting or the build
     trait: str = ""
 
 
@@ -64,7 +64,8 @@ def facts_of(
     """Return a run's settings, questions, keys, models and tools by topic, for ``changes``."""
     facts: Facts = {}
     for name, value in settings.model_dump().items():
-        facts[Topic("setting", "", name)] = sorted(value) if isinstance(value, dict) else value
+        what: What = "build" if name == "label" else "setting"
+        facts[Topic(what, "", name)] = sorted(value) if isinstance(value, dict) else value
         for part, traits in value.items() if isinstance(value, dict) else ():
             topic = (
                 Topic("model", part) if name == "models" else Topic("setting", "", f"{name}.{part}")

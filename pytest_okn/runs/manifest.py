@@ -24,6 +24,7 @@ class Settings(Frozen):
     budget_usd: float | None = None
     endpoint: str
     server: str | None = None  # None for the built-in tools
+    label: str | None = None  # of the build under test
     keys: str = "live"
     extractor: str | None = None
     judge: str | None = None

@@ -61,6 +61,8 @@ class Options(Frozen):
     out: Path | None = None
     resume: ExistingPath | None = None
     rescore: ExistingPath | None = None
+    replay: ExistingPath | None = None
+    label: str | None = None
     max_usd: Budget | None = None
     max_errors: int = Field(5, ge=1)
 

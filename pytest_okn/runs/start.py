@@ -209,6 +209,7 @@ def _settings(bench: Bench) -> Settings:
         budget_usd=options.budget_usd,
         endpoint=bench.source.name,
         server=bench.backends.server_name,
+        label=options.label,
         keys=options.keys,
         extractor=options.extractor,
         judge=options.judge,

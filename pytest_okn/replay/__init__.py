@@ -1,0 +1,1 @@
+"""A recorded run, sent to a server again."""
