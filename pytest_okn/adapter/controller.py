@@ -157,11 +157,13 @@ class Controller:
         run = self._compared(self._run_so_far(self._manifest))
         if self._options.gated:
             objections = list(self._tally.objections(session))
-            self._gate = Gate.of(run, self._options, self._earlier, objections)
+            server = self._benchmark.bench.profile.server
+            ignore = server.ignore if server else []
+            self._gate = Gate.of(run, self._options, self._earlier, objections, ignore)
         else:
             self._gate = Gate.on_outages(run, self._options)
         if self._gate:
-            run = run.with_info(gate=self._gate.lines())
+            run = run.with_info(gate=self._gate.lines(), since_earlier=self._gate.since_earlier)
         session.exitstatus = self._exit_status(session, run)
         try:
             self._save(run, session.exitstatus)

@@ -36,6 +36,7 @@ from pytest_okn.report.summary.grid import grid
 from pytest_okn.report.summary.lead import main_reasons
 from pytest_okn.report.summary.lead import overview
 from pytest_okn.report.summary.lead import ranking
+from pytest_okn.report.summary.lead import red_night
 from pytest_okn.report.summary.records import graph_or_join
 from pytest_okn.report.summary.records import spread
 from pytest_okn.report.summary.results import breakdown
@@ -72,7 +73,7 @@ _OfKind = Callable[[str, Sequence[Result]], list[Section]]
 
 # In the order of a reader's questions: what happened, why, how surely, at what cost, and how.
 _CONTENTS: list[tuple[Part, list[_OfStudy], list[_OfKind]]] = [
-    ("summary", [overview], [ranking, main_reasons]),
+    ("summary", [red_night, overview], [ranking, main_reasons]),
     ("summary", [], [other_scores, without_faults, by_arm, by_category, by_template]),
     ("episodes", [], [grid]),
     ("misses", [], [particulars]),

@@ -1,16 +1,23 @@
 """Gates: whether a run fails as a whole, and why."""
 
+from collections.abc import Iterable
 from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from pytest_okn.report.calls import changed_calls
 from pytest_okn.report.compare import compare
 from pytest_okn.report.compare import gone
 from pytest_okn.report.run import Run
+from pytest_okn.report.run import SinceEarlier
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.statistics import ROUNDING
+from pytest_okn.report.wording import listed
+from pytest_okn.runs.changes import ROWS
+from pytest_okn.runs.changes import Change
 from pytest_okn.runs.changes import changes
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import DECLARED
@@ -24,19 +31,27 @@ class Gate:
 
     failures: list[str]
     remarks: list[str]
+    since_earlier: SinceEarlier | None = None
 
     @classmethod
-    def of(cls, run: Run, options: Options, earlier: Run | None, objections: list[str]) -> Self:
+    def of(
+        cls,
+        run: Run,
+        options: Options,
+        earlier: Run | None,
+        objections: list[str],
+        ignore: Sequence[str] = (),
+    ) -> Self:
         """Judge a run's soundness, its scores against ``--okn-fail-under``, and any drop.
 
         A drop is measured from ``earlier``. ``objections`` are further failures, found by the
-        caller.
+        caller. ``ignore`` names the fields that are no difference between two results of a call.
         """
         gate = cls([*_unsound(run, options.max_outage), *objections], [])
         if options.fail_under is not None:
             gate._check_threshold(run, options.fail_under)
         if earlier:
-            gate._compare(run, earlier)
+            gate._compare(run, earlier, ignore)
         return gate
 
     @classmethod
@@ -54,7 +69,7 @@ class Gate:
         heading = f"Gate {'failed' if self.failures else 'passed'}:"
         return [heading, *(f"  {line}" for line in findings.split("\n"))]
 
-    def _compare(self, run: Run, earlier: Run) -> None:
+    def _compare(self, run: Run, earlier: Run, ignore: Sequence[str]) -> None:
         comparisons = compare(run, earlier)
         if not any(each.same_question for each in comparisons):
             self.failures.append(
@@ -64,12 +79,27 @@ class Gate:
             (self.failures if each.dropped else self.remarks).append(each.describe())
         if unmatched := gone(run, earlier):
             self.remarks.append(f"in the earlier run only: {one_line(', '.join(unmatched))}")
-        for change in changes(earlier.facts, run.facts):
-            if change.what == "tools":
-                self.remarks.append(f"the tools changed: {change}")
-            elif change.what in ("model", "setting") and not change.is_of_the_agent:
-                self.remarks.append(f"setting changed: {change}")
-        self.remarks = list(dict.fromkeys(self.remarks))  # several toolsets may have one tool
+        changed = changes(earlier.facts, run.facts)
+        self.remarks += _in_words(each for each in changed if not each.is_of_the_agent)
+        fell = {q.name for each in comparisons for q in each.questions if q.change < -ROUNDING}
+        calls = changed_calls(run, earlier, fell, ignore)
+        for each_call in calls:
+            lines = [f"the same call gave another result: {each_call}", each_call.call]
+            self.remarks.append("\n  ".join([*lines, *each_call.difference]))
+        if not (earlier.folder / "episodes").is_dir():
+            self.remarks.append(f"calls were not compared: {earlier.folder} has no episodes/")
+        new_keys = sorted({each.subject for each in changed if each.trait == ROWS})
+        self.since_earlier = SinceEarlier(
+            drops=[
+                line
+                for each in comparisons
+                if each.dropped
+                for line in each.describe().split("\n  ")
+            ],
+            changes=_in_words(changed)
+            + [f"the answer key changed: {listed(new_keys)}"] * bool(new_keys),
+            calls=calls,
+        )
 
     def _check_threshold(self, run: Run, threshold: float) -> None:
         for group, results in grouped(run.results, ModelGroup.of).items():
@@ -82,6 +112,19 @@ class Gate:
                 )
             else:
                 self.remarks.append(f"{group}: {score:.3f} meets --okn-fail-under {threshold:g}")
+
+
+def _in_words(changed: Iterable[Change]) -> list[str]:
+    """Return a line for each change to the build, the tools, a model or a setting."""
+    lines = []
+    for change in changed:
+        if change.what in ("build", "tools"):
+            lines.append(f"the {change.what} changed: {one_line(change.how, 600)}")
+        elif change.what in ("model", "setting"):
+            lines.append(
+                f"{'the agent' if change.is_of_the_agent else 'setting'} changed: {change}"
+            )
+    return list(dict.fromkeys(lines))  # several toolsets may have one tool
 
 
 def _unsound(run: Run, max_outage: float) -> Iterator[str]:

@@ -14,6 +14,7 @@ from typing import Self
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.offer import Offer
+from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.runs.changes import Facts
 from pytest_okn.runs.changes import facts_of
@@ -24,8 +25,32 @@ from pytest_okn.runs.result import results_in
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact_json
+from pytest_okn.util.text import counted
 
 _identity = attrgetter(*EpisodeId.model_fields)
+
+
+class ChangedCall(Frozen):
+    """A call that gave this run another result than it gave an earlier one."""
+
+    words: str
+    call: str
+    difference: list[str]
+    has_new_key: bool  # its question's key changed too, so the data may be the cause
+    others: int = 0  # further calls to the tool that differ in the same way
+
+    def __str__(self) -> str:
+        remarks = [f"{counted(self.others, 'other call')} likewise"] * bool(self.others)
+        remarks += ["the answer key changed too"] * self.has_new_key
+        return self.words + f" ({'; '.join(remarks)})" * bool(remarks)
+
+
+class SinceEarlier(Frozen):
+    """What ``--okn-compare`` found, for the top of a report."""
+
+    drops: list[str] = []
+    changes: list[str] = []
+    calls: list[ChangedCall] = []
 
 
 class RunInfo(Stored):
@@ -36,6 +61,7 @@ class RunInfo(Stored):
     stopped: str | None = None  # why the run stopped early
     unreported: Spend | None = None  # saved tries of episodes that have no result here
     gate: list[str] = []
+    since_earlier: SinceEarlier | None = None
     offers: dict[str, Offer] = {}  # by the hash that results give
 
 

@@ -31,7 +31,7 @@ from pytest_okn.util.text import digest
 
 _LONGEST_SUFFIX = 32
 _MOST_NAMED = 5
-_OF_A_WHOLE_RUN = ("deadline_s", "endpoint", "server", "keys", "extractor", "judge")
+_OF_A_WHOLE_RUN = ("deadline_s", "endpoint", "server", "label", "keys", "extractor", "judge")
 
 
 Setups = dict[int, dict[str, Any]]  # what one name stood for, by run
@@ -219,7 +219,7 @@ def _model_setups(entries: list[StudyEntry], runs: Sequence[Run]) -> dict[tuple[
         settings = manifest.settings
         models[kind, model][run] = (
             settings.models.get(model, {})
-            | settings.model_dump(include={"deadline_s", *kind_named(kind).shaped_by})
+            | settings.model_dump(include={"deadline_s", "label", *kind_named(kind).shaped_by})
             | {"match": manifest.graphs.get("match") if kind == DEFAULT_KIND else None}
             | {"resolved": ", ".join(sorted(resolved[run, model])) or None}
         )

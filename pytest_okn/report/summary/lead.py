@@ -17,12 +17,14 @@ from pytest_okn.report.cells import show_spend
 from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Bar
 from pytest_okn.report.document import Block
+from pytest_okn.report.document import Code
 from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
+from pytest_okn.report.run import RunInfo
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.scores import grouped
@@ -55,6 +57,8 @@ from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 
 _MOST_REASONS = 5
+_MOST_DROPS = 8
+_MOST_CALLS = 3
 MOST_NOTES = 3
 
 
@@ -67,6 +71,8 @@ def overview(study: Study) -> list[Section]:
     )
     facts = [count]
     for name, run in study.named_runs:
+        if label := run.info.manifest.settings.label:
+            facts.append(f"{name} tested the build {label}.")
         if run.info.manifest.rescored:
             facts.append(f"{name} was rescored: its saved episodes were graded again.")
     if any(result.is_baseline for result in study.results):
@@ -83,6 +89,34 @@ def overview(study: Study) -> list[Section]:
     if not troubles and not remarks and not errors and not study.is_partial:
         blocks.append(Paragraph("Nothing went wrong with the run."))
     return [Section("Overview", blocks, in_terminal=True)]
+
+
+def red_night(study: Study) -> list[Section]:
+    """Return what dropped, what changed and the call that shows it, if a compared run failed."""
+    if len(study.runs) != 1:
+        return []
+    info = study.runs[0].info
+    if not ((failures := _gate_failures(info)) and (since := info.since_earlier)):
+        return []
+    drops = since.drops[:_MOST_DROPS] or failures
+    if len(since.drops) > _MOST_DROPS:
+        drops.append(f"{len(since.drops) - _MOST_DROPS} more lines are in the report's Methods.")
+    blocks: list[Block] = [
+        Paragraph(f"What {'dropped' if since.drops else 'failed'}:"),
+        Alert(drops),
+    ]
+    if since.changes:
+        blocks += [Paragraph("What changed:"), Items(since.changes)]
+    else:
+        blocks.append(Paragraph("No label, tool definition, model, key or setting changed."))
+    for each in since.calls[:_MOST_CALLS]:
+        blocks.append(Paragraph(f"The same call gave another result: {each}."))
+        blocks.append(Code("\n".join([each.call, *each.difference])))
+    return [Section("Since the earlier run", blocks, in_terminal=True)]
+
+
+def _gate_failures(info: RunInfo) -> list[str]:
+    return [line.removeprefix("  FAIL ") for line in info.gate if line.startswith("  FAIL ")]
 
 
 def notes_of(study: Study) -> list[str]:
@@ -105,9 +139,11 @@ def _troubles_of_runs(study: Study) -> Iterator[str]:
     for name, run in study.named_runs:
         if run.info.stopped:
             yield f"{name} was stopped: {redact(run.info.stopped)}"
-        if failures := [line for line in run.info.gate if line.startswith("  FAIL ")]:
-            reasons = "; ".join(line.removeprefix("  FAIL ") for line in failures)
-            yield f"{name} failed its gate: {redact(reasons)}."
+        if failures := _gate_failures(run.info):
+            yield f"{name} failed its gate: {redact('; '.join(failures))}."
+        elif run.info.since_earlier and (calls := run.info.since_earlier.calls):
+            told = "; ".join(map(str, calls[:_MOST_CALLS]))
+            yield f"{name} got other results than the earlier run, for the same calls: {told}."
         if run.info.unreported:
             spent = show_spend(run.info.unreported)
             yield f"{name} also paid for tries that are in no table here; their cost: {spent}."

@@ -107,6 +107,7 @@ def _settings(info: RunInfo) -> dict[str, str | None]:
     return {
         "started": manifest.started,
         "rescored": manifest.rescored,
+        "build": settings.label,
         "corpus": f"{corpora} ({counted(len(manifest.plan.questions), 'question')})",
         "corpus hash": manifest.plan.corpus_hash,
         "attempts": str(settings.repeat),

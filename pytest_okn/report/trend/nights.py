@@ -48,7 +48,7 @@ def in_words(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
     """Yield what changed and how, with the questions that changed alike in one line."""
     of_records = grouped(changes, lambda each: (each.what, each.trait == ROWS))
     new_rows = {each.subject for each in of_records.get(("key", True), [])}
-    for each in (each for each in changes if each.what in ("model", "tools")):
+    for each in (each for each in changes if each.what in ("build", "model", "tools")):
         subject = f"{each.subject}: {each.trait.replace('_', ' ')} " * (each.what == "model")
         yield each.what, " ".join(f"{subject}{each.how}".split())
     for what, is_rows, how in _OF_RECORDS:

@@ -16,6 +16,7 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.report import style
 from pytest_okn.report.arrangement import columns_of
 from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import optional
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.cells import show_seconds
@@ -49,7 +50,9 @@ from pytest_okn.util.text import counted
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_MARKS = "M the model, T the server's tools, K a key, Q a question's words, S a setting"
+_MARKS = (
+    "B the build, M the model, T the server's tools, K a key, Q a question's words, S a setting"
+)
 _MOST_TICKS = 7
 _NIGHTS_BEFORE = 7
 
@@ -69,7 +72,7 @@ def trend_sections(nights: Sequence[Night]) -> Iterator[Section]:
     yield Section("Over time", [Figure("trend", caption, partial(_draw, nights, groups), inches)])
     each = ((night.name, *line) for night in reversed(nights) for line in in_words(night.changes))
     rows = list(dict.fromkeys(each))  # several toolsets may have the tool that changed
-    nothing = Paragraph("Nothing changed: no model, tool, key, question or setting.")
+    nothing = Paragraph("Nothing changed: no build, model, tool, key, question or setting.")
     changes = ReportTable(["night", "changed", "how"], rows) if rows else nothing
     yield Section("What changed", [changes], in_terminal=True)
     for group, own in histories.items():
@@ -190,7 +193,7 @@ def _every_night(
     note = (
         "Server time is the mean for an attempt. Upstream faults count the episodes that met one."
     )
-    table = ReportTable(["night", "model", *measures, "changed"], rows)
+    table = ReportTable(["night", "model", *measures, "changed", optional("build")], rows)
     return [with_error_ranges(table, (night.groups[group] for night, group in each)), Note(note)]
 
 
@@ -207,6 +210,7 @@ def _night_row(night: Night, group: ModelGroup) -> list[str]:
         show_number(_faulted(results)),
         show_number(count_errors(results)),
         ", ".join(kinds_of(night.changes)) or NOTHING,
+        night.run.info.manifest.settings.label or NOTHING,
     ]
 
 
