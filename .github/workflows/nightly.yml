@@ -58,6 +58,7 @@ jobs:
           NIGHTLY_MAX_USD: ${{ vars.NIGHTLY_MAX_USD || '100' }}
           NIGHTLY_FAIL_UNDER: ${{ vars.NIGHTLY_FAIL_UNDER || '0' }}
           NIGHTLY_WORKERS: ${{ vars.NIGHTLY_WORKERS || '4' }}
+          NIGHTLY_LABEL: ${{ github.sha }}
           NIGHTLY_MINUTES: 325
           NIGHTLY_START_AFRESH: ${{ inputs.start_afresh || false }}
           NIGHTLY_LAST_GOOD: reports/kept/last-good

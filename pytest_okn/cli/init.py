@@ -1,4 +1,4 @@
-"""Lay out a working project to edit: records, controls, a profile and the nightly workflow."""
+"""Lay out a working project to edit: records, controls, a profile and two workflows."""
 
 import argparse
 import json
@@ -22,7 +22,8 @@ Next:
   pytest --okn-model opus --okn-repeat 3    # a real one
   pytest-okn import FILE --out corpora/NAME # records from a benchmark or a spreadsheet
 
-The nightly workflow installs requirements.txt: check that CI can reach what it names."""
+The nightly workflow records a run, and the replay workflow checks each pull request against it.
+Both install requirements.txt: check that CI can reach what it names."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

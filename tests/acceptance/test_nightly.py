@@ -95,6 +95,7 @@ def test_a_night_out_of_time_is_resumed_and_the_next_has_a_regression(project, s
     assert kept == {"check.xml", "junit.xml", "run", "trend"}
     assert [path.name for path in project.path.glob("reports/history/*/*")] == ["report.json"] * 2
     assert project.report("reports/last-good") == project.report("monday/run")
+    project.run("--okn-replay=reports/last-good", out=None).assert_outcomes(passed=2)
     assert night(project, "monday")[0] == 2
 
 
@@ -104,6 +105,8 @@ for option; do case $option in
     --okn-out=*) out=${option#*=}; mkdir -p "$out"; echo "$NIGHTLY_OUT" > "$out/report.json"
         printf ' "run_id": "%s"\n "started": "2026-01-01T00:00:00+00:00"\n' "$NIGHTLY_OUT" \
             > "$out/run.json"
+        [ -z "$NIGHTLY_LABEL" ] || mkdir -p "$out/episodes/$NIGHTLY_OUT"
+        echo "$@" > options.txt
         exit "${NIGHTLY_STATUS:-0}";;
 esac; done
 """
@@ -131,6 +134,17 @@ class TestWhatIsKept:
             assert not self.LAST_GOOD.exists()
         assert night(project, "d", run_number=number, start_afresh="true")[0] == 0
         assert self.LAST_GOOD.read_text() == "d\n"
+
+    def test_the_last_good_night_keeps_its_calls_and_names_its_commit(self, project):
+        for name, status in (("a", "0"), ("b", "0"), ("c", "1")):
+            night(project, name, label="0123456789abcdef" * 2 + "01234567", status=status)
+        assert [path.name for path in Path("reports/last-good/episodes").iterdir()] == ["b"]
+        assert "--okn-label=0123456789ab" in Path("options.txt").read_text().split()
+
+    def test_a_folder_of_the_users_is_not_replaced(self, project):
+        frozen = project.write("mine/keys/birds.json", "{}")
+        assert night(project, "a", last_good="mine")[0] == 2
+        assert frozen.exists()
 
     def test_a_first_night_that_failed_is_no_loss(self, project):
         assert night(project, "a", status="1")[0] == 1
@@ -176,7 +190,8 @@ def test_the_workflows_pass_actionlint():
     if not actionlint.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no actionlint: run `make tools`")
     workflows = sorted(REPOSITORY.glob(".github/workflows/*.yml"))
-    assert len(workflows) == 2
+    workflows += REPOSITORY.glob("pytest_okn/starter/.github/workflows/*.yml")
+    assert len(workflows) == 3
     linted = subprocess.run([actionlint, *workflows], capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")
 

@@ -10,6 +10,7 @@ def test_the_starter_project_works(pytester):
     workflow = (pytester.path / ".github/workflows/nightly.yml").read_text()
     assert "--requirement requirements.txt" in workflow
     assert "NIGHTLY_PROFILE: mine" in workflow
+    assert "--okn-replay=" in (pytester.path / ".github/workflows/replay.yml").read_text()
 
 
 def test_nothing_of_the_users_is_overwritten_or_shadowed(pytester, capsys):
