@@ -12,6 +12,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks import diagnosis
+from benchmarks import replay
 from benchmarks import scoring
 from benchmarks import workloads
 from benchmarks.collection import time_collection
@@ -98,6 +99,14 @@ def parallel() -> Iterator[Row]:
     eight = workloads.okn(216, "-n8", latency_s=1).seconds
     serial = workloads.okn(216, latency_s=1).seconds
     yield Row.of("216 episodes with 1 s of latency, `-n 8`", eight, "serial", serial, 1 / 5)
+
+
+@benchmark
+def replaying() -> Iterator[Row]:
+    times = replay.time_replay(REPEATS)
+    starts = shown(times.starts_s)
+    work = f"Replaying {replay.EPISODES} episodes on mcp-proto-okn, less {starts} of starts"
+    yield Row.of(work, times.replay_s - times.starts_s, "the server", times.calls_s, 1.5)
 
 
 @benchmark

@@ -29,9 +29,28 @@ def installed(program):
     return str(path)
 
 
-def server_command(endpoint, graph):
+def server_command(endpoint, graph, build=None):
     launcher = Path(__file__).with_name("proto_okn_launcher.py")
-    return [installed("python"), "-I", str(launcher), endpoint, graph]
+    return [
+        installed("python"),
+        "-I",
+        str(launcher),
+        endpoint,
+        graph,
+        *map(str, filter(None, [build])),
+    ]
+
+
+def edited_build(folder, *edits):
+    """Copy the server's package into ``folder``, with pieces of its source replaced."""
+    (package,) = Path(installed("python")).parents[1].glob("lib/*/site-packages/mcp_proto_okn")
+    source = shutil.copytree(package, folder / package.name) / "server.py"
+    text = source.read_text(encoding="utf-8")
+    for old, new in edits:
+        assert old in text
+        text = text.replace(old, new)
+    source.write_text(text, encoding="utf-8")
+    return folder
 
 
 @contextlib.contextmanager

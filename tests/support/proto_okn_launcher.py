@@ -1,4 +1,4 @@
-"""Runs the unmodified mcp-proto-okn against a loopback endpoint. Usage: ENDPOINT GRAPH
+"""Runs mcp-proto-okn against a loopback endpoint. Usage: ENDPOINT GRAPH [FOLDER OF ANOTHER BUILD]
 
 The server has no option for that, so its one fixed URL is redirected and all others are refused.
 """
@@ -31,7 +31,8 @@ def only_to(endpoint):
 
 
 if __name__ == "__main__":
-    endpoint, graph = sys.argv[1:]
+    endpoint, graph, *build = sys.argv[1:]
+    sys.path[:0] = build
     urllib.request.install_opener(only_to(endpoint))
     sys.argv[1:] = ["--endpoint", f"{HOST}/{graph}/sparql"]
 
