@@ -22,6 +22,7 @@ PUBLISHED = "the answers in "
 
 _LATER_FIELDS: dict[str, object] = {
     "only": [],  # of a toolset
+    "describe": {},  # likewise
     "identifier": "optional",  # of what an RDF record denotes
     "needs_identifier": False,  # of the oracle's role for that
 }

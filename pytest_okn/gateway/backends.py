@@ -2,6 +2,7 @@
 
 import contextlib
 import fnmatch
+import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.client import launch
 from pytest_okn.gateway.gateway import Backend
+from pytest_okn.graph.prefixes import data_prefixes
 from pytest_okn.graph.source import Source
 from pytest_okn.graph.store import LocalStore
 from pytest_okn.records.graph_specs import ServerSpec
@@ -36,7 +38,9 @@ class Backends:
     def __init__(self, profile: Profile, source: Source) -> None:
         self._profile = profile
         self._source = source
-        self._builtin = BuiltinTools(source, profile.sparql.allow_service)
+        self._builtin = BuiltinTools(
+            source, profile.sparql.allow_service, functools.partial(data_prefixes, profile.sparql)
+        )
         self._server: ServerUnderTest | None = None
         self.server_name = launch.public_name(profile.server) if profile.server else None
 
@@ -102,14 +106,18 @@ def _check(name: str, toolset: Toolset, backend: Backend) -> None:
     """
     tools = {tool.name: tool for tool in backend.tools}
     absent = [each for each in toolset.withhold + toolset.only if not fnmatch.filter(tools, each)]
-    absent += [tool for tool in toolset.pin if tool not in tools]
+    absent += [tool for tool in (*toolset.pin, *toolset.describe) if tool not in tools]
     if absent:
         raise InputError(
             f"toolset {name} names the tool {absent[0]!r}, which the server lacks. "
             + suggest(absent[0], tools)
         )
+    if withheld := [tool for tool in toolset.describe if not toolset.offers(tool)]:
+        raise InputError(
+            f"toolset {name} describes {withheld[0]}, which it also withholds. Remove one."
+        )
     for tool, pinned in toolset.pin.items():
-        known = tools[tool].input_schema.get("properties", {})
+        known = tools[tool].arguments
         for argument, value in pinned.items():
             if argument not in known:
                 raise InputError(

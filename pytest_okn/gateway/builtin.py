@@ -3,6 +3,8 @@
 import functools
 import inspect
 import json
+from collections.abc import Callable
+from collections.abc import Mapping
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +15,7 @@ from pytest_okn.core.tools import Tool
 from pytest_okn.core.tools import ToolResult
 from pytest_okn.gateway import explore
 from pytest_okn.gateway.explore import Payload
+from pytest_okn.gateway.schema_prefixes import SchemaPrefixes
 from pytest_okn.graph.facts import GraphFacts
 from pytest_okn.graph.readonly import require_tool_query
 from pytest_okn.graph.source import Remote
@@ -40,10 +43,16 @@ class BuiltinTools:
     server = None
     instructions = None
 
-    def __init__(self, source: Source, allow_service: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        source: Source,
+        allow_service: Sequence[str] = (),
+        data_prefixes: Callable[[], Mapping[str, Sequence[str]]] = dict,
+    ) -> None:
         self.source = source
         self._allow_service = allow_service
         self._namings: list[Iri] = []
+        self._prefixes = SchemaPrefixes(data_prefixes)
         self.tools = [
             Tool(name=name, description=self._description(call), input_schema=_schema(call))
             for name, call in _CALLS.items()
@@ -58,7 +67,8 @@ class BuiltinTools:
             if isinstance(call, explore.RunSparql):
                 require_tool_query(call.sparql, self._allow_service)
             select = functools.partial(self._select, deadline=deadline)
-            return _result(call.run(explore.Explorer(select, lambda: self._find_namings(select))))
+            graph = explore.Explorer(select, lambda: self._find_namings(select), self._prefixes)
+            return _result(call.run(graph))
         except SparqlError as error:
             return ToolResult.failed(error.fault).model_copy(update={"retried_s": error.retried_s})
 
@@ -101,7 +111,9 @@ def _result(payload: Payload) -> ToolResult:
         if not payload.get("truncated"):
             shown["note"] += " submit_answer with last_result=true hands in the whole table."
     else:
-        shown = {name: _in_part(table, room // len(payload)) for name, table in payload.items()}
+        tables = {name: payload[name] for name in ("classes", "predicates")}
+        room -= len(json.dumps(payload["prefixes"]))
+        shown = payload | {name: _in_part(table, room // 2) for name, table in tables.items()}
     return ToolResult(content=ToolResult.of(shown).content, whole=payload)
 
 
@@ -116,4 +128,5 @@ def _in_part(table: Payload, room: int) -> Payload:
         if cells != row:
             notes.add(f"Cells are cut at {_LONG_CELL} characters.")
     note = f"The first {len(rows)} of {table['count']} rows are shown."
-    return table | {"rows": rows, "note": " ".join([note, *notes])}
+    # A model that reads only the start, or whose client cuts the end, must still learn the count.
+    return {"count": table["count"], "note": " ".join([note, *notes])} | table | {"rows": rows}

@@ -1,11 +1,13 @@
 """What each built-in tool does. A class's docstring and fields are what the model is shown."""
 
+import itertools
 import re
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import Template
 from typing import Any
 
 from pydantic import ConfigDict
@@ -14,6 +16,8 @@ from pydantic import Field
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.gateway.schema_prefixes import SchemaPrefixes
+from pytest_okn.graph.dataset import graphs_by_name
 from pytest_okn.graph.dataset import named_graphs
 from pytest_okn.graph.facts import GraphFacts
 from pytest_okn.graph.facts import is_label
@@ -21,8 +25,10 @@ from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import RunQuery
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.lexer import string_literal
+from pytest_okn.query.nodes import RDF
 from pytest_okn.query.nodes import RDFS
 from pytest_okn.query.nodes import Iri
+from pytest_okn.query.prefixes import Prefixes
 from pytest_okn.query.tree import Unreadable
 from pytest_okn.util.errors import suggest
 
@@ -35,6 +41,18 @@ _SORTED_ROWS = 10_000  # Virtuoso refuses ORDER BY with a LIMIT above this
 _OBO_CURIE = re.compile(r"(?:obo:)?([A-Za-z]+)[:_]([0-9]+)")
 _CURIE = re.compile(r"([A-Za-z]\w*):([\w-]+)")
 _FOUND = ["uri", "label", "preferred_label"]
+_NO_NAMED_GRAPHS = (
+    "There are no named graphs: all the data is in the default graph. Query it with no GRAPH or "
+    "FROM, and call get_schema with no graph."
+)
+# Reading every value's datatype takes ten times as long as counting them.
+_DATATYPES = Template(f"""{{ SELECT ?o {{ ?s $predicate ?o }} LIMIT 1000 }} BIND(
+    IF(isLiteral(?o), IF(LANG(?o) = "", STR(DATATYPE(?o)), "{RDF}langString"),
+    IF(isBlank(?o), "blank node", "IRI")) AS ?found)""")
+_SECOND_VALUE = Template(
+    "{ SELECT ?found { ?s $predicate ?o, ?found FILTER(!sameTerm(?o, ?found)) } LIMIT 1 }"
+)
+_PREDICATES_AT_ONCE = 25
 _IDENTIFIER = re.compile(r"\S+[:_]\S+")
 
 
@@ -44,6 +62,7 @@ class Explorer:
 
     select: RunQuery  # within the present call's deadline
     namings: Callable[[], list[Iri]]  # the graph's predicates for names, which are found once
+    prefixes: SchemaPrefixes
 
 
 class BuiltinCall(Frozen):
@@ -66,49 +85,83 @@ class ListGraphs(BuiltinCall):
         described = select(_PREFIXES + query).as_answer().rows if graphs else []
         texts = {row[0]: row[1] for row in described}
         rows = [[iri, texts.get(iri)] for iri in graphs]
-        return {"columns": ["graph", "description"], "rows": rows, "count": len(rows)}
+        listed = {"columns": ["graph", "description"], "rows": rows, "count": len(rows)}
+        return listed if graphs else {"note": _NO_NAMED_GRAPHS} | listed
 
 
 class GetSchema(BuiltinCall):
-    """Show a graph's classes and predicates, with counts and an example of each."""
+    """Show a graph's classes and predicates, with counts and an example of each.
+
+    Each predicate has the datatype of its first 1,000 values, and says if one subject can have
+    several. IRIs are written with the listed prefixes, which a query must declare.
+    """
 
     graph: str = Field("", description="A graph's IRI or short name. Leave out for all the data.")
 
     def run(self, graph: Explorer) -> Payload:
         select = graph.select
         dataset = f"FROM <{self._graph_iri(select)}>" if self.graph else ""
-        classes = f"""SELECT ?class (COUNT(*) AS ?instances) (SAMPLE(?s) AS ?example) {dataset}
+        query = f"""SELECT ?class (COUNT(*) AS ?instances) (SAMPLE(?s) AS ?example) {dataset}
             {{ {{ SELECT ?s ?class {{ ?s a ?class }} LIMIT {_SCHEMA_TRIPLES} }} }}
-            GROUP BY ?class ORDER BY DESC(?instances) ?class"""
-        predicates = f"""SELECT ?predicate (COUNT(*) AS ?triples)
-            (SAMPLE(?s) AS ?example_subject) (SAMPLE(?o) AS ?example_object) {dataset}
+            GROUP BY ?class ORDER BY DESC(?instances) ?class LIMIT {_SCHEMA_ROWS + 1}"""
+        classes = select(query)
+        query = f"""SELECT ?predicate (COUNT(*) AS ?triples) (SAMPLE(?s) AS ?example_subject)
+            (SAMPLE(?o) AS ?example_object) (COUNT(DISTINCT ?s) AS ?subjects) {dataset}
             {{ {{ SELECT ?s ?predicate ?o {{ ?s ?predicate ?o }} LIMIT {_SCHEMA_TRIPLES} }} }}
-            GROUP BY ?predicate ORDER BY DESC(?triples) ?predicate"""
+            GROUP BY ?predicate ORDER BY DESC(?triples) ?predicate LIMIT {_SCHEMA_ROWS + 1}"""
+        predicates = select(query)
+        counts = [(str(row[0]), row[1], row[4]) for row in predicates.as_answer().rows]
+        types = _for_each(select, dataset, _DATATYPES, [name for name, _, _ in counts])
+        # An endpoint may give a triple once for each graph that has it, which is no second value.
+        repeated = [name for name, triples, subjects in counts if triples != subjects]
+        several = _for_each(select, dataset, _SECOND_VALUE, repeated)
+
+        terms = (term for row in (*classes.rows, *predicates.rows) for term in row)
+        iris = [term.value for term in terms if term and term.kind == "iri"]
+        namespaces = graph.prefixes.choose([*iris, *itertools.chain(*types.values())])
+        prefixes = Prefixes(namespaces)
+
+        def short(iri: str) -> str:
+            return prefixes.write(Iri(iri)).strip("<>")
+
+        def cells(row: Sequence[Term | None]) -> list[Any]:
+            return [t and (short(t.value) if t.kind == "iri" else t.value) for t in row]
+
+        described = [
+            [*cells(row[:4]), " or ".join(map(short, types[name])) or None, name in several]
+            for row, (name, _, _) in zip(predicates.rows, counts, strict=True)
+        ]
+        columns = [*predicates.columns[:4], "datatype", "several_values"]
         return {
-            "classes": self._counts(select, classes, f"{dataset} {{ ?s a ?class }}"),
-            "predicates": self._counts(select, predicates, f"{dataset} {{ ?s ?p ?o }}"),
+            "prefixes": namespaces,
+            "classes": self._counts(
+                select, classes.columns, [*map(cells, classes.rows)], f"{dataset} {{ ?s a ?class }}"
+            ),
+            "predicates": self._counts(select, columns, described, f"{dataset} {{ ?s ?p ?o }}"),
         }
 
-    def _counts(self, select: RunQuery, query: str, counted: str) -> Payload:
-        """Return the query's table, with a warning if ``counted`` has more matches than it read."""
-        table = _capped(select, query, _SCHEMA_ROWS)
+    def _counts(
+        self, select: RunQuery, columns: Sequence[str], rows: list[list[Any]], counted: str
+    ) -> Payload:
+        """Return a table, with a warning if ``counted`` has more matches than were read for it."""
+        table = _first_rows(columns, rows, _SCHEMA_ROWS)
         may_be_more = table.get("truncated") or (
             sum(int(row[1] or 0) for row in table["rows"]) >= _SCHEMA_TRIPLES
         )
         if may_be_more and select(f"SELECT ?s {counted} LIMIT 1 OFFSET {_SCHEMA_TRIPLES}").rows:
             table["sampled"] = (
                 f"Only the first {_SCHEMA_TRIPLES:,} triples were read. The counts are lower "
-                "bounds, and there may be other terms: query for them."
+                "bounds, and there may be other terms, datatypes and values: query for them."
             )
         return table
 
     def _graph_iri(self, select: RunQuery) -> str:
-        iris = named_graphs(select)
-        by_name = {re.split("[/#:]", iri.rstrip("/#"))[-1]: iri for iri in iris}
-        wanted = self.graph.strip("<> ")
-        if wanted not in iris and wanted not in by_name:
-            raise QueryError("unknown-graph", f"No graph {wanted!r}. {suggest(wanted, by_name)}")
-        return by_name.get(wanted, wanted)
+        by_name, wanted = graphs_by_name(select), self.graph.strip("<> ")
+        if wanted not in by_name:
+            names = [name for name, iri in by_name.items() if name != iri]
+            advice = suggest(wanted, names) if by_name else _NO_NAMED_GRAPHS
+            raise QueryError("unknown-graph", f"No graph {wanted!r}. {advice}")
+        return by_name[wanted]
 
 
 class LookupUri(BuiltinCall):
@@ -125,9 +178,9 @@ class LookupUri(BuiltinCall):
         select = graph.select
         text = self.label.strip()
         curie = _CURIE.fullmatch(text)
-        iris = [_iri_of(text)] if _IDENTIFIER.fullmatch(text) else []
+        iris = [graph.prefixes.expand(text), _iri_of(text)] if _IDENTIFIER.fullmatch(text) else []
         iris += [f"http://identifiers.org/{curie[1].lower()}/{curie[2]}"] if curie else []
-        for iri in filter(is_iri, iris):
+        for iri in filter(is_iri, dict.fromkeys(iris)):
             if GraphFacts(select).has(Iri(iri), "entity"):
                 (label,) = _labels(select, [(iri, "")])
                 return {"columns": _FOUND, "rows": [[iri, label, label]], "count": 1}
@@ -155,7 +208,7 @@ class GetDescendants(BuiltinCall):
 
     def run(self, graph: Explorer) -> Payload:
         select = graph.select
-        iri = _iri_of(self.uri)
+        iri = _iri_of(graph.prefixes.expand(self.uri.strip()))
         if not is_iri(iri):
             raise QueryError("bad-argument", f"{self.uri!r} is not an IRI. Try lookup_uri.")
         query = f"""SELECT ?uri (MIN(?name) AS ?label) {{
@@ -212,6 +265,27 @@ def _payload(table: Table) -> Payload:
 
 
 def _capped(select: RunQuery, query: str, most: int) -> Payload:
-    table = select(f"{_PREFIXES}{query} LIMIT {most + 1}")
-    payload = _payload(Table(table.columns, table.rows[:most]))
-    return payload | {"truncated": True} if len(table.rows) > most else payload
+    answer = select(f"{_PREFIXES}{query} LIMIT {most + 1}").as_answer()
+    return _first_rows(answer.columns, answer.rows, most)
+
+
+def _first_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], most: int) -> Payload:
+    """Return at most so many rows. If there were more, the payload begins by saying so."""
+    table = {"columns": list(columns), "rows": rows[:most], "count": min(len(rows), most)}
+    return {"count": most, "truncated": True} | table if len(rows) > most else table
+
+
+def _for_each(
+    select: RunQuery, dataset: str, pattern: Template, predicates: Sequence[str]
+) -> dict[str, list[str]]:
+    """Return what ``pattern`` binds to ``?found`` for each predicate, if anything."""
+    found, iris = defaultdict(list), list(filter(is_iri, predicates))
+    for start in range(0, len(iris), _PREDICATES_AT_ONCE):
+        branches = " UNION ".join(
+            f"{{ {pattern.substitute(predicate=f'<{iri}>')} BIND(<{iri}> AS ?predicate) }}"
+            for iri in iris[start : start + _PREDICATES_AT_ONCE]
+        )
+        table = select(f"SELECT DISTINCT ?predicate ?found {dataset} {{ {branches} }}")
+        for predicate, value in sorted((str(p), str(v)) for p, v in table.as_answer().rows):
+            found[predicate].append(value)
+    return found

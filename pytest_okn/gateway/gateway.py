@@ -111,7 +111,7 @@ class Gateway:
         self._cut_short: set[int] = set()  # the calls that the deadline or the budget ended
         self.instructions = backend.instructions
         self.tools: list[Tool] = [
-            *_not_withheld(backend, self._toolset),
+            *_offered(backend, self._toolset),
             SUBMIT_ANSWER,
         ]
         self.budget = ServerBudget(budget_server_s)
@@ -203,12 +203,17 @@ class Gateway:
 
 def offer_of(backend: Backend, toolset: Toolset) -> Offer:
     """Return the tools and instructions that an agent gets under ``toolset``, without secrets."""
-    tools = _not_withheld(backend, toolset)
+    tools = _offered(backend, toolset)
     return Offer(server=backend.server, instructions=backend.instructions, tools=tools).redacted()
 
 
-def _not_withheld(backend: Backend, toolset: Toolset) -> list[Tool]:
-    return [tool for tool in backend.tools if toolset.offers(tool.name)]
+def _offered(backend: Backend, toolset: Toolset) -> list[Tool]:
+    """Return the tools that the toolset leaves, with the descriptions that it gives them."""
+    return [
+        tool.model_copy(update={"description": toolset.describe.get(tool.name, tool.description)})
+        for tool in backend.tools
+        if toolset.offers(tool.name)
+    ]
 
 
 def _ration_spent(ration: str, kind: str = "limit") -> ToolResult:

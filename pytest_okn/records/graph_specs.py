@@ -64,11 +64,12 @@ class ServerSpec(TomlTable):
 
 
 class Toolset(TomlTable):
-    """A profile's ``[toolsets.NAME]`` table: the tools to withhold, and the arguments to pin."""
+    """A profile's ``[toolsets.NAME]`` table: the tools to withhold, pin or reword."""
 
     withhold: list[str] = []
     only: list[str] = []  # withhold all others, whichever a server's next build adds
     pin: dict[str, dict[str, Any]] = {}
+    describe: dict[str, str] = {}  # what the agent is told of a tool, in place of the server's text
 
     @model_serializer(mode="wrap")
     def _as_stored(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -79,8 +79,11 @@ def test_graphs_and_their_schemas(address, embedded):
         row in listed for row in gateway_to(embedded).call("list_graphs", {}).payload["rows"]
     )
     predicates = gateway.call("get_schema", {"graph": "zoo"}).payload["predicates"]["rows"]
-    assert [(row[0].rpartition("/")[2], row[1]) for row in predicates] == [
-        *(("kind", "4"), ("name", "4"), ("flies", "1"), ("legs", "1"))
+    assert [(row[0].rpartition(":")[2], row[1], *row[4:]) for row in predicates] == [
+        ("kind", "4", "IRI", False),
+        ("name", "4", "xsd:string", False),
+        ("flies", "1", "xsd:boolean", False),
+        ("legs", "1", "xsd:integer", False),
     ]
 
 

@@ -5,8 +5,10 @@ import pytest
 from pytest_okn.gateway import explore
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.gateway import Gateway
+from pytest_okn.gateway.gateway import offer_of
 from pytest_okn.graph.endpoint import Endpoint
 from pytest_okn.graph.store import LocalStore
+from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from support.project import EXACT
@@ -43,7 +45,7 @@ def test_the_tools(gateway):
     ]
     assert column(gateway.call("list_graphs", {}).payload) == ["terms", "zoo"]
     schema = gateway.call("get_schema", {"graph": "zoo"}).payload
-    assert column(schema["predicates"]) == ["kind", "name"]
+    assert column(schema["predicates"]) == ["example:kind", "example:name"]
     found = gateway.call("lookup_uri", {"label": "BIRD", "max_results": 2}).payload
     assert (column(found), found["truncated"]) == (["bird", "ladybird"], True)
     below = gateway.call("get_descendants", {"uri": "http://example.org/bird"}).payload
@@ -206,3 +208,45 @@ def test_lookup_gives_the_terms_own_label_and_takes_a_curie(tmp_path):
         "pet:7": [["Bo", "Bo"]],
         "ZOO:02": [],
     }
+
+
+def test_the_schema_says_what_a_query_must_know(tmp_path):
+    (path := tmp_path / "kg.ttl").write_text(
+        "@prefix zoo: <http://example.org/> . zoo:bo a zoo:Owl ; zoo:legs 2 ;"
+        ' zoo:name "Bo"@en, "B" .'
+        " zoo:Chick <http://www.w3.org/2000/01/rdf-schema#subClassOf> zoo:Owl ."
+    )
+    with contextlib.closing(LocalStore([path], "kg")) as source:
+        tools = BuiltinTools(source, data_prefixes=lambda: {"zoo": ["http://example.org/"]})
+        gateway = Gateway(tools, Deadline.after(60))
+        assert "default graph" in gateway.call("list_graphs", {}).payload["note"]
+        schema = gateway.call("get_schema", {}).payload
+        below = gateway.call("get_descendants", {"uri": "zoo:Owl"}).payload
+    assert list(schema["prefixes"]) == ["rdf", "rdfs", "xsd", "zoo"]
+    assert schema["classes"]["rows"] == [["zoo:Owl", "1", "zoo:bo"]]
+    assert {row[0]: row[4:] for row in schema["predicates"]["rows"]} == {
+        "rdf:type": ["IRI", False],
+        "rdfs:subClassOf": ["IRI", False],
+        "zoo:legs": ["xsd:integer", False],
+        "zoo:name": ["rdf:langString or xsd:string", True],
+    }
+    assert column(below) == ["Chick"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("query", {"sparql": "SELECT * { ?s ?p ?o }"}),
+        ("lookup_uri", {"label": "bird", "max_results": 1}),
+    ],
+)
+def test_a_cut_result_begins_with_its_count(gateway, monkeypatch, tool, arguments):
+    monkeypatch.setattr(limits, "SHOWN_CHARACTERS", 300)
+    assert gateway.call(tool, arguments).text.startswith('{"count": ')
+
+
+def test_a_toolset_rewords_a_description(source):
+    backend, toolset = BuiltinTools(source), Toolset(describe={"query": "Try me."})
+    offered = Gateway(backend, Deadline.after(60), toolset).tools
+    assert [tool.name for tool in offered if tool.description == "Try me."] == ["query"]
+    assert offer_of(backend, toolset).tools == offered[:-1]

@@ -60,10 +60,16 @@ def test_conditions_multiply_the_items_and_reach_the_agent(project):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("few", "*names the tool 'get_scheme'*'get_schema'*"), ("fe", "*no toolset 'fe'*'few'*")],
+    [
+        ("few", "*names the tool 'get_scheme'*'get_schema'*"),
+        ("terse", "*names the tool 'querry'*'query'*"),
+        ("fe", "*no toolset 'fe'*'few'*"),
+    ],
 )
 def test_a_toolset_that_would_do_nothing_stops_the_run(project, name, message):
-    project.profile('[toolsets.few]\nwithhold = ["get_scheme"]')
+    project.profile(
+        '[toolsets.few]\nwithhold = ["get_scheme"]\n[toolsets.terse]\ndescribe = { querry = "Q" }'
+    )
     project.agent()
     run = project.run(f"--okn-model scripted --okn-tools {name}")
     run.stderr.fnmatch_lines([message])
