@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from pytest_okn.cli._graphs import project_profile
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -29,4 +31,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pytest_okn.kinds.prose.calibration.command import calibrate
 
+    arguments.profile = str(project_profile(arguments))
     return calibrate(arguments)
