@@ -27,6 +27,7 @@ OPTIONS = (
         repeats=True,
         has_ini_key=False,  # a plain `pytest` never spends money
     ),
+    _Option("field", "NAME=COLUMN", "the column of answers:FILE with id, query...", repeats=True),
     _Option("repeat", "N", "attempts at each question (default: 1)"),
     _Option("effort", "E", "reasoning effort (default: high for opus, medium for sonnet)"),
     _Option("timeout", "S", "an episode's deadline in seconds (default: 900)"),

@@ -15,7 +15,11 @@ from pytest_okn.agents.queries import gateway_of
 from pytest_okn.agents.queries import hand_in_result
 from pytest_okn.core.question_info import QuestionInfo
 from pytest_okn.core.table import Answer
+from pytest_okn.tables.columns import REPLY_FIELDS
+from pytest_okn.tables.columns import FieldNames
+from pytest_okn.tables.entries import ID_FIELDS
 from pytest_okn.tables.entries import QUERY_FIELDS
+from pytest_okn.tables.entries import QUESTION_FIELDS
 from pytest_okn.tables.entries import FileEntry
 from pytest_okn.tables.entries import read_entries
 from pytest_okn.tables.json_tables import table_of_json
@@ -28,7 +32,9 @@ from pytest_okn.util.text import one_line
 ANSWERS = "answers:"
 # TEXT2SPARQL's name for a question in one language, such as ck25:7-en.
 _QNAME = re.compile(r"[^:]*:(?P<id>.+?)-(?P<language>[a-z]{2,3}(?:-[A-Za-z]{2,4})?)")
-_REPLY_FIELDS = {*QUERY_FIELDS, "answers", "answer", "table", "rows"}
+_FIELDS = ("id", "question", "dataset", "language", "query", "queries", "answer", "columns", "rows")
+_ONE_WORD = re.compile(r"\S*[^\s.!?\u3002]")
+_SENTENCE = re.compile(r"\n|\s\S+\s\S+\s\S+[.!?]\W*$")
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,13 @@ class SavedReply:
     dataset: str | None
     language: str | None
     wordings: tuple[str, ...]
-    content: Answer | str | None  # a table, a query, or nothing
+    content: Answer | str | tuple[str, ...] | None  # a table, a query, a trace, or nothing
+
+    @property
+    def queries(self) -> tuple[str, ...]:
+        """The queries to run, in order."""
+        content = (self.content,) if isinstance(self.content, str) else self.content
+        return content if isinstance(content, tuple) else ()
 
     def words(self, question: QuestionInfo) -> bool:
         """Return whether the reply has the question's own wording."""
@@ -65,20 +77,20 @@ class SavedReply:
 class Answers:
     """The agent that hands in the replies saved in a file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, fields: Sequence[str] = ()) -> None:
+        """``fields`` are the values of ``--okn-field``."""
         self._path = path
+        names = FieldNames("--okn-field", _FIELDS, fields)
         whole, entries = read_entries(path)
+        entries = names.applied(path, entries)
         about = whole.get("dataset") if whole else None
         self._dataset = (
             FileEntry.at(str(path), about).text("id") if isinstance(about, dict) else None
         )
-        if not any(_REPLY_FIELDS & entry.fields.keys() for entry in entries):
-            raise InputError(
-                f"{path} holds no reply. Give each a `query`, or `columns` and `rows`."
-            )
+        _require_replies(path, entries, names)
         has_results = any(entry.get("answers") for entry in entries)
         self.replies = [_reply(entry, has_results) for entry in entries]
-        self.has_queries = any(isinstance(reply.content, str) for reply in self.replies)
+        self.has_queries = any(reply.queries for reply in self.replies)
         self._by_id: dict[str, list[SavedReply]] = defaultdict(list)
         self._by_wording: dict[str, list[SavedReply]] = defaultdict(list)
         for reply in self.replies:
@@ -95,10 +107,10 @@ class Answers:
         if reply is None or reply.content is None:
             has = "an empty reply" if reply else "no reply"
             log.stopped = f"{self._path.name} has {has} to this question"
-        elif isinstance(reply.content, str):
-            hand_in_result(gateway, reply.content)
-        else:
+        elif isinstance(reply.content, Answer):
             gateway.call("submit_answer", reply.content.model_dump())
+        else:
+            hand_in_result(gateway, reply.queries, task.question.prefixes if task.question else {})
 
     def reply_to(self, question: QuestionInfo) -> SavedReply | None:
         """Return the question's reply, found by id or else by wording.
@@ -157,7 +169,7 @@ class Answers:
                 f"the record with the same id, first {reworded[0]}. Check that both are of one "
                 "benchmark."
             )
-        if not has_graphs and any(q.id and isinstance(reply.content, str) for q, reply in pairs):
+        if not has_graphs and any(q.id and reply.queries for q, reply in pairs):
             warnings.append(
                 f"the queries in {self._path} run on the embedded data. If the benchmark has a "
                 "graph of its own, their scores mean nothing: give --okn-data or --okn-endpoint."
@@ -177,19 +189,34 @@ class Answers:
         return 2 * len(pairs) < len(self.replies)
 
 
-def answers_model(name: str) -> Model:
+def answers_model(name: str, fields: Sequence[str] = ()) -> Model:
     file = name.removeprefix(ANSWERS).strip()
     if not file:
         raise InputError(f"--okn-model {name} names no file. Write {ANSWERS}FILE.")
-    agent = Answers(Path(file).expanduser())
+    agent = Answers(Path(file).expanduser(), fields)
     # Replaying spends nothing, so it keeps any cap on spending.
     identity = digest(agent.replies)
     return Model(name, agent, None, priced=True, identity={"agent": "answers", "replies": identity})
 
 
+def _require_replies(path: Path, entries: list[FileEntry], names: FieldNames) -> None:
+    """Refuse a file whose columns of replies or of ids are not known, and say which to name."""
+    columns = {name for entry in entries for name in entry.fields}
+    problems = {}
+    if not columns.intersection(REPLY_FIELDS):
+        problems["query"] = "holds no reply: no `query`, `queries`, `answer` or `rows`"
+    if not columns & {*ID_FIELDS, *QUESTION_FIELDS, "qname"}:
+        problems["question"] = "does not say what it answers, by `id` or `question`"
+    if problems:
+        problem = f"{path} {', and '.join(problems.values())}"
+        raise names.refusal(problem, entries, *problems, is_reply=True)
+    names.refuse_two_queries(path, entries)
+
+
 def _reply(entry: FileEntry, others_have_results: bool) -> SavedReply:
     # Beside QALD results, none says that the query found nothing, not that it is yet to be run.
     has_run = others_have_results and "answers" in entry.fields
+    queries = _queries(entry)
     qname = _QNAME.fullmatch(entry.text("qname") or "")
     dataset = entry.text("dataset")
     if qname and (uri := entry.text("uri")):
@@ -201,24 +228,42 @@ def _reply(entry: FileEntry, others_have_results: bool) -> SavedReply:
         dataset=dataset,
         language=qname["language"] if qname else entry.text("language"),
         wordings=tuple(_plain(text) for _, text in entry.wordings),
-        content=_table(entry) or (None if has_run else entry.query),
+        content=_table(entry, bool(queries)) or (None if has_run else queries),
     )
     if not reply.id and not reply.wordings:
         raise InputError(f"{entry.place} does not say what it answers. Give its id or question.")
     return reply
 
 
-def _table(entry: FileEntry) -> Answer | None:
+def _queries(entry: FileEntry) -> str | tuple[str, ...] | None:
+    """Return the entry's trace, which ends with its ``query`` if it has both; or else its query."""
+    if not (steps := entry.data("queries")):
+        return entry.query
+    trace = [
+        FileEntry.at(entry.place, step if isinstance(step, dict) else {"query": step}).query
+        for step in (steps if isinstance(steps, list) else [steps])
+    ]
+    return (
+        tuple(filter(None, trace if entry.query in trace[-1:] else [*trace, entry.query])) or None
+    )
+
+
+def _table(entry: FileEntry, has_query: bool) -> Answer | None:
     """Return the entry's table, if any.
 
-    A table outranks a query: it is what the system got, and it needs no endpoint.
+    A table outranks a query: it is what the system got, and it needs no endpoint. Words for the
+    user are no table.
     """
+    answer = entry.data("answer", "table")
+    if isinstance(answer, str) and entry.fields.keys() & {*QUERY_FIELDS, "queries"}:
+        is_words = not _ONE_WORD.fullmatch(answer) if has_query else _SENTENCE.search(answer)
+        answer = None if is_words else answer
     try:
-        if entry.fields.get("rows") is not None:
-            return table_of_rows(entry.get("columns"), entry.fields["rows"])
-        if (answer := entry.get("answer", "table")) is not None:
+        if (rows := entry.data("rows")) is not None or entry.fields.get("rows") == []:
+            return table_of_rows(entry.data("columns"), rows or [])
+        if answer not in (None, []):
             return _table_in(answer)
-        if entry.fields.get("answer") == [] and not entry.query:
+        if [] in (answer, entry.fields.get("answer")) and not has_query:
             return table_of_rows(["answer"], [])
     except NotATable as error:
         raise InputError(f"{entry.place}: {error}") from error

@@ -21,10 +21,15 @@ from pytest_okn.util.secrets import public_url
 TEXT2SPARQL = "text2sparql:"
 
 
-def resolve_model(name: str, specs: Mapping[str, AgentSpec], effort: str | None = None) -> Model:
-    """Return the model that ``name`` stands for. ``effort`` overrides the model's own."""
+def resolve_model(
+    name: str, specs: Mapping[str, AgentSpec], effort: str | None = None, fields: Sequence[str] = ()
+) -> Model:
+    """Return the model that ``name`` stands for. ``effort`` overrides the model's own.
+
+    ``fields`` name the columns of a file of answers.
+    """
     if name not in specs and name.startswith(ANSWERS):
-        return answers_model(name)
+        return answers_model(name, fields)
     if name not in specs and name.startswith(TEXT2SPARQL):
         from pytest_okn.agents.text2sparql import text2sparql_model  # imports httpx2
 

@@ -1,10 +1,19 @@
 """Handing in a query's result, for the systems that reply with a query."""
 
+import contextlib
 import re
+from collections.abc import Mapping
+from collections.abc import Sequence
 
 from pytest_okn.agents.protocol import Task
 from pytest_okn.core.tools import Tool
+from pytest_okn.gateway.dialects import has_failed
 from pytest_okn.gateway.gateway import Gateway
+from pytest_okn.gateway.reading import CallReading
+from pytest_okn.gateway.submission import BadSubmission
+from pytest_okn.gateway.submission import read_submission
+from pytest_okn.query.replies import with_declared
+from pytest_okn.query.replies import without_fence
 from pytest_okn.util.errors import EpisodeError
 
 _QUERY_ARGUMENTS = ("sparql", "sparql_query", "query_string", "query")
@@ -22,11 +31,26 @@ def gateway_of(task: Task, system: str) -> Gateway:
     return task.gateway
 
 
-def hand_in_result(gateway: Gateway, query: str) -> None:
-    """Run ``query`` as it is, and submit its result.
+def hand_in_result(gateway: Gateway, replies: Sequence[str], prefixes: Mapping[str, str]) -> None:
+    """Run each query in turn, and submit the result of the last that worked.
 
-    A failure stays in the trace, and nothing is submitted.
+    A query loses its code fence, and gains those of ``prefixes`` that it lacks. A failure stays in
+    the trace.
     """
+    worked = 0  # the number of calls up to the last that did
+    for reply in replies:
+        if _run(gateway, with_declared(without_fence(reply), prefixes)):
+            worked = len(gateway.calls)
+    if worked and worked == len(gateway.calls):
+        gateway.call("submit_answer", {"last_result": True})
+    elif worked:
+        with contextlib.suppress(BadSubmission):  # its result is no whole table
+            answer = read_submission({"last_result": True}, gateway.calls[:worked])
+            gateway.call("submit_answer", answer.model_dump())
+
+
+def _run(gateway: Gateway, query: str) -> bool:
+    """Send a query to the tool for queries, and return whether it worked."""
     tool, argument = _query_tool(gateway.tools)
     number = len(gateway.calls)
     result = gateway.call(tool.name, {argument: query})
@@ -37,8 +61,7 @@ def hand_in_result(gateway: Gateway, query: str) -> None:
             f"the server's {tool.name} needs {', '.join(missing)} beside the query. Pin that in a "
             "toolset, or use a profile with no [server]."
         )
-    if not result.is_error:
-        gateway.call("submit_answer", {"last_result": True})
+    return not (result.is_error or has_failed(CallReading(gateway.calls[-1])))
 
 
 def _query_tool(tools: list[Tool]) -> tuple[Tool, str]:

@@ -51,7 +51,7 @@ class Text2Sparql:
         gateway = gateway_of(task, public_url(self.url))
         assert task.question
         if query := self._query_in(self._ask(task.question, task.deadline)):
-            hand_in_result(gateway, query)
+            hand_in_result(gateway, [query], task.question.prefixes)
         else:
             log.stopped = "the service replied with an empty query"
 

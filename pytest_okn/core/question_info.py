@@ -1,6 +1,7 @@
 """Which question an episode asks."""
 
 from dataclasses import dataclass
+from dataclasses import field
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,4 @@ class QuestionInfo:
     id: str | None = None  # in the benchmark that it was imported from
     dataset: str | None = None
     language: str | None = None
+    prefixes: dict[str, str] = field(default_factory=dict, hash=False)  # a reply need not declare

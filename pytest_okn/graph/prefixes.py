@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_okn import data
@@ -16,12 +17,21 @@ _MOST_STATEMENTS = 10_000  # read from each file, which declares its prefixes ne
 
 def data_prefixes(spec: SparqlSpec) -> dict[str, list[str]]:
     """Return each prefix with its namespaces: two files may bind one prefix differently."""
-    bindings: set[tuple[str, str]] = set()
     if not spec.endpoint:
         # A run can be graded again after its files are gone.
-        with contextlib.suppress(InputError, OSError, SyntaxError):
-            for path in files_in(spec.data or data.federation_files()):
-                bindings |= _bindings(path.absolute(), path.stat().st_mtime_ns)
+        with contextlib.suppress(InputError):
+            return prefixes_in(spec.data or data.federation_files())
+    return {}
+
+
+def prefixes_in(paths: Sequence[Path]) -> dict[str, list[str]]:
+    """Return the prefixes of these files or folders. Raises ``InputError`` for a bad one."""
+    bindings: set[tuple[str, str]] = set()
+    for path in files_in(paths):
+        try:
+            bindings |= _bindings(path.absolute(), path.stat().st_mtime_ns)
+        except (EOFError, OSError, SyntaxError) as error:
+            raise InputError(f"{path} cannot be read: {error}. Correct it.") from error
     prefixes: dict[str, list[str]] = {}
     for prefix, namespace in sorted(bindings):
         prefixes.setdefault(prefix, []).append(namespace)

@@ -26,6 +26,7 @@ class SparqlSpec(TomlTable):
     timeout: Seconds | None = None  # for one query
     graph_prefix: str | None = None  # a tag appended to it is that graph's IRI
     scope_by_tags: bool = False
+    prefixes: dict[str, str] = {}  # that a system's reply, or an imported key, need not declare
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -37,6 +37,7 @@ class Record(Frozen):
     dataset: str | None = None
     language: str | None = None  # of the summary
     categories: list[str] = []
+    reply_prefixes: dict[str, str] = {}  # that a query in a system's reply need not declare
     xfail: str | None = None
     waive: dict[str, str] = {}
     other: dict[str, str] = {}  # header keys that mean nothing to us
@@ -52,7 +53,13 @@ class Record(Frozen):
     @property
     def info(self) -> QuestionInfo:
         return QuestionInfo(
-            self.name, self.summary, self.case, self.id, self.dataset, self.language
+            self.name,
+            self.summary,
+            self.case,
+            self.id,
+            self.dataset,
+            self.language,
+            self.reply_prefixes,
         )
 
     def path_of_arm(self, arm: Arm) -> Path:

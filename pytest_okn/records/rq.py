@@ -98,6 +98,7 @@ def common_fields(rq: RqFile, path: Path, corpus: str) -> dict[str, Any]:
         "dataset": rq.text("dataset"),
         "language": rq.text("language"),
         "categories": rq.labels("category"),
+        "reply_prefixes": rq.data("reply_prefixes") or {},
         "xfail": xfail,
         "waive": waive,
         "other": {key: entry.text() for key, entry in rq.header.items()},

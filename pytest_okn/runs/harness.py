@@ -1,6 +1,7 @@
 """Running each episode of a run once, and saving it whatever happens."""
 
 import contextlib
+from dataclasses import replace
 from typing import Any
 
 from pytest_okn.agents.baseline import PREFIX
@@ -203,6 +204,7 @@ class Harness:
         if system := self.bench.profile.system_prompt(episode_id.prompt):
             brief = brief._replace(system=system)
         about = question.record.info
+        about = replace(about, prefixes=about.prefixes | self.bench.profile.sparql.prefixes)
         runner = EpisodeRunner(episode_id, model, brief, toolset, self._options, about)
         return runner, tools if question.uses_tools else contextlib.nullcontext()
 

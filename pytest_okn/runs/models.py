@@ -83,7 +83,9 @@ class Models:
 
     def _resolve(self, name: str, effort: str | None) -> Model:
         if (name, effort) not in self._models:
-            builtin = functools.partial(resolve_model, specs=self._profile.models, effort=effort)
+            builtin = functools.partial(
+                resolve_model, specs=self._profile.models, effort=effort, fields=self._options.field
+            )
             custom = custom_model(name, effort, self._custom_agent, builtin)
             self._models[name, effort] = custom or builtin(name)
         return self._models[name, effort]

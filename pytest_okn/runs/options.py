@@ -49,6 +49,7 @@ class Options(Frozen):
     budget_usd: Budget | None = None
     extractor: str | None = None
     judge: str | None = None
+    field: Distinct[str] = []
 
     profile: str = DEFAULT_PROFILE
     endpoint: Url | None = None

@@ -33,6 +33,7 @@ _OPENS_A_QUOTE = (  # a cell of TSV, and one of CSV
     re.compile(r'(?<![^\n\t])"[^\n\t]*'),
     re.compile(r'(?<![^\n,;])"[^\n,;]*'),
 )
+_QUOTE_IN_PLAIN_TSV = re.compile(r'(?<![^\n\t])"[^"\n\t]++"[^"\n\t,;]')
 _A_VALUE = re.compile(r"[+-]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?|<?https?://\S+|[A-Za-z]+:[0-9]+")
 _NO_VALUE = re.compile(r"\W*|#?n[/.]?[ad]\.?|none|null|undef|unknown|missing", re.IGNORECASE)
 
@@ -71,6 +72,8 @@ def table_of_delimited(text: str, types: KeyTypes = NO_KEY) -> Answer:
     text = _TAGGED_CELL.sub(_as_csv, text)
     for pattern in _OPENS_A_QUOTE if types.quoted else ():
         text = pattern.sub(lambda cell: _as_csv(cell) if cell[0] in types.quoted else cell[0], text)
+    if "\t" in first_line and not _fit(text, "\t", most=None)[0]:  # plain TSV quotes nothing
+        text = _OPENS_A_QUOTE[0].sub(_as_csv, text) if _QUOTE_IN_PLAIN_TSV.search(text) else text
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() - 1 :]
     elif _is_a_list(text, types):
@@ -80,7 +83,8 @@ def table_of_delimited(text: str, types: KeyTypes = NO_KEY) -> Answer:
         separator = max(separators, key=lambda separator: _fit(text, separator))
         if not _fit(text, separator)[0]:
             separator = ","
-    header, *body = _from_the_header(_without_empty_columns(_lines(text, separator)))
+    lines = _without_row_numbers(_without_empty_columns(_lines(text, separator)))
+    header, *body = _from_the_header(lines)
     if all(_A_VALUE.fullmatch(name.strip()) for name in header.cells):
         raise BrokenTable(
             f"line {header.number} holds values, not column names. Put a header above it."
@@ -134,10 +138,10 @@ def _sparql_tsv(text: str) -> Answer | None:
     return table_of_lines(Line(1, [name[1:] for name in header]), body)
 
 
-def _fit(text: str, separator: str) -> tuple[int, bool]:
+def _fit(text: str, separator: str, most: int | None = _SAMPLE_ROWS) -> tuple[int, bool]:
     """Return how many of the first rows a separator cuts to one width, and if row 1 is one."""
     try:
-        widths = [len(line.cells) for line in _lines(text, separator, _SAMPLE_ROWS)]
+        widths = [len(line.cells) for line in _lines(text, separator, most)]
     except BrokenTable:
         return 0, False
     width, rows = max(Counter(widths).items(), key=lambda item: item[::-1], default=(1, 0))
@@ -169,6 +173,29 @@ def _without_empty_columns(lines: list[Line]) -> list[Line]:
         Line(line.number, [cell for at, cell in enumerate(line.cells) if at in used])
         for line in lines
     ]
+
+
+def _without_row_numbers(lines: list[Line]) -> list[Line]:
+    """Drop the first column if it has no name and counts the rows, as a data frame's index does.
+
+    Other whole numbers there, as in a frame that was filtered, are kept under the name "index".
+    """
+    if len(lines) < 2 or len({len(line.cells) for line in lines}) > 1:
+        return lines
+    header, *body = lines
+    index = [line.cells[0].strip() for line in body]
+    if header.cells[0].strip() or header.filled != len(header.cells) - 1:
+        return lines
+    if index in ([str(n + first) for n in range(len(body))] for first in (0, 1)):
+        return [Line(line.number, line.cells[1:]) for line in lines]
+    if all(map(str.isdecimal, index)):
+        return [Line(header.number, ["index", *header.cells[1:]]), *body]
+    if len(header.cells) == 2:  # or the header would be taken for a title
+        raise BrokenTable(
+            f"line {header.number} may be a title, or a header that leaves a column without a "
+            "name. Remove the title, or name that column."
+        )
+    return lines
 
 
 def _from_the_header(lines: list[Line]) -> list[Line]:

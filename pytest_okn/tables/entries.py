@@ -1,5 +1,7 @@
-"""Files that list questions or replies: JSON and JSON Lines, as other people's tools write them."""
+"""Files that list questions or replies, in JSON, JSON Lines or CSV, as other tools write them."""
 
+import ast
+import contextlib
 import json
 import re
 from dataclasses import dataclass
@@ -11,14 +13,18 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.graph.results import read_results
 from pytest_okn.graph.source import SparqlError
+from pytest_okn.tables.delimited import table_of_delimited
+from pytest_okn.tables.shape import NotATable
 from pytest_okn.util import limits
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
 from pytest_okn.util.text import well_formed
 
 UNTAGGED = ""  # the language of a wording that names none
+ID_FIELDS = ("id", "_id", "uid")
 QUESTION_FIELDS = ("question", "corrected_question", "body")  # the others: LC-QuAD's, QALD-5's
 QUERY_FIELDS = ("query", "sparql", "sparql_query")
+DELIMITED = (".csv", ".tsv", ".txt")
 _LARGEST_FILE = 8 * limits.ANSWER_BYTES  # it holds a whole benchmark's answers
 
 
@@ -33,6 +39,7 @@ class FileEntry:
 
     place: str  # for messages
     fields: dict[str, Any]
+    is_text: bool = False  # whether it is a row of CSV, whose values have no types
 
     @classmethod
     def at(cls, place: str, value: object) -> "FileEntry":
@@ -45,6 +52,20 @@ class FileEntry:
         values = (self.fields.get(name) for name in names)
         stripped = (each.strip() if isinstance(each, str) else each for each in values)
         return next((each for each in stripped if each not in (None, "", [], {})), None)
+
+    def data(self, *names: str) -> Any:
+        """Like ``get``, but read a cell of CSV that holds a list or an object as one.
+
+        A data frame saves a list in Python's spelling, and other programs in JSON's.
+        """
+        value = self.get(*names)
+        if self.is_text and isinstance(value, str) and value.startswith(("[", "{")):
+            for read in (json.loads, ast.literal_eval):
+                with contextlib.suppress(
+                    MemoryError, RecursionError, SyntaxError, TypeError, ValueError
+                ):
+                    return well_formed(json.loads(json.dumps(read(value))))
+        return value
 
     def text(self, *names: str) -> str | None:
         value = self.get(*names)
@@ -66,7 +87,7 @@ class FileEntry:
     @property
     def id(self) -> str | None:
         """The entry's id. 7.0, as a data frame with a gap in its column writes it, is read as 7."""
-        id = self.text("id", "_id", "uid")
+        id = self.text(*ID_FIELDS)
         return id and re.sub(r"^([0-9]+)\.0$", r"\1", id)
 
     @property
@@ -93,7 +114,7 @@ class FileEntry:
     @property
     def qald_table(self) -> Table | None:
         """QALD's ``answers``: a list that holds one SPARQL result or, in QALD-5, the values."""
-        answers = self.get("answers")
+        answers = self.data("answers")
         results = [each for each in (answers if isinstance(answers, list) else [answers]) if each]
         if not results:
             return None
@@ -137,6 +158,8 @@ def read_entries(path: Path) -> tuple[FileEntry | None, list[FileEntry]]:
     text = read_text(path, _LARGEST_FILE)
     if not text.strip():
         raise InputError(f"{path} is empty. Check that it was saved whole.")
+    if path.suffix.lower() in DELIMITED and not re.match(r'\s*(\[\s*)?\{\s*"', text):
+        return None, _rows_of_csv(path, text)
     try:
         document = _parse(text, path, 0)
     except _MoreFollows:
@@ -144,10 +167,40 @@ def read_entries(path: Path) -> tuple[FileEntry | None, list[FileEntry]]:
         return None, [
             FileEntry.at(f"{path}: line {n + 1}", _parse(line, path, n)) for n, line in lines
         ]
+    return entries_in(path, document)
+
+
+def entries_in(path: Path, document: object) -> tuple[FileEntry | None, list[FileEntry]]:
+    """Like ``read_entries``, for a file that has been parsed.
+
+    The entries may be a list, the only list of objects in an object, or an object keyed by id.
+    """
     if isinstance(document, list):
         return None, _numbered(str(path), document)
     whole = FileEntry.at(str(path), document)
-    return (whole, whole.entries("questions")) if "questions" in whole.fields else (None, [whole])
+    if "questions" in whole.fields:
+        return whole, whole.entries("questions")
+    if isinstance(document, dict) and not whole.fields.keys() & {*ID_FIELDS, *QUESTION_FIELDS}:
+        lists = [
+            v for v in document.values() if v and isinstance(v, list) and isinstance(v[0], dict)
+        ]
+        if len(lists) == 1 and not whole.fields.keys() & {"answer", "answers", "rows", "queries"}:
+            return None, _numbered(str(path), lists[0])
+        if document and all(isinstance(each, dict) for each in document.values()):
+            return None, _numbered(str(path), [{"id": id} | each for id, each in document.items()])
+    return None, [whole]
+
+
+def _rows_of_csv(path: Path, text: str) -> list[FileEntry]:
+    try:
+        table = table_of_delimited(text)
+    except NotATable as error:
+        raise InputError(f"{path}: {error}") from error
+    names = list(map(field_name, table.columns))
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{path} has two columns named {twice[0]}. Rename one.")
+    rows = enumerate((dict(zip(names, row, strict=True)) for row in table.rows), 1)
+    return [FileEntry(f"{path}: entry {n}", row, is_text=True) for n, row in rows]
 
 
 def _numbered(place: str, values: list[Any]) -> list[FileEntry]:

@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from pytest_okn.agents.answers import Answers
 from pytest_okn.agents.models import short_names
 from pytest_okn.cli import main
 from pytest_okn.core.question_info import QuestionInfo
+from pytest_okn.core.table import Answer
 from pytest_okn.util.errors import InputError
 from support.project import EXACT
 from support.project import EXPAND
@@ -21,9 +23,9 @@ def lines(*replies):
 
 @pytest.fixture
 def answers(tmp_path):
-    def read(*replies):
+    def read(*replies, fields=()):
         (tmp_path / "a.jsonl").write_text(lines(*replies))
-        return Answers(tmp_path / "a.jsonl")
+        return Answers(tmp_path / "a.jsonl", fields)
 
     return read
 
@@ -75,6 +77,82 @@ def test_a_reply_may_be_a_table(answers, reply, rows):
 def test_a_bad_file_is_refused(answers, replies, message):
     with pytest.raises(InputError, match=message):
         answers(*replies).check([ASKED])
+
+
+@pytest.mark.parametrize(
+    ("reply", "queries"),
+    [
+        ({"sparql": "A", "answer": "Ada and Bo fly."}, ("A",)),
+        ({"sparql": "A", "answer": "Yes."}, ("A",)),
+        ({"queries": ["A", {"sparql": "B"}], "answer": "Ada does"}, ("A", "B")),
+        ({"queries": ["A", "B"], "query": "B"}, ("A", "B")),
+        ({"queries": ["A"], "query": "B"}, ("A", "B")),
+    ],
+)
+def test_queries_outrank_words(answers, reply, queries):
+    assert answers({"id": 7, **reply}).reply_to(ASKED).queries == queries
+
+
+def test_a_value_is_an_answer_and_an_apology_is_none(answers):
+    assert answers({"id": 7, "query": "", "answer": "Ada Oak"}).reply_to(ASKED).content.rows
+    sorry = {"id": 7, "queries": [], "answer": "I could not find that."}
+    assert answers(sorry).reply_to(ASKED).content is None
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"qid": 7, "gold": "ASK {1}", "predicted": "ASK {2}"},
+        {"id": 7, "query": "ASK {1}", "answer": [True], "Generated SPARQL": "ASK {2}"},
+        {"utterance": "Who flies?", "output": {"sparql": "ASK {2}"}},
+    ],
+)
+def test_a_refusal_suggests_the_fields_that_mend_it(answers, reply):
+    with pytest.raises(InputError) as refusal:
+        answers(reply)
+    fields = shlex.split(str(refusal.value).partition("Try ")[2])[1::2]
+    assert answers(reply, fields=fields).reply_to(ASKED).content == "ASK {2}"
+
+
+def test_a_named_column_never_falls_back_on_the_key_beside_it(answers):
+    reply = {"id": 7, "sparql": "ASK {}", "pred": ""}
+    assert answers(reply, fields=["query=pred"]).reply_to(ASKED).content is None
+    with pytest.raises(InputError, match="has no such column, only id, sparql, pred"):
+        answers(reply, fields=["query=typo"])
+
+
+@pytest.mark.parametrize(
+    ("text", "content"),
+    [
+        ('ID;Query\n7;"ASK {\n}"', "ASK {\n}"),
+        (",id,queries\n0,7,\"['A', 'B']\"", ("A", "B")),
+        ('id,answer\n7,"[""Ada"", 3]"', Answer(columns=["answer"], rows=[["Ada"], [3]])),
+        ("id,answer\n7,[]", Answer(columns=["answer"], rows=[])),
+        ("id,query,answer\n7,,Ada Oak", Answer(columns=["answer"], rows=[["Ada Oak"]])),
+    ],
+)
+def test_replies_as_csv(tmp_path, text, content):
+    (tmp_path / "a.csv").write_text(text)
+    assert Answers(tmp_path / "a.csv").reply_to(ASKED).content == content
+
+
+def test_a_trace_with_fences_and_the_prefixes_that_are_taken_as_given(project):
+    keys = {"a": "SELECT ?x { BIND(wd:Q1 AS ?x) }", "b": "PREFIX own: <urn:> ASK { FILTER(true) }"}
+    keys |= dict.fromkeys("cd", "SELECT ?x { BIND(<http://www.wikidata.org/entity/Q1> AS ?x) }")
+    project.write("q.jsonl", lines(*({"id": n, "question": n, "query": keys[n]} for n in keys)))
+    assert main(["import", "q.jsonl", "--out", "bench"]) == 0
+    project.write("p.toml", '[sparql]\nprefixes = { w = "http://www.wikidata.org/entity/" }')
+    replies = [
+        {"id": "a", "pred": ["ASK {}", f"Here:\n```sparql\n{keys['a']}\n```", "SELECT {"]},
+        {"id": "b", "pred": ["ASK { FILTER(isIRI(own:x)) }"]},
+        {"id": "c", "pred": [keys["a"]]},
+        {"id": "d", "pred": [keys["a"].replace("wd:", "w:")]},
+    ]
+    project.write("a.jsonl", lines(*replies))
+    options = "--okn-profile=p.toml --okn-data=kg.trig --okn-probes 0 --okn-field queries=pred"
+    project.run("bench", "--okn-model answers:a.jsonl", options)
+    got = {r["record"]: (r["verdict"], r["tool_calls"]) for r in project.results().values()}
+    assert got == {"a": ("correct", 4), "b": ("no_answer", 1)} | dict.fromkeys("cd", ("correct", 2))
 
 
 def test_another_benchmarks_file_is_refused_though_it_has_the_id(answers):

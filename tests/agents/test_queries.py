@@ -21,7 +21,7 @@ def offer(backend, **arguments):
 def test_the_plainest_tool_runs_the_query(backend, make_task):
     offer(backend, search="query", validate_sparql="query", sparql_query="query", run="code")
     gateway = make_task().gateway
-    hand_in_result(gateway, "ASK {}")
+    hand_in_result(gateway, ["ASK {}"], {})
     assert (gateway.calls[0].tool, gateway.calls[0].sent) == ("sparql_query", {"query": "ASK {}"})
     assert gateway.submission.rows == [["SCN5A"]]
 
@@ -36,7 +36,7 @@ def test_the_plainest_tool_runs_the_query(backend, make_task):
 def test_no_tool_is_guessed(backend, make_task, tools, message):
     offer(backend, **tools)
     with pytest.raises(EpisodeError, match=message):
-        hand_in_result(make_task().gateway, "ASK {}")
+        hand_in_result(make_task().gateway, ["ASK {}"], {})
 
 
 def test_only_rows_records_are_answered(make_task):
@@ -48,7 +48,7 @@ def test_an_argument_that_nobody_gave_is_no_miss(backend, make_task):
     schema = {"properties": {"sparql": {}, "graph": {}}, "required": ["sparql", "graph"]}
     backend.tools = [Tool(name="query", input_schema=schema)]
     with pytest.raises(EpisodeError, match="needs graph beside the query"):
-        hand_in_result(make_task().gateway, "ASK {}")
+        hand_in_result(make_task().gateway, ["ASK {}"], {})
 
 
 def test_through_the_real_mcp_proto_okn(project):

@@ -100,7 +100,7 @@ def test_other_files(read, text, columns, rows):
         ("Results\n\ngene\nINS\nGCG\n", "may be line 1 or line 3"),
         ("# from a query\ngene\nINS\n", "may be a comment"),
         ("label\nblock, congenital\nblock, acquired\n", "may be line 1 or line 2"),
-        (",gene,n\n0,INS,3\n", "without a name"),
+        (",gene,n\nx,INS,3\n", "without a name"),
         ("what,how\ngene,n\nINS,3\nGCG,4\n", "may have two lines"),
         ("gene,n\n,-\nINS,3\nGCG,4\n", "may have two lines"),
         ("MONDO:0004995\nMONDO:0005578\n", "holds values, not column names"),

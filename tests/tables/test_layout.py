@@ -6,6 +6,8 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.tables.answers import answer_in_message
 from pytest_okn.tables.answers import read_answer_file
+from pytest_okn.tables.delimited import table_of_delimited
+from pytest_okn.tables.shape import NotATable
 
 
 @pytest.mark.parametrize(
@@ -44,3 +46,20 @@ def test_a_table_in_a_closing_note_is_not_the_answer(form, between, cell):
     text = "\n\n".join([form.format("x", "first"), between, form.format("y", "second")])
     assert answer_in_message(text).rows == [[cell]]
     assert answer_in_message(text.replace("| y", "| x").replace('"y', '"x')).rows == [["second"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (",name\n0,Ada\n1,Bo", [["Ada"], ["Bo"]]),
+        ('"",name\n1,Ada\n2,Bo', [["Ada"], ["Bo"]]),
+        (",name\n1990,Ada\n2001,Bo", [["1990", "Ada"], ["2001", "Bo"]]),
+    ],
+)
+def test_a_data_frames_index_costs_no_row(text, rows):
+    assert table_of_delimited(text).rows == rows
+
+
+def test_an_index_of_words_is_not_taken_for_a_title():
+    with pytest.raises(NotATable, match="may be a title, or a header"):
+        table_of_delimited(",name\na,Ada\nb,Bo")

@@ -5,18 +5,25 @@ import json
 import re
 import textwrap
 from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
+from dataclasses import field
+from dataclasses import replace
+from typing import Self
 
 import yaml
 
+from pytest_okn.authoring.importing.prefixes import agreed_prefixes
+from pytest_okn.authoring.importing.prefixes import lacking_prefixes
 from pytest_okn.authoring.importing.prefixes import undeclared
-from pytest_okn.authoring.importing.prefixes import with_prefixes
 from pytest_okn.authoring.importing.question import Published
 from pytest_okn.graph.readonly import parses
 from pytest_okn.query.lexer import form_of
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Span
+from pytest_okn.query.replies import with_declared
+from pytest_okn.query.replies import without_fence
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import parse
 from pytest_okn.records.header import HeaderError
@@ -61,7 +68,10 @@ class Draft:
     @property
     def remarks(self) -> list[str]:
         """Warnings about what may keep the query from running."""
-        remarks = [f"the prefix {name}: is unknown. Declare it" for name in undeclared(self.query)]
+        remarks = [
+            f"the prefix {name}: is unknown. Give --data, or declare it"
+            for name in undeclared(self.query)
+        ]
         if not remarks and parses(self.query) is False:
             remarks.append("it is not standard SPARQL: it has a typo, or needs its own engine")
         if any(group.is_service for group in parse(self.query).find_all(Group)):
@@ -69,11 +79,34 @@ class Draft:
         return remarks
 
 
-def draft(
-    question: Published, language: str, agreed_prefixes: Mapping[str, str], match: str = "lenient"
-) -> Draft:
+@dataclass(frozen=True)
+class Conventions:
+    """What all the records of one import have in common."""
+
+    match: str = "lenient"
+    graph_prefixes: Mapping[str, str] = field(default_factory=dict)  # from its files or profile
+    agreed_prefixes: Mapping[str, str] = field(default_factory=dict)  # that the keys declare
+    reply_prefixes: Mapping[str, str] = field(default_factory=dict)  # that the keys do not
+
+    @classmethod
+    def among(
+        cls, questions: Sequence[Published], match: str, graph_prefixes: Mapping[str, str]
+    ) -> Self:
+        """Find the prefixes that a benchmark's keys declare, and those that they take as given."""
+        declared = (parse(_plain_query(each)).prefixes for each in questions)
+        conventions = cls(match, graph_prefixes, agreed_prefixes(declared))
+        given = agreed_prefixes(map(conventions.lacking_in, questions))
+        return replace(conventions, reply_prefixes=given)
+
+    def lacking_in(self, question: Published) -> dict[str, str]:
+        """Return the prefixes to declare for a question's key."""
+        stated = {**self.graph_prefixes, **question.prefixes}
+        return lacking_prefixes(_plain_query(question), stated, self.agreed_prefixes)
+
+
+def draft(question: Published, language: str, conventions: Conventions) -> Draft:
     """Return the record for a question in one language. Raises ``NotARecord``."""
-    form = form_of(question.query or "")
+    form = form_of(query := _plain_query(question))
     if question.query and form not in ("SELECT", "ASK"):
         what = f"a {form}, which returns no table" if form else "neither a SELECT nor an ASK"
         raise NotARecord(f"its query is {what}")
@@ -92,17 +125,25 @@ def draft(
         "language": wording[0],
     }
     header = [_entry(key, value) for key, value in fields.items() if value]
-    if question.categories:
-        header.append(f"#+ category: [{', '.join(map(_item, question.categories))}]")
-    header.append(f"#+ match: {match}")
+    for key, values in (("category", question.categories), ("tags", question.tags)):
+        if values:
+            header.append(f"#+ {key}: [{', '.join(map(_item, values))}]")
+    header.append(f"#+ match: {conventions.match}")
     if question.is_ordered:
         header.append("#+ ordered: true")
-    query = _below_a_header(_with_plain_spaces(question.query))
-    query = with_prefixes(query, question.prefixes, agreed_prefixes)
+    lacking = conventions.lacking_in(question)
+    if given := {**conventions.reply_prefixes, **lacking}:
+        header.append("#+ reply_prefixes:")
+        header += [f"#+   {_item(name)}: {_quoted(iri)}" for name, iri in sorted(given.items())]
+    query = with_declared(query, lacking)
     text = "\n".join([*header, "", query, ""])
     if len(text.encode()) > limits.RECORD_BYTES:
         raise NotARecord(f"it is over a record's limit of {limits.in_mib(limits.RECORD_BYTES)}")
     return Draft(question, *wording, text)
+
+
+def _plain_query(question: Published) -> str:
+    return _below_a_header(_with_plain_spaces(without_fence(question.query or "")))
 
 
 def _slug(text: str) -> str:

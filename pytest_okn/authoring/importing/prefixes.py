@@ -51,19 +51,22 @@ _BY_GRAPH = {
 _NEVER_DECLARED = {"bif", "sql"}  # Virtuoso reserves these
 
 
-def agreed_prefixes(queries: Iterable[str]) -> dict[str, str]:
-    """Return the prefixes that these queries declare, where all that do so agree."""
+def agreed_prefixes(declarations: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Return the prefixes in these declarations, where all that have one agree on it."""
     meanings = defaultdict(set)
-    for query in queries:
-        for prefix, namespace in parse(query).prefixes.items():
+    for prefixes in declarations:
+        for prefix, namespace in prefixes.items():
             meanings[prefix].add(namespace)
-    return {prefix: found.pop() for prefix, found in meanings.items() if len(found) == 1}
+    return {name: found.pop() for name, found in sorted(meanings.items()) if len(found) == 1}
 
 
-def with_prefixes(query: str, stated: Mapping[str, str], agreed: Mapping[str, str]) -> str:
-    """Return ``query`` with a PREFIX line for each prefix that it lacks and that is known.
+def lacking_prefixes(
+    query: str, stated: Mapping[str, str], agreed: Mapping[str, str]
+) -> dict[str, str]:
+    """Return the namespace of each prefix that ``query`` lacks, where that is known.
 
-    What the benchmark states outranks what is well known, which outranks its other queries.
+    What the benchmark or its graph states outranks what is well known, which outranks the
+    benchmark's other queries.
     """
     standard = {prefix: standard_prefixes()[prefix] for prefix in _STANDARD.split()}
     known = {**agreed, **standard, **_COMMON}
@@ -71,8 +74,7 @@ def with_prefixes(query: str, stated: Mapping[str, str], agreed: Mapping[str, st
         if re.search(sign, query):
             known |= prefixes
     known |= stated
-    added = [name for name in undeclared(query) if is_iri(known.get(name, ""))]
-    return "".join(f"PREFIX {name}: <{known[name]}>\n" for name in added) + query
+    return {name: known[name] for name in undeclared(query) if is_iri(known.get(name, ""))}
 
 
 def undeclared(query: str) -> list[str]:

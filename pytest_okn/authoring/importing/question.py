@@ -19,6 +19,7 @@ class Published:
     dataset: str | None = None
     endpoint: str | None = None
     categories: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)  # the graphs that hold the answer
     is_ordered: bool = False
     prefixes: dict[str, str] = field(default_factory=dict)  # declared outside the query
     answer: Table | None = None

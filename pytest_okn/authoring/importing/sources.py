@@ -7,9 +7,10 @@ from pathlib import Path
 from pytest_okn.authoring.importing import shacl
 from pytest_okn.authoring.importing.qald import qald_question
 from pytest_okn.authoring.importing.question import Published
-from pytest_okn.authoring.importing.table import read_csv
+from pytest_okn.authoring.importing.table import require_questions
 from pytest_okn.authoring.importing.table import table_questions
 from pytest_okn.authoring.importing.text2sparql import read_text2sparql
+from pytest_okn.tables.columns import FieldNames
 from pytest_okn.tables.entries import read_entries
 from pytest_okn.util.errors import InputError
 
@@ -19,7 +20,7 @@ _FORMATS = (
 )
 
 
-def read_sources(sources: Sequence[Path]) -> list[Published]:
+def read_sources(sources: Sequence[Path], names: FieldNames) -> list[Published]:
     questions: list[Published] = []
     examples: list[shacl.Examples] = []
     for source in dict.fromkeys(sources):
@@ -35,7 +36,7 @@ def read_sources(sources: Sequence[Path]) -> list[Published]:
         elif source.suffix.lower() in shacl.SUFFIXES:
             examples.append(shacl.Examples(source))
         else:
-            questions += _read_file(source)
+            questions += _read_file(source, names)
     # SIB keeps its prefixes in files of their own.
     prefixes = {name: iri for each in examples for name, iri in each.prefixes.items()}
     questions += [question for each in examples for question in each.questions(prefixes)]
@@ -51,17 +52,19 @@ def _examples_under(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def _read_file(path: Path) -> list[Published]:
+def _read_file(path: Path, names: FieldNames) -> list[Published]:
     match path.suffix.lower():
         case ".yml" | ".yaml":
-            return read_text2sparql(path)
-        case ".csv" | ".tsv" | ".txt":
-            return read_csv(path)
-        case ".json" | ".jsonl" | ".ndjson":
+            return read_text2sparql(path, names)
+        case ".csv" | ".tsv" | ".txt" | ".json" | ".jsonl" | ".ndjson":
             whole, entries = read_entries(path)
+            entries = names.applied(path, entries)
             if whole is None:
-                return table_questions(path, entries)
-            return [qald_question(path, entry, whole.part("dataset")) for entry in entries]
+                return table_questions(path, entries, names)
+            published = [qald_question(path, entry, whole.part("dataset")) for entry in entries]
+            if not any(entry.get("answers") for entry in entries):
+                require_questions(path, entries, names)
+            return published
         case ".xlsx" | ".xls" | ".ods":
             raise InputError(f"{path}: this kind of file is not read. Save the sheet as CSV.")
     raise InputError(f"{path}: this kind of file is not read. {_FORMATS}")

@@ -7,7 +7,11 @@ import yaml
 
 from pytest_okn.authoring.importing.question import Published
 from pytest_okn.authoring.importing.table import categories_in
+from pytest_okn.authoring.importing.table import require_questions
+from pytest_okn.authoring.importing.table import table_questions
+from pytest_okn.tables.columns import FieldNames
 from pytest_okn.tables.entries import FileEntry
+from pytest_okn.tables.entries import entries_in
 from pytest_okn.util import limits
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
@@ -25,7 +29,7 @@ _Loader.add_implicit_resolver("!null", re.compile(r"(?:null|~)$"), ["n", "~"])
 _Loader.add_constructor("!null", lambda loader, node: None)
 
 
-def read_text2sparql(path: Path) -> list[Published]:
+def read_text2sparql(path: Path, names: FieldNames) -> list[Published]:
     try:
         document = yaml.load(read_text(path, limits.ANSWER_BYTES), _Loader)
     except yaml.MarkedYAMLError as error:
@@ -33,10 +37,16 @@ def read_text2sparql(path: Path) -> list[Published]:
         raise InputError(f"{path}: {where} is not valid YAML: {error.problem}. Fix it.") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {one_line(str(error))}. Fix it.") from error
+    if isinstance(document, list):
+        return table_questions(
+            path, names.applied(path, entries_in(path, well_formed(document))[1]), names
+        )
     whole = FileEntry.at(str(path), document if isinstance(document, dict) else {})
     if "questions" not in whole.fields:
         raise InputError(f"{path} has no list of `questions`, as TEXT2SPARQL's files do. Add one.")
-    return [_question(path, entry, whole.part("dataset")) for entry in whole.entries("questions")]
+    entries = names.applied(path, whole.entries("questions"))
+    require_questions(path, entries, names)
+    return [_question(path, entry, whole.part("dataset")) for entry in entries]
 
 
 def _question(path: Path, entry: FileEntry, dataset: FileEntry) -> Published:
@@ -52,6 +62,7 @@ def _question(path: Path, entry: FileEntry, dataset: FileEntry) -> Published:
         name=f"{prefix}-{id}" if prefix and id else None,
         dataset=well_formed(dataset.text("id")),
         categories=[well_formed(each) for each in features if each.upper() != _ORDER_MATTERS],
+        tags=well_formed(categories_in(entry, "tags")),
         is_ordered=_ORDER_MATTERS in map(str.upper, features),
         prefixes={"": namespace} if namespace else {},
     )

@@ -53,6 +53,8 @@ from pytest_okn.kinds.rows.suspects.doubter import without_advice
 from pytest_okn.kinds.rows.zero_keys import StaleKey
 from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.query.lexer import keywords
+from pytest_okn.query.replies import with_declared
+from pytest_okn.query.replies import without_fence
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import names_and_strings
 from pytest_okn.records.header import split_header
@@ -156,7 +158,8 @@ class RowsQuestion(Question[RowsRecord]):
     def _grade_file(self, path: Path) -> RowsGrade:
         if path.suffix.lower() not in (".rq", ".sparql"):
             return self._grade(read_answer_file(path, self._expected.table), Trace())
-        query = split_header(read_text(path))[1]
+        prefixes = self.record.reply_prefixes | self.context.profile.sparql.prefixes
+        query = with_declared(without_fence(split_header(read_text(path))[1]), prefixes)
         try:
             refuse_service(query)
             answer = self.context.source.select(query).as_answer()

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from pytest_okn.authoring.importing.drafts import Conventions
 from pytest_okn.authoring.importing.drafts import draft
 from pytest_okn.authoring.importing.question import Published
 from pytest_okn.records.header import split_header
@@ -26,7 +27,7 @@ TEXT = st.lists(st.sampled_from(PIECES), min_size=1).map("".join).map(str.strip)
 
 def drafted(query="ASK {}", wording="Who?", agreed=None, **fields):
     question = Published(Path("q"), "q", [("", wording)], query, **fields)
-    return draft(question, "en", agreed or {})
+    return draft(question, "en", Conventions(agreed_prefixes=agreed or {}))
 
 
 @settings(derandomize=True, database=None, max_examples=200, deadline=None)
@@ -82,4 +83,4 @@ def test_a_prefix_that_other_queries_dispute_is_left_and_named(importer):
     ]
     rows = [{"id": n, "question": "Is it?", "query": query} for n, query in enumerate(queries)]
     assert importer("q.jsonl", rows)["q2"].query == "PREFIX a: <urn:a>\nASK { a:s b:p 1 }"
-    assert "the prefix b: is unknown. Declare it.\n  out/q2.rq" in importer.said
+    assert "the prefix b: is unknown. Give --data, or declare it.\n  out/q2.rq" in importer.said

@@ -173,7 +173,7 @@ def test_a_spreadsheet(importer, encoding, separator):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("q.csv", "text,query\nWho?,ASK {}", "no column `question`, only text, query"),
+        ("q.csv", "text,query\nWho?,ASK {}", "no column `question`. Its columns are text, query"),
         ("q.csv", "question,query,Query\nWho?,ASK {},x", "two columns named query"),
         ("q.csv", "question,query,ordered\nWho?,ASK {},maybe", "entry 1: ordered is 'maybe'"),
         ("q.jsonl", '{"question": "a"}\n{"question"', "line 2, column 12 is not valid JSON"),
@@ -184,7 +184,7 @@ def test_a_spreadsheet(importer, encoding, separator):
         ("q.csv", "", "q.csv is empty"),
         ("q.json", {"questions": [{"question": {"metadata": {}}}]}, "extended form"),
         ("q.yml", "questions:\n\t- a", "line 2 is not valid YAML"),
-        ("q.yml", "- a", "no list of `questions`"),
+        ("q.yml", "a: b", "no list of `questions`"),
         ("q.ttl", "<a> <b", "not valid Turtle"),
         ("q.xlsx", "", "Save the sheet as CSV"),
         ("q.xml", "", "this kind of file is not read"),
