@@ -3,6 +3,7 @@
 import json
 import re
 import stat
+from collections.abc import Callable
 from collections.abc import Mapping
 from collections.abc import Sequence
 from pathlib import Path
@@ -39,15 +40,24 @@ def add_cases(path: Path, cases: _Cases) -> None:
 
     The file is read now, so an edit that was made during the search stays.
     """
+
+    def add(lines: list[str]) -> list[str]:
+        listed, rest = _read(path, lines)
+        lines = _with_cases(lines, listed, cases)
+        if _read(path, lines) != ([*listed, *cases], rest):
+            raise InputError(f"{path}: the cases cannot be added without changing something else.")
+        return lines
+
+    edit_lines(path, add)
+
+
+def edit_lines(path: Path, edit: Callable[[list[str]], list[str]]) -> None:
+    """Rewrite a user's file, keeping its encoding and its mode. Each line has its own ending."""
     data = path.read_bytes()
     encoding = _encoding(data)
     before = data.decode(encoding)
     bom = _BOM if before.startswith(_BOM) else ""
-    lines = _LINE.findall(before.removeprefix(_BOM))
-    listed, rest = _read(path, lines)
-    lines = _with_cases(lines, listed, cases)
-    if _read(path, lines) != ([*listed, *cases], rest):
-        raise InputError(f"{path}: the cases cannot be added without changing something else.")
+    lines = edit(_LINE.findall(before.removeprefix(_BOM)))
     target = path.resolve()
     mode = stat.S_IMODE(target.stat().st_mode)
     write_atomically(target, bom + "".join(lines), encoding=encoding)

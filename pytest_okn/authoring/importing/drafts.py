@@ -124,7 +124,7 @@ def draft(question: Published, language: str, conventions: Conventions) -> Draft
         "dataset": question.dataset,
         "language": wording[0],
     }
-    header = [_entry(key, value) for key, value in fields.items() if value]
+    header = [header_entry(key, value) for key, value in fields.items() if value]
     for key, values in (("category", question.categories), ("tags", question.tags)):
         if values:
             header.append(f"#+ {key}: [{', '.join(map(_item, values))}]")
@@ -143,14 +143,14 @@ def draft(question: Published, language: str, conventions: Conventions) -> Draft
 
 
 def _plain_query(question: Published) -> str:
-    return _below_a_header(_with_plain_spaces(without_fence(question.query or "")))
+    return below_a_header(_with_plain_spaces(without_fence(question.query or "")))
 
 
 def _slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:_LONGEST_NAME].rstrip("-")
 
 
-def _entry(key: str, value: str) -> str:
+def header_entry(key: str, value: str) -> str:
     """Return a header entry in the plainest spelling that reads back as ``value``.
 
     Both our header's reader and any YAML parser must read it so.
@@ -187,7 +187,7 @@ def _with_plain_spaces(query: str) -> str:
     return plain.spliced((span, query[span.start : span.end]) for span in _literals(plain))
 
 
-def _below_a_header(query: str) -> str:
+def below_a_header(query: str) -> str:
     """Return the same query, safe from a reader that drops ``#+`` lines and trims the others."""
     tree = parse(query.replace("\r\n", "\n"))
     texts = ((span, tree.text[span.start : span.end]) for span in _literals(tree))

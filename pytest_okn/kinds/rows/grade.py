@@ -116,7 +116,8 @@ class RowsGrade(RowsScore, Explanation, Grade):
     @property
     def control_leads(self) -> bool:
         """Whether a matched control tells more than the diagnoses do."""
-        return self.cause is not None and not self.is_proved
+        names = [each.name for each in self.diagnoses[:1]]
+        return self.cause is not None and not self.is_proved and self.cause.name not in names
 
     def as_matched(self, cause: Cause) -> str:
         """Say that the answer has the rows of that control."""

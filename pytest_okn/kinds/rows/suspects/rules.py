@@ -27,6 +27,7 @@ from pytest_okn.kinds.rows.suspects.variants import UNKNOWN
 from pytest_okn.kinds.rows.suspects.variants import KeyVariants
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column
+from pytest_okn.query.tree import parse
 from pytest_okn.util.text import one_line
 
 _CHOOSES_ROWS = {"limit-order", "limit-unstated", "sort-values", "sort-letters"}
@@ -80,7 +81,7 @@ class FailedRules:
         if rule == "limit-tie":
             return self._is_another_side(answer)
         if rule == "key-rounds":
-            return self._is_rounded_otherwise(answer)
+            return self._is_rounded_otherwise(answer, why.query)
         return rule in _CHOOSES_VALUES and self._has_the_plain_columns(answer)
 
     def _is_another_cut(self, answer: Answer, why: Explanation) -> bool:
@@ -103,14 +104,16 @@ class FailedRules:
         whole = Key(**dict(self.variants.key) | {"rows": rows}).table
         return 1 in (expected.lenient(answer).f1, self.variants.against(whole, answer).f1)
 
-    def _is_rounded_otherwise(self, answer: Answer) -> bool:
+    def _is_rounded_otherwise(self, answer: Answer, query: str | None) -> bool:
         """Return whether the answer is the key unrounded, or rounded to other places."""
         exact, expected = (
             self.variants.run(without_rounding(self._tree)).table,
             self.variants.expected,
         )
         labels = Forms(columns=expected.forms.columns)
-        tables = itertools.chain([exact], (_rounded(exact, places) for places in range(4)))
+        # A whole number near the key's may be chance, unless the agent's query rounds too.
+        fewest = 1 if query and without_rounding(parse(query)) == query else 0
+        tables = itertools.chain([exact], (_rounded(exact, places) for places in range(fewest, 5)))
         return any(
             replace(expected, table=each, forms=labels).lenient(answer).f1 == 1 for each in tables
         )
