@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from pytest_okn.authoring.importing.drafts import below_a_header
 from pytest_okn.authoring.importing.drafts import header_entry
-from pytest_okn.authoring.importing.prefixes import with_prefixes
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import format_term
 from pytest_okn.graph.names import says
@@ -16,6 +15,7 @@ from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.query.nodes import Atom
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Var
+from pytest_okn.query.replies import with_declared
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import uses
 from pytest_okn.util.errors import InputError
@@ -33,7 +33,7 @@ def control_text(record: RowsRecord, summary: str, query: str, *, is_accepted: b
 def as_written(query: str, record: RowsRecord) -> str:
     """Return an agent's query for a file, declaring the prefixes that its server supplied."""
     query = below_a_header(textwrap.dedent(query))
-    return with_prefixes(query, parse(record.query).prefixes, {})
+    return with_declared(query, parse(record.query).prefixes)
 
 
 def query_of_rows(answer: Answer, *, in_order: bool) -> str:
