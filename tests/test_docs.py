@@ -72,7 +72,10 @@ def test_each_limit_stands_in_its_own_row():
 
 
 def test_every_public_name_is_documented():
-    assert [name for name in api.__all__ if name not in page("extending.md")] == []
+    """In the prose, as code: neither a longer name nor an example's import stands for it."""
+    prose = re.sub(r"(?s)```.*?```", "", page("extending.md"))
+    named = {re.match(r"\w*", code)[0] for code in re.findall(r"`([^`]+)`", prose)}
+    assert set(api.__all__) - named == set()
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -223,7 +223,11 @@ _ODD = st.recursive(
 def test_no_shape_of_payload_costs_an_episode_its_grade(payload, arguments):
     saved = call(payload, **arguments)
     assert blame(saved) != "fine" or not payload.get("error")
-    assert who_expanded([saved]) in ("agent", "server", "none")
+    # No query here follows a hierarchy, so only a reply that reports an expansion has one.
+    if payload.get("error") or not payload.get("ontology_expansion"):
+        assert who_expanded([saved]) == "none"
+    elif not arguments.get("bind_expansion_to"):
+        assert who_expanded([saved]) != "agent"
 
 
 def test_a_batched_count_for_each_expanded_term_is_whole():
