@@ -138,8 +138,8 @@ def test_a_gate_is_not_green_while_ordinary_tests_never_ran(project):
 @pytest.mark.parametrize("fault", ["log.final_message = ['hi']", "raise SystemExit(1)"])
 def test_a_faulty_agent_keeps_its_cost_and_meets_the_cap(project, fault):
     project.agent(f"solve(task)\n{fault}")
-    project.run(RUN, "--okn-max-usd 0.5").assert_outcomes(errors=2, skipped=4)
-    assert [each["cost_usd"] for each in project.results().values()] == [0.25, 0.25]
+    results = project.drive("scripted", repeat=3, max_usd=0.5)
+    assert [(each["verdict"], each["cost_usd"]) for each in results] == [("error", 0.25)] * 2
 
 
 def test_the_users_own_json_report_agrees(project):

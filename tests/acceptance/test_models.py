@@ -20,8 +20,8 @@ SOLVE = [
 def test_claude(project, monkeypatch, tmp_path):
     with MessagesAPI(SOLVE) as api:
         use_claude(monkeypatch, api.url, tmp_path)
-        project.run("--okn-model opus -k expand").assert_outcomes(passed=1)
-    result = project.result()
+        (result,) = project.drive("opus", only="expand")
+    assert result["verdict"] == "correct"
     assert (result["effort"], result["expansion"], result["cost_complete"]) == (
         "high",
         "agent",
@@ -51,5 +51,5 @@ def test_an_openai_compatible_endpoint(project, price, cost):
         project.profile(
             f'[models.local]\nagent = "openai"\nid = "x"\nbase_url = "{api.url}"\n{price}'
         )
-        project.run("--okn-model local -k expand").assert_outcomes(passed=1)
-    assert project.result()["cost_usd"] == pytest.approx(cost)
+        (result,) = project.drive("local", only="expand")
+    assert (result["verdict"], result["cost_usd"]) == ("correct", pytest.approx(cost))

@@ -24,7 +24,9 @@ def squeezed(text):
     ("page", "folder", "commands"),
     [("benchmarks.md", ".", 3), ("diagnosis.md", ".", 2), ("../README.md", "docs/orchard", 2)],
 )
-def test_the_commands_print_what_the_page_shows(pytester, capsys, page, folder, commands):
+def test_the_commands_print_what_the_page_shows(
+    pytester, capsys, no_figures, page, folder, commands
+):
     shutil.copytree(DOCS / "orchard", pytester.path / folder, dirs_exist_ok=True)
     sessions = re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]
     assert len(sessions) == commands

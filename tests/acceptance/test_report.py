@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_okn.cli import main
 from pytest_okn.report.build import OUTPUTS
 
 BASELINES = "--okn-model baseline:key --okn-model baseline:B --okn-repeat 2"
@@ -65,13 +66,15 @@ def test_xdist_changes_only_the_times(project):
     assert "workers" not in (project.path / "serial/SUMMARY.md").read_text()
 
 
-def test_a_run_its_rescoring_and_another_run_merge(project):
+def test_a_run_its_rescoring_and_another_run_merge(project, capsys, no_figures):
     project.agent()
     project.run("--okn-model scripted", out="first")
     project.run("--okn-rescore=first", out="rescored")
     project.run("--okn-model scripted", out="second")
 
-    report(project, "rescored", "first", "second", "--out", "paper").fnmatch_lines(
+    capsys.readouterr()
+    assert main(["report", "rescored", "first", "second", "--out", "paper"]) == 0
+    pytest.LineMatcher(capsys.readouterr().out.splitlines()).fnmatch_lines(
         [
             "4 of 4 planned episodes: 4 graded, 0 errors.",
             "Run 1 was rescored*",

@@ -16,6 +16,7 @@ from pytest_okn.graph.source import EndpointError
 from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.util.deadline import Deadline
 from support.project import GRAPH
+from support.project import verdicts
 from support.virtuoso import PASSWORD
 from support.virtuoso import USER
 from support.virtuoso import virtuoso
@@ -106,7 +107,7 @@ def test_true_is_right_though_virtuoso_says_1(project, address, selected):
     project.profile(sparql=f'endpoint = "{address}/sparql"')
     project.record("flies", f"SELECT {selected} {{ ?bird <http://example.org/flies> ?flies }}")
     project.agent("submit(task, True)")
-    project.run("-k flies --okn-model scripted").assert_outcomes(passed=1)
+    assert verdicts(project.drive("scripted", only="flies")) == ["correct"]
 
 
 def test_a_digest_login(address):

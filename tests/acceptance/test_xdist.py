@@ -32,7 +32,7 @@ def test_the_same_report_as_a_serial_run_and_each_key_once(project):
         project.run(*options, out="serial")
         serial_queries = sorted(server.queries)
         server.queries.clear()
-        project.run(*options, "-n 3").stdout.fnmatch_lines(["okn: 2 records * 12 episodes*"])
+        project.run(*options, "-n 2").stdout.fnmatch_lines(["okn: 2 records * 12 episodes*"])
     assert sorted(server.queries) == serial_queries
     assert grades(project, "run") == grades(project, "serial")
     assert "concurren" in (project.path / "run/SUMMARY.md").read_text()

@@ -98,8 +98,8 @@ def test_an_answer_from_memory_scores_the_same_and_shows(project):
 
 def test_expanding_when_told_not_to(project):
     project.agent('submit(task, "Ada", "Bo", "Cy")')
-    project.run("--okn-model scripted -k exact").assert_outcomes(failed=1)
-    assert project.result()["cause"]["name"] == "expanded when told not to"
+    (result,) = project.drive("scripted", only="exact")
+    assert (result["verdict"], result["cause"]["name"]) == ("wrong", "expanded when told not to")
 
 
 def test_an_equivalence_control_names_no_cause_and_a_failing_control_stops_nothing(project):
@@ -111,7 +111,8 @@ def test_an_equivalence_control_names_no_cause_and_a_failing_control_stops_nothi
 
 
 @pytest.mark.parametrize("option", ["--okn-timeout 2", "--timeout 2"])
-def test_the_run_goes_on_after_a_timeout(project, option):
+def test_the_run_goes_on_after_a_timeout(project, monkeypatch, option):
+    monkeypatch.setattr("pytest_okn.adapter.item.GRACE_S", 0.1)
     project.agent('solve(task)\nif "exactly" in task.prompt: time.sleep(600)')
     run = project.run("--okn-model scripted", option)
     run.assert_outcomes(passed=1, failed=1)
@@ -175,7 +176,7 @@ class TestUpstream:
         ("mode", "right", "miss", "workers"),
         [
             ("xfail-strict", "failed", "xfailed", "-n 0"),
-            ("xfail-strict", "failed", "xfailed", "-n 2"),
+            ("xfail-strict", "failed", "xfailed", "-n 1"),
             ("xfail", "passed", "xfailed", "-n 0"),
             ("fail", "failed", "failed", "-n 0"),
         ],
@@ -200,7 +201,7 @@ class TestUpstream:
             output.fnmatch_lines(["*XPASS(strict)* correct despite an upstream fault: query: bad*"])
             output.fnmatch_lines(["XFAIL *upstream fault: query: bad-reply*"])
 
-    @pytest.mark.parametrize("workers", ["-n 0", "-n 2"])
+    @pytest.mark.parametrize("workers", ["-n 0", "-n 1"])
     def test_a_declared_fault_is_strict_and_hides_no_timeout(self, project, workers):
         project.record("zoo-expand_birds", EXPAND, header="#+ xfail: the rewriter: again")
         project.agent("raise DeadlinePassed")

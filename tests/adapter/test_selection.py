@@ -73,14 +73,12 @@ def test_last_failed_exitfirst_and_junit(project):
     stopped.stdout.fnmatch_lines(["*2 of 4 planned episodes*"])
 
 
-def test_your_own_graph_needs_no_profile(pytester):
+def test_your_own_graph_needs_no_profile(pytester, no_figures):
     pytester.makefile(".ttl", kg='<http://example.org/a> <http://example.org/name> "Ada" .')
     pytester.mkdir("my records").joinpath("names.rq").write_text(
         "#+ summary: Names?\nSELECT ?name { ?a ?p ?name }"
     )
-    run = pytester.runpytest_subprocess(
-        "my records", "--okn-model=baseline:key", "--okn-data=kg.ttl"
-    )
+    run = pytester.runpytest("my records", "--okn-model=baseline:key", "--okn-data=kg.ttl")
     run.assert_outcomes(passed=1)
     assert len(list(pytester.path.glob("reports/*/report.json"))) == 1
 
@@ -101,7 +99,7 @@ def test_the_default_is_the_embedded_corpus(pytester):
     )
 
 
-def test_ini_keys_are_defaults(project):
+def test_ini_keys_are_defaults(project, no_figures):
     project.write("pytest.ini", "[pytest]\nokn_repeat = 2\nokn_data = kg.trig\n")
     project.record("plain", EXACT)
     args = ("corpora/zoo/plain.rq", "--okn-model baseline:key")
@@ -109,7 +107,7 @@ def test_ini_keys_are_defaults(project):
     project.run(*args, "--okn-repeat 1", out="once").assert_outcomes(passed=1)
 
 
-def test_a_project_below_a_folder_named_controls(project, monkeypatch):
+def test_a_project_below_a_folder_named_controls(project, monkeypatch, no_figures):
     home = project.path / "controls" / "mine"
     project.write("controls/mine/pytest.ini", "[pytest]\nokn_data = ../../kg.trig")
     for name in ("q", "q.v2"):

@@ -55,7 +55,7 @@ def test_an_entry(project, monkeypatch, name, server, habits, usd):
         monkeypatch.setenv(variable, "made-up-for-tests")
     with server(lambda request: habits(request, len(api.requests))) as api:
         project.profile(re.sub(r'base_url = ".*"', f'base_url = "{api.url}"', ENTRIES))
-        project.run(f"--okn-model {name} -k expand --okn-max-usd 1").assert_outcomes(passed=1)
-    result = project.result()
+        (result,) = project.drive(name, only="expand", max_usd=1)
+    assert result["verdict"] == "correct"
     assert (result["cost_usd"], result["cost_complete"]) == (pytest.approx(usd), True)
     assert project.episode(result)["turns"][0]["parts"][0]["text"] == "Owls are birds."

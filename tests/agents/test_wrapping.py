@@ -53,8 +53,8 @@ def test_the_real_claude_run_twice(project, monkeypatch, tmp_path):
     project.write("conftest.py", EXAMPLE)
     with MessagesAPI(forgetful) as api:
         use_claude(monkeypatch, api.url, tmp_path)
-        project.run("--okn-model persistent:haiku -k expand").assert_outcomes(passed=1)
-    result = project.result()
+        (result,) = project.drive("persistent:haiku", only="expand")
+    assert result["verdict"] == "correct"
     assert (result["input_tokens"], result["cost_complete"]) == (4000, True)
     assert calls_by_turn(project.episode(result)) == [[0], [], [1], []]
 
@@ -101,7 +101,6 @@ def test_an_agent_learns_its_question_but_the_prompt_does_not_tell(project):
     project.agent(
         "q = task.question; log.final_message = f'{q.record} {q.id} {q.dataset} {q.text}'"
     )
-    project.run("--okn-model scripted -k mine")
-    episode = project.episode(project.result())
+    (episode,) = map(project.episode, project.drive("scripted", only="mine"))
     assert episode["final_message"] == f"mine i-7 d-8 {QUESTION}"
     assert not re.search("i-7|d-8|c-9", episode["system"] + episode["prompt"])

@@ -1,11 +1,11 @@
 from pytest_okn.cli import main
 
 
-def test_the_starter_project_works(pytester):
+def test_the_starter_project_works(pytester, no_figures):
     assert main(["init"]) == 0
     check = pytester.runpytest_subprocess("--okn-check")
     check.assert_outcomes(passed=2, warnings=0)
-    run = pytester.runpytest_subprocess("--okn-model=baseline:key", "--okn-model=baseline:B")
+    run = pytester.runpytest("--okn-model=baseline:key", "--okn-model=baseline:B")
     run.assert_outcomes(passed=2, failed=2)
     workflow = (pytester.path / ".github/workflows/nightly.yml").read_text()
     assert "--requirement requirements.txt" in workflow

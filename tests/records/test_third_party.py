@@ -99,7 +99,7 @@ def test_a_query_that_names_no_graph_is_scoped_to_its_tags(selects):
 
 
 def test_every_file_is_one_item(manifest, pytester):
-    result = pytester.runpytest_subprocess(CASES, "--okn-check", "--collect-only", "-q")
+    result = pytester.runpytest(CASES, "--okn-check", "--collect-only", "-q")
     items = [line for line in result.outlines if "::" in line]
     assert len(items) == len(manifest)
     assert sum(item.endswith("[check]") for item in items) == sum(

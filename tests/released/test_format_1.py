@@ -32,6 +32,8 @@ each_kind = pytest.mark.parametrize("kind", COMMANDS)
 def released(project):
     shutil.rmtree(project.path / "corpora")
     shutil.copytree(RELEASED, project.path, dirs_exist_ok=True)
+    ini = (RELEASED / "pytest.ini").read_text()
+    project.write("pytest.ini", f"{ini}addopts = -p no_figures\npythonpath = .\n")
     return project
 
 
@@ -64,7 +66,7 @@ def test_no_fixture_holds_an_absolute_path():
 
 
 @each_kind
-def test_report(released, kind):
+def test_report(released, kind, no_figures):
     assert main(["report", f"runs/{kind}", "--out", "again"]) == 0
     before = table(RELEASED / "runs" / kind / "episodes.csv")
     now = table(released.path / "again" / "episodes.csv")

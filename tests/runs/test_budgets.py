@@ -10,6 +10,7 @@ from support.messages_api import MessagesAPI
 from support.messages_api import Turn
 from support.openai_api import OpenAIAPI
 from support.project import EXPAND
+from support.project import verdicts
 
 TOY = f"[server]\ncommand = {json.dumps(toy_server.COMMAND)}\n"
 ANSWER = {"columns": ["x"], "rows": [["Ada"], ["Bo"], ["Cy"]]}
@@ -23,14 +24,14 @@ def test_claude_sees_what_is_left_and_can_submit_once_it_is_spent(project, monke
     script = [Turn(calls=[call]) for call in [*calls, ("submit_answer", ANSWER)]]
     with MessagesAPI([*script, Turn("Done.")]) as api:
         use_claude(monkeypatch, api.url, tmp_path)
-        project.run("--okn-model haiku -k expand --okn-budget-server 2").assert_outcomes(passed=1)
+        (result,) = project.drive("haiku", only="expand", budget_server=2)
     assert "2 s of server time" in api.requests[0].system
     first, stopped, refused, submitted = api.requests[-1].tool_results
     assert "Server time left: " in first
     assert "Server time left: 0.0 s of 2 s" in stopped
     assert "Only submit_answer still works" in refused
     assert submitted.startswith("Submitted 3 rows")
-    assert (project.result()["upstream"], project.result()["server_s"] >= 2) == ([], True)
+    assert (result["verdict"], result["upstream"], result["server_s"] >= 2) == ("correct", [], True)
 
 
 def test_spending_the_server_budget_with_no_answer(project):
@@ -46,22 +47,19 @@ def test_dollars_are_told_and_enforced_through_the_openai_api(project):
             f'[models.local]\nagent = "openai"\nid = "x"\nbase_url = "{api.url}"\n'
             "price = {input = 1, output = 0}"
         )
-        project.run("--okn-model local -k expand --okn-budget-usd 0.025").assert_outcomes(failed=1)
+        results = project.drive("local", only="expand", budget_usd=0.025)
     assert "$0.025" in api.requests[0].system
     assert "Budget left: $0.0150" in api.requests[1].text
-    assert (project.result()["verdict"], len(api.requests)) == ("over_budget", 3)
+    assert (verdicts(results), len(api.requests)) == (["over_budget"], 3)
 
 
 def test_dollars_are_told_and_enforced_through_claude(project, monkeypatch, tmp_path):
     with MessagesAPI(ASK_FOR_EVER) as api:
         use_claude(monkeypatch, api.url, tmp_path)
-        project.run("--okn-model haiku -k expand --okn-budget-usd 0.025").assert_outcomes(failed=1)
+        (result,) = project.drive("haiku", only="expand", budget_usd=0.025)
     assert "$0.025" in api.requests[0].system
     assert "remaining" in api.requests[1].text.partition("tool_result")[2]
-    assert (project.result()["verdict"], project.result()["cost_usd"] >= 0.025) == (
-        "over_budget",
-        True,
-    )
+    assert (result["verdict"], result["cost_usd"] >= 0.025) == ("over_budget", True)
 
 
 @pytest.mark.parametrize("option", ["--okn-budget-usd", "--okn-max-usd"])

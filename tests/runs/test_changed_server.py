@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from pytest_okn.cli import main
+from pytest_okn.util.errors import InputError
 from support import toy_server
+from support.project import verdicts
 
 RUN = "--okn-model scripted"
 CHANGE = 'tool `reply`: description changed: "Return `result`.", now "Expands every term."'
@@ -27,9 +29,13 @@ def server(project):
     return lambda old, new: path.write_text(path.read_text().replace(old, new))
 
 
+def resume(project):
+    return verdicts(project.drive("scripted", resume=project.path / "run"))
+
+
 def leave_unfinished(project):
     down = project.write("down", "")
-    project.run(RUN).assert_outcomes(passed=1, errors=1)
+    assert verdicts(project.drive("scripted")) == ["correct", "error"]
     down.unlink()
 
 
@@ -51,26 +57,28 @@ def leave_unfinished(project):
 def test_a_resume_is_refused_by_name_until_the_change_is_undone(project, server, old, new, change):
     leave_unfinished(project)
     server(old, new)
-    refused = project.resume(RUN)
-    assert (refused.ret, project.agent_calls) == (pytest.ExitCode.USAGE_ERROR, 2)
-    assert f"  {change}" in refused.errlines
+    with pytest.raises(InputError, match="the server has changed") as refusal:
+        resume(project)
+    assert f"  {change}" in str(refusal.value).splitlines()
+    assert project.agent_calls == 2
     server(new, old)
-    project.resume(RUN).assert_outcomes(passed=1, failed=1)
+    assert resume(project) == ["correct", "wrong"]
 
 
 def test_a_server_that_is_down_cannot_be_vouched_for(project, server):
     leave_unfinished(project)
     server("import json", "raise SystemExit")
-    project.resume(RUN).stderr.fnmatch_lines(["*cannot tell whether the server has changed*"])
+    with pytest.raises(InputError, match="cannot tell whether the server has changed"):
+        resume(project)
 
 
 def test_a_finished_run_needs_no_server(project, server):
-    project.run(RUN)
+    project.drive("scripted")
     server("import json", "raise SystemExit")
-    project.resume(RUN).assert_outcomes(passed=1, failed=1)
+    assert resume(project) == ["correct", "wrong"]
 
 
-def test_comparing_and_merging_name_the_change(project, server, capsys):
+def test_comparing_and_merging_name_the_change(project, server, capsys, no_figures):
     project.run(RUN, out="monday")
     same = project.run(RUN, "--okn-compare=monday", out="tuesday")
     assert "tools changed" not in same.stdout.str()

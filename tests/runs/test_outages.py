@@ -5,6 +5,7 @@ import pytest
 from support.openai_api import Failure
 from support.openai_api import OpenAIAPI
 from support.openai_api import Turn
+from support.project import verdicts
 from support.sparql_server import Reply
 from support.sparql_server import SparqlServer
 
@@ -66,7 +67,8 @@ def test_an_answer_counts_whatever_the_api_does_next(project, trouble):
     with OpenAIAPI([SUBMIT, trouble]) as api:
         serve(project, api)
         assert project.run(LOCAL, "--okn-timeout 3").ret == pytest.ExitCode.OK
-        project.resume(LOCAL, "--okn-timeout 3 --okn-rerun-outages").assert_outcomes(passed=1)
+        again = {"resume": project.path / "run", "rerun_outages": True}
+        assert verdicts(project.drive("local", only="expand", timeout=3, **again)) == ["correct"]
     assert len(api.requests) == 2
     assert "cut short" in project.result()["notes"][0]
 
@@ -88,8 +90,7 @@ def test_an_effort_that_was_not_sent_is_not_recorded(project):
 
 def test_an_answer_over_its_budget_is_not_saved_by_an_error(project):
     project.agent('solve(task)\nraise EpisodeError("overloaded")')
-    project.run("--okn-model scripted -k expand --okn-budget-usd 0.1")
-    assert project.result()["verdict"] == "over_budget"
+    assert verdicts(project.drive("scripted", only="expand", budget_usd=0.1)) == ["over_budget"]
 
 
 def test_a_data_file_that_changes_stops_the_run(project):

@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 
 from pytest_okn.cli import main
+from pytest_okn.util.errors import InputError
 from support.processes import started
 from support.processes import survivors
 from support.processes import wait_until
 from support.project import EXACT
 from support.project import EXPAND
 from support.project import GRAPH
+from support.project import verdicts
 from support.sparql_server import Reply
 from support.sparql_server import SparqlServer
 
@@ -58,36 +60,44 @@ def test_errors_are_retried_and_wrong_answers_are_not(project):
 def test_a_resumed_run_grades_against_its_saved_keys(project):
     project.agent('submit(task, "Ada", "Bo", "Cy")')
     with SparqlServer() as server:
-        options = (RUN, f"-k expand --okn-endpoint={server.url}")
-        project.run(*options, "--okn-max-usd 0.1").assert_outcomes(passed=1, skipped=1)
+        options = {"only": "expand", "repeat": 2, "endpoint": server.url}
+        assert verdicts(project.drive("scripted", max_usd=0.1, **options)) == ["correct"]
         server.load(GRAPH.replace("Ada", "Eve"))
         server.queries.clear()
-        project.resume(*options).assert_outcomes(passed=2)
-    assert server.queries == []
+        resumed = project.drive("scripted", resume=project.path / "run", **options)
+    assert (verdicts(resumed), server.queries) == (["correct"] * 2, [])
 
 
 @pytest.mark.parametrize(
     ("change", "difference"),
     [
-        ("--okn-model scripted-2", "models: was scripted; is now scripted, scripted-2"),
-        ("--okn-effort low", "models.scripted.effort: was not set; is now low"),
-        ("--okn-kg-hint none", "kg_hints: was *tags*; is now *none*"),
-        ("--okn-timeout 5", "deadline_s: was 900*; is now 5*"),
-        ("--okn-budget-server 5", "budget_server_s: was not set; is now 5*"),
-        ("--okn-endpoint=http://127.0.0.1:9/", "endpoint: was kg.trig*; is now http://127*"),
-        ("-k exact", "record corpora/zoo/zoo-expand_birds is no longer selected"),
-        ("-n 2", "record corpora/zoo/zoo-expand_birds: its query changed"),
+        ({"models": ["scripted", "scripted2"]}, "models: was scripted; is now scripted, scripted2"),
+        ({"effort": "low"}, "models.scripted.effort: was not set; is now low"),
+        ({"kg_hint": ["none"]}, "kg_hints: was .*tags.*; is now .*none"),
+        ({"timeout": 5}, "deadline_s: was 900.*; is now 5"),
+        ({"budget_server": 5}, "budget_server_s: was not set; is now 5"),
+        ({"endpoint": "http://127.0.0.1:9/"}, "endpoint: was kg.trig.*; is now http://127"),
+        ({"only": "exact"}, "record corpora/zoo/zoo-expand_birds is no longer selected"),
     ],
 )
 def test_a_changed_run_is_refused_by_name(project, change, difference):
     project.agent()
+    project.drive("scripted")
+    options = {"models": ["scripted"], "resume": project.path / "run"} | change
+    with pytest.raises(InputError, match=rf"(?s)this is not the run.*\n  {difference}"):
+        project.drive(*options.pop("models"), **options)
+    assert project.agent_calls == 2
+
+
+def test_a_refusal_under_xdist_is_a_usage_error_and_leaves_the_report(project):
+    project.agent()
     project.run(RUN)
     report = project.report()
-    if "query" in difference:
-        project.record("zoo-expand_birds", EXACT)
-    refused = project.resume(RUN, change)
+    project.record("zoo-expand_birds", EXACT)
+    refused = project.resume(RUN, "-n 1")
     assert refused.ret == pytest.ExitCode.USAGE_ERROR
-    refused.stderr.fnmatch_lines(["ERROR: --okn-resume: this is not the run*", f"  {difference}"])
+    difference = "  record corpora/zoo/zoo-expand_birds: its query changed"
+    refused.stderr.fnmatch_lines(["ERROR: --okn-resume: this is not the run*", difference])
     assert (project.agent_calls, project.report()) == (4, report)
 
 
@@ -291,7 +301,7 @@ class TestRescore:
         project.agent()
         project.run(RUN, "--okn-max-usd 0.75").assert_outcomes(passed=3, skipped=1)
         project.record("zoo-expand_birds", EXPAND, "Name the fish.")
-        run = project.run("--okn-rescore=run -n 2", out="again")
+        run = project.run("--okn-rescore=run -n 1", out="again")
         run.assert_outcomes(passed=2, errors=1, skipped=1)
         run.stdout.fnmatch_lines(["*the question in zoo-expand_birds.rq has changed*"])
         assert project.agent_calls == 3

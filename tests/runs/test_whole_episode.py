@@ -47,8 +47,9 @@ def model(request, monkeypatch, tmp_path):
 
 
 def test_words_reasoning_calls_and_tokens_in_order(project, model):
-    project.run(f"--okn-model {model} -k expand").assert_outcomes(passed=1)
-    episode = project.episode(project.result())
+    (result,) = project.drive(model, only="expand")
+    assert result["verdict"] == "correct"
+    episode = project.episode(result)
     assert list(map(outline, episode["turns"])) == [
         [("reasoning", "Expand?"), ("text", "I will look."), ("malformed_call", '{"sparql":')],
         [("call", 0), ("call", 1)],
@@ -71,8 +72,9 @@ def test_a_custom_agent_adds_its_own_turns(project):
         solve(task)
         """
     )
-    project.run("--okn-model scripted -k expand").assert_outcomes(passed=1)
-    silent, spoken = project.episode(project.result())["turns"]
+    (result,) = project.drive("scripted", only="expand")
+    assert result["verdict"] == "correct"
+    silent, spoken = project.episode(result)["turns"]
     assert outline(silent) == [("call", 0)]
     said = [("reasoning", "Owls are birds."), ("text", "Expanding."), ("malformed_call", "{")]
     assert outline(spoken) == [*said, ("call", 1), ("call", 2)]
@@ -119,8 +121,8 @@ def test_each_distinct_offer_is_stored_once(project):
 
 
 def test_the_text_of_the_key_and_its_controls(project):
-    project.run("--okn-model baseline:key -k expand")
-    text = stored(project, project.result()["record_file"])
+    (result,) = project.drive("baseline:key", only="expand")
+    text = stored(project, result["record_file"])
     assert text["query"] == EXPAND.strip()
     assert text["controls"][0] == {"id": "A", "summary": "root term only", "query": EXACT.strip()}
 

@@ -3,6 +3,7 @@
 import json
 import textwrap
 
+from support.driver import drive
 from support.processes import run_apart
 
 GRAPH = """\
@@ -75,6 +76,10 @@ def pytest_okn_agent(model):
 """
 
 
+def verdicts(results):
+    return [each["verdict"] for each in results]
+
+
 class Project:
     def __init__(self, pytester):
         self.pytester = pytester
@@ -115,6 +120,15 @@ class Project:
     def agent_calls(self):
         calls = self.path / "calls.txt"
         return len(calls.read_text().splitlines()) if calls.exists() else 0
+
+    def drive(self, *models, only="", **options):
+        """Run the records whose file names contain ``only``, and return the episodes' results.
+
+        This takes a fraction of the time of ``run``, which is for tests of pytest's part or of
+        the report. ``options`` are those of ``Options``, and bad input raises ``InputError``.
+        """
+        options = {"profile": "zoo", "out": self.path / "run"} | options
+        return list(drive(self.path, models, only, options))
 
     def run(self, *args, out="run", apart=False):
         """Run pytest. A string of options is split at its spaces.

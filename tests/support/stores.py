@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from pytest_okn.graph.source import QueryError
+from pytest_okn.util.errors import InputError
 from pytest_okn.util.processes import guarded_process
 
 
@@ -39,4 +40,4 @@ def _leaves_it_idle(error):
     """Return whether a worker that stops during ``error`` has had the reply to its last request."""
     if isinstance(error, QueryError):
         return error.fault.kind == "bad-query"
-    return isinstance(error, pytest.UsageError | None)
+    return isinstance(error, InputError | pytest.UsageError | None)

@@ -1,5 +1,7 @@
 """A predicate has to point the way that its domain and range say."""
 
+import functools
+
 import pytest
 
 GENE = "<urn:g> a biolink:Gene ; rdfs:label 'TP53' ."
@@ -15,6 +17,8 @@ def cause(grade):
 @pytest.fixture(scope="module")
 def grade(question):
     values = {"gene": "TP53", "disease": "Li-Fraumeni syndrome", "process": "apoptotic process"}
+
+    question = functools.cache(question)
 
     def run(record, statement):
         asked = {name: value for name, value in values.items() if name != LEFT_OUT.get(record)}
