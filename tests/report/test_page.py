@@ -1,12 +1,14 @@
 """index.html, from disk, in real Chromium."""
 
 import json
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from pytest_okn.cli import main
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.kinds.rows.grade import OtherReading
 from pytest_okn.kinds.rows.grounding import Grounding
@@ -120,6 +122,19 @@ class TestWhatHappened:
         ours, key = page.locator("section", has_text="Their readings").locator("mark").all()[:2]
         assert (ours.inner_text(), key.inner_text()) == (":x", ":b")
         assert ours.bounding_box()["y"] == key.bounding_box()["y"]
+
+    def test_an_episode_leads_with_its_doubt_and_gives_the_command_to_review_it(
+        self, visit, project, capsys
+    ):
+        query = "SELECT ?n {{ VALUES ?n {{ 3 4 5 }} FILTER(?n > {}) }}".format
+        project.write("qs/it's.rq", f"#+ summary: Which are over 3?\n{query(4)}")
+        project.write("a.jsonl", json.dumps({"id": "it's", "query": query(3)}))
+        project.run("qs", "--okn-model answers:a.jsonl", out="my run")
+        page = visit(project.path / "my run", "#episodes")
+        page.locator(SQUARES).click()
+        assert "key-number" in page.locator(".why li").first.inner_text()
+        assert main(shlex.split(page.inner_text(".command"))[1:]) == 0
+        assert "On suspect questions (1):" in capsys.readouterr().out
 
     def test_a_budget_can_be_read_at_any_price(self, visit, study_run):
         page = visit(study_run.folder, "#cost")

@@ -50,10 +50,21 @@ function queryView(side, title, query, instead) {
 const keyQueryView = (query) =>
   queryView("of-key", "The key: the question's reference query", query, "This run did not keep it. Rescoring adds it.");
 
+const quoted = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+// A page that is served cannot know where its run is on the reader's disk.
+function runFolderOf(episodeFile) {
+  const folder = new URL("..", new URL(episodeFile, location.href));
+  return folder.protocol === "file:" ? decodeURIComponent(folder.pathname).slice(0, -1) : "RUN";
+}
+
 const PART_VIEWS = {
   notice: ({ text }) => [make("p.notice", text)],
   text: ({ title, text }) => [folded(title, make("pre", text))],
-  command: ({ purpose, text }) => [make("p.note", purpose), make("pre.command", text)],
+  review: ({ item }, isHalf, files) => [
+    make("p.note", "To accept this answer, make its query the key, or record it as wrong:"),
+    make("pre.command", `pytest-okn review ${quoted(runFolderOf(files.episode))} ${quoted(item)}`),
+  ],
   tables: ({ title, note, tables }) => [make("h3", title), note && make("p", note), ...tables.map(rowsView)],
   queries: ({ answer, key, note }, isHalf) => {
     const own = queryView("of-answer", "The agent's query", answer, "It sent none.");
@@ -92,7 +103,7 @@ function* attemptView(episode, { episodes, pieces }, isHalf) {
   yield make("p.outcome", markOf(episode), " ", verdict, who);
   yield make("p.note", view.facts.join(" \u00b7 "));
   yield* whyView(episode, reasons, message);
-  for (const part of view.parts) yield* PART_VIEWS[pieces[part].type](pieces[part], isHalf);
+  for (const part of view.parts) yield* PART_VIEWS[pieces[part].type](pieces[part], isHalf, view.files);
   if (view.steps) {
     yield make("h3", "Conversation");
     const system = pieces[view.system];

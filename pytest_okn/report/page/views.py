@@ -1,7 +1,6 @@
 """What a kind may put in an episode's view. panel.js draws each of these."""
 
 import json
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -70,9 +69,12 @@ def folded_text(title: str, text: str) -> View:
     return {"type": "text", "title": title, "text": clean(text)}
 
 
-def command(purpose: str, words: Sequence[str]) -> View:
-    """Return the view of a shell command, which one click selects."""
-    return {"type": "command", "purpose": purpose, "text": clean(shlex.join(words))}
+def how_to_review(episode: Episode) -> View:
+    """Return the view of the command that reviews an episode.
+
+    The page adds the run's folder from its own address, so the command is right after a move.
+    """
+    return {"type": "review", "item": clean(str(episode.id))}
 
 
 def tables(title: str, note: str, each: Sequence[View]) -> View:

@@ -25,7 +25,7 @@ from pytest_okn.report.cells import show_score
 from pytest_okn.report.page.views import Caps
 from pytest_okn.report.page.views import Shown
 from pytest_okn.report.page.views import View
-from pytest_okn.report.page.views import command
+from pytest_okn.report.page.views import how_to_review
 from pytest_okn.report.page.views import inside
 from pytest_okn.report.page.views import notice
 from pytest_okn.report.page.views import rows
@@ -66,7 +66,7 @@ class RowDiffs:
                 answer = meaning.of_answer(answer, Trace(episode.calls))
             parts += self._rows(table, answer, result.tolerance)
             if answer and result.verdict == "wrong" and not result.is_baseline:
-                parts.append(_how_to_review(episode, folder))
+                parts.append(how_to_review(episode))
         return Shown(list(_reasons(result)), parts)
 
     def _rows(
@@ -121,13 +121,6 @@ def _reasons(result: RowsResult) -> Iterator[tuple[str, str]]:
     diagnoses = [(each.name, each.evidence) for each in result.diagnoses]
     controls = [_matched(result, each) for each in (result.cause, *result.also_matches) if each]
     yield from controls + diagnoses if result.control_leads else diagnoses + controls
-
-
-def _how_to_review(episode: Episode, folder: Path) -> View:
-    run = folder.absolute()
-    run = run.relative_to(Path.cwd()) if run.is_relative_to(Path.cwd()) else run
-    words = ["pytest-okn", "review", str(run), str(episode.id)]
-    return command("To accept this answer, make its query the key, or record it as wrong:", words)
 
 
 def _matched(result: RowsResult, cause: Cause) -> tuple[str, str]:
