@@ -19,6 +19,7 @@ RULES: dict[str, Severity] = {
     "zero-column": "warning",
     "slow-key": "warning",
     "key-refused": "error",
+    "key-echo": "warning",
     "key-rounds": "warning",
     "key-concat": "warning",
     "key-sample": "warning",

@@ -21,7 +21,7 @@ TERMS = {
         "The key is a question's reference query, and the rows that it returns."
     ),
     r"\bcontrols?\b": "A control is the reference query with one known mistake put in.",
-    r"(?<![\w-])(expand|exact)\b": (
+    r"(?<![\w-])(?<!; )(expand|exact)\b": (  # not the "rounded 2; exact 2.4" of a doubt
         "An expand question names a term and means it with all that lies below it; "
         "its exact twin asks for the term alone."
     ),

@@ -8,7 +8,7 @@ from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.record import read_rows_records
 from pytest_okn.kinds.rows.sections import sections
 from pytest_okn.kinds.rows.sections.scores import three_scores
-from pytest_okn.kinds.rows.suspects.agreement import with_agreement
+from pytest_okn.kinds.rows.suspects.shared import with_shared_doubts
 from pytest_okn.kinds.rows.views import RowDiffs
 
 KIND = Kind[RowsRecord, RowsQuestion, RowsResult](
@@ -18,7 +18,7 @@ KIND = Kind[RowsRecord, RowsQuestion, RowsResult](
     result=RowsResult,
     sections=sections,
     other_scores=three_scores,
-    compared=with_agreement,
+    compared=with_shared_doubts,
     checks_each_case=True,
     answer_views=RowDiffs,
     partial_score="F1",

@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_okn.core.grade import Cause
+from pytest_okn.core.grade import Diagnosis
 from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import OtherReading
@@ -11,7 +12,7 @@ from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
 from pytest_okn.kinds.rows.sections.readings import accepted_readings
 from pytest_okn.kinds.rows.sections.readings import suspect_questions
 from pytest_okn.kinds.rows.sections.scores import three_scores
-from pytest_okn.kinds.rows.suspects.agreement import with_agreement
+from pytest_okn.kinds.rows.suspects.shared import with_shared_doubts
 from pytest_okn.report.figures import save_figure
 from support.constructed import result
 from support.sections import tables
@@ -81,6 +82,16 @@ def test_both_scores_are_shown_with_the_change_in_ranking():
     assert "moves wordy from place 2 to 1 and terse from place 1 to 2" in text(sections)
 
 
+def test_no_miss_is_told_to_copy_a_number_that_another_answer_shows_to_be_wrong():
+    advice = Diagnosis(id="wrong-term", name="wrong term", evidence="with 4 it returns the key")
+    told = wrong(model="b", diagnoses=[advice], message=f"wrong\n  {advice.evidence}\n1 row")
+    shows = wrong(model="a", suspect=[Doubt(id="key-number", evidence="the key has 4")])
+    results = with_shared_doubts([told, shows])
+    assert (results[0].diagnoses, [each.id for each in results[0].suspect]) == ([], ["key-number"])
+    assert advice.evidence not in results[0].message
+    assert with_shared_doubts(results) == results
+
+
 def test_a_ranking_that_holds_is_said_to():
     results = [scored("a", "q", 1, 1), scored("b", "q", 0, 0.5)]
     assert "The ranking is the same under both." in text(three_scores(results))
@@ -99,7 +110,7 @@ def reading(model, table="same", **fields):
 
 def test_models_that_agree_on_a_wrong_table_put_its_question_up_for_review():
     sections = suspect_questions(
-        with_agreement([reading("a"), reading("b"), reading("c", "another")])
+        with_shared_doubts([reading("a"), reading("b"), reading("c", "another")])
     )
     assert tables(sections) == [
         [["q", "2", "models-agree", "a and b gave the same table, which is not the key's"]]
@@ -121,7 +132,7 @@ def test_models_that_agree_on_a_wrong_table_put_its_question_up_for_review():
     ],
 )
 def test_one_opinion_is_no_agreement(results):
-    assert suspect_questions(with_agreement(results)) == []
+    assert suspect_questions(with_shared_doubts(results)) == []
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from pytest_okn.kinds.rows.checks.leaks import giveaways
 from pytest_okn.records.reader import read_record
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
+from support import toy_server
 
 PREFIXES = "PREFIX : <http://example.org/> PREFIX xsd: <http://www.w3.org/2001/XMLSchema#>\n"
 GRAPH = """@prefix : <http://example.org/> .
@@ -82,6 +83,12 @@ def ids(graded):
         ("Who sold over 3?", WHERE.format("?n > 4"), WHERE.format("3 < ?n"), "key-number"),
         ("Who sold over 3?", WHERE.format("?n >= 3"), WHERE.format("?n > 3"), "key-number"),
         ("Who sold at least five?", WHERE.format("?n >= 7"), WHERE.format("?n >= 5"), "key-number"),
+        (
+            "Who else?",
+            "SELECT ?p { ?p :sold/^:sold :p1 }",
+            "SELECT ?p { ?p :sold/^:sold :p1 FILTER(?p != :p1) }",
+            "key-echo",
+        ),
         ("Who sold 7?", IN.format(":sold 8"), IN.format(":sold 7"), "key-number"),
         ("Who lives in Oslo?", IN.format(':town "Bergen"'), IN.format(':town "Oslo"'), "key-name"),
         ("Who works in Sales?", IN.format(":in :d2"), IN.format(":in :d1"), "key-name"),
@@ -106,7 +113,7 @@ def test_a_faulty_key_is_suspected(grade, question, key, query, doubts):
     graded = grade(question, key, query)
     assert ids(graded) == doubts.split()
     assert graded.message.startswith("suspect question")
-    assert graded.diagnoses == []
+    assert {each.id for each in graded.diagnoses} <= {"other-tie", "dead-pattern"}
 
 
 @pytest.mark.parametrize(
@@ -166,6 +173,15 @@ def test_a_description_that_gives_the_answer_away(tmp_path, name, text, leaks):
     (path := tmp_path / f"{name}.rq").write_text(f"#+ summary: Which?\n{PREFIXES}{query}")
     key = Table(("g",), [(Term("literal", "Ada Lee"),), (Term("literal", "Bo Lund"),)])
     assert bool(giveaways(read_record(path, {}), key, ToolTexts(texts={"the tool": text}))) == leaks
+
+
+def test_a_miss_is_suspect_if_the_servers_tools_show_its_term(project):
+    described = "[toolsets.told]\ndescribe = { reply = 'Try ?kind rdfs:subClassOf* the bird.' }"
+    project.profile(f"[server]\ncommand = {json.dumps(toy_server.COMMAND)}\n{described}")
+    project.agent("submit(task, 'Di')")
+    project.run("--okn-model scripted --okn-tools all-tools --okn-tools told -k expand")
+    found = {each["tools"]: each["suspect"] for each in project.results().values()}
+    assert (found["all-tools"], [doubt["id"] for doubt in found["told"]]) == ([], ["tool-leak"])
 
 
 def test_a_run_leads_with_its_doubts_and_a_rescoring_keeps_them(project):

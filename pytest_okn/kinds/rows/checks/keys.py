@@ -13,6 +13,9 @@ from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.kinds.rows.zero_keys import is_in_doubt
 from pytest_okn.kinds.rows.zero_keys import zero_columns
 from pytest_okn.kinds.rows.zero_keys import zero_rule
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.tree import parse
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.text import one_line
@@ -39,6 +42,7 @@ def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
     elif zero_columns(key.table):
         yield from _check_zeros(query, key, context)
     yield from check_blank_nodes(key)
+    yield from check_echo(query, key)
     timeout = context.bench.source.timeout
     if key.duration_s > timeout / 2:
         yield Finding(
@@ -46,6 +50,21 @@ def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
             problem=f"the key took {key.duration_s:.1f} s of the {timeout:g} s that a query may",
             remedy="Put the most selective pattern first, or raise `timeout` under [sparql].",
         )
+
+
+def check_echo(query: str, key: Key) -> Iterator[Finding]:
+    """Find a key whose path leads only back to the thing that it starts from."""
+    cells = {cell for row in key.table.rows for cell in row}
+    if len(cells) == 1 and (only := cells.pop()) and only.kind == "iri":
+        triples = parse(query).find_all(Triple)
+        ends = (end for each in triples if each.is_required for end in (each.subject, each.object))
+        is_reflexive = any(step.modifier in ("*", "?") for each in triples for step in each.path)
+        if Iri(only.value) in ends and not is_reflexive:
+            yield Finding(
+                rule="key-echo",
+                problem=f"the key returns only <{only.value}>, which its own query names",
+                remedy="Select what the question asks for, or ask about another thing.",
+            )
 
 
 def check_blank_nodes(key: Key) -> Iterator[Finding]:

@@ -37,7 +37,8 @@ _WITHOUT_THE_KEY |= {"other-tie", "extra-columns", "label-for-iri"}
 def without_advice(explanation: Explanation) -> Explanation:
     """Return an explanation that no longer says how to reach the rows of a faulty key."""
     kept = [each for each in explanation.diagnoses if each.id in _WITHOUT_THE_KEY]
-    return Explanation(**dict(explanation) | {"diagnoses": kept, "is_proved": False})
+    fields = {name: getattr(explanation, name) for name in Explanation.model_fields}
+    return Explanation(**fields | {"diagnoses": kept, "is_proved": False})
 
 
 class Doubter:

@@ -16,6 +16,7 @@ from pytest_okn.graph.keys import Key
 from pytest_okn.graph.ties import cut_selects
 from pytest_okn.kinds.rows.checks.functions import without_rounding
 from pytest_okn.kinds.rows.checks.keys import check_blank_nodes
+from pytest_okn.kinds.rows.checks.keys import check_echo
 from pytest_okn.kinds.rows.checks.limits import check_cuts
 from pytest_okn.kinds.rows.checks.limits import check_stated
 from pytest_okn.kinds.rows.checks.query import check_query
@@ -48,6 +49,11 @@ class FailedRules:
 
     def bearing_on(self, answer: Answer, why: Explanation) -> Iterator[Doubt]:
         """Yield a doubt for each finding whose fault may be all that is wrong with the answer."""
+        key = self.variants.key
+        # An agent that starts from the right thing, and leaves it out, may well find nothing.
+        for finding in check_echo(self._tree.text, key):
+            if key.rows[0][0] in map(str, parse(why.query or "").root.constants):
+                yield Doubt(id=finding.rule, evidence=finding.problem)
         if not is_telling(answer):
             return
         for finding in self._findings:

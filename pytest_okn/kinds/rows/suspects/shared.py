@@ -1,17 +1,44 @@
-"""The doubt that only several episodes can raise: different models gave the same wrong table."""
+"""The doubts that show only when the answers to one question are compared."""
 
 from collections.abc import Sequence
 
 from pytest_okn.kinds.rows.grade import MODELS_AGREE
+from pytest_okn.kinds.rows.grade import OTHER_NAME
+from pytest_okn.kinds.rows.grade import OTHER_NUMBER
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.kinds.rows.suspects.doubter import without_advice
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import listed
 
 _PLAIN_MISTAKES = {"rows-for-boolean", "absent-term", "dead-pattern", "unbound-column"}
+_ABOUT_VALUES = {"wrong-term", "ranking", "constraint-dropped"}
 
 
-def with_agreement(results: Sequence[RowsResult]) -> list[RowsResult]:
+def with_shared_doubts(results: Sequence[RowsResult]) -> list[RowsResult]:
+    """Return the results, with the doubts that other answers to their questions raise."""
+    return _with_agreement(_with_known_faults(results))
+
+
+def _with_known_faults(results: Sequence[RowsResult]) -> list[RowsResult]:
+    """Where one answer shows that a key has a wrong value, tell no other to copy that value."""
+    faults = {
+        each.question: Doubt(id=doubt.id, evidence=f"in {each.label}, {doubt.evidence}")
+        for each in reversed(results)
+        for doubt in each.suspect
+        if doubt.id in (OTHER_NUMBER, OTHER_NAME)
+    }
+    return [
+        _with(each, faults[each.question])
+        if each.question in faults
+        and not (each.has_faulty_key or each.cause)
+        and any(diagnosis.id in _ABOUT_VALUES for diagnosis in each.diagnoses)
+        else each
+        for each in results
+    ]
+
+
+def _with_agreement(results: Sequence[RowsResult]) -> list[RowsResult]:
     """Return the results, with a doubt on each miss whose table another model gave too.
 
     If more models found the key's rows, it is only a common mistake. A baseline's table is the
@@ -47,5 +74,8 @@ def _with(result: RowsResult, doubt: Doubt) -> RowsResult:
         return result
     doubts = [*(each for each in result.suspect if each.id != MODELS_AGREE), doubt]
     rest = result.message.removeprefix("".join(f"{each}\n" for each in result.suspect))
-    message = "\n".join([*map(str, doubts), rest])
-    return RowsResult(**dict(result) | {"suspect": doubts, "message": message})
+    why = without_advice(result) if doubt.faults_the_key else result
+    advice = [each.evidence for each in result.diagnoses if each not in why.diagnoses]
+    lines = (line for line in rest.split("\n") if not line.endswith(tuple(advice)))
+    message = "\n".join([*map(str, doubts), *lines])
+    return RowsResult(**dict(result) | dict(why) | {"suspect": doubts, "message": message})
