@@ -22,12 +22,17 @@ def squeezed(text):
 
 @pytest.mark.parametrize(
     ("page", "folder", "commands"),
-    [("benchmarks.md", ".", 3), ("diagnosis.md", ".", 2), ("../README.md", "docs/orchard", 2)],
+    [
+        ("guides/benchmark.md", ".", 6),
+        ("diagnosis.md", ".", 2),
+        ("../README.md", "docs/orchard", 2),
+    ],
 )
 def test_the_commands_print_what_the_page_shows(
     pytester, capsys, no_figures, page, folder, commands
 ):
-    shutil.copytree(DOCS / "orchard", pytester.path / folder, dirs_exist_ok=True)
+    example = "guides/boatyard" if page.startswith("guides") else "orchard"
+    shutil.copytree(DOCS / example, pytester.path / folder, dirs_exist_ok=True)
     sessions = re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]
     assert len(sessions) == commands
     for session in sessions:
