@@ -49,23 +49,6 @@ def test_the_hook_and_the_command_write_the_same_report(project):
     assert not any(str(project.path).encode() in content for content in by_hook.values())
 
 
-def test_xdist_changes_only_the_times(project):
-    project.run(BASELINES, out="serial")
-    project.run(BASELINES, "-n 2", out="parallel")
-
-    def timeless(name):
-        folder = project.path / name
-        parts = (folder / "SUMMARY.md").read_text().split("\n## ")
-        kept = [part for part in parts if not part.startswith(("Time and cost", "Capability"))]
-        rows = [row | {"server_s": None, "wall_s": None} for row in rows_of(folder)]
-        summary = re.sub(r"\| started .*", "", "".join(kept))
-        return summary, rows, (folder / "QUESTIONS.md").read_text()
-
-    assert timeless("serial") == timeless("parallel")
-    assert "2 workers" in (project.path / "parallel/SUMMARY.md").read_text()
-    assert "workers" not in (project.path / "serial/SUMMARY.md").read_text()
-
-
 def test_a_run_its_rescoring_and_another_run_merge(project, capsys, no_figures):
     project.agent()
     project.run("--okn-model scripted", out="first")

@@ -1,4 +1,6 @@
 import contextlib
+import csv
+import re
 import socket
 import subprocess
 import sys
@@ -25,18 +27,30 @@ def grades(project, folder):
     }
 
 
+def report_without_times(folder):
+    parts = (folder / "SUMMARY.md").read_text().split("\n## ")
+    kept = [part for part in parts if not part.startswith(("Time and cost", "Capability"))]
+    with (folder / "episodes.csv").open(newline="") as file:
+        rows = [row | {"server_s": None, "wall_s": None} for row in csv.DictReader(file)]
+    summary = re.sub(r"\| started .*", "", "".join(kept))
+    return summary, rows, (folder / "QUESTIONS.md").read_text()
+
+
 def test_the_same_report_as_a_serial_run_and_each_key_once(project):
     project.agent('submit(task, "Ada")')
     with SparqlServer() as server:
-        options = (f"--okn-model scripted --okn-repeat 6 --okn-endpoint={server.url}",)
+        options = (RUN, f"--okn-endpoint={server.url}")
         project.run(*options, out="serial")
         serial_queries = sorted(server.queries)
         server.queries.clear()
         project.run(*options, "-n 2").stdout.fnmatch_lines(["okn: 2 records * 12 episodes*"])
     assert sorted(server.queries) == serial_queries
     assert grades(project, "run") == grades(project, "serial")
-    assert "concurren" in (project.path / "run/SUMMARY.md").read_text()
-    assert "concurren" not in (project.path / "serial/SUMMARY.md").read_text()
+    parallel, serial = project.path / "run", project.path / "serial"
+    assert report_without_times(parallel) == report_without_times(serial)
+    for words in ("concurren", "2 workers"):
+        assert words in (parallel / "SUMMARY.md").read_text()
+    assert not re.search("concurren|workers", (serial / "SUMMARY.md").read_text())
 
 
 def test_the_spend_cap_is_passed_only_by_episodes_in_flight(project):
