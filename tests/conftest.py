@@ -9,22 +9,24 @@ from support.project import Project
 from support.sparql_server import SparqlServer
 from support.stores import StorePool
 
+LONGEST = ("acceptance/*", "adapter/*", "runs/*", "report/test_page.py", "gateway/test_client.py")
 PLUGINS = "pytest_okn.plugin,pytest_jsonreport.plugin,pytest_timeout,xdist.plugin"
 
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in ("acceptance", "adapter", "runs"))
+    items.sort(key=lambda item: not any(map(item.path.match, LONGEST)))
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """What is imported and collected stays to the end, so the garbage collector can pass it by."""
+    """Have the garbage collector run seldom, and pass by what is imported and collected."""
     gc.disable()
     try:
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(50_000)
         gc.enable()
 
 

@@ -15,7 +15,8 @@ _MARK = "OKN_TEST_PROJECT"
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
-        *("pytest", "pytest_jsonreport.plugin", "pytest_timeout", "xdist.plugin", "jinja2"),
+        *("jinja2", "pdb", "unittest"),
+        *("pytest", "pytest_jsonreport.plugin", "pytest_timeout", "xdist.plugin"),
         *("pytest_okn.api", "pytest_okn.adapter.activation", "pytest_okn.kinds.rows.kind"),
     ]
 )

@@ -3,6 +3,8 @@
 import json
 import textwrap
 
+import pytest
+
 from support.driver import drive
 from support.processes import run_apart
 
@@ -48,6 +50,7 @@ def pytest_configure(config):
         patch.setattr("pytest_okn.report.figures.save_figure", lambda figure, folder: None)
         config.add_cleanup(patch.undo)
 """
+_NO_PAGE = "For the page, run with `-p no:no_figures` or `apart=True`."
 _CONFTEST = """\
 import os, pathlib, signal, time
 from pytest_okn.api import *
@@ -141,7 +144,11 @@ class Project:
         words += [f"--okn-out={out}"] if out else []
         if apart or ("-n" in words and words[words.index("-n") + 1] != "0") or "--tx" in words:
             return run_apart(self.path, words)
-        return self.pytester.runpytest_inprocess(*words, no_reraise_ctrlc=True)
+        with pytest.MonkeyPatch.context() as patch:
+            if not any("no:no_figures" in word for word in words):
+                patch.setattr("pytest_okn.report.build.Episodes", lambda *_: None)
+                patch.setattr("pytest_okn.report.build.render_page", lambda *_: _NO_PAGE)
+            return self.pytester.runpytest_inprocess(*words, no_reraise_ctrlc=True)
 
     def resume(self, *args, folder="run", apart=False):
         return self.run(*args, f"--okn-resume={folder}", out=None, apart=apart)

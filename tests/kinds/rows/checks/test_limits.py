@@ -126,7 +126,7 @@ def test_ties_are_found_just_where_plain_sorting_finds_them(check):
         )
         assert [each.rule for each in check_cuts(query, context)] == ["limit-tie"] * is_tied
 
-    with check.context() as context:
+    with check.context(data=[check.project.path / "kg.trig"]) as context:
         agrees()
 
 
