@@ -202,8 +202,10 @@ class GraphFacts:
         query = self._tree.asking("?type (COUNT(DISTINCT ?thing) AS ?n)", pattern)
         asked = getattr(self._tree.root, "dataset", ()), pattern  # whatever the key's prefixes
         if asked not in self._samples:
-            rows = self.select(f"{query} GROUP BY ?type").rows
-            self._samples[asked] = Counter({each: int(n.value) for each, n in rows if n})
+            table = self.select(f"{query} GROUP BY ?type")
+            if table.columns != ("type", "n"):
+                raise QueryError("bad-reply", "the reply has other columns than were asked for")
+            self._samples[asked] = Counter({each: int(n.value) for each, n in table.rows if n})
         return self._samples[asked]
 
     def some_instances(self, variable: str, kind: Term) -> str:

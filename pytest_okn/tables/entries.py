@@ -24,7 +24,8 @@ UNTAGGED = ""  # the language of a wording that names none
 ID_FIELDS = ("id", "_id", "uid")
 QUESTION_FIELDS = ("question", "corrected_question", "body")  # the others: LC-QuAD's, QALD-5's
 QUERY_FIELDS = ("query", "sparql", "sparql_query")
-DELIMITED = (".csv", ".tsv", ".txt")
+_FENCED_FILE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
+_DELIMITED = (".csv", ".tsv", ".txt")
 _LARGEST_FILE = 8 * limits.ANSWER_BYTES  # it holds a whole benchmark's answers
 
 
@@ -158,7 +159,9 @@ def read_entries(path: Path) -> tuple[FileEntry | None, list[FileEntry]]:
     text = read_text(path, _LARGEST_FILE)
     if not text.strip():
         raise InputError(f"{path} is empty. Check that it was saved whole.")
-    if path.suffix.lower() in DELIMITED and not re.match(r'\s*(\[\s*)?\{\s*"', text):
+    if fenced := _FENCED_FILE.fullmatch(text):  # as copied from a chat
+        text = fenced[1]
+    if path.suffix.lower() in _DELIMITED and not re.match(r'\s*(\[\s*)?\{\s*"', text):
         return None, _rows_of_csv(path, text)
     try:
         document = _parse(text, path, 0)

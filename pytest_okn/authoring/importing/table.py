@@ -1,6 +1,7 @@
 """A table of questions and queries, as CSV or JSON Lines."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from pytest_okn.authoring.importing.question import Published
@@ -51,7 +52,7 @@ def categories_in(entry: FileEntry, *names: str) -> list[str]:
     value = entry.data(*names)
     values = value if isinstance(value, list) else re.split("[,;]", entry.text(*names) or "")
     labels = (FileEntry(entry.place, {names[0]: each}).text(names[0]) for each in values)
-    return list(dict.fromkeys(filter(None, labels)))
+    return list(dict.fromkeys(unicodedata.normalize("NFC", each) for each in labels if each))
 
 
 def _is_ordered(entry: FileEntry) -> bool:

@@ -38,6 +38,7 @@ def test_a_refusal_suggests_the_fields_that_mend_it(importer, name, content):
     [
         ("q.tsv", f'id\tquestion\tquery\na\t"Owls" is by whom?\t{QUERY}'),
         ("q.csv", f',id,question,query\n0,a,"""Owls"" is by whom?","```sparql\n{QUERY}\n```"'),
+        ("q.csv", f'```csv\nid,question,query\na,"""Owls"" is by whom?",{QUERY}\n```\n'),
         ("q.csv", f',id,question,query\n5,a,"""Owls"" is by whom?",{QUERY}'),
     ],
 )
