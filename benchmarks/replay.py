@@ -43,7 +43,7 @@ def time_replay(repeats: int) -> ReplayTimes:
     """Return the median times. The replay and the bare client take turns."""
     sys.path.append(str(Path(__file__).parent.parent / "tests"))
     real = importlib.import_module("support.proto_okn")
-    episodes = list(map(_calls, _TERMS))
+    episodes = [_calls(*(_TERMS * 2)[first : first + 3]) for first in range(EPISODES)]
     with tempfile.TemporaryDirectory() as name, real.oxigraph_endpoint() as endpoint:
         folder, server = Path(name), real.server_command(endpoint, _GRAPH)
         (folder / "records").mkdir()
@@ -69,10 +69,13 @@ def time_replay(repeats: int) -> ReplayTimes:
     return ReplayTimes(*map(median, zip(*rounds, strict=True)))
 
 
-def _calls(number: int) -> _Calls:
-    term = f"http://purl.obolibrary.org/obo/HP_{number:07}"
-    query = f"SELECT DISTINCT ?disease\nWHERE {{ ?disease {_HAS} <{term}> }}"
-    return [("get_descendants", {"uri": term}), ("query", {"query_string": query})]
+def _calls(*numbers: int) -> _Calls:
+    calls: _Calls = []
+    for number in numbers:
+        term = f"http://purl.obolibrary.org/obo/HP_{number:07}"
+        query = f"SELECT DISTINCT ?disease\nWHERE {{ ?disease {_HAS} <{term}> }}"
+        calls += [("get_descendants", {"uri": term}), ("query", {"query_string": query})]
+    return calls
 
 
 def _send_bare(command: list[str], calls: _Calls) -> tuple[float, float]:
