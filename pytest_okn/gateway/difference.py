@@ -186,7 +186,7 @@ def difference(before: Reply, now: Reply) -> Difference | None:
             "rows", f"{tool} gave {_size(before)}, and now gives {_size(now)}", gone, came
         )
     gone, came = _gone_and_new(before.rest(), now.rest())
-    what = "the same rows, with other details" if now.table else "another result"
+    what = "the same rows, with other details" if now.table else "other text or fields"
     return Difference("wording", f"{tool} gives {what}", gone, came) if gone or came else None
 
 

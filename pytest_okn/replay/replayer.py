@@ -21,12 +21,14 @@ from pytest_okn.gateway.difference import difference
 from pytest_okn.gateway.difference import shown_call
 from pytest_okn.gateway.gateway import Backend
 from pytest_okn.gateway.gateway import offer_of
+from pytest_okn.graph.evidence import DOUBTFUL_KINDS
 from pytest_okn.graph.evidence import TRIVIAL_QUERY
 from pytest_okn.graph.evidence import TRIVIAL_S
 from pytest_okn.graph.keys import Key
 from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
+from pytest_okn.graph.source import SparqlError
 from pytest_okn.replay.answer import Exchange
 from pytest_okn.replay.answer import KeyPair
 from pytest_okn.replay.answer import gains_the_key
@@ -100,6 +102,8 @@ class Replayer:
             return Replayed(findings=[failure])
         findings = self._judge(script, episode, exchanges, is_whole=outage is None)
         findings += [outage] if outage else []
+        if any(each.state == "outage" for each in findings):  # it may be why other results differ
+            findings = [each for each in findings if each.state != "changed"]
         return Replayed(
             calls=len(exchanges) + bool(outage), findings=findings, tool_changes=changes
         )
@@ -135,8 +139,8 @@ class Replayer:
             return False
         try:
             self._bench.source.select(TRIVIAL_QUERY, Deadline.after(TRIVIAL_S))
-        except (EndpointError, QueryError):
-            return True
+        except SparqlError as error:
+            return error.fault.kind in DOUBTFUL_KINDS  # an engine that objects is up
         return False
 
     def _judge(
@@ -225,10 +229,13 @@ class Replayer:
 def _finding(state: State, exchange: Exchange, failure: str | None = None) -> CallFinding:
     found, call = exchange.difference, exchange.now.call
     assert found
-    cause = _PARTICULARS.sub("", exchange.now.failure or "")[:80]
+    cause = exchange.now.failure or ""
+    for value in filter(None, map(str, call.sent.values())):  # an error often quotes the call
+        cause = cause.replace(one_line(value), "")
+    way = "fewer" if found.way == "empty" else found.way
     return CallFinding(
         state=state,
-        fault=f"{call.tool} {found.way} {cause}",
+        fault=f"{call.tool} {way} {_PARTICULARS.sub('', cause)[:80]}",
         words=f"{call.tool}: {failure}" if failure else found.words,
         call=one_line(shown_call(call), 1000),
         difference=found.lines(),

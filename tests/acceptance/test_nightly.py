@@ -95,7 +95,7 @@ def test_a_night_out_of_time_is_resumed_and_the_next_has_a_regression(project, s
     assert kept == {"check.xml", "junit.xml", "run", "trend"}
     assert [path.name for path in project.path.glob("reports/history/*/*")] == ["report.json"] * 2
     assert project.report("reports/last-good") == project.report("monday/run")
-    project.run("--okn-replay=reports/last-good", out=None).assert_outcomes(passed=2)
+    project.run("--okn-replay=reports/last-good", out=None).assert_outcomes(passed=4)
     assert night(project, "monday")[0] == 2
 
 

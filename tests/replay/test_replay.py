@@ -65,10 +65,18 @@ def test_each_finding(project, serve):
         ("broken", {"get_schema": {"error": "KeyError: 'classes'"}}),
         ("broken", {"get_schema": None}),
         ("broken", {"get_schema": "die"}),
-        ("outage", {"query": {"error": "HTTP Error 503: Service Unavailable"}}),
+        (
+            "outage",
+            {
+                "get_schema": {"classes": []},
+                "query": {"error": "HTTP Error 503: Service Unavailable"},
+            },
+        ),
     ]:
         serve(**replies)
-        assert replayed(project).state == state, replies
+        found = replayed(project)
+        assert found.state == state, replies
+    assert [each.state for each in found.findings] == ["outage"]
 
     serve(query=rows("Ada Bo"))
     graph = project.path / "kg.trig"
