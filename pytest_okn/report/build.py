@@ -47,6 +47,7 @@ from pytest_okn.report.summary.results import without_faults
 from pytest_okn.report.summary.spend import time_and_cost
 from pytest_okn.report.summary.templates import by_template
 from pytest_okn.report.summary.templates import template_intervals
+from pytest_okn.report.summary.tools import tools
 from pytest_okn.report.summary.uncertainty import uncertainty
 from pytest_okn.report.terminal import render_terminal
 from pytest_okn.runs.result import Result
@@ -79,7 +80,7 @@ _CONTENTS: list[tuple[Part, list[_OfStudy], list[_OfKind]]] = [
     ("misses", [], [particulars]),
     ("misses", [methods.errors, findings], []),
     ("scores", [], [uncertainty, template_intervals, by_corpus, breakdown, graph_or_join, spread]),
-    ("cost", [time_and_cost], [budgets]),
+    ("cost", [time_and_cost, tools], [budgets]),
     ("methods", [methods.methods, methods.data_and_credits], []),
 ]
 

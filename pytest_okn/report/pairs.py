@@ -1,6 +1,7 @@
 """Which models differ: every pair's test, corrected for the number of pairs."""
 
 import itertools
+from collections.abc import Callable
 from collections.abc import Mapping
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import holm
 from pytest_okn.report.statistics import is_significant
 from pytest_okn.report.statistics import paired_difference
+from pytest_okn.report.wording import graded
 from pytest_okn.runs.result import Result
 
 
@@ -77,3 +79,43 @@ def _p_at_worst(pair: ModelPair, groups: Mapping[ModelGroup, Sequence[Result]]) 
         return 0.0
     difference = paired_difference(clustered(first), clustered(second, errors_as=1.0))
     return difference.p if difference and difference.mean > 0 else 1.0
+
+
+def compare_costs(
+    pairs: Sequence[ModelPair],
+    groups: Mapping[ModelGroup, Sequence[Result]],
+    cost: Callable[[Result], float | None],
+) -> list[ModelPair]:
+    """Test the same pairs by an attempt's ``cost``, leaving out those for which it is unknown.
+
+    A pair keeps its order, so a difference is negative where the first is the cheaper.
+    """
+    costs = {group: clustered(graded(each), cost) for group, each in groups.items()}
+    found = [(pair, _cost_difference(costs[pair.first], costs[pair.second])) for pair in pairs]
+    tested = [(pair, difference) for pair, difference in found if difference]
+    compared = []
+    for (pair, difference), p in zip(tested, holm([each.p for _, each in tested]), strict=True):
+        if difference.interval and not is_significant(p):
+            low, high = difference.interval
+            difference = difference._replace(interval=Interval(min(0.0, low), max(0.0, high)))
+        compared.append(ModelPair(pair.first, pair.second, difference, p, difference.separates))
+    return compared
+
+
+def _cost_difference(first: Clusters, second: Clusters) -> Difference | None:
+    """Return the paired difference in cost, or None if there is no cost to compare.
+
+    The test takes values from 0 to 1, so it is given shares of the dearest question's cost.
+    """
+    sides = (first, second)
+    most = max((v for side in sides for each in side.values() for v in each.values()), default=0)
+    if not most:
+        return None
+    shares = (
+        {name: {question: v / most for question, v in each.items()} for name, each in side.items()}
+        for side in sides
+    )
+    if (difference := paired_difference(*shares)) is None:
+        return None
+    interval = difference.interval and Interval(*(end * most for end in difference.interval))
+    return difference._replace(mean=difference.mean * most, interval=interval)

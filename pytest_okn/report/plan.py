@@ -10,6 +10,7 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.records.record import tier_and_arm
 from pytest_okn.report.cells import show_spend
+from pytest_okn.runs.manifest import Settings
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.start import RunStart
 from pytest_okn.util.text import counted
@@ -30,12 +31,24 @@ def describe_plan(start: RunStart, options: Options) -> Iterator[str]:
     yield f"okn: tools: {settings.server or 'built in'}; deadline {settings.deadline_s:g} s{cap}"
     if any(names_a_baseline(model) for model in settings.models):
         yield f"okn: {BASELINES_ARE_NOT_MODELS}"
+    if remark := never_used(settings):
+        yield f"okn: {remark}"
     if options.rescore:
         yield f"okn: rescoring {options.rescore}; no model is called"
     if options.resume:
         spent = show_spend(Spend.total(start.spent.values()))
         yield f"okn: resuming: {len(start.finished)} finished, {spent} spent so far"
     yield from (f"okn: {remark}" for remark in start.remarks)
+
+
+def never_used(settings: Settings) -> str | None:
+    """Return a sentence for a run that has a server and only baselines, which go around it."""
+    if settings.server and all(map(names_a_baseline, settings.models)):
+        return (
+            f"The server {settings.server} is never used, so this run says nothing about it: "
+            "baselines query the graphs directly. Give --okn-model a model to test the server."
+        )
+    return None
 
 
 def _product(start: RunStart) -> str:

@@ -163,12 +163,11 @@ class Bypass:
             return None  # the agent was given the key, by this call or another
         if len(served.rows) == len(direct.rows) and self._is_engines_choice(query, table, served):
             return None
-        gave = counted(
-            len(served.rows), "row" if len(served.rows) != len(direct.rows) else "other row"
-        )
+        noun = "other row" if len(served.rows) == len(direct.rows) else "row"
+        how = "the same query" if query == lookup.as_run else "with its terms expanded, the query"
         message = (
-            f"The server gave {gave}. Sent straight to the graphs, the same query gives the key's "
-            f"{counted(len(direct.rows), 'row')}."
+            f"The server gave {counted(len(served.rows), noun)}. Sent straight to the graphs, "
+            f"{how} gives the key's {counted(len(direct.rows), 'row')}."
         )
         return Fault(party="upstream", kind=OTHER_ROWS, message=message)
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections import defaultdict
 from collections.abc import Iterator
 from collections.abc import Sequence
@@ -39,7 +40,9 @@ def findings(study: Study) -> list[Section]:
         for fault in result.upstream:
             seen[fault.tool or NOTHING, fault.kind].append(_Sighting(fault, result))
     if not seen:
-        calls = sum(result.tool_calls for result in study.results)
+        has_a_server = any(run.info.manifest.settings.server for run in study.runs)
+        served = [each for each in study.results if not (has_a_server and each.is_baseline)]
+        calls = sum(result.tool_calls for result in served)
         none = Paragraph(f"No upstream fault was seen. Tool calls made: {calls:,}.")
         return [Section(_TITLE, [none])] if calls else []
     rows = []
@@ -48,9 +51,12 @@ def findings(study: Study) -> list[Section]:
         episodes = list({id(each.result): each.result for each in sightings}.values())
         calls = sum(each.fault.tool is not None for each in sightings)
         counts = map(show_number, (calls, len(episodes), count_correct(episodes)))
-        rows.append([tool, named(kind, fault=kind), *counts])
+        ((commonest, _),) = Counter(each.fault.message for each in sightings).most_common(1)
+        rows.append([tool, named(kind, fault=kind), *counts, one_line(commonest, 200)])
         examples += _examples(sightings)
-    table = ReportTable(["tool", "fault", "calls", "episodes", "still correct"], rows)
+    table = ReportTable(
+        ["tool", "fault", "calls", "episodes", "still correct", "commonest message"], rows
+    )
     return [
         Section(_TITLE, [table], in_terminal=True),
         Section("Reproducing the faults", examples),

@@ -24,6 +24,7 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
+from pytest_okn.report.plan import never_used
 from pytest_okn.report.run import RunInfo
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
@@ -34,6 +35,7 @@ from pytest_okn.report.scores import score_range
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.study import Study
+from pytest_okn.report.summary.tools import tools_that_never_worked
 from pytest_okn.report.summary.uncertainty import separation
 from pytest_okn.report.wording import CORRECT
 from pytest_okn.report.wording import ERRORS
@@ -77,6 +79,7 @@ def overview(study: Study) -> list[Section]:
             facts.append(f"{name} was rescored: its saved episodes were graded again.")
     if any(result.is_baseline for result in study.results):
         facts.append(BASELINES_ARE_NOT_MODELS)
+    facts += dict.fromkeys(filter(None, (never_used(r.info.manifest.settings) for r in study.runs)))
     blocks: list[Block] = [Paragraph(fact) for fact in facts]
     if troubles := [*_troubles_of_runs(study), *_troubles_of_episodes(study)]:
         blocks.append(Alert(troubles))
@@ -163,6 +166,7 @@ def _troubles_of_episodes(study: Study) -> Iterator[str]:
             f"{counted(len(faulted), 'episode')} met an upstream fault (the server's doing, not "
             f"the model's), and {missed} of them missed. The scores include them."
         )
+    yield from tools_that_never_worked(study)
     for name, results in grouped(study.results, lambda result: result.model).items():
         if len(seen := {result.resolved_model for result in results} - {None}) > 1:
             models = ", ".join(sorted(map(str, seen)))

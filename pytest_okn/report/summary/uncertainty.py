@@ -1,5 +1,6 @@
 """How far the scores can be trusted, and which differences are real."""
 
+from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
@@ -9,9 +10,11 @@ from typing import NamedTuple
 
 from pytest_okn.core.kinds import kind_named
 from pytest_okn.report import style
+from pytest_okn.report.cells import NOTHING
 from pytest_okn.report.cells import show_interval
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.cells import show_p
+from pytest_okn.report.cells import show_range
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
@@ -19,6 +22,7 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.pairs import ModelPair
+from pytest_okn.report.pairs import compare_costs
 from pytest_okn.report.pairs import compare_pairs
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
@@ -29,7 +33,9 @@ from pytest_okn.report.statistics import Interval
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import fewest_clusters
 from pytest_okn.report.statistics import mean_interval
+from pytest_okn.report.summary.budgets import DOLLARS
 from pytest_okn.report.wording import ERROR_RANGE
+from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import listed
@@ -163,6 +169,55 @@ def _differences(kind: str, groups: Mapping[ModelGroup, Sequence[Result]]) -> It
             "possible. A lead must stand even if the second's errors had all been correct."
         )
     yield Section(titled("Paired differences", kind), [ReportTable(header, rows), Note(note)])
+    yield from _cost_differences(kind, pairs, groups)
+
+
+def _cost_differences(
+    kind: str, pairs: Sequence[ModelPair], groups: Mapping[ModelGroup, Sequence[Result]]
+) -> Iterator[Section]:
+    names = short_names(groups)
+    rows = [
+        [names[pair.first], names[pair.second], unit, *_cost_cells(pair, form)]
+        for unit, (cost, form) in _COSTS.items()
+        for pair in compare_costs(pairs, groups, cost)
+    ]
+    header = ["first", "second", "in", "difference", "95% interval", "corrected p", "clusters"]
+    note = (
+        "What an attempt by the first cost, less one by the second, on the questions that both "
+        "were asked. The test is the one for scores. Errors, failed tries and attempts whose cost "
+        "is not fully known are left out."
+    )
+    if rows:
+        table = ReportTable([*header, "the data"], rows)
+        blocks = [*capped(table, "the table's CSV file"), Note(note)]
+        yield Section(titled("Paired differences in cost", kind), blocks)
+
+
+def _cost_cells(pair: ModelPair, form: str) -> list[str]:
+    difference = pair.difference
+    assert difference
+    ends = " to ".join(format(end, form) for end in difference.interval or ())
+    verdict = f"say that the {'first' if difference.mean < 0 else 'second'} costs less"
+    return [
+        show_number(difference.mean, form),
+        show_range(difference.interval).worded(ends or NOTHING),
+        show_p(pair.corrected_p),
+        show_number(difference.clusters),
+        verdict if pair.separates else "cannot separate them",
+    ]
+
+
+def _tokens(result: Result) -> float | None:
+    if result.input_tokens is None or result.output_tokens is None or not result.time_complete:
+        return None
+    return result.input_tokens + result.output_tokens
+
+
+# Each measure of an attempt's cost, with the format of a difference in it.
+_COSTS: dict[str, tuple[Callable[[Result], float | None], str]] = {
+    "dollars": (DOLLARS.spent, "+,.4f"),
+    "tokens": (_tokens, "+,.0f"),
+}
 
 
 def _cells(pair: ModelPair, pairs: int) -> list[str]:
