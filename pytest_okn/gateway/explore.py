@@ -90,11 +90,7 @@ class ListGraphs(BuiltinCall):
 
 
 class GetSchema(BuiltinCall):
-    """Show a graph's classes and predicates, with counts and an example of each.
-
-    Each predicate has the datatype of its first 1,000 values, and says if one subject can have
-    several. IRIs are written with the listed prefixes, which a query must declare.
-    """
+    """Show a graph's classes and predicates, with counts and an example of each."""
 
     graph: str = Field("", description="A graph's IRI or short name. Leave out for all the data.")
 
@@ -133,6 +129,7 @@ class GetSchema(BuiltinCall):
         ]
         columns = [*predicates.columns[:4], "datatype", "several_values"]
         return {
+            "note": "Declare these prefixes in a query. Datatypes are of the first 1,000 values.",
             "prefixes": namespaces,
             "classes": self._counts(
                 select, classes.columns, [*map(cells, classes.rows)], f"{dataset} {{ ?s a ?class }}"

@@ -117,7 +117,7 @@ def test_cost_includes_errors_and_leaves_review_apart():
 
 def test_findings_count_calls_and_episodes_and_give_the_call():
     study = study_of(result(upstream=[FAULT, FAULT]), result("b", "upstream", upstream=[FAULT]))
-    assert tables(findings(study)) == [[["query", "rewriter", "3", "2", "1"]]]
+    assert tables(findings(study)) == [[["query", "rewriter", "3", "2", "1", "no"]]]
     assert '"q": "ASK"' in text(findings(study))
 
 
@@ -174,7 +174,7 @@ def test_spread_is_between_models_under_one_condition():
 
 
 def test_pairs_say_whether_the_data_separate_them(study_run):
-    sizes, pairs = tables(uncertainty("rows", study_run.results))
+    sizes, pairs, _ = tables(uncertainty("rows", study_run.results))
     assert sizes[0][:4] == [LARGE, "6", "12", "36"]
     assert [row[:2] for row in pairs] == [[LARGE, MEDIUM], [LARGE, SMALL], [MEDIUM, SMALL]]
     assert pairs[1][3].startswith("0.00 to ")

@@ -37,6 +37,7 @@ from pytest_okn.graph.readonly import refuse_service
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import SparqlError
+from pytest_okn.graph.store import MissingData
 from pytest_okn.graph.ties import cut_selects
 from pytest_okn.graph.ties import find_order
 from pytest_okn.kinds.rows.compare.cells import texts_of
@@ -57,6 +58,7 @@ from pytest_okn.util.text import one_line
 
 OTHER_ROWS = "other-rows"
 
+_NO_PROBES = MissingData("no graph", "--okn-probes is 0")
 _MOST_QUERIES = 20  # for one miss
 _SECONDS_FOR_A_MISS = 30.0  # beside a few times what the key took
 _LEAVES_ROWS_ALONE = re.compile(
@@ -87,9 +89,8 @@ class Bypass:
         seconds = _SECONDS_FOR_A_MISS + 3 * key_duration_s
         # The run folder keeps each result, so a rescoring finds the same without the graphs.
         cache = ProbeCache(context.folder.path / "probes" if context.folder else None)
-        self._prober = Prober(
-            context.source, ProbeBudget(_MOST_QUERIES, seconds, each_s=seconds), cache
-        )
+        source = _NO_PROBES if context.options.probes == 0 else context.source
+        self._prober = Prober(source, ProbeBudget(_MOST_QUERIES, seconds, each_s=seconds), cache)
 
     @classmethod
     def of(

@@ -10,6 +10,7 @@ from dataclasses import field
 from typing import NamedTuple
 
 from pytest_okn.core.offer import Offer
+from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import Tool
 from pytest_okn.gateway.blame import faults_of_calls
 from pytest_okn.gateway.usage import ToolUsage
@@ -37,6 +38,7 @@ from pytest_okn.util.text import one_line
 
 _CHARACTERS_IN_A_TOKEN = 4
 _LONG_RESULT = 50_000  # characters; claude shows a model only the start of a longer one, by default
+_OFTEN = 0.05  # of a tool's calls
 _MOST_OF_A_SORT = 3  # of the things that stand out
 _HEADER = (
     *("model", "tool", "used in", "calls", "agent's errors", "upstream errors", "server time"),
@@ -178,7 +180,12 @@ def _use_of(entry: StudyEntry, study: Study) -> _Use | None:
     offer = study.runs[entry.run - 1].info.offers.get(result.offer or "")
     usage = result.tool_usage
     if usage is None and (episode := entry.episode()):
-        usage = usage_of(episode, faults_of_calls(episode.calls, offer), offer)
+        found = faults_of_calls(episode.calls, offer)
+        graded = {  # by the user's hook, perhaps
+            each.call: Fault(party="upstream", kind=each.kind, message=each.message)
+            for each in result.upstream
+        }
+        usage = usage_of(episode, [graded.get(at, each) for at, each in enumerate(found)], offer)
     return _Use(result, usage, offer) if usage else None
 
 
@@ -217,7 +224,7 @@ def _what_stands_out(uses: list[_Use]) -> Iterator[str]:
         {(name, arg): n for name, w in worths.items() for arg, n in w.wrong_arguments.items()}
     )
     for (name, argument), count in wrong.most_common(_MOST_OF_A_SORT):
-        if count > 1:
+        if count > 1 and count >= _OFTEN * worths[name].calls:
             calls = counted(worths[name].calls, "call")
             yield f"Agents got the argument {argument} wrong in {count:,} of {name}'s {calls}."
     absent = Counter(

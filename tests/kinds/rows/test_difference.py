@@ -149,6 +149,13 @@ def test_probes_ask_in_the_graph_that_the_call_named(bench, tmp_path):
     assert "FROM" not in result.diagnoses[0].evidence
 
 
+def test_no_probes_means_no_query(bench, tmp_path):
+    sparing = Bench(bench.options.model_copy(update={"probes": 0}), source=bench.source)
+    result = graded(sparing, tmp_path, asked(TWO))
+    assert result.verdict == "wrong"
+    assert any("--okn-probes is 0" in note for note in result.notes)
+
+
 def test_the_finding_needs_no_graph_the_second_time(bench, tmp_path):
     first = graded(bench, tmp_path, asked(TWO))
     offline = Bench(bench.options, source=MissingData(bench.source.name, "It is gone."))
