@@ -1,6 +1,5 @@
 """Merging runs for one report: each episode counts once, and unlike setups get unlike names."""
 
-import contextlib
 import itertools
 from collections import Counter
 from collections import defaultdict
@@ -14,7 +13,6 @@ from typing import NamedTuple
 from typing import Self
 
 from pytest_okn.core.condition import Condition
-from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.kinds import DEFAULT_KIND
 from pytest_okn.core.kinds import KINDS
@@ -28,7 +26,6 @@ from pytest_okn.runs.changes import shown_setting
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import compared
 from pytest_okn.util.errors import InputError
-from pytest_okn.util.files import inside
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import digest
 
@@ -48,14 +45,6 @@ class StudyEntry(NamedTuple):
     original: Result
     folder: Path
     run: int  # from 1, in the order given
-
-    def episode(self, as_type: type[Episode] = Episode) -> Episode | None:
-        """Return the saved episode, or None if its file is missing or damaged."""
-        if name := self.result.episode_file:
-            with contextlib.suppress(InputError):
-                episode = as_type.load(inside(self.folder, name))
-                return episode if episode.id == self.original.id else None
-        return None
 
 
 @dataclass(frozen=True)

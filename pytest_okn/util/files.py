@@ -104,13 +104,3 @@ def is_held(path: Path) -> bool:
     except BlockingIOError:
         return True
     return False
-
-
-def inside(folder: Path, name: str) -> Path:
-    """Return the path of ``name`` in ``folder``. Raise ``InputError`` if it leads outside.
-
-    A report from elsewhere must not pull this machine's other files into a page.
-    """
-    if name.startswith("/") or ".." in name.split("/"):
-        raise InputError(f"{name} is outside the run folder")
-    return folder / name

@@ -26,13 +26,13 @@ from pytest_okn.report.page.views import Shown
 from pytest_okn.report.page.views import View
 from pytest_okn.report.page.views import clean
 from pytest_okn.report.page.views import folded_text
+from pytest_okn.report.page.views import inside
 from pytest_okn.report.page.views import notice
 from pytest_okn.report.page.views import plain
 from pytest_okn.report.page.views import rows
 from pytest_okn.report.study import StudyEntry
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
-from pytest_okn.util.files import inside
 from pytest_okn.util.text import counted
 
 _LONGEST_RAW_TABLE = 2000  # characters, of a reply that is shown as a table too
@@ -72,7 +72,7 @@ class Transcripts:
 
     def _view(self, entry: StudyEntry, key: KeyText | None) -> View:
         result, answers = entry.result, self._answers.get(entry.result.kind)
-        episode = entry.episode(answers.episode_type if answers else Episode)
+        episode = saved_episode(entry, answers.episode_type if answers else Episode)
         shown = Shown()
         if answers and result.verdict != "error":
             shown = answers.view(result, episode, key, entry.folder)
@@ -110,6 +110,15 @@ class Transcripts:
 
     def _piece(self, value: object) -> int:
         return self._pieces.setdefault(as_json(value), len(self._pieces))
+
+
+def saved_episode(entry: StudyEntry, as_type: type[Episode] = Episode) -> Episode | None:
+    """Return an entry's episode, or None if its file is missing or damaged."""
+    if name := entry.result.episode_file:
+        with contextlib.suppress(InputError):
+            episode = as_type.load(inside(entry.folder, name))
+            return episode if episode.id == entry.original.id else None
+    return None
 
 
 def _key_text(entry: StudyEntry) -> KeyText | None:

@@ -13,6 +13,7 @@ from typing import TypeVar
 from pytest_okn.core.episode import Episode
 from pytest_okn.records.record import KeyText
 from pytest_okn.runs.result import Result
+from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import printable
 
 View = dict[str, Any]
@@ -119,3 +120,13 @@ def clean(text: str, length: int = 100_000) -> str:
     if len(text) > length:
         text = f"{text[:length]}\n[… {len(text) - length:,} more characters in the episode file]"
     return printable(text.replace("\r\n", "\n"))
+
+
+def inside(folder: Path, name: str) -> Path:
+    """Return the path of ``name`` in ``folder``. Raise ``InputError`` if it leads outside.
+
+    A report from elsewhere must not pull this machine's other files into a page.
+    """
+    if name.startswith("/") or ".." in name.split("/"):
+        raise InputError(f"{name} is outside the run folder")
+    return folder / name

@@ -25,6 +25,7 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
+from pytest_okn.report.page.transcripts import saved_episode
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
@@ -179,7 +180,7 @@ def _use_of(entry: StudyEntry, study: Study) -> _Use | None:
     result = entry.result
     offer = study.runs[entry.run - 1].info.offers.get(result.offer or "")
     usage = result.tool_usage
-    if usage is None and (episode := entry.episode()):
+    if usage is None and (episode := saved_episode(entry)):
         found = faults_of_calls(episode.calls, offer)
         graded = {  # by the user's hook, perhaps
             each.call: Fault(party="upstream", kind=each.kind, message=each.message)
