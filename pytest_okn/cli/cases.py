@@ -3,11 +3,14 @@
 import argparse
 import contextlib
 import math
-from collections.abc import Callable
 from pathlib import Path
 
 from pytest_okn.cli._graphs import add_graph_arguments
 from pytest_okn.cli._graphs import read_options
+from pytest_okn.cli._search import add_budget_arguments
+from pytest_okn.cli._search import add_number
+from pytest_okn.cli._search import between
+from pytest_okn.cli._search import read_budget
 from pytest_okn.records.header import split_header
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
@@ -23,16 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     either.add_argument("--like", metavar="TERM", help="an example, whose like are to be found")
     either.add_argument("--candidates", type=Path, metavar="FILE", help="a SELECT query for them")
 
-    def add_number(flag: str, parse: Callable[[str], float], default: object, meaning: str) -> None:
-        suffix = "" if default is None else f" (default: {default})"
-        group.add_argument(flag, type=parse, default=default, metavar="N", help=meaning + suffix)
-
     group = parser.add_argument_group("what to keep")
-    add_number("--count", _between(int, 1), 10, "the cases that the record should have in all")
-    add_number("--seed", int, 0, "decides the order in which candidates are tried")
-    add_number("--min-rows", _between(int, 1), 1, "the fewest rows in a key")
-    add_number("--max-rows", _between(int, 1), None, "the most rows in a key; the check allows 500")
-    add_number("--max-f1", _between(float, 0, 1), 0.6, "the most that a control may score")
+    add_number(
+        group, "--count", between(int, 1), 10, "the cases that the record should have in all"
+    )
+    add_number(group, "--seed", int, 0, "decides the order in which candidates are tried")
+    add_number(group, "--min-rows", between(int, 1), 1, "the fewest rows in a key")
+    add_number(
+        group, "--max-rows", between(int, 1), None, "the most rows in a key; the check allows 500"
+    )
+    add_number(group, "--max-f1", between(float, 0, 1), 0.6, "the most that a control may score")
     group.add_argument(
         "--apart-from",
         nargs="+",
@@ -43,22 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="other templates, whose terms are not to overlap with these",
     )
 
-    group = parser.add_argument_group("when to stop")
-    add_number("--max-queries", _between(int, 1), 1000, "the most queries to send")
-    add_number("--max-seconds", _between(float, 0), 600, "the longest to search")
-    add_number("--pause", _between(float, 0), 0.5, "the least rest, in seconds, for an endpoint")
-
+    add_budget_arguments(parser, queries=1000, pause_s=0.5)
     add_graph_arguments(parser)
-
-
-def _between(kind: type[float], least: float, most: float = math.inf) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not (least <= (value := kind(text)) <= most and math.isfinite(value)):
-            upper = "or more" if most == math.inf else f"to {most}"
-            raise argparse.ArgumentTypeError(f"give a number from {least} {upper}")
-        return value
-
-    return number
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -67,7 +56,6 @@ def run(arguments: argparse.Namespace) -> int:
     from pytest_okn.authoring.cases.command import fill_template
     from pytest_okn.authoring.cases.screen import Standard
     from pytest_okn.authoring.cases.search import Search
-    from pytest_okn.graph.prober import ProbeBudget
     from pytest_okn.runs.bench import Bench
 
     options = read_options(arguments)
@@ -81,9 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         standard=Standard(arguments.min_rows, arguments.max_rows, arguments.max_f1),
         count=arguments.count,
         seed=arguments.seed,
-        budget=ProbeBudget(
-            arguments.max_queries, wall_s=arguments.max_seconds, pause_s=arguments.pause
-        ),
+        budget=read_budget(arguments),
         is_dry_run=arguments.dry_run,
         is_verbose=arguments.verbose,
     )

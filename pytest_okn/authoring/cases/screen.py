@@ -57,28 +57,38 @@ class Screen:
         self._has_run_a_key = False
         self.remarks: dict[str, str] = {}  # on what could not be checked, by rule
 
-    def objection(self, arms: Sequence[RowsRecord], kept: Sequence[RowsRecord]) -> Drop | None:
+    def objection(
+        self,
+        arms: Sequence[RowsRecord],
+        kept: Sequence[RowsRecord] = (),
+        doubts: Iterable[Drop] = (),
+    ) -> Drop | None:
         """Return the first reason to drop a candidate, or None if it is sound.
 
-        ``arms`` are the candidate's records, the -expand one first.
+        ``arms`` are the candidate's records, the -expand one first. ``doubts`` are the caller's own
+        objections, which are read only once the key and the controls have passed.
         """
         try:
-            return next(self._objections(arms, kept), None)
+            return next(self._objections(arms, kept, doubts), None)
         except SparqlError as error:
             if error.fault.kind == "bad-query" and not self._has_run_a_key:
                 raise InputError(f"{arms[0].path}: the key is malformed: {error}") from error
             return Drop("key-fails", f"the key failed: {one_line(str(error))}")
 
-    def _objections(self, arms: Sequence[RowsRecord], kept: Sequence[RowsRecord]) -> Iterator[Drop]:
+    def _objections(
+        self, arms: Sequence[RowsRecord], kept: Sequence[RowsRecord], doubts: Iterable[Drop]
+    ) -> Iterator[Drop]:
         record, context = arms[0], self._context
-        if self._is_excluded(record):
+        if record.filled_with and self._is_excluded(record):
             yield Drop("excluded", "`#+ exclude:` lists it")
         yield from self._size(record)
-        yield from self._unwaived(record, check_label(record, context))
-        yield from self._unwaived(record, check_overlap(record, kept, context))
+        if record.filled_with:
+            yield from self._unwaived(record, check_label(record, context))
+            yield from self._unwaived(record, check_overlap(record, kept, context))
         questions = list(map(context.bench.question, arms))
         assert isinstance(questions[0], RowsQuestion)
         yield from self._controls(questions[0], arms[1:])
+        yield from doubts
         for question in questions:
             yield from self._unwaived(question.record, context.check([question]).findings)
 
@@ -99,7 +109,7 @@ class Screen:
         least, most = self._standard.min_rows, self._standard.max_rows
         query = self._context.as_run(record, record.query)
         cap = most or (None if "case-size" in record.waive else MOST_ROWS)
-        key = self._context.run(_capped(query, cap + 1) if cap else query)
+        key = self._context.run(capped(query, cap + 1) if cap else query)
         self._has_run_a_key = True
         if not key.rows:
             yield Drop("empty-key", "the key has no rows")
@@ -141,7 +151,7 @@ class Screen:
                 yield Drop(finding.rule, finding.problem)
 
 
-def _capped(query: str, rows: int) -> str:
+def capped(query: str, rows: int) -> str:
     """Give the query a LIMIT, so that a term near the root does not fetch the whole graph."""
     tree = parse(query)
     if not isinstance(tree.root, Select) or tree.root.is_ask or tree.root.limit is not None:

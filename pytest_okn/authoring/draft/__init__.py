@@ -1,0 +1,1 @@
+"""``pytest-okn draft``: records and controls, written from a graph alone."""
