@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import json
 import re
 import socket
 import subprocess
@@ -21,10 +22,10 @@ server.startserver(socket.socket(fileno=int(sys.argv[1])))
 
 
 def grades(project, folder):
-    return {
-        name: {field: value for field, value in result.items() if not field.endswith("_s")}
-        for name, result in project.results(folder).items()
-    }
+    def without_times(fields):
+        return {name: value for name, value in fields.items() if not name.endswith("_s")}
+
+    return json.loads(json.dumps(project.results(folder)), object_hook=without_times)
 
 
 def report_without_times(folder):

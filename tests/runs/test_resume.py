@@ -33,10 +33,10 @@ def episode_files(project, folder="run"):
 
 
 def without_costs(results):
-    return {
-        name: {field: value for field, value in result.items() if field not in CHANGED_BY_A_KILL}
-        for name, result in results.items()
-    }
+    def kept(fields):
+        return {name: value for name, value in fields.items() if name not in CHANGED_BY_A_KILL}
+
+    return json.loads(json.dumps(results), object_hook=kept)
 
 
 def test_errors_are_retried_and_wrong_answers_are_not(project):
