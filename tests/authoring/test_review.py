@@ -97,8 +97,8 @@ def files(project):
 
 def test_without_a_terminal_it_lists_the_suspects_first_and_writes_nothing(ran, review):
     before, lines = files(ran), review().splitlines()
-    assert lines[:2] == ["On suspect questions (1):", f"  {item('over')}"]
-    assert "Other wrong answers (6):" in lines
+    assert lines[:2] == ["On suspect questions (2):", f"  {item('over')}"]
+    assert "Other wrong answers (5):" in lines
     assert files(ran) == before
 
 
@@ -109,7 +109,7 @@ def test_accepted_answers_pass_and_only_for_their_own_case(ran, review):
     assert printed.endswith("pytest --okn-rescore=run\n")
     assert correct(ran) == {*accepted, item("town", "b", "Rome")}
     assert "already" in review("--accept", accepted[0])
-    assert "Other wrong answers (3):" in review()
+    assert "Other wrong answers (2):" in review()
 
 
 def test_a_replaced_key_keeps_the_rest_of_its_file(ran, review):
@@ -202,6 +202,8 @@ def test_one_key_decides_each_answer_in_a_terminal(ran, review, monkeypatch):
     ]
     assert sorted(shown, key=printed.index) == shown
     assert printed.count("Recorded as wrong") == 5
-    assert "Other wrong answers (1):" in review()
+    assert [line for line in review().splitlines() if line.endswith("-1]")] == [
+        f"  {item('over', 'b')}"
+    ]
     assert correct(ran) == {item("over"), item("town", "b", "Rome")}
     ran.run("qs", "--okn-check", out=None).stdout.fnmatch_lines(["* 0 errors, 0 warnings*"])

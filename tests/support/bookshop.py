@@ -100,6 +100,8 @@ class Bookshop:
             text = f"#+ summary: mistake {letter}\n{PREFIXES}{query}"
             (corpus / "controls" / f"{name}.{letter}.rq").write_text(text)
         path = corpus / f"{name}.rq"
+        if "waive" not in header:  # the question states no LIMIT, which would make it suspect
+            header += "\n#+ waive: {limit-unstated: the key is taken to be right}"
         path.write_text(f"#+ summary: Which?\n{header}\n{PREFIXES}{key}")
         question = self._bench.question(read_record(path, {}))
         question.prepare()

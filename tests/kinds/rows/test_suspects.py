@@ -131,6 +131,7 @@ def test_a_faulty_key_is_suspected(grade, question, key, query, doubts):
         ("Who lives in Oslo?", IN.format(':town "Oslo"'), IN.format(':town "Bergen"')),
         # These keys fail a rule, which has nothing to do with the miss.
         ("Give each one's rate.", RATE.format("ROUND(?r)"), RATE.format("?n * 2")),
+        ("Who sold well?", RANKED.format("LIMIT 4"), SOLD.format("", "ORDER BY ?n LIMIT 4")),
         ("Who sold boats?", SOLD.format("", "LIMIT 1000"), WHERE.format("?n > 3")),
         ("Who sold boats?", SOLD.format("", "LIMIT 4"), "SELECT ?t { ?p :town ?t }"),
         ("Who sold boats?", SOLD.format("", "LIMIT 4"), "SELECT ?t { ?p :nothing ?t }"),

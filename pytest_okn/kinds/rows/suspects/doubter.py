@@ -79,7 +79,8 @@ class Doubter:
             variants = self._variants(self._most - why.probes)
             found += departures(self._record, variants, answer, why.query)
             found += self._rules.bearing_on(answer, why)
-            if earlier and (variants.is_cut_short or self._rules.variants.is_cut_short):
+            has_no_graph = variants.has_no_graph or self._rules.variants.has_no_graph
+            if earlier and (has_no_graph or not self._most):
                 found += (each for each in earlier.suspect if each.faults_the_key)
         found += self._leaks(offer)
         by_id = grouped(found, lambda doubt: doubt.id)

@@ -28,6 +28,7 @@ from pytest_okn.kinds.rows.suspects.variants import UNKNOWN
 from pytest_okn.kinds.rows.suspects.variants import KeyVariants
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import Select
 from pytest_okn.query.tree import parse
 from pytest_okn.util.text import one_line
 
@@ -82,6 +83,8 @@ class FailedRules:
         variants = self.variants
         if rule in _CHOOSES_ORDER and variants.expected.lenient(answer).f1 == 1:
             return self._record.ordered  # it has the key's rows, in another order
+        if rule == "limit-unstated" and self._has_the_same_window(answer, why.query):
+            return False
         if rule in _CHOOSES_ROWS:
             return self._is_another_cut(answer, why)
         if rule == "limit-tie":
@@ -89,6 +92,13 @@ class FailedRules:
         if rule == "key-rounds":
             return self._is_rounded_otherwise(answer, why.query)
         return rule in _CHOOSES_VALUES and self._has_the_plain_columns(answer)
+
+    def _has_the_same_window(self, answer: Answer, query: str | None) -> bool:
+        """Return whether the agent took the key's LIMIT and OFFSET, though it was not told them."""
+        own = {(each.limit, each.offset) for each in cut_selects(self._tree)}
+        if query:
+            return own <= {(each.limit, each.offset) for each in parse(query).find_all(Select)}
+        return own == {(len(answer.rows), 0)}
 
     def _is_another_cut(self, answer: Answer, why: Explanation) -> bool:
         """Return whether the answer has only rows that the key finds before its LIMIT."""

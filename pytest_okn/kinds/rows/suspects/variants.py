@@ -32,7 +32,7 @@ class KeyVariants(KeyRunner):
         self.tree = tree
         self.key = key
         self.expected = replace(expected, is_ordered=False, is_generous=True)
-        self.is_cut_short = False  # whether a query was wanted, and could not be sent
+        self.has_no_graph = False  # whether a query was wanted, and the key's graphs were not there
 
     def run(self, query: str) -> Key:
         key = self.run_in_order(query)
@@ -42,10 +42,10 @@ class KeyVariants(KeyRunner):
         try:
             is_elsewhere = self.key.endpoint != self.prober.name
             if is_elsewhere and Drift.between(self.key, super().run(self.tree.text)):
-                raise OutOfBudget("these graphs do not give the key's rows")
+                raise EndpointError("unreachable", "these graphs do not give the key's rows")
             return super().run_in_order(query)
-        except (EndpointError, OutOfBudget) as error:
-            self.is_cut_short = True
+        except EndpointError as error:
+            self.has_no_graph = True
             raise OutOfBudget(str(error)) from error
 
     def select(self, query: str) -> Table:
