@@ -5,7 +5,6 @@ names an argument, or says what is wanted. A crash is about the server's own cod
 """
 
 import re
-from collections.abc import Iterator
 from collections.abc import Mapping
 from typing import Any
 
@@ -71,7 +70,7 @@ def arguments_named_in(message: str, arguments: Mapping[str, Any]) -> list[str]:
 
 def without_echoes(message: str, arguments: Mapping[str, Any]) -> str:
     """Return an error without the agent's own text, which says nothing about the server."""
-    for text in _texts(dict(arguments)):
+    for text in (text for value in arguments.values() for text in _texts(value)):
         if len(text) >= _SHORTEST_ECHO:
             message = message.replace(text, "...")
     return message
@@ -102,12 +101,10 @@ def misfits(tool: Tool, arguments: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
+def _texts(value: object) -> list[str]:
+    """Return an argument's text, or the texts in its list."""
+    items = value if isinstance(value, list) else [value]
+    return [each for each in items if isinstance(each, str)]
 
 
 def _has_word(text: str, word: str) -> bool:
