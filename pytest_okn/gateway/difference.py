@@ -171,11 +171,10 @@ class Reply:
 def difference(before: Reply, now: Reply) -> Difference | None:
     """Return how two results of one call differ, or None if they are the same."""
     tool = one_line(before.call.tool)
+    if dict(before.call.result) == dict(now.call.result):  # the usual case needs no parsing
+        return None
     if before.failure or now.failure:
         return _of_failures(tool, before, now)
-    old, new = before.call.result, now.call.result
-    if (old.content, old.structured, old.whole) == (new.content, new.structured, new.whole):
-        return None
     if before.table and now.table and (found := _of_tables(tool, before, now)):
         return found
     if bool(before.table) != bool(now.table):

@@ -111,9 +111,11 @@ class Replayer:
     def _exchange(self, backend: Backend, before: Reply) -> Exchange:
         """Send a call again. One that used to work gets a second try, so that no hiccup is red."""
         reply = self._reply(backend, before.call)
-        if reply.failure and not before.failure:
+        found = difference(before, reply)
+        if found and found.way == "fails":
             reply = self._reply(backend, before.call)
-        return Exchange(before, reply, difference(before, reply))
+            found = difference(before, reply)
+        return Exchange(before, reply, found)
 
     def _reply(self, backend: Backend, call: ToolCall) -> Reply:
         return Reply(send(backend, call.tool, call.sent), now(), self._ignore)
