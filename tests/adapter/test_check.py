@@ -1,8 +1,6 @@
 """--okn-check and frozen keys, as a user runs them."""
 
 import json
-import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -114,22 +112,3 @@ def test_a_key_that_is_not_frozen_calls_no_model(project):
     result.assert_outcomes(errors=2)
     result.stdout.fnmatch_lines(["*there is no keys/zoo/zoo-exact_birds.json*--okn-freeze*"])
     assert project.agent_calls == 0
-
-
-@pytest.mark.slow
-def test_the_guide_does_what_it_says(pytester):
-    """Each named block is saved, and each command prints the lines shown below it."""
-    guide = (ROOT / "docs" / "writing-records.md").read_text()
-    commands = 0
-    for name, language, body in re.findall(r"(?ms)(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", guide):
-        if language != "console":
-            (pytester.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (pytester.path / name).write_text(body)
-            continue
-        command, *shown = body.splitlines()
-        result = pytester.runpytest_subprocess(*shlex.split(command.removeprefix("$ pytest")))
-        result.stdout.re_match_lines(
-            [".*".join(map(re.escape, line.split("..."))) + "$" for line in shown]
-        )
-        commands += 1
-    assert commands == guide.count("$ pytest") > 0

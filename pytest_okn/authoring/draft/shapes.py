@@ -74,7 +74,7 @@ def shared_predicate(survey: Survey, hops: Hops) -> Iterator[Sketch]:
     (hop,) = hops
     for anchor in anchors(survey, hop):
         walk = Walk.start(hop, anchor)
-        mistake = f"not kept to {plural(hop.near.noun)}"
+        mistake = f"class left out, so not only {plural(hop.near.noun)}"
         for question, key in [(walk.listed(), walk.key)] * bool(hop.near.naming) + [walk.counted()]:
             untyped = key.without(typed(hop.near, key.thing))
             yield Sketch(anchor.text, question, key, (mistake, untyped))
@@ -304,6 +304,10 @@ def _categories(survey: Survey) -> list[Hops]:
     ]
 
 
+def _lookups(survey: Survey) -> list[Hops]:
+    return _listable([*_singles(survey), *((Hop(link, True),) for link in survey.class_links())])
+
+
 def _shared(survey: Survey) -> list[Hops]:
     hops = _hops(survey)
     uses = {(h.link.predicate, h.is_forwards, h.far.type, h.near.type) for h in hops}
@@ -400,5 +404,5 @@ SHAPES = (
     Shape(
         "cross-graph", "two graphs that share an identifier, or nearly do", _crossings, cross_graph
     ),
-    Shape("lookup", "a plain look-up", lambda survey: _listable(_singles(survey)), lookup),
+    Shape("lookup", "a plain look-up", _lookups, lookup),
 )

@@ -424,17 +424,19 @@ class Survey:
         return things
 
     def class_links(self) -> list[Link]:
-        """Return rdf:type as a link, for each way in which the members of subclasses are named."""
+        """Return rdf:type as a link, for each way in which the members of classes are named."""
         is_a, links = Relation("verb", "is classed as", "are classed as"), {}
-        for child, members in self._members.items():
+        for child, members in sorted(self._members.items(), key=lambda each: each[0].value):
             examples = sorted(members, key=str)[:_EXAMPLES]
             things = Sort("thing", "thing", None, namespace_of(examples[0]), self._naming(examples))
-            for parent in self._parents[child] & self.open_classes:
+            for parent in sorted({child} | (self._parents[child] & self.open_classes), key=str):
                 naming = self._naming([term := Term("iri", parent.value)])
                 classes = Sort("thing", "thing", None, namespace_of(term), naming, examples=(term,))
                 graphs = frozenset(self._homes[child] | self._homes.get(parent, set()))
                 link = Link(things, RDF_TYPE, classes, is_a, graphs, (1, 2), True, graphs)
-                links[str((things.naming, naming, sorted(map(str, graphs))))] = link
+                links[str((things.naming, naming, parent == child, sorted(map(str, graphs))))] = (
+                    link
+                )
         return [links[each] for each in sorted(links)]
 
 

@@ -105,6 +105,8 @@ class RecordWriter:
     def _file(self, summary: str, key: KeySketch, header: list[str]) -> str:
         lines = textwrap.wrap(summary, 90, break_long_words=False, break_on_hyphens=False)
         folded = ["#+ summary: >-", *(f"#+   {line}" for line in lines)]
+        if re.fullmatch(r"\w[\w ,]{0,80}", summary):
+            folded = [f"#+ summary: {summary}"]
         return "\n".join([*folded, *header, "", self.query(key)])
 
     def graphs(self, key: KeySketch) -> list[Iri]:
