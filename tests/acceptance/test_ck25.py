@@ -53,7 +53,7 @@ ORCHARD = {
 
 def graded(pytester, questions, graph, answers, labels):
     """Import the questions and replay the answers. Return each label's result, with that label."""
-    assert main(["import", str(questions), "--out", "imported"]) == 0
+    assert main(["import", str(questions), "--out", "imported", "--match", "strict"]) == 0
     models = [f"--okn-model=answers:{path}" for path in answers]
     pytester.runpytest("imported", f"--okn-data={graph}", *models, "--okn-out=run", "--tb=no")
     results = {
