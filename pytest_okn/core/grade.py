@@ -1,9 +1,12 @@
 """A grade: what an answer was worth, and why."""
 
+from collections.abc import Callable
+from typing import Any
 from typing import ClassVar
 from typing import Literal
 
 from pydantic import Field
+from pydantic import model_serializer
 
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.tools import Fault
@@ -18,15 +21,29 @@ class Cause(Frozen):
     name: str
 
 
+class Change(Frozen):
+    """One edit of a query, as SPARQL. ``old`` is empty for an addition, ``new`` for a removal."""
+
+    old: str
+    new: str
+    of: Literal["query", "key"] = "query"  # which was edited: the agent's query, or the key's
+
+
 class Diagnosis(Frozen):
     """A claim about why an answer missed, with evidence that a reader can check."""
 
     id: str
     name: str
     evidence: str
+    edit: list[Change] = []  # that was run, if that is the proof
+    habit: str = ""  # the mistake, in words that are the same for every miss that shares it
 
     def __str__(self) -> str:
         return f"{self.name}: {self.evidence}"
+
+    @model_serializer(mode="wrap")
+    def _without_empty_fields(self, dump: Callable[["Diagnosis"], dict[str, Any]]) -> object:
+        return {name: value for name, value in dump(self).items() if value or name == "evidence"}
 
 
 class Violation(Frozen):

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 from typing import NamedTuple
 
+from pydantic import JsonValue
+
 from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
@@ -36,10 +38,11 @@ _HEAVY = ("timeout", "too-heavy")
 class Probe(Stored):
     """A query, and what came of it."""
 
-    query: str
+    query: str = ""  # left out beside ``showed``, which is far shorter
     duration_s: float
     columns: list[str] = []
     rows: list[list[str]] = []  # SPARQL terms
+    showed: JsonValue = None  # in place of the table, if only this much of it was wanted
     failure: str | None = None  # the query's own fault, such as taking too long
     failure_kind: str = "bad-query"
 
@@ -53,15 +56,15 @@ class ProbeCache:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
-        self._known: dict[str, Probe] = {}
+        self.known: dict[str, Probe] = {}
 
     def get(self, query: str, send: Callable[[], Probe]) -> Probe:
         """Return the probe of ``query``, calling ``send`` only if no process has done so."""
-        if query not in self._known:
-            if len(self._known) >= _MOST_REMEMBERED:
-                self._known.clear()
-            self._known[query] = self._stored(self._folder, query, send) if self._folder else send()
-        return self._known[query]
+        if query not in self.known:
+            if len(self.known) >= _MOST_REMEMBERED:
+                self.known.clear()
+            self.known[query] = self._stored(self._folder, query, send) if self._folder else send()
+        return self.known[query]
 
     def _stored(self, folder: Path, query: str, send: Callable[[], Probe]) -> Probe:
         path = folder / f"{digest(query)}.json"
@@ -138,11 +141,22 @@ class Prober:
 
     def probe(self, query: str, deadline: Deadline | None = None) -> Probe:
         """Like ``select``, but return the time that the query took as well."""
-        if is_new := query not in self._asked:
+        return self._charged(query, functools.partial(self._send, query, deadline))
+
+    def finding(self, query: str, name: str, read: Callable[[Table], JsonValue]) -> JsonValue:
+        """Return what ``read`` finds in a query's rows, and keep only that.
+
+        ``name`` tells one reading of a query from another. The time to read is charged as well.
+        """
+        send = functools.partial(self._send, query, None, read)
+        return self._charged(digest(name, query), send).showed
+
+    def _charged(self, name: str, send: Callable[[], Probe]) -> Probe:
+        if is_new := name not in self._asked:
             self.require_more()
-        probe = self._cache.get(query, functools.partial(self._send, query, deadline))
+        probe = self._cache.get(name, send)
         if is_new:
-            self._asked.add(query)
+            self._asked.add(name)
             self._spent_s += probe.duration_s
         if probe.failure is not None:
             raise QueryError(probe.failure_kind, probe.failure)
@@ -163,7 +177,12 @@ class Prober:
         if self._deadline.passed:
             raise OutOfBudget(f"it reached --max-seconds {self.budget.wall_s:g}")
 
-    def _send(self, query: str, deadline: Deadline | None) -> Probe:
+    def _send(
+        self,
+        query: str,
+        deadline: Deadline | None,
+        read: Callable[[Table], JsonValue] | None = None,
+    ) -> Probe:
         """Send a query. An outage is raised and not kept, since it says nothing of the query."""
         is_paced = self._is_gentle and isinstance(self._source, Remote)
         self._source.open()
@@ -174,7 +193,11 @@ class Prober:
         started, found = time.monotonic(), dict[str, Any]()
         try:
             table = self._source.select(query, limit if limit.at < math.inf else None)
-            found = {"columns": table.columns, "rows": [[*map(format_term, r)] for r in table.rows]}
+            if read:
+                found = {"showed": read(table)}
+            else:
+                rows = [[*map(format_term, row)] for row in table.rows]
+                found = {"query": query, "columns": table.columns, "rows": rows}
         except EndpointError as error:
             self._require_time()
             if not self._is_gentle:
@@ -183,8 +206,8 @@ class Prober:
         except QueryError as error:
             self._require_time()
             self._heavy += is_paced and error.fault.kind in _HEAVY
-            found = {"failure": str(error), "failure_kind": error.fault.kind}
+            found = {"query": query, "failure": str(error), "failure_kind": error.fault.kind}
         duration_s = time.monotonic() - started
         if is_paced:
             self._rested = Deadline.after(max(self.budget.pause_s or 0, duration_s))
-        return Probe(query=query, duration_s=round(duration_s, 3), **found)
+        return Probe(duration_s=round(duration_s, 3), **found)

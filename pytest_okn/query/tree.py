@@ -16,7 +16,9 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_okn.query.lexer import with_code_points_decoded
+from pytest_okn.query.nodes import AGGREGATES
 from pytest_okn.query.nodes import Atom
+from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Blank
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Filter
@@ -199,6 +201,35 @@ def in_scope(pattern: Node) -> list[Var]:
         case _:
             return getattr(pattern, "variable", pattern).variables  # a BIND binds only its last
     return list(dict.fromkeys(name for each in inner for name in in_scope(each)))
+
+
+def is_well_scoped(select: Select) -> bool:
+    """Return whether a query keeps SPARQL's rules on variables, which an edit can break.
+
+    None may be selected twice, be assigned when it is already bound, or be selected from groups
+    without being grouped by.
+    """
+    names = [column.variable for column in select.columns]
+    assigned = {column.variable for column in select.columns if column.expression}
+    if len(set(names)) < len(names) or assigned.intersection(in_scope(select.where)):
+        return False
+    if select.group_by or select.having or select.aggregates:
+        grouped = {getattr(each, "variable", each) for each in select.group_by} | assigned
+        needed = (name for column in select.columns for name in _unaggregated(column))
+        if not (select.columns or select.is_ask) or not grouped.issuperset(needed):
+            return False
+    for group in select.where.find_all(Group):
+        for at, clause in enumerate(group.clauses):
+            if isinstance(clause, Bind) and clause.variable in in_scope(Group(group.clauses[:at])):
+                return False
+    return all(map(is_well_scoped, select.selects[1:]))
+
+
+def _unaggregated(node: Node) -> list[Var]:
+    if isinstance(node, FunctionCall) and node.name in AGGREGATES:
+        return []
+    inner = (name for child in node.children() for name in _unaggregated(child))
+    return [node] if isinstance(node, Var) else list(inner)
 
 
 def in_scopes_of(place: Node, clause: Node) -> Node:

@@ -33,6 +33,7 @@ DIAGNOSES = {
     "ranked[hasty-1]": ["query-failed"],
 }
 # With the graph at hand a miss is diagnosed anew, so its words and its probes may change.
+ANEW = DIAGNOSES | {"north[hasty-1]": ["absent-term"]}  # a mend is now told with its absent term
 GRADE = ("verdict", "score", "match", "f1_strict", "f1_lenient", "set_f1", "cause", "key_hash")
 RIGHT = {"verdict": "correct", "diagnoses": [], "diagnostic": None, "reading": None}
 RIGHT |= dict.fromkeys(("score", "f1", "precision", "recall", "f1_strict", "rows_matched"), 1)
@@ -117,14 +118,15 @@ def test_a_second_rescoring_with_no_graph_still_has_the_evidence(released):
 def test_rescoring_with_the_graph(released):
     released.run("--okn-rescore=runs/diagnosed")
     assert fields(released.results(), GRADE) == fields(stored("diagnosed"), GRADE)
-    assert diagnosis_ids(released.results()) == DIAGNOSES
+    assert diagnosis_ids(released.results()) == ANEW
 
 
 @each_run
 def test_resuming_a_finished_run_pays_for_nothing(released, run):
     released.resume(*COMMANDS[run].split(), folder=f"runs/{run}")
     assert fields(released.results(f"runs/{run}"), GRADE) == fields(stored(run), GRADE)
-    assert diagnosis_ids(released.results(f"runs/{run}")) == diagnosis_ids(stored(run))
+    expected = ANEW if run == "diagnosed" else diagnosis_ids(stored(run))
+    assert diagnosis_ids(released.results(f"runs/{run}")) == expected
     assert released.agent_calls == 0
 
 
@@ -133,7 +135,7 @@ def test_resuming_runs_only_the_missing_episode(released):
     (released.path / folder / stored("diagnosed")["pomes[hasty-1]"]["episode_file"]).unlink()
     released.resume(*COMMANDS["diagnosed"].split(), folder=folder)
     assert fields(released.results(folder), GRADE) == fields(stored("diagnosed"), GRADE)
-    assert diagnosis_ids(released.results(folder)) == DIAGNOSES
+    assert diagnosis_ids(released.results(folder)) == ANEW
     assert released.agent_calls == 1
 
 

@@ -66,6 +66,8 @@ GROUP BY ?town"""
 MEAN_PAGES = """\
 SELECT ?name (AVG(?pages) AS ?mean) { ?book :pages ?pages ; :author/:name ?name }
 GROUP BY ?name"""
+# Every question here is "Which?". Without this header, a key with a LIMIT would be suspect.
+ANY_LIMIT = "#+ waive: {limit-unstated: the question is a stand-in}"
 
 
 def in_named_graphs():
@@ -143,5 +145,9 @@ class Bookshop:
         return Answer(columns=[f"c{at}" for at in range(len(answer[0]))], rows=answer)
 
 
-def said(grade):
-    return [f"{each.id}: {each.evidence}" for each in grade.diagnoses]
+def claimed(grade):
+    """Each diagnosis as its id, and then what each of its edits took out and put in."""
+    return [
+        (each.id, *(part for change in each.edit for part in (change.old, change.new)))
+        for each in grade.diagnoses
+    ]

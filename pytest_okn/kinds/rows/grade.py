@@ -72,6 +72,11 @@ class Explanation(Frozen):
     query: str | None = None  # the one whose result the agent handed in, or else its last
     reading: OtherReading | None = None
 
+    @property
+    def no_reason(self) -> str:
+        """What to say of a miss that has no diagnosis."""
+        return "No reason was found" + ", but the search was cut short" * self.probes_bounded
+
     def name_matched(self, cause: Cause, first: Cause | None) -> str:
         """Return the words for an answer that has the rows of the control ``cause``.
 
@@ -158,6 +163,8 @@ class RowsResult(RowsGrade, Result):  # type: ignore[misc]  # both get a model_c
             return self.suspect[0].evidence
         if self.cause and self.verdict == "wrong" and (self.control_leads or not self.diagnoses):
             return "; also ".join(map(self.as_matched, [self.cause, *self.also_matches]))
+        if self.verdict == "wrong" and not self.diagnoses:
+            return ". ".join(filter(None, [self.no_reason, self.diagnostic]))
         is_named = self.diagnoses and self.miss_reason == self.diagnoses[0].name
         return self.diagnoses[0].evidence if is_named else self.reason
 

@@ -31,6 +31,8 @@ def failure_message(
         headline, details[0] = why.diagnoses[0].name, why.diagnoses[0].evidence
         details += [controls] if controls else []
         details += [why_no_table] if why_no_table != NO_TABLE else []
+    if score.verdict == "wrong" and not (why.diagnoses or controls or doubts):
+        details = [why.no_reason]
     lines = [*map(str, doubts), f"{verdict}: {headline}"]
     lines += [*(f"  {each}" for each in details), scored.rows]
     if score.match == "strict" and score.f1_lenient == 1:

@@ -71,7 +71,7 @@ def test_a_miss_never_prints_as_a_perfect_score():
 
 def test_cells_are_shortened_and_escaped():
     grade = grade_rows(table("X"), answer(["\x1b[2J\na\u202e\ud800", "y" * 5000, None]), [])
-    assert grade.message.splitlines()[1] == (
+    assert grade.message.splitlines()[-1] == (
         '3 rows returned, 1 in the key; missing: X; unexpected: "", '
         rf"\x1b[2J\na\u202e\ud800, {'y' * 28}...{'y' * 28}"
     )

@@ -4,10 +4,10 @@ import pytest
 
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Diagnosis
-from pytest_okn.kinds.rows.diagnosis.claims import claim
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import OtherReading
 from pytest_okn.kinds.rows.sections.misses import misses_in_detail
+from pytest_okn.kinds.rows.sections.misses import what_to_mend_first
 from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
 from pytest_okn.kinds.rows.sections.readings import accepted_readings
 from pytest_okn.kinds.rows.sections.readings import suspect_questions
@@ -19,7 +19,7 @@ from support.sections import tables
 from support.sections import text
 
 ROOT = Cause(id="A", name="root term only")
-DEPTH = [claim("hierarchy", "it left out the term itself")]
+DEPTH = [Diagnosis(id="hierarchy", name="hierarchy", evidence="it left out the term itself")]
 
 
 def wrong(record="q", **fields):
@@ -29,6 +29,32 @@ def wrong(record="q", **fields):
 def scored(model, record, strict, lenient, **fields):
     scores = {"score": strict, "f1_strict": strict, "f1_lenient": lenient, "set_f1": 0.5}
     return result(record, "correct" if strict == 1 else "wrong", model=model, **scores | fields)
+
+
+def test_what_to_mend_first_is_the_three_mistakes_that_cost_most_questions():
+    def absent(record, term, **fields):
+        found = Diagnosis(
+            id="absent-term", name="absent term", evidence="", habit=f"it uses {term}"
+        )
+        return wrong(record, diagnoses=[found], **fields)
+
+    results = [
+        *(absent(record, ":in") for record in "abc"),
+        absent("d", ":at"),
+        absent("e", ":on"),
+        *(wrong("f", diagnoses=DEPTH, attempt=attempt) for attempt in (1, 2, 3, 4)),
+        wrong("g", cause=ROOT, cause_in_trace=True),
+        *(wrong(record) for record in "hijk"),
+        result("a", model="perfect"),
+    ]
+    (rows,) = tables(what_to_mend_first(results))
+    assert [(row[0], row[2], row[3], row[4], row[5]) for row in rows] == [
+        ("m", "absent term", "3", "11", "a"),
+        ("m", "absent term", "2", "11", "d"),
+        ("m", "hierarchy", "1", "11", "f"),
+    ]
+    assert rows[0][1] == "it uses :in"
+    assert what_to_mend_first([result(), wrong()]) == []
 
 
 def test_one_table_has_controls_diagnoses_and_the_unexplained(tmp_path):

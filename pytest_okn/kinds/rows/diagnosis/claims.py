@@ -1,10 +1,17 @@
-"""The diagnoses that there are, and what a table must be for a match with it to prove one."""
+"""Claims about a miss, how strongly each is proved, and the one ranking of them."""
 
+import enum
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from dataclasses import replace
 
+from pytest_okn.core.grade import Change
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.core.table import Answer
 from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.tree import Tree
 from pytest_okn.util.text import one_line
 
 NAMES = {
@@ -35,29 +42,116 @@ _LONGEST_EVIDENCE = 600
 _NOTHING = re.compile(r"|false|[-+]?0*\.?0+(?:e[-+]?\d+)?", re.IGNORECASE)
 
 
-def claim(name: str, evidence: str) -> Diagnosis:
-    return Diagnosis(id=name, name=NAMES[name], evidence=one_line(evidence, _LONGEST_EVIDENCE))
+class Proof(enum.IntEnum):
+    """What a claim rests on, from the strongest proof to the weakest."""
+
+    TABLES = enum.auto()  # the answer has the key's finding, in another form
+    CALLS = enum.auto()  # the episode's calls show that it had the answer, or never had any
+    ABSENCE = (
+        enum.auto()
+    )  # the query needs a term that the data lacks, or a variable it never binds
+    MEND = enum.auto()  # with a part changed or added, the query returns the key
+    DEAD_TRIPLE = enum.auto()  # the query found nothing, and needs a triple that matches nothing
+    REMOVAL = enum.auto()  # it returns the key without a clause, which hides what was wrong there
+    DEAD_JOIN = enum.auto()  # some of its clauses match nothing together
+    TWO_EDITS = enum.auto()  # it returns the key after two edits, of which one may be a detour
+    KEY_EDIT = enum.auto()  # an edit of the key gives its rows, though it may have gone another way
+    DEAD_PART = enum.auto()  # a column, an OPTIONAL, a negation or an alternative matches nothing
+    ROW = enum.auto()  # a clause of one query rejects a row of the other
+    TEXT = enum.auto()  # the two queries differ in a way that matters, but nothing was run
+    REMARK = enum.auto()  # true of the answer, and not all that is wrong with it
+
+
+_WHOLE = (Proof.TABLES, Proof.CALLS, Proof.MEND, Proof.REMOVAL, Proof.TWO_EDITS, Proof.KEY_EDIT)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A possible reason for a miss, with its proof."""
+
+    id: str
+    proof: Proof
+    evidence: str
+    hint: str = ""  # what may have been meant. It is told only if nothing is better proved
+    habit: str = ""  # see ``Diagnosis``
+    blames: Sequence[Node] = ()  # terms or clauses that no right query could have all of
+    edit: Sequence[Change] = ()
+    mended: Tree | None = None  # the agent's query after that edit
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it accounts for all that is wrong, so that there is no need to search on."""
+        return self.proof in _WHOLE or (self.proof == Proof.ABSENCE and not self.blames)
+
+    @property
+    def is_on_its_query(self) -> bool:
+        """Whether it was shown on what the agent sent, which equal rows alone cannot show."""
+        return Proof.CALLS <= self.proof <= Proof.TWO_EDITS
+
+    def refutes(self, other: "Claim") -> bool:
+        """Return whether this claim shows that ``other`` is not why the answer missed."""
+        if self.is_whole and other.proof == Proof.TEXT:
+            return True
+        if not (self.mended and other.blames):
+            return False
+        query = self.mended.query
+        kept = {*query.nodes, *(clause.in_its_graph() for clause in query.clauses)}
+        return kept.issuperset(other.blames)
+
+    def as_diagnosis(self, *, is_first: bool = True) -> Diagnosis:
+        """Return the claim as a result stores it."""
+        evidence = f"{self.evidence}; {self.hint}" if self.hint and is_first else self.evidence
+        return Diagnosis(
+            id=self.id,
+            name=NAMES[self.id],
+            evidence=one_line(evidence, _LONGEST_EVIDENCE),
+            edit=list(self.edit),
+            habit=one_line(self.habit, _LONGEST_EVIDENCE),
+        )
+
+
+def ranked(claims: Sequence[Claim]) -> list[Claim]:
+    """Return the claims that no other refutes, the best proved first, and one for each id.
+
+    A mend that replaces just the term that is absent is told with it, as one claim.
+    """
+    standing = [claim for claim in claims if not any(each.refutes(claim) for each in claims)]
+    absent = next((each for each in standing if each.id == "absent-term"), None)
+    mend = next((each for each in standing if each.mended and len(each.edit) == 1), None)
+    if absent and mend and absent.evidence.startswith(f"{mend.edit[0].old} "):
+        proof = min(absent.proof, mend.proof)
+        standing = [each for each in standing if each is not absent and each is not mend]
+        standing.append(replace(absent, proof=proof, hint=mend.evidence, edit=mend.edit))
+    best: dict[str, Claim] = {}
+    for claim in sorted(standing, key=lambda claim: claim.proof):
+        best.setdefault(claim.id, claim)
+    return list(best.values())
 
 
 def found_nothing(table: Answer) -> bool:
-    """No rows, or what an ASK or a COUNT makes of none."""
+    """Return whether a table has no rows, or is what an ASK or a COUNT makes of none."""
     return len(table.rows) <= 1 and all(
         _NOTHING.fullmatch(text) for row in table.rows for text in texts_of(row)
     )
 
 
 def is_yes_or_no(table: Answer) -> bool:
+    """Return whether a table is one cell that says true, false, yes or no."""
     cells = texts_of(table.rows[0]) if len(table.rows) == 1 else []
     return len(cells) == 1 and cells[0].lower() in ("true", "false", "yes", "no")
 
 
 def unbound_columns(table: Answer) -> list[str]:
+    """Return the names of the columns that are empty in every row."""
     columns = zip(table.columns, zip(*table.rows, strict=True), strict=False)
     return [name for name, cells in columns if all(cell in (None, "") for cell in cells)]
 
 
 def is_telling(table: Answer) -> bool:
-    """False for a table that many mistakes give: empty, all 0, an unbound column, a yes or no."""
+    """Return False for a table that many mistakes give, so that to match it proves nothing.
+
+    That is one with no rows, with a column that is all 0 or unbound, or with just a yes or no.
+    """
     columns = (texts_of(set(cells)) for cells in zip(*table.rows, strict=True))
     return (
         bool(table.rows)

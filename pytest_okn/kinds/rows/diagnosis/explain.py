@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
 from pytest_okn.graph.keys import Key
-from pytest_okn.graph.prober import ProbeCache
 from pytest_okn.graph.prober import Prober
+from pytest_okn.graph.store import MissingData
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.display import show_rows
 from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.claims import found_nothing
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
+from pytest_okn.kinds.rows.diagnosis.detectors import diagnose
+from pytest_okn.kinds.rows.diagnosis.detectors.queries import makes_the_mistake
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.kinds.rows.diagnosis.probes import LOCAL_PROBES
 from pytest_okn.kinds.rows.diagnosis.probes import REMOTE_PROBES
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.probes import budget_for_a_miss
-from pytest_okn.kinds.rows.diagnosis.tables import Tables
+from pytest_okn.kinds.rows.diagnosis.probes import cache_in
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.grade import OtherReading
@@ -33,7 +36,7 @@ from pytest_okn.util.text import digest
 
 
 class Explainer:
-    """Explains one question's misses, which share the probes that it has sent."""
+    """Runs the detectors on each miss of one question."""
 
     def __init__(
         self,
@@ -49,8 +52,8 @@ class Explainer:
         self._expected = expected
         self._key = key
         self._query = query
-        folder = context.folder.path / "probes" if context.folder else None
-        self._source, self._cache = context.source, ProbeCache(folder)
+        self._folder = context.folder.path / "probes" if context.folder else None
+        self._source = context.source
         usual = REMOTE_PROBES if context.profile.sparql.endpoint else LOCAL_PROBES
         self._most = usual if context.options.probes is None else context.options.probes
 
@@ -66,28 +69,35 @@ class Explainer:
         ``earlier`` is the grade that it had against the same key before a rescoring. That
         explanation stands if the key's graphs can no longer be asked.
         """
-        probes, meaning = self._probes(), self._meaning
-        trace = meaning.of_trace(trace)
-        miss = Miss(self._expected, self._query, answer, trace, probes, meaning.of_result)
-        try:
-            diagnoses = miss.diagnoses()
-            matched = (each for each in self._mistakes if each.cause == score.cause)
-            is_in_trace = any(miss.shows_mistake_of(each.query) for each in matched)
-            reading = self._reading(answer) if answer and score.f1_lenient != 1 else None
-        except EpisodeError:
-            raise
-        except Exception as error:  # a query of any shape can come, and the grade is not in doubt
-            note = f"a miss could not be diagnosed, which is a bug: {error!r}"
-            return Explanation(probes=probes.count), [note]
-        if probes.has_no_graph and earlier and earlier.diagnoses:
+        trace = self._meaning.of_trace(trace)
+        with cache_in(self._log_of(answer, trace)) as cache:
+            budget = budget_for_a_miss(self._most, self._key.duration_s)
+            probes = Probes(Prober(self._source, budget, cache))
+            if self._key.endpoint != self._source.name:  # what other graphs lack proves nothing
+                probes.first_check = self._query, self._is_the_key
+            miss = Miss(self._expected, self._query, answer, trace, probes, self._meaning.of_result)
+            try:
+                claims = diagnose(miss)
+                matched = (each for each in self._mistakes if each.cause == score.cause)
+                is_in_trace = any(makes_the_mistake(miss, each.query) for each in matched)
+                reading = self._reading(miss) if answer and score.f1_lenient != 1 else None
+            except EpisodeError:
+                raise
+            except Exception as error:  # a query of any shape can come; the grade is not in doubt
+                note = f"a miss could not be diagnosed, which is a bug: {error!r}"
+                return Explanation(probes=probes.count), [note]
+        has_no_graph = probes.has_no_graph or isinstance(self._source, MissingData)
+        if has_no_graph and earlier and earlier.diagnoses:
             kept = {name: getattr(earlier, name) for name in Explanation.model_fields}
             return Explanation(**kept | {"cause_in_trace": is_in_trace}), []
+        is_proved = bool(claims) and claims[0].is_on_its_query
+        cut = probes.failed or (None if is_proved else probes.stopped or probes.gave_up)
         explanation = Explanation(
-            diagnoses=diagnoses,
+            diagnoses=[each.as_diagnosis(is_first=each is claims[0]) for each in claims],
             cause_in_trace=is_in_trace,
-            is_proved=miss.is_proved,
+            is_proved=is_proved,
             probes=probes.count,
-            probes_bounded=bool(probes.bound_hit) and not miss.is_proved,
+            probes_bounded=bool(cut),
             query=miss.lookup.query if miss.lookup else None,
             reading=reading,
         )
@@ -97,34 +107,33 @@ class Explainer:
             notes.append(
                 f"a query was not read from `{unread}` on, so its diagnosis may fall short"
             )
-        if explanation.probes_bounded and self._most:
-            notes.append(f"the search for a diagnosis was cut short: {probes.bound_hit}")
+        if cut and self._most:
+            notes.append(f"the search for a diagnosis was cut short: {cut}")
         return explanation, notes
 
-    def _probes(self) -> Probes:
-        """None are sent to graphs that are not the key's: what those lack proves nothing."""
-        probes = Probes(
-            Prober(self._source, budget_for_a_miss(self._most, self._key.duration_s), self._cache)
-        )
-        if self._key.endpoint != self._source.name:
-            probes.check_first(self._query, self._is_the_key)
-        return probes
+    def _log_of(self, answer: Answer | None, trace: Trace) -> Path | None:
+        """Return the file for a miss's probes, named for all that their findings depend on."""
+        if not (self._folder and self._most):
+            return None
+        key = self._expected
+        rules = self._key.rows_hash, key.forms.model_dump_json(), key.tolerance, key.is_ordered
+        given = answer and answer.rows, [each.as_run for each in trace.queries]
+        return self._folder / f"{digest(self._query, rules, given)}.json"
 
     def _is_the_key(self, table: Table) -> bool:
         answer = table.as_answer()
         return not found_nothing(answer) and self._expected.lenient(answer).f1 == 1
 
-    def _reading(self, answer: Answer) -> OtherReading | None:
-        """Two answers that differ only in form give the same hash, as far as the key tells."""
-        table = Tables(self._expected, answer).fit.answer
+    def _reading(self, miss: Miss) -> OtherReading | None:
+        """Return the answer in short, with a hash that is the same for its other forms."""
+        table = miss.fit.answer
         if not is_telling(table):
             return None
         rows = {tuple(sorted(map(_rounded, texts_of(row)))) for row in table.rows}
-        key = self._expected.table.as_answer()
         return OtherReading(
             hash=digest(sorted(rows)),
             rows=show_rows(table.rows),
-            key_rows=show_rows(key.rows),
+            key_rows=show_rows(miss.key_rows.rows),
             key_query=self._query,
         )
 

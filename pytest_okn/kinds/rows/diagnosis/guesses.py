@@ -1,9 +1,12 @@
 """For an answer that came with no query: the terms that would lead the key to its rows."""
 
+import contextlib
+
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
 from pytest_okn.graph.facts import can_be_asked_for
 from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.diagnosis.probes import NoAnswer
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import SUBCLASS_OF
@@ -42,10 +45,10 @@ def terms_behind(
         # The term that the agent used leads to every row of the sample. So does each term above it
         # in a hierarchy, but by more paths, so the fewest solutions come first.
         ranking = f"ORDER BY DESC(COUNT(DISTINCT {column})) COUNT(*) {unknown}"
-        table = probes.select(f"{query} GROUP BY {unknown} {ranking} LIMIT {_MOST_GUESSES}")
-        found = (row[0] for row in table.rows) if table else ()
-        guesses = [constant(each) for each in found if each and can_be_asked_for(each)]
-        (relations if use.role == "predicate" else values).extend(guesses)
+        with contextlib.suppress(NoAnswer):
+            table = probes.select(f"{query} GROUP BY {unknown} {ranking} LIMIT {_MOST_GUESSES}")
+            guesses = [constant(each) for each, *_ in table.rows if each and can_be_asked_for(each)]
+            (relations if use.role == "predicate" else values).extend(guesses)
     return values, relations
 
 

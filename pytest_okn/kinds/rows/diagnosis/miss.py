@@ -1,339 +1,193 @@
-"""One miss, and its diagnoses in the order of how much they tell."""
+"""The facts of one miss, which every detector may read. Nothing here makes a claim."""
 
 import functools
-import re
 from collections.abc import Callable
-from collections.abc import Iterator
 from dataclasses import dataclass
 from dataclasses import replace
 
-from pytest_okn.core.grade import Diagnosis
-from pytest_okn.core.grade import show_f1
 from pytest_okn.core.table import Answer
+from pytest_okn.graph.facts import is_label
 from pytest_okn.graph.forms import Forms
 from pytest_okn.kinds.rows.compare.expected import Expected
-from pytest_okn.kinds.rows.diagnosis import queries
-from pytest_okn.kinds.rows.diagnosis.absent import Absences
-from pytest_okn.kinds.rows.diagnosis.claims import claim
+from pytest_okn.kinds.rows.compare.expected import Fit
 from pytest_okn.kinds.rows.diagnosis.claims import found_nothing
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
-from pytest_okn.kinds.rows.diagnosis.claims import is_yes_or_no
 from pytest_okn.kinds.rows.diagnosis.claims import unbound_columns
-from pytest_okn.kinds.rows.diagnosis.dead import dead_pattern
-from pytest_okn.kinds.rows.diagnosis.edits.pair import NO_QUERY
-from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
-from pytest_okn.kinds.rows.diagnosis.edits.pair import conditions
-from pytest_okn.kinds.rows.diagnosis.guesses import terms_behind
+from pytest_okn.kinds.rows.diagnosis.matching import Matcher
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
-from pytest_okn.kinds.rows.diagnosis.search import NOWHERE
-from pytest_okn.kinds.rows.diagnosis.search import Chain
-from pytest_okn.kinds.rows.diagnosis.search import EditSearch
-from pytest_okn.kinds.rows.diagnosis.search import Nearness
-from pytest_okn.kinds.rows.diagnosis.tables import Tables
 from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
 from pytest_okn.kinds.rows.diagnosis.trace import Lookup
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
-from pytest_okn.kinds.rows.diagnosis.trace import as_table
-from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import SUBCLASS_OF
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import predicates
+from pytest_okn.query.uses import uses
+
+MANY_ROWS = 2000  # a longer table is slow to compare, and is compared as seldom as can be
 
 _LONGEST_QUERY = 200_000  # characters; each edit is parsed again
-_FEW_ROWS = 2  # a table this small is easily hit by chance
-_WORTH_CLAIMING = 0.5  # the F1 that edits must reach, if they do not reach the key
-_OBO_CURIE = re.compile(r"\b([A-Z][A-Za-z]+)[:_]([0-9]{5,})\b")
+_MOST_COLUMNS = 8  # that are left out in turn
+_NO_ANSWER = Answer.model_construct(columns=[], rows=[])
 
 
 @dataclass
 class Miss:
-    expected: Expected
+    """A wrong or missing answer, with its key, its episode's calls and a way to ask the graph."""
+
+    graded: Expected  # the key's table, under the record's rules
     key_query: str
-    answer: Answer | None
+    handed_in: Answer | None
     trace: Trace
     probes: Probes
     as_graded: Callable[[str, Answer], Answer]  # reads a query's result as an answer would be read
 
-    is_proved: bool = False  # whether the first diagnosis was shown on the agent's own query
-    _is_mended: bool = False  # whether edits of that query gave the key's rows
-
-    def diagnoses(self) -> list[Diagnosis]:
-        found: dict[str, Diagnosis] = {}
-        for each in self._diagnoses():
-            found.setdefault(each.id, each)
-        return list(found.values())
-
     @functools.cached_property
     def source(self) -> Lookup | None:
-        """The query that the answer came from, if one did."""
-        return self.trace.source_of(self.answer) if self.answer else None
+        """The query that the answer came from. With nothing handed in, the last, if it worked."""
+        if self.handed_in and (found := self.trace.source_of(self.handed_in)):
+            return found
+        if self.handed_in and self.handed_in.rows:
+            return None
+        return next((each for each in self.trace.queries[-1:] if each.table), None)
 
     @property
     def lookup(self) -> Lookup | None:
-        """The agent's query."""
+        """The call whose query is shown as the agent's: the answer's source, or else the last."""
         return self.source or next(reversed(self.trace.queries), None)
 
-    def shows_mistake_of(self, control: str) -> bool:
-        query, other = self.source and _read(self.source.query), _read(control)
-        if not (query and other and self._key):
-            return self.source is not None and self.source.query == control
-        return queries.makes_the_mistake(query, self._key, other)
-
-    def _diagnoses(self) -> Iterator[Diagnosis]:
-        answer, lookup = self.answer, self.lookup
-        tables = answer and Tables(self.expected, answer)
-        if tables and tables.fit.f1 == 1 and not tables.fit.hedge:
-            yield from tables.of_order()
-            yield from tables.of_form()
-            return
-        if withheld := list(self.trace.not_submitted(self.expected, answer)):
-            self.is_proved = True
-            yield from withheld
-        elif tables and (tables.answer.rows or self.source):
-            found = list(self._of_rows(tables))
-            yield from found
-            if not found and self.trace.is_whole and not self.trace.lookups:
-                yield from self.trace.why_no_rows()
-        elif lookup and lookup.table:
-            # Nothing was handed in, so its last result is the nearest thing to an answer.
-            self.source = lookup
-            yield from self._of_rows(Tables(self.expected, lookup.table))
-        elif self.trace.is_whole or not answer:
-            yield from self.trace.why_no_rows()
-
-    def _of_rows(self, tables: Tables) -> Iterator[Diagnosis]:
-        if tables.fit.f1 == 1:
-            yield from tables.of_form()
-            return
-        query = self.source and _read(self.source.as_run)
-        answer_may_round = not (self.source and self.source.query) or queries.rounds(
-            self.source.query
-        )
-        key_rounds = queries.rounds(self.key_query)
-        if shape := list(tables.of_shape(key_rounds=key_rounds, answer_may_round=answer_may_round)):
-            yield from shape
-        elif query:
-            yield from self._of_query(query, tables)
-        else:
-            yield from tables.rows_for_boolean()
-            yield from tables.unbound()
-            yield from self._from_key(None, tables)
-        yield from tables.too_narrow()
-        if tables.fit.f1 >= _WORTH_CLAIMING:
-            yield from tables.of_form()
-
-    def _of_query(self, query: Tree, tables: Tables) -> Iterator[Diagnosis]:
-        answer, key, spell = tables.answer, self._key, self._spell
-        own = [read.query for each in self.trace.queries if (read := _read(each.query))]
-        is_all_read = len(own) == len(self.trace.queries)
-        unrelated = list(queries.unrelated(key.query, own, spell)) if key and is_all_read else []
-        absences = Absences(query.query, key.query if key else None, self.probes, spell)
-
-        if found_nothing(answer) and not found_nothing(self.expected.table.as_answer()):
-            yield from self._of_nothing(query, tables, absences)
-        elif self.expected.is_yes_or_no:
-            if is_yes_or_no(answer) and (chain := self._repair(query, tables, first_only=True)):
-                yield from self._proved(chain, tables)
-            elif is_yes_or_no(answer):
-                yield from absences.in_optional()
-                yield from absences.in_negation()
-        else:
-            chain = self._repair(query, tables, first_only=True, is_unrelated=bool(unrelated))
-            if chain and chain.outcome.f1 == 1:
-                yield from self._proved(chain, tables)
-                yield from tables.unbound(queries.never_bound(query.query))
-                return
-            certain = [
-                *tables.unbound(queries.never_bound(query.query)),
-                *(absences.in_optional() if unbound_columns(answer) else ()),
-                *(absences.in_negation() if tables.fit.comparison.extra else ()),
-            ]
-            if not unrelated:
-                yield from self._of_several_mistakes(query, tables, chain, certain)
-            yield from unrelated
-            yield from certain
-            yield from queries.cut_short(query.query, answer, len(self.expected.table.rows))
-            if key:
-                yield from queries.other_aggregate(
-                    key.query, query.query, tables.differ_only_in, spell
-                )
-            if key and len(own) == 1 and not self._is_mended:
-                yield from queries.no_aggregate(key.query, query.query, tables.lacking, spell)
-        yield from () if self._is_mended else unrelated
-        yield from tables.rows_for_boolean()
-
-    def _of_nothing(self, query: Tree, tables: Tables, absences: Absences) -> Iterator[Diagnosis]:
-        if tables.answer.rows and (never_bound := queries.never_bound(query.query)):
-            yield from tables.unbound(never_bound)
-        absent = list(absences.fatal({}))
-        dead = None if absent else dead_pattern(query, self.probes, self._spell)
-        chain = self._repair(query, tables, first_only=bool(absent))
-        self.is_proved = bool(absent or dead)
-        if chain and chain.outcome.f1 == 1:
-            swaps = dict(edit.swap for edit in chain.edits if edit.swap)
-            yield from absences.fatal(swaps) if absent else ()
-            # Taking out a pattern that matches nothing hides what was wrong with it.
-            is_removal = chain.edits[0].id == "constraint-added"
-            if dead and (len(chain.edits) > 1 or (is_removal and dead.is_one_pattern)):
-                yield dead.diagnosis
-            yield from self._proved(chain, tables)
-        yield from absent
-        yield from [dead.diagnosis] if dead else ()
-
-    def _of_several_mistakes(
-        self, query: Tree, tables: Tables, start: Chain | None, certain: list[Diagnosis]
-    ) -> Iterator[Diagnosis]:
-        """No one edit of the agent's query gives the key."""
-        if from_key := list(self._from_key(query, tables)):
-            yield from from_key
-            return
-        chain = start and self._repairs(query, tables).more_edits(start)
-        if chain and chain.outcome.f1 == 1:
-            yield from self._proved(chain, tables)
-        yield from certain
-        # With a column left out of the reckoning, an edit can come nearer by chance.
-        if chain and chain.outcome.f1 >= _WORTH_CLAIMING and not unbound_columns(tables.answer):
-            yield from self._proved(chain, tables)
-
-    def _repair(
-        self, query: Tree, tables: Tables, *, first_only: bool, is_unrelated: bool = False
-    ) -> Chain | None:
-        """Edits that bring the agent's query to the key's rows, or nearer to them."""
-        if not self._key:
-            return None
-        search = self._repairs(query, tables)
-        start = Chain((), self._nearness_to_key(tables.answer))
-        if start.outcome.f1 == 1:  # the columns that it has are right, so any edit would pass
-            return None
-        # A server may have rewritten the query, or sent it to other graphs.
-        again = search.run(query)
-        if again is None or not self._is_result(query, again, search.most_rows):
-            return None
-        if not is_telling(self.expected.table.as_answer()):
-            return search.edit_into_the_other()
-        chain = search.one_edit(0.6, start)
-        if chain and is_unrelated and _rewrites(query, chain):
-            return None  # enough of the key's patterns would mend any query
-        return search.more_edits(chain) if chain and not first_only else chain
-
-    def _repairs(self, query: Tree, tables: Tables) -> EditSearch:
-        assert self._key
-        rows = len(self.expected.table.rows)
-        pair = QueryPair(query, self._key, False, self._spell, self._same_columns(tables))
-        most_rows = 3 * max(rows, min(len(tables.answer.rows), 10 * rows + 1000)) + 200
-        return EditSearch(
-            pair, self.probes, self.as_graded, self._nearness_to_key, most_rows, rows <= _FEW_ROWS
-        )
-
-    def _is_result(self, query: Tree, table: Answer, most_rows: int) -> bool:
-        given = self.source and self.source.table
-        if not given or len(table.rows) != min(len(given.rows), most_rows + 1):
-            return False
-        is_cut = len(table.rows) > most_rows or query.query.limit is not None
-        return is_cut or Expected(as_table(table)).lenient(given).f1 == 1
-
-    def _nearness_to_key(self, table: Answer) -> Nearness:
-        """A table with too few columns is held only to those that it has."""
-        expected = self._in_substance
-        width = len(table.columns) - len(unbound_columns(table))
-        if table.rows and width < len(expected.table.columns):
-            shared = list(Tables(expected, table).shared)
-            if len(shared) < width or not is_telling(
-                (expected := expected.only(shared)).table.as_answer()
-            ):
-                return NOWHERE
-        comparison = expected.lenient(table).comparison
-        return Nearness(comparison.f1, comparison.recall)
-
-    def _proved(self, chain: Chain, tables: Tables) -> Iterator[Diagnosis]:
-        self.is_proved = True
-        changes = " and ".join(edit.change for edit in chain.edits)
-        if chain.outcome.f1 < 1:
-            before = show_f1(self._nearness_to_key(tables.answer).f1)
-            result = f"comes nearer, from F1 {before} to {show_f1(chain.outcome.f1)}"
-        else:
-            self._is_mended = True
-            result = self._how_it_ends(chain.edits[-1], tables)
-        for at, edit in enumerate(chain.edits):
-            own = f"{edit.change}, as one of {len(chain.edits)} edits" if at else changes
-            evidence = f"{own}, its query {result}"
-            yield claim(edit.id, f"{edit.remark}: {evidence}" if edit.remark else evidence)
-
-    def _how_it_ends(self, edit: Edit, tables: Tables) -> str:
-        table = self._repairs(edit.tree, tables).run(edit.tree)
-        if table and self.expected.strict(table).f1 == 1:
-            return "returns the key"
-        if table and self._in_substance.lenient(table).f1 < 1:
-            return "returns the key's rows, in the columns that it fills"
-        return "returns the key's rows, in another form"
-
-    def _from_key(self, query: Tree | None, tables: Tables) -> Iterator[Diagnosis]:
-        """An edit of the key that gives the agent's rows."""
-        answer, key = tables.answer, self._key
-        if not (key and is_telling(answer)):
-            return
-        given = Expected(as_table(answer), is_generous=True)
-
-        def nearness(table: Answer) -> Nearness:
-            result = replace(self._in_substance, table=as_table(table), forms=Forms())
-            is_same = is_telling(table) and 1 in (result.lenient(answer).f1, given.strict(table).f1)
-            return Nearness(1.0, 1.0) if is_same else NOWHERE
-
-        same = {own: other for other, own in self._same_columns(tables).items()}
-        pair = QueryPair(key, query or NO_QUERY, True, self._spell, same, self._terms_given())
-        pair = replace(pair, rows_given=len(answer.rows))
-        is_small = len(answer.rows) <= _FEW_ROWS
-        search = EditSearch(
-            pair, self.probes, self.as_graded, nearness, 3 * len(answer.rows) + 200, is_small
-        )
-        chain = search.one_edit(0.6 if query else 1)
-        if not chain and not query and not is_small:
-            terms, relations = terms_behind(key, self.expected.table, answer, self.probes)
-            search.pair = replace(pair, more_terms=terms, more_predicates=relations)
-            chain = search.one_edit(1)
-        if chain and not (is_small and search.rivals(chain.edits[0])):
-            (edit,) = chain.edits
-            evidence = f"the key gives its rows {edit.change}"
-            yield claim(edit.id, f"{evidence}: as if {edit.remark}" if edit.remark else evidence)
-
-    def _same_columns(self, tables: Tables) -> dict[Var, Var]:
-        """The key's variables that the agent's query has too, going by their values."""
-        key, answer = self.expected.table, tables.answer
-        direct = Tables(replace(self.expected, forms=Forms()), answer).shared
-        return {Var(key.columns[own]): Var(answer.columns[at]) for own, at in direct.items()}
-
-    def _terms_given(self) -> list[Iri]:
-        """IRIs that the agent gave to other tools, such as one that lists descendants."""
-        text = self.trace.arguments
-        iris = [each for each in (word.strip("<>") for word in text.split()) if "//" in each]
-        iris += [f"http://purl.obolibrary.org/obo/{a}_{b}" for a, b in _OBO_CURIE.findall(text)]
-        return [Iri(iri) for iri in dict.fromkeys(iris) if is_iri(iri)]
+    @functools.cached_property
+    def answer(self) -> Answer:
+        """The table to explain: the one that was handed in, or else its last query's."""
+        if self.handed_in and self.handed_in.rows:
+            return self.handed_in
+        return (self.source and self.source.table) or _NO_ANSWER
 
     @functools.cached_property
-    def _in_substance(self) -> Expected:
-        return replace(self.expected, is_generous=True)
+    def query(self) -> Tree | None:
+        """The query that gave ``answer``, as it was run."""
+        return editable(self.source.as_run) if self.source else None
 
     @functools.cached_property
-    def _key(self) -> Tree | None:
-        return _read(self.key_query)
+    def key(self) -> Tree | None:
+        """The key's query."""
+        return editable(self.key_query)
 
     @functools.cached_property
-    def _spell(self) -> QuerySpelling:
+    def key_rows(self) -> Answer:
+        return self.graded.table.as_answer()
+
+    @functools.cached_property
+    def pair(self) -> QueryPair | None:
+        """The two queries side by side, if both can be read."""
+        if not (self.query and self.key):
+            return None
+        return QueryPair(self.query, self.key, False, self.spell, self.same_columns)
+
+    @functools.cached_property
+    def spell(self) -> QuerySpelling:
         return QuerySpelling(self.key_query, (self.lookup and self.lookup.query) or "")
 
+    @functools.cached_property
+    def matcher(self) -> Matcher | None:
+        """Says which parts of the agent's query match nothing."""
+        return Matcher(self.query, self.probes) if self.query else None
 
-def _rewrites(query: Tree, chain: Chain) -> bool:
-    """Whether the edit does more than to put one condition of the key's in."""
-    (edit,) = chain.edits
-    before, after = (len(conditions(each.query)) for each in (query, edit.tree))
-    return edit.id.startswith("constraint") and (after - before != 1 or chain.outcome.f1 < 1)
+    @functools.cached_property
+    def expected(self) -> Expected:
+        """The key's table, taking any order, any extra column and any ambiguous label."""
+        return replace(self.graded, is_generous=True, is_ordered=False)
+
+    @functools.cached_property
+    def fit(self) -> Fit:
+        """How near the answer comes to the key in substance."""
+        return self.expected.lenient(self.answer)
+
+    @functools.cached_property
+    def is_empty(self) -> bool:
+        """Whether the agent found nothing, where the key finds something."""
+        return found_nothing(self.answer) and not found_nothing(self.key_rows)
+
+    @functools.cached_property
+    def shared(self) -> dict[int, int]:
+        """The key's columns that have values in the answer, each with its column there."""
+        return shared_columns(self.expected, self.answer)
+
+    @property
+    def lacking(self) -> list[Var]:
+        """The key's columns that have none of their values in the answer."""
+        return [Var(name) for at, name in enumerate(self.key_rows.columns) if at not in self.shared]
+
+    @functools.cached_property
+    def same_columns(self) -> dict[Var, Var]:
+        """The key's variables whose very values, and not their labels, the agent's query has."""
+        has_labels = any(each.stand_ins or each.ambiguous for each in self.graded.forms.columns)
+        plain = replace(self.expected, forms=Forms())
+        pairs = shared_columns(plain, self.answer) if has_labels else self.shared
+        names = self.key_rows.columns, self.answer.columns
+        return {Var(names[0][own]): Var(names[1][at]) for own, at in pairs.items()}
+
+    @functools.cached_property
+    def wrong_columns(self) -> list[Var]:
+        """The key's columns without which the answer is right, if there are such."""
+        names = self.key_rows.columns
+        options = [list(self.shared)]
+        if self.shared and len(self.key_rows.rows) <= MANY_ROWS:
+            lefts = range(min(len(names), _MOST_COLUMNS))
+            options += [[at for at in range(len(names)) if at != left] for left in lefts]
+        for kept in (each for each in options if 0 < len(each) < len(names)):
+            part = self.expected.only(kept)
+            if is_telling(part.table.as_answer()) and part.lenient(self.answer).f1 == 1:
+                return [Var(name) for at, name in enumerate(names) if at not in kept]
+        return []
+
+    @functools.cached_property
+    def needed_but_empty(self) -> list[Var]:
+        """The answer's columns that are empty in every row, where the key's have values."""
+        empty = list(map(Var, unbound_columns(self.answer)))
+        wanted = len(self.key_rows.columns) - len(unbound_columns(self.key_rows) if empty else ())
+        if not empty or len(self.answer.columns) - len(empty) < wanted:
+            return empty
+        meant = {self.pair.shared.get(name) for name in self.lacking} if self.pair else set()
+        return [name for name in empty if name in meant]
+
+    @functools.cached_property
+    def key_predicates(self) -> list[Iri]:
+        """The key's predicates, but for types and labels, which almost any query has."""
+        found = dict.fromkeys(predicates(self.key.query) if self.key else ())
+        return [
+            each for each in found if each not in (RDF_TYPE, SUBCLASS_OF) and not is_label(each)
+        ]
+
+    def is_unrelated(self, query: Tree | None) -> bool:
+        """Return whether a query names none of ``key_predicates``, even in a FILTER or VALUES."""
+        if not (query and self.key_predicates):
+            return False
+        return {use.term for use in uses(query.query)}.isdisjoint(self.key_predicates)
+
+
+def shared_columns(expected: Expected, answer: Answer) -> dict[int, int]:
+    """Pair each column of a key with the column of an answer that has most of its values."""
+    scored = [
+        (score, key_at, at)
+        for key_at, row in enumerate(expected.likeness(answer) if answer.rows else ())
+        for at, score in enumerate(row)
+        if score
+    ]
+    pairs: dict[int, int] = {}
+    for _, key_at, at in sorted(scored, key=lambda each: -each[0]):
+        if key_at not in pairs and at not in pairs.values():
+            pairs[key_at] = at
+    return dict(sorted(pairs.items()))
 
 
 @functools.lru_cache(maxsize=128)
-def _read(text: str | None) -> Tree | None:
-    """Return the query ready for editing, or None if not even its outline can be read."""
+def editable(text: str | None) -> Tree | None:
+    """Return a query ready for editing, or None if not even its outline can be read."""
     tree = parse(text) if text and len(text) <= _LONGEST_QUERY else None
     return tree.spelt_out() if tree and isinstance(tree.root, Select) else None

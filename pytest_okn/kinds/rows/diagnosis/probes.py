@@ -1,16 +1,34 @@
 """The extra queries that explain one miss. One that fails proves nothing, and is no error."""
 
 import contextlib
+import time
 from collections.abc import Callable
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from typing import TypeVar
+from typing import cast
 
+from pytest_okn.core.stored import FORMAT
+from pytest_okn.core.stored import DamagedFile
+from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
+from pytest_okn.core.table import format_term
+from pytest_okn.core.table import parse_term
 from pytest_okn.graph.prober import OutOfBudget
+from pytest_okn.graph.prober import Probe
 from pytest_okn.graph.prober import ProbeBudget
+from pytest_okn.graph.prober import ProbeCache
 from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.readonly import refuse_service
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
+from pytest_okn.util.files import locked
+from pytest_okn.util.files import write_atomically
+from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import one_line
+
+T = TypeVar("T")
 
 LOCAL_PROBES = 100
 REMOTE_PROBES = 10
@@ -25,68 +43,100 @@ def budget_for_a_miss(probes: int, key_duration_s: float) -> ProbeBudget:
     return ProbeBudget(probes, SECONDS_FOR_A_MISS, each_s=each_s, queries_option="--okn-probes")
 
 
+class ProbeLog(Stored):
+    """What the probes of one miss showed, each under a hash of what it asked."""
+
+    probes: dict[str, Probe]
+
+
+@contextlib.contextmanager
+def cache_in(path: Path | None) -> Iterator[ProbeCache]:
+    """Yield a cache that starts from the log at ``path``, and save it there afterwards.
+
+    The file is locked meanwhile, so that equal misses in other processes send nothing.
+    """
+    cache = ProbeCache()
+    with contextlib.ExitStack() as stack:
+        if path:
+            with contextlib.suppress(OSError, DamagedFile):  # a full disk, or no log yet
+                stack.enter_context(locked(path.parents[1] / ".locks" / path.name))
+                cache.known = ProbeLog.load(path).probes
+        before = len(cache.known)
+        yield cache
+        if path and len(cache.known) > before:
+            text = ProbeLog(format=FORMAT, probes=cache.known).model_dump_json(exclude_unset=True)
+            with contextlib.suppress(OSError):
+                write_atomically(path, redact_json(text), durable=False)
+
+
 class NoAnswer(Exception):
     """A probe failed, or may not be sent."""
 
 
 class Probes:
-    """One miss's prober, which remembers why it had to stop."""
+    """Sends one miss's probes within its bounds, and remembers what cut the search short."""
 
     def __init__(self, prober: Prober) -> None:
         self._prober = prober
-        self._check: tuple[str, Callable[[Table], bool]] | None = None
-        self._gave_up = False
-        self.stopped: str | None = None  # why one more was wanted, and not sent
-        self.has_no_graph = False  # whether that was for want of the key's graphs
+        self._slowest_s = 0.0
+        self.first_check: tuple[str, Callable[[Table], bool]] | None = None  # or no other is sent
+        self.stopped: str | None = None  # why no more can be sent
+        self.failed: str | None = None  # why one that was sent gave no result
+        self.gave_up: str | None = None  # why a detector left some of its own unsent
+        self.has_no_graph = False  # whether they stopped for want of the key's graphs
 
     @property
     def count(self) -> int:
         return self._prober.count
 
     @property
-    def left(self) -> int:
-        return 0 if self.stopped else int(self._prober.budget.queries) - self.count
+    def per_search(self) -> int:
+        """How many edits one search may run. Those after the likeliest few seldom succeed."""
+        return max(int(self._prober.budget.queries) // 8, 6)
 
-    def require(self, query: str) -> Table:
-        """Return a query's rows, or raise ``NoAnswer``."""
-        if self._check:
-            (first, passes), self._check = self._check, None
-            if not ((table := self.select(first)) and passes(table)) and not self.stopped:
+    def has_spent(self, share: float) -> bool:
+        """Return whether that share of the probes is gone, and if so note that a search gave up."""
+        most = self._prober.budget.queries
+        if is_spent := bool(self.stopped) or self.count >= share * most:
+            self.gave_up = f"it reached --okn-probes {most:.0f}"
+        return is_spent
+
+    def ask(self, query: str, name: str, read: Callable[[Table], T]) -> T | None:
+        """Return what ``read`` finds in a query's rows, or None if that is unknown.
+
+        The finding is stored under ``name`` and the query, so it must be plain JSON.
+        """
+        if self.first_check:
+            (first, passes), self.first_check = self.first_check, None
+            if not self.ask(first, "is the key", passes) and not self.stopped:
                 self.stopped, self.has_no_graph = "these graphs do not give the key's rows", True
+        # The clock also counts the time that the detectors take between probes.
+        if not self.stopped and self._prober.seconds + self._slowest_s >= SECONDS_FOR_A_MISS:
+            self.stopped = f"it reached its {SECONDS_FOR_A_MISS:g} s of queries"
+        if self.stopped:
+            return None
+        started = time.monotonic()
         try:
-            if not self.has_no_graph:
-                refuse_service(query)  # a part of it may be the agent's
-                return self._prober.select(query)
+            refuse_service(query)  # a part of it may be the agent's
+            return cast(T, self._prober.finding(query, name, cast(Any, read)))
         except OutOfBudget as error:
             self.stopped = str(error)
         except EndpointError as error:
             self.stopped = f"the graph could not be asked: {one_line(str(error), 200)}"
             self.has_no_graph = True
-        except QueryError:
-            pass
-        raise NoAnswer
-
-    def select(self, query: str) -> Table | None:
-        """Return a query's rows, or None if it failed or may not be sent."""
-        with contextlib.suppress(NoAnswer):
-            return self.require(query)
+        except QueryError as error:
+            self.failed = self.failed or f"a probe failed: {one_line(str(error), 200)}"
+        finally:
+            self._slowest_s = max(self._slowest_s, time.monotonic() - started)
         return None
 
     def finds_any(self, query: str) -> bool | None:
         """Return whether a query has a row, or None if that is unknown."""
-        table = self.select(f"{query} LIMIT 1")
-        return None if table is None else bool(table.rows)
+        return self.ask(f"{query} LIMIT 1", "any", lambda table: bool(table.rows))
 
-    def check_first(self, query: str, passes: Callable[[Table], bool]) -> None:
-        """Before any other probe, send ``query``; and no more unless its result passes."""
-        self._check = (query, passes)
-
-    def give_up(self) -> None:
-        """Note that a search was cut short, to leave probes for the next."""
-        self._gave_up = True
-
-    @property
-    def bound_hit(self) -> str | None:
-        """Why the search was not carried to its end, if it was not."""
-        out_of_probes = f"it reached --okn-probes {self._prober.budget.queries:.0f}"
-        return self.stopped or (out_of_probes if self._gave_up else None)
+    def select(self, query: str) -> Table:
+        """Return the rows of a query that has only a few, or raise ``NoAnswer``."""
+        rows = self.ask(query, "rows", lambda table: [[*map(format_term, r)] for r in table.rows])
+        if rows is None:
+            raise NoAnswer
+        return Table((), [tuple(map(parse_term, row)) for row in rows])

@@ -4,6 +4,7 @@ import difflib
 import functools
 import re
 from collections import Counter
+from collections.abc import Iterable
 from collections.abc import Iterator
 
 from pytest_okn.query.nodes import MODIFIERS
@@ -34,6 +35,7 @@ from pytest_okn.util.text import one_line
 
 TEXT_SEARCHES = ("CONTAINS", "REGEX", "STRSTARTS", "STRENDS")
 
+_ALIKE = 0.7
 _LONGEST_CLAUSE = 160
 
 
@@ -49,6 +51,20 @@ def likeness(term: Node, other: Node) -> float:
     short, long = sorted((own_name(each).lower()[:200] for each in (term, other)), key=len)
     is_part = short in (long if len(short) > 3 else long.split())
     return difflib.SequenceMatcher(None, short, long).ratio() + 0.6 * is_part
+
+
+def closest(term: Node, others: Iterable[Node]) -> Node | None:
+    """Return the one of ``others`` that ``term`` may be a misspelling of, if there is one.
+
+    Two names with different numbers in them are two things, however alike they look.
+    """
+
+    def numbers(each: Node) -> set[str]:
+        return set(re.findall("[0-9]+", own_name(each)))
+
+    alike = (each for each in others if numbers(term) <= numbers(each))
+    best = max(alike, key=lambda other: likeness(term, other), default=None)
+    return best if best and likeness(term, best) >= _ALIKE else None
 
 
 @functools.lru_cache(maxsize=512)

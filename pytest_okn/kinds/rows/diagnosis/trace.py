@@ -1,14 +1,12 @@
-"""What an episode's calls show: which query was the agent's, and whether it ever had the answer."""
+"""An episode's calls for data, and which of their queries the answer came from."""
 
 import functools
 import re
-from collections.abc import Iterator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from typing import Self
 
-from pytest_okn.core.grade import Diagnosis
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
@@ -23,15 +21,10 @@ from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.graph.dataset import also_over
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.expected import Expected
-from pytest_okn.kinds.rows.diagnosis.claims import claim
-from pytest_okn.kinds.rows.diagnosis.claims import is_telling
-from pytest_okn.query.lexer import form_of
 from pytest_okn.query.lexer import is_iri
-from pytest_okn.query.tree import parse
-from pytest_okn.util.text import one_line
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
-_MOST_COMPARED = 30  # of the latest results
+MOST_COMPARED = 30  # of the latest results
 
 
 class Lookup(NamedTuple):
@@ -84,7 +77,7 @@ class Trace:
 
     def source_of(self, answer: Answer) -> Lookup | None:
         """The latest query whose result is the answer, or else is it with columns left out."""
-        ran = [each for each in reversed(self.queries) if each.table][:_MOST_COMPARED]
+        ran = [each for each in reversed(self.queries) if each.table][:MOST_COMPARED]
         given = Expected(as_table(answer), is_generous=True)
 
         def gives(table: Answer) -> bool:
@@ -93,31 +86,6 @@ class Trace:
 
         same = (each for each in ran if each.table and each.table.rows == answer.rows)
         return next(same, None) or next((e for e in ran if e.table and gives(e.table)), None)
-
-    def not_submitted(self, expected: Expected, answer: Answer | None) -> Iterator[Diagnosis]:
-        if not is_telling(expected.table.as_answer()):
-            return
-        for each in list(reversed(self.lookups))[:_MOST_COMPARED]:
-            if not each.table or (answer and each.table.rows == answer.rows):
-                continue
-            # A search may list the right thing by chance; only a query is read leniently.
-            fit = expected.lenient(each.table) if each.query else expected.strict(each.table)
-            if fit.f1 == 1:
-                what = "something else" if answer else "nothing"
-                held = f"call {each.number}, to {each.tool}, returned the right rows"
-                yield claim("not-submitted", f"{held}, and it handed in {what}")
-                return
-
-    def why_no_rows(self) -> Iterator[Diagnosis]:
-        """For an episode that has nothing to show: no query, or a last one that failed."""
-        last = self.queries[-1] if self.queries else None
-        if last and last.failure is not None:
-            yield claim("query-failed", _complaint(last.query or "", last.failure))
-        elif failed := [each for each in self.lookups[-1:] if not last and each.failure]:
-            yield claim("query-failed", f"its last call, to {failed[0].tool}: {failed[0].failure}")
-        elif not last:
-            tools = ", ".join(dict.fromkeys(each.tool for each in self.lookups))
-            yield claim("no-query", "it ran no query" + (tools and f", and only called {tools}"))
 
 
 def _lookup(number: int, call: ToolCall) -> Lookup:
@@ -141,14 +109,3 @@ def _term(text: str) -> Term | None:
     if _NUMBER.fullmatch(text):
         return Term("literal", text, XSD + "decimal")
     return Term("literal", text) if text else None
-
-
-def _complaint(query: str, failure: str) -> str:
-    if form_of(query) is None:
-        return f"what it sent is no SPARQL query: {one_line(query, 80)!r}"
-    # An engine may know a prefix unasked, so it must be the complaint too.
-    prefixes = [f"{each}:" for each in parse(query).undeclared_prefixes if each in failure]
-    if prefixes and re.search("prefix|namespace", failure, re.IGNORECASE):
-        noun = "prefix" if len(prefixes) == 1 else "prefixes"
-        return f"its last query uses the {noun} {', '.join(prefixes)}, which it did not declare"
-    return f"its last query failed: {failure}"

@@ -19,6 +19,7 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
+from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import MISSES
 from pytest_okn.report.wording import UNEXPLAINED
@@ -36,8 +37,17 @@ _MOST_PLACES = 6
 _WIDEST_IN_TERMINAL = 90  # characters, for the models' columns
 _MOST_DRAWN = 9  # reasons
 _OTHERS = "other reasons"
-# Of the diagnoses whose names do not speak for themselves.
+_MOST_TO_MEND = 3  # for each model
 _MEANINGS = {
+    "no-query": "it answers without running a query",
+    "query-failed": "its last query fails",
+    "extra-columns": "it gives more columns than the key has",
+    "missing-columns": "it leaves out a column of the key",
+    "label-for-iri": "it gives a name where the key has an IRI, or the reverse",
+    "duplicates": "it repeats rows, or leaves out the key's repeats",
+    "rows-for-boolean": "it gives a table for a yes or no",
+    "constraint-dropped": "it leaves out a condition of the key",
+    "constraint-added": "it has a condition that the key does not",
     "not-submitted": "a tool result held the right answer, which was not handed in",
     "other-tie": "it took another of the rows that tie at a LIMIT",
     "unbound-column": "a column has no values",
@@ -52,6 +62,52 @@ _MEANINGS = {
     "ranking": "it sorts or cuts the rows differently",
     "unrelated-query": "it uses none of the predicates that the key needs",
 }
+
+
+def what_to_mend_first(results: Sequence[RowsResult]) -> list[Section]:
+    """Return the section with the three mistakes that cost each model the most questions."""
+    groups = ranked(results)
+    names = short_names(groups)
+    rows = []
+    for group, own in groups.items():
+        asked = len({each.question for each in own})
+        by_habit = _by_habit([each for each in own if each.miss_reason and not each.has_faulty_key])
+        costliest = sorted(by_habit.items(), key=lambda each: (-_questions(each[1]), each[0]))
+        for (reason, habit), misses in costliest[:_MOST_TO_MEND]:
+            example = min(misses, key=lambda each: each.question)
+            counts = map(show_number, (_questions(misses), asked))
+            rows.append(
+                [names[group], habit, named(reason, reason=reason), *counts, record_of(example)]
+            )
+    if not rows:
+        return []
+    table = ReportTable(
+        ["model", "mistake", "reason", "questions", "of", "example"], rows, "to_mend"
+    )
+    note = Note(
+        "Misses are grouped by their first diagnosis, and by the term at fault if several "
+        "questions share it. A question counts once, however many attempts missed it. "
+        "Mending one mistake may uncover another."
+    )
+    return [Section("What to mend first", [table, note], in_terminal=len(results) > _MOST_TO_MEND)]
+
+
+def _by_habit(misses: Sequence[RowsResult]) -> dict[tuple[str, str], list[RowsResult]]:
+    """Group misses by their reason and its habit. A habit of one question joins its reason's."""
+
+    def habit(miss: RowsResult, *, in_general: bool = False) -> tuple[str, str]:
+        reason = miss.miss_reason or ""
+        first = next((each for each in miss.diagnoses[:1] if each.name == reason), None)
+        if not first:  # a control names the mistake
+            return reason, reason
+        return reason, (not in_general and first.habit) or _MEANINGS.get(first.id, reason)
+
+    shared = {name for name, each in grouped(misses, habit).items() if _questions(each) > 1}
+    return grouped(misses, lambda miss: habit(miss, in_general=habit(miss) not in shared))
+
+
+def _questions(misses: Sequence[RowsResult]) -> int:
+    return len({each.question for each in misses})
 
 
 def why_each_model_misses(results: Sequence[RowsResult]) -> list[Section]:

@@ -120,6 +120,8 @@ def _reasons(result: RowsResult) -> Iterator[tuple[str, str]]:
     yield from ((f"{SUSPECT} ({each.id})", each.evidence) for each in result.suspect)
     diagnoses = [(each.name, each.evidence) for each in result.diagnoses]
     controls = [_matched(result, each) for each in (result.cause, *result.also_matches) if each]
+    if result.verdict == "wrong" and not (diagnoses or controls or result.suspect):
+        yield result.no_reason, "compare the rows and the queries below"
     yield from controls + diagnoses if result.control_leads else diagnoses + controls
 
 

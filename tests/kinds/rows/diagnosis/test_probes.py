@@ -9,6 +9,7 @@ from support.bookshop import FROM_YORK
 from support.bookshop import GRAPH
 from support.bookshop import PREFIXES
 from support.bookshop import Bookshop
+from support.bookshop import claimed
 from support.bookshop import edited
 from support.calls import call
 from support.project import EXPAND
@@ -63,6 +64,20 @@ def test_a_failed_probe_changes_no_grade_and_proves_nothing(tmp_path, server, st
     grade, sent = probed(tmp_path, server, script=lambda query: Reply(status, "no"))
     assert sent
     assert (grade.verdict, grade.f1, grade.diagnoses) == ("wrong", usual.f1, [])
+    assert grade.probes_bounded
+    assert "No reason was found, but the search was cut short" in grade.message
+
+
+def test_one_failed_probe_marks_the_search_as_cut_even_if_a_later_one_mends(tmp_path, server):
+    usual, replies = server.script, iter([Reply(400, "no")])
+    grade, _ = probed(tmp_path, server, script=lambda q: next(replies, None) or usual(q), probes=99)
+    assert (bool(grade.diagnoses), grade.probes_bounded) == (True, True)
+
+
+def test_a_long_result_is_judged_by_a_sample_until_it_looks_right(shop, monkeypatch):
+    monkeypatch.setattr("pytest_okn.kinds.rows.diagnosis.detectors.edits.MANY_ROWS", 1)
+    grade = shop.grade_query(FROM_YORK, edited(FROM_YORK, ":author", ":editor"))
+    assert claimed(grade) == [("wrong-term", ":editor", ":author")]
 
 
 def test_service_is_never_run(tmp_path, server):
@@ -81,9 +96,11 @@ def test_they_are_shared_and_stored_and_no_part_of_an_episode(project):
     with SparqlServer() as server:
         project.profile(sparql=f'endpoint = "{server.url}"')
         project.run("-k expand --okn-model scripted --okn-repeat 2")
-    probes = [json.loads(each.read_text())["query"] for each in project.path.glob("run/probes/*")]
-    assert probes
-    assert [server.queries.count(each) for each in probes] == [1] * len(probes)
+    logs = [json.loads(each.read_text()) for each in project.path.glob("run/probes/*")]
+    (probes,) = [each["probes"] for each in logs if "probes" in each]
+    assert {field for each in probes.values() for field in each} == {"showed", "duration_s"}
+    edits = [each for each in server.queries if "subClassOf>*" in each and "LIMIT" in each]
+    assert 0 < len(edits) == len(set(edits))
 
     before = project.results()
     for result in before.values():

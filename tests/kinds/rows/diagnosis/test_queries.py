@@ -3,6 +3,7 @@
 import pytest
 
 from support.bookshop import ANY_IN_BATH
+from support.bookshop import ANY_LIMIT
 from support.bookshop import BY_TOWN
 from support.bookshop import DEAREST
 from support.bookshop import FICTION
@@ -12,181 +13,202 @@ from support.bookshop import MEAN_PAGES
 from support.bookshop import PHONES
 from support.bookshop import UNEDITED
 from support.bookshop import WRITERS
+from support.bookshop import claimed
 from support.bookshop import edited
-from support.bookshop import said
 
 UNDER_FICTION = "?genre rdfs:subClassOf* :fiction"
 IN_YORK = "?who :livesIn :york"
 
 
-def first_said(shop, key, old, new):
-    grade = shop.grade_query(key, edited(key, old, new))
+def first_of(shop, key, old, new):
+    grade = shop.grade_query(key, edited(key, old, new), ANY_LIMIT)
     assert (grade.verdict != "correct", grade.notes) == (True, [])
-    return said(grade)[0]
+    return grade.diagnoses[0], claimed(grade)[0]
 
 
 @pytest.mark.parametrize(
-    ("instead", "remark"),
+    ("instead", "edit"),
     [
+        ("?genre rdfs:subClassOf+ :fiction", ("rdfs:subClassOf+", "rdfs:subClassOf*")),
+        ("?genre rdfs:subClassOf? :fiction", ("rdfs:subClassOf?", "rdfs:subClassOf*")),
+        ("VALUES ?genre { :novel :crime :poetry }", ("", ":fiction")),
+        ("VALUES ?genre { :fiction }", None),
+        ('?genre rdfs:label "fiction"', None),
+        ("FILTER(?genre IN (:fiction, :novel))", None),
         (
-            "?genre rdfs:subClassOf+ :fiction",
-            "it left out the term itself: with rdfs:subClassOf* in",
-        ),
-        ("?genre rdfs:subClassOf? :fiction", "it goes only one level"),
-        ("VALUES ?genre { :fiction }", "it left out what is below the term"),
-        ('?genre rdfs:label "fiction"', "it left out what is below the term"),
-        ('?genre rdfs:label ?l FILTER(LCASE(?l) = "fiction")', "it left out what is below"),
-        (
-            "VALUES ?genre { :novel :crime :poetry }",
-            "it left out the term itself: with :fiction added",
+            '?genre rdfs:label ?l FILTER(LCASE(?l) = "fiction")',
+            ('FILTER(LCASE(?l) = "fiction")', UNDER_FICTION),
         ),
         (
-            "FILTER(?genre IN (:fiction, :novel))",
-            "its list of 2 terms is not the set of those under",
+            '?genre rdfs:label ?l FILTER(CONTAINS(?l, "fiction"))',
+            ('FILTER(CONTAINS(?l, "fiction"))', UNDER_FICTION),
         ),
-        ('?genre rdfs:label ?l FILTER(CONTAINS(?l, "fiction"))', "it chose terms by a word in"),
     ],
 )
-def test_hierarchy(shop, instead, remark):
-    assert first_said(shop, FICTION, UNDER_FICTION, instead).startswith(f"hierarchy: {remark}")
+def test_hierarchy(shop, instead, edit):
+    _, claim = first_of(shop, FICTION, UNDER_FICTION, instead)
+    assert claim == ("hierarchy", *(edit or (instead, UNDER_FICTION)))
+
+
+@pytest.mark.parametrize(
+    ("key", "right", "wrong", "name"),
+    [
+        (FICTION, ":fiction", ":novel", "wrong-term"),
+        (FROM_YORK, ":author", ":editor", "wrong-term"),
+        (FROM_YORK, ":york", '"York"', "wrong-term"),
+        (LONG, "FILTER(?pages > 300)", "FILTER(?pages > 400)", "wrong-term"),
+        (FROM_YORK, IN_YORK, ":york :livesIn ?who", "reversed"),
+        (DEAREST, ":price/:amount", ":price", "missing-hop"),
+        (FROM_YORK, IN_YORK, "", "constraint-dropped"),
+        (LONG, "FILTER(?pages > 300)", "", "constraint-dropped"),
+        (
+            PHONES.replace(" OPT", " . OPT"),
+            "OPTIONAL { ?who :phone ?phone }",
+            "?who :phone ?phone",
+            "optional",
+        ),
+        (BY_TOWN, "COUNT(DISTINCT ?who)", "COUNT(?who)", "counting"),
+        (MEAN_PAGES, "AVG(?pages)", "SUM(?pages)", "counting"),
+        (DEAREST, "ORDER BY DESC(?cost)", "ORDER BY ASC(?cost)", "ranking"),
+        (DEAREST, "LIMIT 3", "LIMIT 5", "ranking"),
+        (FROM_YORK, ":livesIn", ":basedIn", "absent-term"),
+        (FROM_YORK, ":york", ":York", "absent-term"),
+    ],
+)
+def test_the_edit_that_is_told_undoes_the_mistake(shop, key, right, wrong, name):
+    diagnosis, claim = first_of(shop, key, right, wrong)
+    assert claim == (name, wrong, right)
+    assert diagnosis.edit[0].of == "query"
+    assert [each for each in (wrong, right) if each not in diagnosis.evidence] == []
 
 
 @pytest.mark.parametrize(
     ("key", "old", "new", "expected"),
     [
-        (FICTION, ":fiction", ":novel", "wrong-term: with :fiction in place of :novel"),
-        (FROM_YORK, ":author", ":editor", "wrong-term: with :author in place of :editor"),
-        (
-            LONG,
-            "300",
-            "400",
-            "wrong-term: with FILTER(?pages > 300) in place of FILTER(?pages > 400)",
-        ),
-        (
-            FROM_YORK,
-            IN_YORK,
-            ":york :livesIn ?who",
-            f"reversed: with {IN_YORK} in place of :york :livesIn ?who",
-        ),
-        (DEAREST, "/:amount", "", "missing-hop: with :price/:amount in place of :price"),
-        (
-            FROM_YORK,
-            "?who . ?who :livesIn",
-            "",
-            "missing-hop: with :author/:livesIn in place of :author",
-        ),
-        (FROM_YORK, IN_YORK, "", f"constraint-dropped: with {IN_YORK} added"),
-        (LONG, "FILTER(?pages > 300)", "", "constraint-dropped: with FILTER(?pages > 300) added"),
-        (
-            FROM_YORK,
-            ":york",
-            ":york ; :phone ?phone",
-            "constraint-added: without ?who :phone ?phone",
-        ),
+        (FROM_YORK, "?who . ?who :livesIn", "", ("missing-hop", ":author", ":author/:livesIn")),
+        (FROM_YORK, ":york", ":york ; :phone ?p", ("constraint-added", "?who :phone ?p", "")),
+        (FROM_YORK, "york }", "york } LIMIT 4", ("ranking", "LIMIT 4", "")),
+        (FROM_YORK, IN_YORK, "?one :livesIn :york", ("constraint-dropped", "?one", "?who")),
+        (LONG, "?title", "?pages", ("missing-columns", "SELECT ?pages", "SELECT ?title")),
+    ],
+)
+def test_other_edits(shop, key, old, new, expected):
+    assert first_of(shop, key, old, new)[1] == expected
+
+
+def test_it_stops_short_of_the_values_that_the_key_selects(shop):
+    key = "SELECT ?cost { ?book :author :ann ; :price/:amount ?cost }"
+    assert claimed(shop.grade_query(key, "SELECT ?book { ?book :author :ann }")) == [
+        ("missing-hop", "SELECT ?book", "SELECT ?cost and ?book :price/:amount ?cost")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "term", "meant"),
+    [
+        ("?book", "?book a :Books ;", ":Books", ":Book"),
+        (" :york", '/rdfs:label "City of York"', '"City of York"', '"York"'),
+        (IN_YORK, '?who :name "Ann"', '"Ann"', '"Ann Oak"'),
+        (IN_YORK, '?who :name ?n FILTER(?n = "Ann")', '"Ann"', '"Ann Oak"'),
+        (IN_YORK, "?who :livesIn ?t VALUES ?t { :York :Leeds }", ":York", ":york"),
+        (IN_YORK, "{ ?who :from :x ; :livesIn :York } UNION { ?who :near :y }", ":York", ":york"),
+        (IN_YORK, ":york :hosts ?who ; :mayor ?m", ":hosts", ":livesIn, the other way round"),
+    ],
+)
+def test_an_absent_term_comes_with_the_one_that_the_data_has_there(shop, old, new, term, meant):
+    diagnosis, _ = first_of(shop, FROM_YORK, old, new)
+    assert (diagnosis.id, diagnosis.evidence[: len(term)]) == ("absent-term", term)
+    assert meant in diagnosis.evidence.partition(";")[2]
+
+
+def test_an_absent_term_behind_a_count_of_0(shop):
+    key = edited(FROM_YORK, "?title", "(COUNT(*) AS ?n)")
+    assert first_of(shop, key, ":author", ":writer")[1] == ("absent-term", ":writer", ":author")
+
+
+def test_one_misspelt_term_in_a_list(shop):
+    key = "SELECT ?book { ?book :author ?who VALUES ?who { :ann :ben } }"
+    assert first_of(shop, key, ":ann", ":Ann")[1] == ("absent-term", ":Ann", ":ann")
+
+
+def test_a_term_is_not_suggested_for_its_spelling_alone(shop):
+    diagnosis, _ = first_of(shop, FROM_YORK, IN_YORK, "?who :editors ?e")
+    assert (diagnosis.id, ":editor " in f"{diagnosis.evidence} ") == ("absent-term", False)
+
+
+@pytest.mark.parametrize(
+    ("key", "query", "term"),
+    [
         (
             PHONES,
-            "OPTIONAL",
-            "",
-            "optional: it requires what the key leaves optional: "
-            "with ?who :phone ?phone in OPTIONAL",
+            "SELECT ?name ?tel { ?who :name ?name OPTIONAL { ?who :tel ?tel ; :cell ?c } }",
+            ":tel",
         ),
-        (BY_TOWN, "DISTINCT ", "", "counting: with COUNT(DISTINCT ?who) in place of COUNT(?who)"),
-        (MEAN_PAGES, "AVG", "SUM", "counting: with AVG(?pages) in place of SUM(?pages)"),
+        (UNEDITED, edited(UNEDITED, ":editor ?who", ":editor ?who . ?who :paid true"), ":paid"),
         (
-            DEAREST,
-            "DESC",
-            "ASC",
-            "ranking: with ORDER BY DESC(?cost) in place of ORDER BY ASC(?cost)",
+            "ASK { ?book :title ?title FILTER NOT EXISTS { ?book :price/:amount ?cost } }",
+            "ASK { ?book a :Book OPTIONAL { ?book :costs ?cost } FILTER(!BOUND(?cost)) }",
+            ":costs",
         ),
-        (DEAREST, "LIMIT 3", "LIMIT 5", "ranking: with LIMIT 3 in place of LIMIT 5"),
-        (FROM_YORK, "york }", "york } LIMIT 4", "ranking: without LIMIT 4"),
     ],
 )
-def test_an_edit_is_proved_by_running_it(shop, key, old, new, expected):
-    assert first_said(shop, key, old, new) == f"{expected}, its query returns the key"
+def test_an_absent_term_in_an_optional_or_a_negation(shop, key, query, term):
+    first = shop.grade_query(key, query).diagnoses[0]
+    assert (first.id, first.evidence.split()[0]) == ("absent-term", term)
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "expected"),
+    ("old", "new", "named"),
     [
-        (":livesIn", ":basedIn", ":basedIn is not in the data; the key uses :livesIn"),
-        (":york", ":York", ":York is not in the data; the key uses :york"),
-        ("?book", "?book a :Books ;", ":Books is not in the data; the nearest is :Book"),
-        (
-            " :york",
-            '/rdfs:label "City of York"',
-            '"City of York" is not in the data; the nearest is "York"',
-        ),
-        (IN_YORK, '?who :name "Ann"', '"Ann" is not in the data; the nearest is "Ann Oak"'),
+        (":york", ":york ; a :Person", ["?who rdf:type :Person", "subclasses"]),
+        (IN_YORK, ":bath :livesIn ?who", [":bath :livesIn ?who", "other way round"]),
+        (IN_YORK, '?who :name "101"', ['?who :name "101"', ":phone"]),
+        (IN_YORK, "?who :Author ?a", ["?who :Author ?a", "as a predicate"]),
+        ("{", "FROM :archive {", ["?book :title ?title", "FROM"]),
+        (IN_YORK, "?who :year ?year", [": ?book :author ?who . ?who :year ?year"]),
+        (IN_YORK, "?book :year ?y FILTER(?y < 0)", [": ?book :year ?y . FILTER(?y < 0)"]),
     ],
 )
-def test_an_absent_term_comes_with_the_nearest_real_one(shop, old, new, expected):
-    assert first_said(shop, FROM_YORK, old, new) == f"absent-term: {expected}"
+def test_the_smallest_dead_pattern(shop, old, new, named):
+    diagnosis, _ = first_of(shop, FROM_YORK, old, new)
+    assert diagnosis.id == "dead-pattern"
+    assert [each for each in named if each not in diagnosis.evidence] == []
 
 
 @pytest.mark.parametrize(
-    ("key", "old", "new", "expected"),
+    ("query", "name", "named"),
     [
         (
-            FROM_YORK,
-            ":york",
-            ":york ; a :Person",
-            "nothing matches ?who rdf:type :Person; only its subclasses have members",
+            "SELECT ?b { ?b :author ?who ; :year ?y ; :pages ?p "
+            "FILTER(?y > 1992) FILTER(?p < 600) }",
+            "constraint-added",
+            ["FILTER(?p < 600)", ":Maps"],
         ),
-        (
-            ANY_IN_BATH,
-            "?who :livesIn :bath",
-            ":bath :livesIn ?who . ?who :name ?name",
-            "nothing matches :bath :livesIn ?who; the data has it the other way round",
-        ),
-        (
-            FROM_YORK,
-            IN_YORK,
-            "?who :year ?year",
-            "nothing satisfies these together: ?book :author ?who . ?who :year ?year",
-        ),
-        (
-            FROM_YORK,
-            IN_YORK,
-            "?book :year ?y FILTER(?y < 0)",
-            "nothing satisfies these together: ?book :year ?y . FILTER(?y < 0)",
-        ),
+        ("SELECT ?b { ?b :genre ?g }", "constraint-dropped", ["?who :livesIn :york", ":Motive"]),
     ],
 )
-def test_the_smallest_dead_pattern(shop, key, old, new, expected):
-    assert first_said(shop, key, old, new) == f"dead-pattern: {expected}"
+def test_where_no_edit_is_found_a_row_shows_the_clause_at_fault(shop, query, name, named):
+    key = "SELECT ?b { ?b :author ?who . ?who :livesIn :york }"
+    first = shop.grade_query(key, query).diagnoses[0]
+    assert (first.id, first.edit) == (name, [])
+    assert [each for each in named if each not in first.evidence] == []
 
 
 @pytest.mark.parametrize(
-    ("key", "old", "new", "expected"),
+    ("key", "old", "new", "name"),
     [
-        (FROM_YORK, "?title", "?title ?who", "extra-columns: it also gives 'who'"),
-        (
-            BY_TOWN,
-            "(COUNT(DISTINCT ?who) AS ?n)",
-            "",
-            "missing-columns: its rows are right, but lack the key's ?n",
-        ),
-        (WRITERS, "?who {", "?name { ?who :name ?name .", "label-for-iri: it gives "),
-        (WRITERS, "DISTINCT", "", "duplicates: 4 of its 7 rows are repeats"),
-        (ANY_IN_BATH, "ASK", "SELECT ?who", "rows-for-boolean: it gives 1 row; the answer is true"),
-        (
-            FROM_YORK,
-            "?title",
-            "(COUNT(*) AS ?n)",
-            "counting: it gives the number of the key's rows, 7",
-        ),
-        (
-            MEAN_PAGES,
-            "AVG(?pages)",
-            "ROUND(AVG(?pages))",
-            "counting: its figures are the key's, rounded to whole",
-        ),
+        (FROM_YORK, "?title", "?title ?who", "extra-columns"),
+        (BY_TOWN, "(COUNT(DISTINCT ?who) AS ?n)", "", "missing-columns"),
+        (WRITERS, "?who {", "?name { ?who :name ?name .", "label-for-iri"),
+        (WRITERS, "DISTINCT", "", "duplicates"),
+        (ANY_IN_BATH, "ASK", "SELECT ?who", "rows-for-boolean"),
+        (FROM_YORK, "?title", "(COUNT(*) AS ?n)", "counting"),
+        (MEAN_PAGES, "AVG(?pages)", "ROUND(AVG(?pages))", "counting"),
     ],
 )
-def test_what_the_tables_show_costs_no_probe(shop, key, old, new, expected):
+def test_what_the_tables_show_costs_no_probe(shop, key, old, new, name):
     grade = shop.grade_query(key, edited(key, old, new))
-    assert (said(grade)[0][: len(expected)], grade.probes) == (expected, 0)
+    assert (claimed(grade)[0], grade.probes) == ((name,), 0)
 
 
 @pytest.mark.parametrize(
@@ -216,114 +238,73 @@ def test_more_of_a_tie_than_the_limit_keeps(shop):
         (FICTION, "rdfs:sub", "^rdfs:sub", "reversed"),
         (FICTION, UNDER_FICTION, '?genre rdfs:label "poetry"', "wrong-term"),
         (FROM_YORK, " :york", '/rdfs:label "Bath"', "wrong-term"),
-        (FROM_YORK, ":york", '"York"', "wrong-term"),
-        (DEAREST, ":price/:amount", ":pages", "wrong-term"),
-        (FROM_YORK, IN_YORK, "?one :livesIn :york", "constraint-dropped"),
         (UNEDITED, "NOT ", "", "constraint-dropped"),
         (UNEDITED, "FILTER NOT EXISTS", "", "constraint-dropped"),
         (UNEDITED, "FILTER NOT EXISTS { ?book :editor ?who }", "", "constraint-dropped"),
         (UNEDITED.replace("NOT ", ""), "EXISTS", "NOT EXISTS", "constraint-added"),
         (LONG, "300", "300 && ?pages < 600", "constraint-added"),
         (LONG.replace("300", "300 && ?pages < 600"), " && ?pages < 600", "", "constraint-dropped"),
-        (LONG, "?title", "?pages", "missing-columns"),
         (LONG, "?title", "(GROUP_CONCAT(?title) AS ?all)", "counting"),
     ],
 )
 def test_a_mistake_that_is_not_one_word_of_the_key(shop, key, old, new, name):
-    first = first_said(shop, key, old, new)
-    assert (first.partition(":")[0], first[-25:]) == (name, "its query returns the key")
-
-
-def test_a_yes_or_no_is_explained_only_by_an_edit_that_leaves_the_key_itself(shop):
-    key = "ASK { :ben :livesIn :bath }"
-    assert said(shop.grade_query(key, edited(key, ":bath", ":york"))) == [
-        "wrong-term: with :bath in place of :york, its query returns the key"
-    ]
-    assert said(shop.grade_query(key, "ASK { :ann :livesIn :york }")) == []
+    first, _ = first_of(shop, key, old, new)
+    assert (first.id, [each.of for each in first.edit]) == (name, ["query"])
 
 
 def test_a_missing_branch_is_no_dropped_constraint(shop):
     key = "SELECT ?title { ?b :title ?title { ?b :author :ann } UNION { ?b :editor :ann } }"
-    assert said(shop.grade_query(key, "SELECT ?title { ?b :title ?title ; :author :ann }")) == [
-        "constraint-added: the key gives its rows without the branch { ?b :editor :ann }"
-    ]
-
-
-def test_an_edit_that_changes_nothing_proves_nothing(shop):
-    key = edited(FICTION, "?title", "?title ?genre")
-    grade = shop.grade_query(key, edited(key, "?genre", "?kind"))
-    assert [each.id for each in grade.diagnoses] == ["unbound-column"]
-
-
-def test_the_wrong_graph(shop):
-    assert first_said(shop, LONG, "{", "FROM :archive {") == (
-        "dead-pattern: nothing matches ?book :title ?title; "
-        "the data has it outside the graphs of its FROM"
-    )
+    grade = shop.grade_query(key, "SELECT ?title { ?b :title ?title ; :author :ann }")
+    assert claimed(grade) == [("constraint-added", "{ ?b :editor :ann }", "")]
 
 
 def test_a_column_that_nothing_binds(shop):
-    assert first_said(shop, PHONES, "?phone", "?tel") == (
-        "unbound-column: ?tel is empty in every row: it is selected, and in no pattern"
-    )
+    assert first_of(shop, PHONES, "?phone", "?tel")[1] == ("unbound-column",)
 
 
 def test_an_unrelated_query(shop):
-    assert said(shop.grade_query(FROM_YORK, LONG)) == [
-        "unrelated-query: it uses none of the predicates that the key needs: :author, :livesIn"
-    ]
+    grade = shop.grade_query(FROM_YORK, "SELECT ?year { ?book :year ?year }")
+    assert claimed(grade) == [("unrelated-query",)]
 
 
 def test_a_query_that_one_edit_mends_is_not_unrelated(shop):
     key = "SELECT ?book { ?book :author :ann }"
     grade = shop.grade_query(key, edited(key, ":author", ":genre"))
-    assert [each.id for each in grade.diagnoses] == ["wrong-term", "dead-pattern"]
+    assert claimed(grade) == [("wrong-term", ":genre", ":author"), ("dead-pattern",)]
 
 
-def test_an_edit_that_mends_only_the_columns_that_are_there_says_so(shop):
+def test_an_edit_may_mend_only_the_columns_that_are_there(shop):
     key = edited(FROM_YORK, "?title", "?title ?who")
-    assert said(shop.grade_query(key, edited(FROM_YORK, IN_YORK, ""))) == [
-        f"constraint-dropped: with {IN_YORK} added, "
-        "its query returns the key's rows, in the columns that it fills",
-        "missing-columns: it has nothing for the key's ?who",
-    ]
+    grade = shop.grade_query(key, edited(FROM_YORK, IN_YORK, ""))
+    assert claimed(grade) == [("constraint-dropped", "", IN_YORK), ("missing-columns",)]
 
 
 @pytest.mark.parametrize(("function", "is_named"), [("SUM", True), ("MAX", False)])
 def test_a_total_that_was_never_computed(shop, function, is_named):
     key = f"SELECT ?who ({function}(?p * 2) AS ?n) {{ ?b :pages ?p ; :author ?who }} GROUP BY ?who"
     grade = shop.grade_query(key, "SELECT ?who ?t ?y { ?b :title ?t ; :year ?y ; :author ?who }")
-    assert any("its query has no aggregate" in each for each in said(grade)) == is_named
+    assert (("counting",) in claimed(grade)) == is_named
 
 
-def test_an_absent_term_that_turned_a_no_into_a_yes(shop):
-    key = "ASK { ?book :title ?title FILTER NOT EXISTS { ?book :price/:amount ?cost } }"
-    query = "ASK { ?book a :Book OPTIONAL { ?book :costs ?cost } FILTER(!BOUND(?cost)) }"
-    assert said(shop.grade_query(key, query))[0].startswith("absent-term: :costs is not in the")
-
-
-def test_two_mistakes_are_both_named(shop):
+def test_two_edits_are_told_as_one_mend(shop):
     query = edited(FROM_YORK, ":author", ":editor").replace("}", 'FILTER(?title != "Maps") }')
     grade = shop.grade_query(FROM_YORK, query)
-    assert [each.id for each in grade.diagnoses] == ["wrong-term", "constraint-added"]
+    assert claimed(grade) == [("wrong-term", ":editor", ":author", 'FILTER(?title != "Maps")', "")]
 
 
-@pytest.mark.parametrize("shop", ["files"], indirect=True)  # a server words it in its own way
 def test_an_undeclared_prefix(shop):
     grade = shop.grade_query(FROM_YORK, edited(FROM_YORK, ":livesIn", "ns1:livesIn"))
-    assert grade.message.splitlines()[:2] == [
-        "no answer: query failed",
-        "  its last query uses the prefix ns1:, which it did not declare",
-    ]
+    assert claimed(grade) == [("query-failed",)]
+    assert "ns1:" in grade.diagnoses[0].evidence
 
 
 def test_a_failure_shows_the_diagnosis_the_rows_and_the_query(shop):
     query = edited(FICTION, "Of*", "Of+")
-    lines = shop.grade_query(FICTION, query).message.splitlines()
+    grade = shop.grade_query(FICTION, query)
+    lines = grade.message.splitlines()
     assert lines[:4] + lines[-1:] == [
         "wrong, F1 0.92: hierarchy",
-        "  it left out the term itself: with rdfs:subClassOf* in place of rdfs:subClassOf+, "
-        "its query returns the key",
+        f"  {grade.diagnoses[0].evidence}",
         "6 rows returned, 7 in the key; missing: Tides",
         "its query:",
         f"    {query}",

@@ -3,47 +3,46 @@
 import pytest
 
 from support.bookshop import ANY_IN_BATH
+from support.bookshop import ANY_LIMIT
 from support.bookshop import BY_TOWN
 from support.bookshop import DEAREST
 from support.bookshop import FICTION
 from support.bookshop import FROM_YORK
 from support.bookshop import PHONES
+from support.bookshop import claimed
 from support.bookshop import edited
-from support.bookshop import said
 
 COUNT_FICTION = edited(FICTION, "?title", "(COUNT(*) AS ?n)")
 
 
 @pytest.mark.parametrize(
-    ("key", "old", "new", "name", "change"),
+    ("key", "old", "new", "name"),
     [
-        (FICTION, "Of*", "Of+", "hierarchy", "with rdfs:subClassOf+ in place of rdfs:subClassOf*"),
-        (FICTION, ":fiction", ":novel", "wrong-term", "with :novel in place of :fiction"),
+        (FICTION, "rdfs:subClassOf*", "rdfs:subClassOf+", "hierarchy"),
+        (FICTION, ":fiction", ":novel", "wrong-term"),
         (
-            "SELECT ?title { VALUES ?who { :ben } ?book :title ?title ; :author ?who }",
+            "SELECT ?t { VALUES ?who { :ben } ?b :title ?t ; :author ?who }",
             ":ben",
             ":ann",
             "wrong-term",
-            "with :ann in place of :ben",
         ),
-        (FROM_YORK, ":author", ":editor", "wrong-term", "with :editor in place of :author"),
-        (FROM_YORK, "?who :livesIn :york", "", "constraint-dropped", "without ?who :livesIn :york"),
+        (FROM_YORK, ":author", ":editor", "wrong-term"),
+        (FROM_YORK, "?who :livesIn :york", "", "constraint-dropped"),
         (
-            FROM_YORK.replace("?who :livesIn :york", "?book :editor ?editor"),
-            "?book :editor ?editor",
-            "",
-            "constraint-dropped",
-            "without ?book :editor ?editor",
+            PHONES.replace(" OPT", " . OPT"),
+            "OPTIONAL { ?who :phone ?phone }",
+            "?who :phone ?phone",
+            "optional",
         ),
-        (PHONES, "OPTIONAL", "", "optional", "with ?who :phone ?phone required"),
-        (DEAREST, "/:amount", "", "missing-hop", "with :price in place of :price/:amount"),
-        (DEAREST, "LIMIT 3", "LIMIT 5", "ranking", "with LIMIT 5 in place of LIMIT 3"),
-        (BY_TOWN, "DISTINCT ", "", "counting", "with COUNT(?who) in place of COUNT(DISTINCT ?who)"),
+        (DEAREST, ":price/:amount", ":price", "missing-hop"),
+        (DEAREST, "LIMIT 3", "LIMIT 5", "ranking"),
+        (BY_TOWN, "COUNT(DISTINCT ?who)", "COUNT(?who)", "counting"),
     ],
 )
-def test_an_edit_of_the_key_gives_the_rows(shop, key, old, new, name, change):
-    (only,) = said(shop.grade_rows(key, edited(key, old, new)))
-    assert only.startswith(f"{name}: the key gives its rows {change}")
+def test_an_edit_of_the_key_gives_the_rows(shop, key, old, new, name):
+    grade = shop.grade_rows(key, edited(key, old, new), ANY_LIMIT)
+    assert claimed(grade) == [(name, old, new)]
+    assert (grade.diagnoses[0].edit[0].of, grade.is_proved) == ("key", False)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +58,7 @@ def test_an_edit_of_the_key_gives_the_rows(shop, key, old, new, name, change):
 def test_a_table_that_tells_nothing_stays_unexplained(shop, key, rows):
     grade = shop.grade_rows(key, rows)
     assert (grade.verdict, grade.diagnoses) == ("wrong", [])
+    assert "No reason was found" in grade.message
 
 
 @pytest.mark.parametrize(

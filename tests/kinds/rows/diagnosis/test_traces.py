@@ -6,8 +6,8 @@ from support.bookshop import FICTION
 from support.bookshop import FROM_YORK
 from support.bookshop import LONG
 from support.bookshop import PREFIXES
+from support.bookshop import claimed
 from support.bookshop import edited
-from support.bookshop import said
 from support.calls import call
 
 BELOW = edited(FICTION, "Of*", "Of+")
@@ -15,21 +15,38 @@ BELOW = edited(FICTION, "Of*", "Of+")
 
 def test_no_query(shop):
     grade = shop.grade_episode(FICTION, [call({"matches": []}, "lookup_uri", label="fiction")])
-    assert said(grade) == ["no-query: it ran no query, and only called lookup_uri"]
+    assert claimed(grade) == [("no-query",)]
+    assert "lookup_uri" in grade.diagnoses[0].evidence
 
 
 def test_an_answer_from_memory(shop):
-    assert said(shop.grade_episode(FICTION, [], [["Dune"], ["Emma"]])) == [
-        "no-query: it ran no query"
-    ]
+    assert claimed(shop.grade_episode(FICTION, [], [["Dune"], ["Emma"]])) == [("no-query",)]
 
 
-@pytest.mark.parametrize(("answer", "what"), [(None, "nothing"), (LONG, "something else")])
-def test_a_right_result_that_was_not_handed_in(shop, answer, what):
+@pytest.mark.parametrize("answer", [None, LONG])
+def test_a_right_result_that_was_not_handed_in(shop, answer):
     grade = shop.grade_episode(FICTION, [FROM_YORK, FICTION, LONG], answer)
-    assert said(grade) == [
-        f"not-submitted: call 2, to query, returned the right rows, and it handed in {what}"
-    ]
+    assert claimed(grade) == [("not-submitted",)]
+    assert "call 2" in grade.diagnoses[0].evidence
+
+
+@pytest.mark.parametrize(
+    ("first", "name"),
+    [
+        ('SELECT ?who { ?who :name "Cat Elm" }', "constraint-added"),
+        ('SELECT ?who { ?who :livesIn/rdfs:label "Bath" }', "not-submitted"),
+    ],
+)
+def test_a_look_up_on_the_way_is_no_withheld_answer(shop, first, name):
+    key = "SELECT ?who { ?who :livesIn :bath }"
+    others = edited(key, "}", "FILTER(?who != :cat) }")
+    assert shop.grade_episode(key, [first, others], others).diagnoses[0].id == name
+
+
+def test_a_name_that_was_guessed_is_told_from_one_that_was_looked_up(shop):
+    guess = edited(FROM_YORK, ":york", ":leeds")
+    alone, later = (shop.grade_episode(FROM_YORK, c, guess) for c in ([guess], [LONG, guess]))
+    assert ["look-up" in each.diagnoses[0].habit for each in (alone, later)] == [True, False]
 
 
 def test_the_query_is_the_one_whose_result_was_handed_in(shop):
@@ -47,20 +64,15 @@ def test_descendants_fetched_and_then_pasted(shop):
     pasted = edited(
         FICTION, "?genre rdfs:subClassOf* :fiction", "VALUES ?genre { :novel :crime :poetry }"
     )
-    assert said(shop.grade_episode(FICTION, [fetch, pasted], pasted)) == [
-        "hierarchy: it left out the term itself: with :fiction added to its list, "
-        "its query returns the key"
-    ]
+    grade = shop.grade_episode(FICTION, [fetch, pasted], pasted)
+    assert claimed(grade) == [("hierarchy", "", ":fiction")]
 
 
-def test_an_earlier_query_may_have_used_the_predicates_of_the_key(shop):
-    first = "SELECT ?book { ?book :author/:livesIn :york }"
-    second = "SELECT ?title { VALUES ?book { :Tides :Maps :Kings } ?book :title ?title }"
-    names = [
-        [each.id for each in shop.grade_episode(FROM_YORK, calls, second).diagnoses]
-        for calls in ([second], [first, second])
-    ]
-    assert ["unrelated-query" in each for each in names] == [True, False]
+def test_an_earlier_query_that_used_the_predicates_of_the_key_is_named(shop):
+    first = "SELECT ?who { ?book :author ?who }"
+    second = "SELECT ?year { :Tides :year ?year }"
+    (only,) = shop.grade_episode(FROM_YORK, [first, second], second).diagnoses
+    assert (only.id, "call 1" in only.evidence) == ("unrelated-query", True)
 
 
 def test_another_server_with_its_own_names_and_shapes(shop):

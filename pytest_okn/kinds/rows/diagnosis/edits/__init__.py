@@ -1,5 +1,6 @@
 """Single edits of a query. Each is a hypothesis, until running it gives the other side's rows."""
 
+import contextlib
 from collections.abc import Iterator
 
 from pytest_okn.kinds.rows.diagnosis.edits.conditions import constraints
@@ -13,8 +14,12 @@ from pytest_okn.kinds.rows.diagnosis.edits.paths import directions
 from pytest_okn.kinds.rows.diagnosis.edits.paths import hops
 from pytest_okn.kinds.rows.diagnosis.edits.paths import terms
 from pytest_okn.kinds.rows.diagnosis.edits.results import counting
+from pytest_okn.kinds.rows.diagnosis.edits.results import last_steps
+from pytest_okn.kinds.rows.diagnosis.edits.results import names_for_things
 from pytest_okn.kinds.rows.diagnosis.edits.results import ranking
 from pytest_okn.kinds.rows.diagnosis.edits.results import selections
+from pytest_okn.query.tree import Unreadable
+from pytest_okn.query.tree import is_well_scoped
 
 # Where two give the same rows, the earlier is the plainer account.
 _GENERATORS = (
@@ -27,12 +32,23 @@ _GENERATORS = (
     ranking,
     terms,
     constraints,
+    names_for_things,
     selections,
+    last_steps,
     replacements,
 )
 
 
 def edits_of(pair: QueryPair) -> Iterator[Edit]:
-    """Yield every single edit of one of the two queries that the other suggests."""
+    """Yield each single edit of one of the two queries that the other suggests, once.
+
+    One that would break SPARQL's rules is left out, unless the query broke them already.
+    """
+    seen, is_lax = {pair.query}, not is_well_scoped(pair.query)
     for generate in _GENERATORS:
-        yield from generate(pair)
+        with contextlib.suppress(Unreadable):  # an edit can nest a query too deeply
+            for edit in generate(pair):
+                query = edit.tree.query
+                if query not in seen and (is_lax or is_well_scoped(query)):
+                    seen.add(query)
+                    yield edit

@@ -43,14 +43,13 @@ def constraints(pair: QueryPair) -> Iterator[Edit]:
             if own:
                 yield pair.swap("wrong-term", pair.tree.change(select, having=having), own, new)
             elif select.group_by:
-                yield Edit(when_added, pair.tree.change(select, having=having), f"with {new} added")
+                yield Edit(when_added, pair.tree.change(select, having=having), "", new)
         if own:
-            yield Edit(when_removed, pair.tree.change(select, having=()), f"without {own}")
+            yield Edit(when_removed, pair.tree.change(select, having=()), own, "")
 
     for clause in pair.query.clauses:  # to take a branch away is to ask for more
         if isinstance(clause, Group) and clause.is_branch:
-            change = f"without the branch {pair.spell(clause)}"
-            yield Edit(when_added, pair.tree.replace(clause), change)
+            yield pair.swap(when_added, pair.tree.replace(clause), clause, "")
 
 
 def _additions(pair: QueryPair, name: str) -> Iterator[Edit]:
@@ -65,7 +64,7 @@ def _additions(pair: QueryPair, name: str) -> Iterator[Edit]:
     for part in [*parts, *tests, *([everything] if len(parts) > 1 else [])]:
         if not all(isinstance(clause, Bind) for clause in part):
             clauses = [pair.adopt(clause.in_its_graph()) for clause in part]
-            yield Edit(name, added(pair.tree, clauses), f"with {_shown(pair, clauses)} added")
+            yield Edit(name, added(pair.tree, clauses), "", pair.shown(clauses))
 
 
 def _removals(pair: QueryPair, name: str) -> Iterator[Edit]:
@@ -75,10 +74,10 @@ def _removals(pair: QueryPair, name: str) -> Iterator[Edit]:
     parts += [part for part in joined(own, {*pair.shared.values(), *selected}) if len(part) > 1]
     for part in parts:
         tree = without(pair.tree, part)
-        # A key that falls apart pairs everything with everything, which no agent did.
-        falls_apart = pair.edits_key and len(_pieces(tree)) > len(_pieces(pair.tree))
+        # A pattern that falls apart pairs everything with everything, which is slow and unmeant.
+        falls_apart = len(_pieces(tree)) > len(_pieces(pair.tree))
         if not falls_apart and _bound(tree) >= _bound(pair.tree).intersection(tree.find_all(Var)):
-            yield Edit(name, tree, f"without {_shown(pair, part)}")
+            yield Edit(name, tree, pair.shown(part), "")
 
 
 def _is_a_branch(clause: Node) -> bool:
@@ -131,7 +130,7 @@ def negations(pair: QueryPair) -> Iterator[Edit]:
     for part in [*([triple] for triple in asked), *(p for p in joined(asked, ()) if len(p) > 1)]:
         new = Group(tuple(triple.in_its_graph() for triple in part), "FILTER NOT EXISTS")
         tree = added(without(pair.tree, part), [new])
-        yield Edit(when_negated, tree, f"with {_shown(pair, part)} negated", remarks[when_negated])
+        yield Edit(when_negated, tree, pair.shown(part), pair.spell(new), remarks[when_negated])
 
 
 def _negations(query: Select) -> list[Group]:
@@ -151,7 +150,9 @@ def replacements(pair: QueryPair) -> Iterator[Edit]:
     )
     for clause, other in itertools.product(own, theirs):
         adopted = pair.adopt(other.in_its_graph())
-        yield pair.swap("wrong-term", added(pair.tree.replace(clause), [adopted]), clause, adopted)
+        if set(adopted.variables) <= _bound(pair.tree):
+            tree = added(pair.tree.replace(clause), [adopted])
+            yield pair.swap("wrong-term", tree, clause, adopted)._replace(is_rewrite=True)
 
 
 def _names_a_value(clause: Node) -> bool:
@@ -182,13 +183,22 @@ def optionals(pair: QueryPair) -> Iterator[Edit]:
         tree = _made_optional(pair.tree, part)
         # With nothing else required, the first OPTIONAL is as good as required.
         if any(triple.is_required for triple in tree.query.triples):
-            yield Edit("optional", tree, f"with {_shown(pair, part)} in OPTIONAL", when_wrapped)
+            new = [each for each in _optionals(tree) if each not in _optionals(pair.tree)]
+            old = [clause for group in new for clause in group.clauses]
+            yield Edit("optional", tree, pair.shown(old), pair.shown(new), when_wrapped)
 
-    groups = [c for c in pair.query.clauses if isinstance(c, Group) and c.keyword == "OPTIONAL"]
+    required = {
+        name for each in pair.theirs.triples if each.is_required for name in each.predicates
+    }
+    groups = [g for g in _optionals(pair.tree) if pair.is_blind or required & {*predicates(g)}]
     for chosen in _each_and_all(groups):
         tree = pair.tree.replace_all((group, group.clauses) for group in chosen)
-        shown = _shown(pair, [clause for group in chosen for clause in group.clauses])
-        yield Edit("optional", tree, f"with {shown} required", when_unwrapped)
+        inside = [clause for group in chosen for clause in group.clauses]
+        yield Edit("optional", tree, pair.shown(chosen), pair.shown(inside), when_unwrapped)
+
+
+def _optionals(tree: Tree) -> list[Group]:
+    return [c for c in tree.query.clauses if isinstance(c, Group) and c.keyword == "OPTIONAL"]
 
 
 def _made_optional(tree: Tree, triples: Sequence[Triple]) -> Tree:
@@ -210,7 +220,3 @@ def _made_optional(tree: Tree, triples: Sequence[Triple]) -> Tree:
 
 def _each_and_all(clauses: list[NodeT]) -> list[list[NodeT]]:
     return [[clause] for clause in clauses] + ([clauses] if len(clauses) > 1 else [])
-
-
-def _shown(pair: QueryPair, clauses: Sequence[Node]) -> str:
-    return " . ".join(map(pair.spell, clauses))

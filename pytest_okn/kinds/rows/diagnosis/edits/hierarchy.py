@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
-from pytest_okn.kinds.rows.diagnosis.edits.paths import with_steps
+from pytest_okn.kinds.rows.diagnosis.edits.pair import with_steps
 from pytest_okn.kinds.rows.diagnosis.terms import TEXT_SEARCHES
 from pytest_okn.query.nodes import SUBCLASS_OF
 from pytest_okn.query.nodes import Bind
@@ -81,9 +81,8 @@ def _depths(pair: QueryPair) -> Iterator[Edit]:
                 if set(triple.predicates).intersection(each.constants)
             ]
             for new in dict.fromkeys(each for each in others if each != step):
-                tree = pair.tree.replace(triple, with_steps(triple, at, new))
                 remark = _depth_remark(*pair.agent_and_key(step, new))
-                yield pair.swap("hierarchy", tree, step, new, remark)
+                yield pair.rerouting("hierarchy", triple, at, new, remark=remark)
             if shallow := _without_step(triple, at):
                 remark = _reach_remark(agent_expands=not pair.edits_key)
                 yield pair.replacing("hierarchy", triple, shallow, remark)
@@ -110,9 +109,8 @@ def _from_terms(pair: QueryPair, theirs: list[Closure]) -> Iterator[Edit]:
             if isinstance(clause, Triple) and not any(map(_climbs, clause.path)):
                 wider = clause.substituted({term: _BELOW})
                 tree = _with_first(pair.tree, clause, closure.first(_BELOW), wider)
-                shown = f"{pair.spell(wider)} . {pair.spell(closure.on(_BELOW))}"
-                change = f"with {shown} in place of {pair.spell(clause)}"
-                yield Edit("hierarchy", tree, change, remark)
+                new = pair.shown([wider, closure.on(_BELOW)])
+                yield Edit("hierarchy", tree, pair.spell(clause), new, remark)
             elif not own and (listed := _listed(clause)) and listed[1] == [term]:
                 tree = _with_first(pair.tree, clause, closure.first(listed[0]))
                 yield pair.swap("hierarchy", tree, clause, closure.on(listed[0]), remark)
@@ -128,15 +126,14 @@ def _from_lists(pair: QueryPair, closure: Closure) -> Iterator[Edit]:
         premise = pair.tree.asking("*", closure.first(name), Values.of(name, terms))
         if closure.root not in terms:
             tree = pair.tree.replace(clause, Values.of(name, [closure.root, *terms]))
-            remark = "" if pair.edits_key else "it left out the term itself"
-            yield Edit("hierarchy", tree, f"with {root} added to its list", remark, premise)
+            remark = "" if pair.edits_key else "its list leaves out the term itself"
+            yield Edit("hierarchy", tree, "", root, remark, premise)
         tree = _with_first(pair.tree, clause, closure.first(name))
         remark = _reach_remark(agent_expands=pair.edits_key)
         if len(terms) > 1 and not pair.edits_key:
             remark = f"its list of {len(terms)} terms is not the set of those under {root}"
-        old = pair.spell(clause) if len(terms) == 1 else "that list"
-        change = f"with {pair.spell(closure.on(name))} in place of {old}"
-        yield Edit("hierarchy", tree, change, remark, premise)
+        edit = pair.swap("hierarchy", tree, clause, closure.on(name), remark)
+        yield edit._replace(premise=premise)
 
 
 def _from_label(pair: QueryPair, closure: Closure) -> Iterator[Edit]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import field
+from dataclasses import replace
 from typing import NamedTuple
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import NodeT
 from pytest_okn.query.nodes import PropertyPath
 from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Step
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
@@ -41,10 +43,13 @@ class Edit(NamedTuple):
 
     id: str
     tree: Tree
-    change: str  # such as "with X in place of Y"
+    old: str  # what was taken out, as a reader would spell it. Empty for an addition
+    new: str  # what was put in. Empty for a removal
     remark: str = ""  # the mistake, in plain words
     premise: str | None = None  # a query that must find something too
-    swap: tuple[Node, Node] | None = None  # a term, and the one put in its place
+    is_rewrite: bool = (
+        False  # whether a whole clause gave way to an unlike one of the other query's
+    )
 
 
 @dataclass(frozen=True)
@@ -79,11 +84,28 @@ class QueryPair:
 
     def swap(self, name: str, tree: Tree, old: Part, new: Part, remark: str = "") -> Edit:
         """Return the edit that gave ``tree`` by putting ``new`` in the place of ``old``."""
-        return Edit(name, tree, f"with {self.spell(new)} in place of {self.spell(old)}", remark)
+        return Edit(name, tree, self.spell(old), self.spell(new), remark)
 
     def replacing(self, name: str, old: Node, new: Node, remark: str = "") -> Edit:
         """Return the edit that puts one node in the place of another."""
         return self.swap(name, self.tree.replace(old, new), old, new, remark)
+
+    def rerouting(self, name: str, triple: Triple, at: int, *steps: Step, remark: str = "") -> Edit:
+        """Return the edit that puts ``steps`` in the place of one step of a triple's path.
+
+        The whole triple is told if the query takes that step elsewhere too, and else only the path.
+        """
+        new = with_steps(triple, at, *steps)
+        if sum(triple.path[at] in each.path for each in self.query.triples) > 1:
+            return self.replacing(name, triple, new, remark)
+        tree = self.tree.replace(triple, new)
+        if len(steps) == 1:
+            return self.swap(name, tree, triple.path[at], steps[0], remark)
+        return self.swap(name, tree, triple.path, new.path, remark)
+
+    def shown(self, clauses: Iterable[Node]) -> str:
+        """Return several clauses as a reader would spell them."""
+        return " . ".join(map(self.spell, clauses))
 
     def adopt(self, node: NodeT) -> NodeT:
         """Return a part of the other query, with this one's variables."""
@@ -120,6 +142,11 @@ class QueryPair:
         """Whether the two differ only in their variables' names and their clauses' order."""
         own, theirs = conditions(self.query), map(self.adopt, conditions(self.theirs))
         return Counter(own) == Counter(theirs) and features(self.tree) == features(self.other)
+
+
+def with_steps(triple: Triple, at: int, *steps: Step) -> Triple:
+    """Return the triple with ``steps`` in the place of its path's step number ``at``."""
+    return replace(triple, path=(*triple.path[:at], *steps, *triple.path[at + 1 :]))
 
 
 def added(tree: Tree, clauses: Sequence[Node]) -> Tree:

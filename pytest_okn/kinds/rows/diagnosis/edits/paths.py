@@ -9,6 +9,8 @@ from dataclasses import replace
 from pytest_okn.graph.facts import is_label
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
+from pytest_okn.kinds.rows.diagnosis.edits.pair import with_steps
+from pytest_okn.kinds.rows.diagnosis.terms import closest
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
@@ -40,10 +42,15 @@ def directions(pair: QueryPair) -> Iterator[Edit]:
     if pair.edits_key and not pair.is_blind:
         return  # the agent's query shows which way round it has each step
     theirs = set(predicates(pair.theirs))
-    for triple in pair.query.triples:
+    # Where some rows are right, a triple that the key has too is not the one that is at fault.
+    differs = pair.same_columns and (pair.own_conditions or pair.other_conditions)
+    alike = set(map(pair.adopt, pair.theirs.triples)) if differs else set()
+    for triple in (each for each in pair.query.triples if each not in alike):
         if _gives_a_label(triple) and pair.is_blind:
             continue  # reversed, it would give the IRIs for their labels
-        if not (pair.is_blind or theirs.intersection(triple.predicates)):
+        if not (
+            pair.is_blind or theirs.intersection(triple.predicates) or not triple.variables[1:]
+        ):
             continue
         if len(triple.path) > 1:
             for at, step in enumerate(triple.path):
@@ -65,21 +72,18 @@ def hops(pair: QueryPair) -> Iterator[Edit]:
     for triple in pair.query.triples:
         for at, step in enumerate(triple.path):
             for steps in dict.fromkeys(_extensions(step, pair)):
-                yield _rerouted(pair, longer, triple, with_steps(triple, at, *steps))
+                yield pair.rerouting(longer, triple, at, *steps)
             if len(triple.path) > 1 and not step.modifier:
-                yield _rerouted(pair, shorter, triple, with_steps(triple, at))
-        # A step to a variable is left out by making its two ends one.
-        ends = {triple.subject, triple.object}
-        is_own = pair.is_blind or any(triple is each for each in pair.own_conditions)
-        if is_own and all(isinstance(end, Var) for end in ends) and not _gives_a_label(triple):
-            rest = pair.tree.replace(triple)
-            if ends <= set(rest.find_all(Var)):
-                tree = rest.substitute({triple.object: triple.subject})
-                yield Edit(shorter, tree, f"without the step {pair.spell(triple)}")
-
-
-def _rerouted(pair: QueryPair, name: str, old: Triple, new: Triple) -> Edit:
-    return pair.swap(name, pair.tree.replace(old, new), old.path, new.path)
+                yield pair.rerouting(shorter, triple, at)
+    # A step between two variables is left out by making them one.
+    own = pair.query.triples if pair.is_blind else pair.own_conditions
+    for triple in (each for each in own if isinstance(each, Triple)):
+        if triple.is_required and not _gives_a_label(triple):
+            near, far, rest = triple.subject, triple.object, pair.tree.replace(triple)
+            joins = {name for each in rest.query.clauses for name in each.variables}
+            if near != far and {near, far} <= joins:
+                remark = f"{near} then stands for {far}"
+                yield pair.swap(shorter, rest.substitute({far: near}), triple, "", remark)
 
 
 def _extensions(step: Step, pair: QueryPair) -> Iterator[tuple[Step, Step]]:
@@ -114,12 +118,21 @@ def terms(pair: QueryPair) -> Iterator[Edit]:
     own, theirs = _values(pair.query), _values(pair.theirs)
     guessed = {term: "entity" if isinstance(term, Iri) else "literal" for term in pair.more_terms}
     unused = {term: sort for term, sort in (theirs | guessed).items() if term not in own}
+    for listing in (each for each in pair.query.find_all(Values) if each.constants[1:]):
+        for new in (
+            t for t in unused if not closest(t, listing.constants) and not listing.names[1:]
+        ):
+            if unused[new] == own.get(listing.constants[0]):
+                longer = replace(listing, rows=((new,), *listing.rows))
+                tree = pair.tree.replace(listing, longer)
+                yield pair.swap(
+                    "wrong-term", tree, "", new, "its VALUES lacks one of the key's terms"
+                )
     for old in (term for term in own if term not in theirs):
         # A name in quotes may have been meant for the IRI that ends in it.
         others = [new for new, sort in unused.items() if sort == own[old] or likeness(old, new) > 1]
         for new in sorted(others, key=lambda new: -likeness(old, new))[:_MOST_TERMS]:
-            edit = pair.swap("wrong-term", pair.tree.substitute({old: new}), old, new)
-            yield edit._replace(swap=(old, new))
+            yield pair.swap("wrong-term", pair.tree.substitute({old: new}), old, new)
     yield from _filters(pair)
     yield from _routes(pair)
     yield from _datasets(pair)
@@ -139,14 +152,10 @@ def _predicates(pair: QueryPair) -> Iterator[Edit]:
     spare = Counter(predicates(pair.query)) - Counter(predicates(pair.theirs))
     for triple in pair.query.triples:
         for at, step in enumerate(triple.path):
-            lacked = sorted(pair.predicates_lacked, key=lambda new: -likeness(step.link, new))
-            for link in (
-                [*lacked, *pair.more_predicates][:_MOST_TERMS] if step.link in spare else ()
-            ):
-                tree = pair.tree.replace(triple, with_steps(triple, at, replace(step, link=link)))
-                yield pair.swap("wrong-term", tree, step.link, link)._replace(
-                    swap=(step.link, link)
-                )
+            if step.link in spare:
+                lacked = sorted(pair.predicates_lacked, key=lambda new: -likeness(step.link, new))
+                for link in [*lacked, *pair.more_predicates][:_MOST_TERMS]:
+                    yield pair.rerouting("wrong-term", triple, at, replace(step, link=link))
 
 
 def _routes(pair: QueryPair) -> Iterator[Edit]:
@@ -154,9 +163,13 @@ def _routes(pair: QueryPair) -> Iterator[Edit]:
     theirs, lacked = set(predicates(pair.theirs)), pair.predicates_lacked
     routes = [turn for turn in _turns(pair.theirs) if all(step.link in lacked for step in turn)]
     for triple in pair.query.triples:
-        if len(triple.path) == 1 and theirs.isdisjoint(triple.predicates):
+        if (
+            len(triple.path) == len(triple.predicates) == 1
+            and triple.predicates[0] not in theirs
+            and not _gives_a_label(triple)
+        ):
             for route in routes[:_MOST_TERMS]:
-                yield _rerouted(pair, "wrong-term", triple, replace(triple, path=route))
+                yield pair.rerouting("wrong-term", triple, 0, *route)
 
 
 def _datasets(pair: QueryPair) -> Iterator[Edit]:
@@ -164,12 +177,8 @@ def _datasets(pair: QueryPair) -> Iterator[Edit]:
     if own != theirs:
         when_added, when_removed = pair.agent_and_key("constraint-dropped", "constraint-added")
         tree = pair.tree.change(pair.query, dataset=pair.theirs.dataset)
-        if own and theirs:
-            yield pair.swap("wrong-term", tree, own, theirs)
-        elif theirs:
-            yield Edit(when_added, tree, f"with {theirs} added")
-        else:
-            yield Edit(when_removed, tree, f"without {own}")
+        name = "wrong-term" if own and theirs else when_added if theirs else when_removed
+        yield Edit(name, tree, own, theirs)
 
 
 def _filters(pair: QueryPair) -> Iterator[Edit]:
@@ -195,8 +204,3 @@ def _conjuncts(node: Node) -> set[Node]:
     if isinstance(node, Filter) or (isinstance(node, Operation) and node.operator == "&&"):
         return {each for child in node.children() for each in _conjuncts(child)}
     return {node}
-
-
-def with_steps(triple: Triple, at: int, *steps: Step) -> Triple:
-    """Return the triple with ``steps`` in the place of its path's step number ``at``."""
-    return replace(triple, path=(*triple.path[:at], *steps, *triple.path[at + 1 :]))

@@ -5,15 +5,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from pytest_okn.graph.facts import what_it_names
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.query.nodes import AGGREGATES
+from pytest_okn.query.nodes import MODIFIERS
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import FunctionCall
+from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.nodes import cast
+from pytest_okn.query.tree import in_scope
 
 _CONFUSED = {
     "COUNT": ["SUM"],
@@ -22,6 +28,7 @@ _CONFUSED = {
     "MIN": ["MAX"],
     "MAX": ["MIN"],
 }
+_MOST_STEPS = 2
 _MOST_COUNTED = 6  # other variables, to count in one's place
 
 
@@ -43,8 +50,15 @@ def counting(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _with_head(pair: QueryPair, name: str, old: Select, new: Select) -> Edit:
+    """Return the edit of what a select says outside its pattern, told by the parts that differ."""
     write = pair.spell.write
-    return pair.swap(name, pair.tree.replace(old, new), old.head(write), new.head(write))
+    before, after = (
+        [each.head(write), *(each.modifier(part, write) for part in MODIFIERS)]
+        for each in (old, new)
+    )
+    differing = [(one, other) for one, other in zip(before, after, strict=True) if one != other]
+    was, now = (" ".join(filter(None, (each[at] for each in differing))) for at in (0, 1))
+    return pair.swap(name, pair.tree.replace(old, new), was, now)
 
 
 def _other_aggregates(pair: QueryPair, select: Select) -> Iterator[tuple[Node, Node]]:
@@ -64,21 +78,17 @@ def _other_aggregates(pair: QueryPair, select: Select) -> Iterator[tuple[Node, N
 
 
 def _groupings(pair: QueryPair, select: Select) -> Iterator[Edit]:
-    def edit(new: Select) -> Edit:
-        before, after = (each.modifier("group_by", pair.spell.write) for each in (select, new))
-        return pair.swap("counting", pair.tree.replace(select, new), before, after)
-
     names = select.group_by
     if not names or not all(isinstance(name, Var) for name in names):
         return
     for name in names if len(names) > 1 else ():
         kept = tuple(each for each in select.columns if each.variable != name)
         group_by = tuple(each for each in names if each != name)
-        yield edit(replace(select, columns=kept, group_by=group_by, form="SELECT"))
+        yield _with_head(pair, "counting", select, replace(select, columns=kept, group_by=group_by))
     for other in pair.theirs.selects:
         theirs = (name for each in other.group_by for name in pair.adopt(each).variables)
         if more := [name for name in theirs if name not in names and name in pair.shared.values()]:
-            yield edit(replace(select, group_by=(*names, *more)))
+            yield _with_head(pair, "counting", select, replace(select, group_by=(*names, *more)))
 
 
 def selections(pair: QueryPair) -> Iterator[Edit]:
@@ -100,6 +110,65 @@ def selections(pair: QueryPair) -> Iterator[Edit]:
         yield _with_head(pair, "missing-columns", query, new)
 
 
+def names_for_things(pair: QueryPair) -> Iterator[Edit]:
+    """Select the thing whose name the agent's query selects.
+
+    ``SELECT ?name { ?who :name ?name }`` becomes ``SELECT ?who { ?who :name ?name }``.
+    """
+    query = pair.query
+    for triple in () if pair.edits_key else query.triples:
+        link, thing, old = triple.path[0].link, triple.subject, triple.object
+        is_name = (
+            len(triple.path) == 1 and isinstance(link, Iri) and what_it_names(link) is not None
+        )
+        if is_name and isinstance(old, Var) and Column(old) in query.columns:
+            new = Column(thing) if isinstance(thing, Var) else Column(Var("thing"), thing)
+            columns = tuple(new if each == Column(old) else each for each in query.columns)
+            edit = _with_head(pair, "label-for-iri", query, replace(query, columns=columns))
+            yield edit._replace(remark="it gives a name where the key has the thing")
+
+
+def last_steps(pair: QueryPair) -> Iterator[Edit]:
+    """Go on from the things that the agent's query selects to the values that the key does.
+
+    ``SELECT ?b { ?b a :Book }`` becomes ``SELECT ?title { ?b a :Book . ?b :title ?title }``.
+    """
+    query, key = pair.query, pair.theirs
+    if pair.edits_key or not query.columns or any(each.expression for each in key.columns):
+        return
+    bound = set(in_scope(query.where))
+    steps: list[Node] = []
+    ends: list[Var] = []
+    for column in key.columns:
+        end: Node = column.variable
+        route: list[Triple] = []
+        while len(route) < _MOST_STEPS:  # walk back from the key's column to one of the agent's
+            if not (last := next((t for t in key.triples if t.object == end), None)):
+                break
+            route, end = [last, *route], last.subject
+            if pair.adopt(end) in query.variables:
+                break
+        if column.variable in pair.same_columns:
+            ends.append(pair.same_columns[column.variable])
+        elif route and pair.adopt(end) in query.variables:
+            path = tuple(step for each in route for step in each.path)
+            start, name = pair.adopt(end), column.variable
+            for own in query.triples:  # which may have taken the first step already
+                if (own.subject, own.path) == (start, path[:1]) and path[1:]:
+                    start, path = own.object, path[1:]
+            ends.append(Var(f"{name.name}_") if name in bound else name)
+            step = Triple(start, path, ends[-1])
+            steps.append(Group((step,), "GRAPH", route[-1].graph) if route[-1].graph else step)
+        else:
+            return
+    if steps:
+        tree = pair.tree.add(query.where, *steps)
+        tree = tree.change(tree.query, columns=tuple(map(Column, ends)))
+        old, new = (each.head(pair.spell.write) for each in (query, tree.query))
+        remark = "it stops short of the key's values"
+        yield Edit("missing-hop", tree, old, f"{new} and {pair.shown(steps)}", remark)
+
+
 def _computes_aggregates(columns: tuple[Column, ...]) -> bool:
     return any(column.calls(*AGGREGATES) for column in columns)
 
@@ -111,17 +180,8 @@ def ranking(pair: QueryPair) -> Iterator[Edit]:
     """
     for select in pair.query.selects:
         for changes in _other_rankings(pair, select):
-            changed = replace(select, **changes)
-            names = [name for name in changes if getattr(select, name) != changes[name]]
-            old, new = (
-                " ".join(filter(None, (each.modifier(name, pair.spell.write) for name in names)))
-                for each in (select, changed)
-            )
-            if old and new:
-                yield pair.swap("ranking", pair.tree.replace(select, changed), old, new)
-            elif old or new:
-                change = f"with {pair.spell(new)} added" if new else f"without {pair.spell(old)}"
-                yield Edit("ranking", pair.tree.replace(select, changed), change)
+            if (changed := replace(select, **changes)) != select:
+                yield _with_head(pair, "ranking", select, changed)
 
 
 def _other_rankings(pair: QueryPair, select: Select) -> Iterator[dict[str, Any]]:

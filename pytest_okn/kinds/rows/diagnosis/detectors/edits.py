@@ -1,0 +1,354 @@
+"""Detectors that run edits: of the agent's query until it gives the key, or the other way round."""
+
+import functools
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from dataclasses import field
+from dataclasses import replace
+from typing import NamedTuple
+
+from pytest_okn.core.grade import Change
+from pytest_okn.core.grade import f1_of
+from pytest_okn.core.table import Answer
+from pytest_okn.core.table import Table
+from pytest_okn.graph.facts import is_label
+from pytest_okn.graph.forms import Forms
+from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.compare.expected import Expected
+from pytest_okn.kinds.rows.diagnosis.claims import Claim
+from pytest_okn.kinds.rows.diagnosis.claims import Proof
+from pytest_okn.kinds.rows.diagnosis.claims import is_telling
+from pytest_okn.kinds.rows.diagnosis.claims import is_yes_or_no
+from pytest_okn.kinds.rows.diagnosis.claims import unbound_columns
+from pytest_okn.kinds.rows.diagnosis.edits import edits_of
+from pytest_okn.kinds.rows.diagnosis.edits.pair import NO_QUERY
+from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
+from pytest_okn.kinds.rows.diagnosis.edits.pair import added
+from pytest_okn.kinds.rows.diagnosis.edits.pair import conditions
+from pytest_okn.kinds.rows.diagnosis.guesses import terms_behind
+from pytest_okn.kinds.rows.diagnosis.miss import MANY_ROWS
+from pytest_okn.kinds.rows.diagnosis.miss import Miss
+from pytest_okn.kinds.rows.diagnosis.miss import shared_columns
+from pytest_okn.kinds.rows.diagnosis.terms import features
+from pytest_okn.kinds.rows.diagnosis.trace import as_table
+from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.nodes import RDF_TYPE
+from pytest_okn.query.nodes import Bind
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.tree import Tree
+from pytest_okn.query.uses import names_and_strings
+from pytest_okn.query.uses import predicates
+
+_MOST_EDITS = 200  # that are made, of which the bound on probes lets fewer run
+_FEW_ROWS = 2  # a table this small is easily hit by chance
+_SAMPLED_ROWS = 200
+_WORTH_FOLLOWING = 0.02  # a gain in F1
+_OBO_CURIE = re.compile(r"\b([A-Z][A-Za-z]+)[:_]([0-9]{5,})\b")
+
+
+class Nearness(NamedTuple):
+    """How near a query's result is to the table that is sought."""
+
+    f1: float = 0
+    recall: float = 0
+    gives: str = ""  # what the query returns, in words, if it gets there
+
+
+@dataclass
+class Target:
+    """A table that edits should give, and how to measure a result against it."""
+
+    miss: Miss
+    table: Answer
+    measure: Callable[[Answer], Nearness]
+    _measured: dict[int, Nearness] = field(default_factory=dict)  # many edits give one result
+
+    def run(self, tree: Tree) -> Nearness:
+        """Return how near a query comes. One that fails, or gives far too many rows, is nowhere."""
+        size = len(self.table.rows)
+        if size > MANY_ROWS and (estimate := self._estimate(tree)).f1 < 1:
+            return estimate
+        most = 3 * max(size, min(len(self.miss.answer.rows), 10 * size + 1000)) + 200
+
+        def read(table: Table) -> list[float | str]:
+            if len(table.rows) > most:
+                return []
+            if (same := hash((table.columns, *table.rows))) not in self._measured:
+                answer = self.miss.as_graded(tree.text, table.as_answer())
+                self._measured[same] = self.measure(answer)
+            return list(self._measured[same])
+
+        found = self.miss.probes.ask(_first(tree, most + 1), self.measure.__name__, read)
+        return Nearness._make(found) if found else Nearness()
+
+    def _estimate(self, tree: Tree) -> Nearness:
+        """Judge a long result by its first rows and their number, which is far quicker."""
+
+        def share_right(table: Table) -> float:
+            rows = [set(texts_of(row)) for row in table.as_answer().rows]
+            right = (any(own <= row for c in row for own in self._index.get(c, ())) for row in rows)
+            return sum(right) / (len(rows) or 1)
+
+        def number(table: Table) -> int:
+            return sum(int(t.value) for t, *_ in table.rows if t and t.value.isdecimal())
+
+        ask, name = self.miss.probes.ask, self.measure.__name__
+        share = ask(_first(tree, _SAMPLED_ROWS), name, share_right) or 0
+        counting = tree.asking("(COUNT(*) AS ?okn_n)", replace(tree.query, dataset=()))
+        count, size = (share and ask(counting, "count", number)) or 0, len(self.table.rows)
+        matched = min(round(share * count), size)
+        return Nearness(f1_of(matched, size, int(count)), matched / size)
+
+    @functools.cached_property
+    def _index(self) -> dict[str, list[set[str]]]:
+        """The table's rows, under their values in the column that varies most."""
+        rows = list(map(texts_of, self.table.rows))
+        at = max(range(len(rows[0])), key=lambda at: len({row[at] for row in rows}))
+        index = defaultdict(list)
+        for row in rows:
+            index[row[at]].append(set(row))
+        return index
+
+    def tried(
+        self, pair: QueryPair, share: float, wanted: Callable[[Edit], bool]
+    ) -> Iterator[tuple[Edit, Nearness]]:
+        """Run the wanted edits until that share of the probes is spent, and yield those that help.
+
+        Those that make the two queries more alike go first, and only the first few are run.
+        """
+        if self.miss.probes.has_spent(share):
+            return
+        edits = filter(wanted, itertools.islice(edits_of(pair), _MOST_EDITS))
+        likeliest = sorted(edits, key=functools.partial(_direction, pair))
+        for edit in likeliest if pair.is_blind else likeliest[: self.miss.probes.per_search]:
+            if self.miss.probes.has_spent(share):
+                return
+            nearness = self.run(edit.tree)
+            if nearness.f1 and (not edit.premise or self.miss.probes.finds_any(edit.premise)):
+                yield edit, nearness
+
+
+def mended_query(miss: Miss) -> Iterator[Claim]:
+    """Claim that one edit of the agent's query, or two, make it return the key.
+
+    Example: with ``:author`` in place of its ``:editor``, its query returns the key.
+    """
+    pair, answer = miss.pair, miss.answer
+    if not pair or (miss.graded.is_yes_or_no and not is_yes_or_no(answer)):
+        return
+    target = Target(miss, miss.key_rows, _measure_against_key(miss))
+    start = target.measure(answer)
+    dead = _dead_parts(miss)
+    if start.f1 == 1 or len(dead) > 2:  # no edit could fail, or none could succeed
+        return
+    is_unrelated, is_vague = miss.is_unrelated(pair.tree), not is_telling(miss.key_rows)
+
+    is_plain = not any(each.is_cut or each.aggregates for each in pair.query.selects)
+    may_have_too_much = not is_plain or bool(miss.fit.comparison.extra) or miss.is_empty
+
+    def is_fair(before: QueryPair, edit: Edit) -> bool:
+        if is_vague:  # any query may give a yes or no, so the edit must leave the key's own
+            return replace(pair, tree=edit.tree).is_same
+        if not set(edit.tree.query.variables).issuperset(miss.needed_but_empty):
+            return False  # to drop an empty column hides why it is empty
+        if edit.id == "constraint-dropped" and not edit.old and not may_have_too_much:
+            return False
+        kept = {clause.in_its_graph() for clause in edit.tree.query.clauses}
+        is_alive = edit.tree.query.dataset != pair.query.dataset or not any(p <= kept for p in dead)
+        is_towards = _direction(before, edit) <= 0 or edit.id in ("label-for-iri", "hierarchy")
+        return is_alive and is_towards and not _pastes_the_key(pair, edit, is_unrelated)
+
+    chain: list[Edit] = []
+    for share in (0.6, 0.75)[: 1 if is_unrelated or is_vague else 2]:
+        before = replace(pair, tree=chain[-1].tree) if chain else pair
+        best, floor = None, start.f1 + _WORTH_FOLLOWING
+        for edit, nearness in target.tried(before, share, functools.partial(is_fair, before)):
+            if nearness.f1 == 1:
+                if _gives_its_answer(miss, pair.tree):  # or a server rewrote it
+                    smaller = None if is_vague else _smallest(before, edit, target)
+                    edit, nearness = smaller or (edit, nearness)
+                    yield _mend([*chain, edit], nearness)
+                return
+            is_progress = nearness.recall >= start.recall and _direction(before, edit) < 0
+            is_progress &= edit.tree.query.variables == pair.query.variables
+            if is_progress and nearness.f1 > floor:
+                best, floor = edit, nearness.f1
+        if not best:
+            return
+        chain.append(best)
+
+
+def _dead_parts(miss: Miss) -> list[set[Node]]:
+    """Return the sets of clauses that match nothing, of which a mend must leave none whole."""
+    if not (miss.is_empty and miss.query and miss.matcher):
+        return []
+    needs = miss.matcher.fatal(miss.query.query)
+    parts = [[need.triple, *filter(None, [need.listing])] for need in needs]
+    if any(need.listing or not need.triple.is_required for need in needs):
+        return []  # it is enough to mend one of several alternatives
+    return [{c.in_its_graph() for c in part} for part in parts or [miss.matcher.dead_join] if part]
+
+
+def _measure_against_key(miss: Miss) -> Callable[[Answer], Nearness]:
+    """Return the measure of a mend. A query that selects too few columns is held to those."""
+    key_width = len(miss.key_rows.columns)
+    least_width = min(len(miss.answer.columns) - len(miss.needed_but_empty), key_width)
+    in_order = replace(miss.expected, is_ordered=True) if miss.graded.is_ordered else miss.expected
+
+    found_in = {miss.answer.columns[at] for at in miss.shared.values()}
+
+    def against_key(table: Answer) -> Nearness:
+        expected, gives = in_order, "the key's rows, in another form"
+        if (width := len(table.columns) - len(unbound_columns(table))) < least_width:
+            return Nearness()  # a column that was emptied would drop out of the comparison
+        if table.rows and width < key_width - len(unbound_columns(miss.key_rows)):
+            shared = list(shared_columns(expected, table))
+            expected, gives = expected.only(shared), "the key's rows, in the columns that it has"
+            if len(shared) < width or not is_telling(expected.table.as_answer()):
+                return Nearness()
+        fit = miss.fit if table is miss.answer and expected is miss.expected else None
+        fit = fit or expected.lenient(table)
+        if not found_in.intersection(table.columns).issubset(fit.answer.columns):
+            return Nearness()  # the key's values turn up in another column than before, by chance
+        is_exact = fit.f1 == 1 and expected is in_order and fit.answer is table
+        return Nearness(fit.f1, fit.comparison.recall, "the key" if is_exact else gives)
+
+    return against_key
+
+
+def _pastes_the_key(pair: QueryPair, edit: Edit, is_unrelated: bool) -> bool:
+    """Return whether an edit brings in so much of the key that it would mend any query."""
+    key, before, after = (_names(each) for each in (pair.theirs, pair.query, edit.tree.query))
+    brought, kept = key & after - before, key & after & before
+    if len(brought) > max(2 * len(kept), 1):
+        return True
+    if not is_unrelated or edit.is_rewrite:
+        return is_unrelated
+    # The key's relation, added to a query that goes its own way, does all the work itself.
+    has_own_way = any(each in before for each in predicates(pair.query))
+    return edit.id.startswith("constraint") and bool(brought) and has_own_way
+
+
+def _names(query: Select) -> set[Node]:
+    """Return the IRIs and strings that say what a query is about."""
+    found = names_and_strings(query.where)
+    return {t for t in found if t != RDF_TYPE and not (isinstance(t, Iri) and is_label(t))}
+
+
+def _smallest(pair: QueryPair, edit: Edit, target: Target) -> tuple[Edit, Nearness] | None:
+    """Return the mere addition of what an edit put in, if that mends the query as well."""
+    old = {each.in_its_graph() for each in conditions(pair.query)}
+    new = [c.in_its_graph() for c in conditions(edit.tree.query) if c.is_required]
+    new = [each for each in new if each not in old and not isinstance(each, Bind)]
+    if edit.id == "wrong-term" and new and not target.miss.is_empty:
+        addition = Edit("constraint-dropped", added(pair.tree, new), "", pair.shown(new))
+        if (nearness := target.run(addition.tree)).f1 == 1:
+            return addition, nearness
+    return None
+
+
+def _gives_its_answer(miss: Miss, tree: Tree) -> bool:
+    """Return whether the agent's query, sent straight to the graph, gives what the agent got."""
+    given = miss.source.table if miss.source and miss.source.table else miss.answer
+
+    def is_same(table: Table) -> bool:
+        again = miss.as_graded(tree.text, table.as_answer())
+        if len(again.rows) != len(given.rows):
+            return False
+        is_enough = again.rows == given.rows or tree.query.is_cut or len(given.rows) > MANY_ROWS
+        return is_enough or Expected(as_table(again)).lenient(given).f1 == 1
+
+    return bool(miss.probes.ask(_first(tree, len(given.rows) + 1), "is its answer", is_same))
+
+
+def _mend(chain: Sequence[Edit], nearness: Nearness) -> Claim:
+    first = chain[0]
+    evidence = f"{' and '.join(_told(each, 'its') for each in chain)}, its query returns "
+    is_removal = first.is_rewrite or not first.new
+    is_swap = (
+        first.old and first.id in ("wrong-term", "missing-hop") and not {"?", " "} & set(first.old)
+    )
+    return Claim(
+        first.id,
+        Proof.TWO_EDITS if chain[1:] else Proof.REMOVAL if is_removal else Proof.MEND,
+        f"{first.remark}: " * bool(first.remark) + evidence + nearness.gives,
+        habit=f"it has {first.old} where {first.new} is needed" if is_swap else first.remark,
+        edit=[Change(old=each.old, new=each.new) for each in chain],
+        mended=chain[-1].tree,
+    )
+
+
+def edited_key(miss: Miss) -> Iterator[Claim]:
+    """Claim that one edit of the key gives the agent's rows. That needs no query of the agent's.
+
+    Example: with ``rdfs:subClassOf+`` in place of its ``rdfs:subClassOf*``, the key gives them.
+    """
+    key, query, answer = miss.key, miss.query, miss.answer
+    if not (key and is_telling(answer)) or miss.graded.is_yes_or_no or miss.is_unrelated(query):
+        return
+    given = Expected(as_table(answer), is_generous=True)
+
+    def against_answer(table: Answer) -> Nearness:
+        if not is_telling(table):
+            return Nearness()
+        result = replace(miss.expected, table=as_table(table), forms=Forms())
+        return Nearness(float(given.strict(table).f1 == 1 or result.lenient(answer).f1 == 1))
+
+    same = {own: other for other, own in miss.same_columns.items()}
+    pair = QueryPair(key, query or NO_QUERY, True, miss.spell, same, _terms_given(miss))
+    pair, target = replace(pair, rows_given=len(answer.rows)), Target(miss, answer, against_answer)
+    is_small = len(answer.rows) <= _FEW_ROWS
+
+    def hits(pair: QueryPair, but: str = "") -> Iterator[Edit]:
+        def wanted(edit: Edit) -> bool:  # one that leads away from its query is not what it did
+            return edit.id != but and (not query or _direction(pair, edit) < 0)
+
+        return (edit for edit, near in target.tried(pair, 0.85, wanted) if near.f1 == 1)
+
+    edit = next(hits(pair), None)
+    if not (edit or query or is_small):
+        terms, relations = terms_behind(key, miss.graded.table, answer, miss.probes)
+        edit = next(hits(replace(pair, more_terms=terms, more_predicates=relations)), None)
+    if edit and not (is_small and (any(hits(pair, but=edit.id)) or miss.probes.has_spent(0.85))):
+        evidence = "the key gives the agent's rows " + _told(edit, "the key's")
+        evidence += f": as if {edit.remark}" * bool(edit.remark)
+        change = Change(old=edit.old, new=edit.new, of="key")
+        yield Claim(edit.id, Proof.KEY_EDIT, evidence, habit=edit.remark, edit=[change])
+
+
+def _terms_given(miss: Miss) -> list[Iri]:
+    """Return the IRIs that the agent gave to other tools, such as one that lists descendants."""
+    text = miss.trace.arguments
+    iris = [each for each in (word.strip("<>") for word in text.split()) if "//" in each]
+    iris += [f"http://purl.obolibrary.org/obo/{a}_{b}" for a, b in _OBO_CURIE.findall(text)]
+    return [Iri(iri) for iri in dict.fromkeys(iris) if is_iri(iri)]
+
+
+def _told(edit: Edit, whose: str) -> str:
+    if edit.old and edit.new:
+        return f"with {edit.new} in place of {whose} {edit.old}"
+    return f"without {whose} {edit.old}" if edit.old else f"with {edit.new} added"
+
+
+def _first(tree: Tree, rows: int) -> str:
+    """Return a query for no more than that many of the tree's rows."""
+    query = tree.query
+    is_short = query.is_ask or (query.limit is not None and query.limit <= rows)
+    return tree.alone(query if is_short else replace(query, limit=rows))
+
+
+def _direction(pair: QueryPair, edit: Edit) -> int:
+    """Return -1 if an edit makes the two queries more alike, 1 if less alike, and else 0."""
+    if pair.is_blind:
+        return 0
+    other = features(pair.other)
+    before, after = ((own - other) + (other - own) for own in map(features, (pair.tree, edit.tree)))
+    return (after.total() > before.total()) - (after.total() < before.total())

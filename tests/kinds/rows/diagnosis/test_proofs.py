@@ -1,0 +1,124 @@
+"""What is not claimed, because its proof does not hold."""
+
+import pytest
+
+from pytest_okn.graph.readonly import syntax_error
+from pytest_okn.kinds.rows.diagnosis.claims import Claim
+from pytest_okn.kinds.rows.diagnosis.claims import Proof
+from pytest_okn.kinds.rows.diagnosis.claims import ranked
+from pytest_okn.kinds.rows.diagnosis.edits import edits_of
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
+from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
+from pytest_okn.query.nodes import Iri
+from pytest_okn.query.tree import parse
+from support.bookshop import BY_TOWN
+from support.bookshop import FICTION
+from support.bookshop import FROM_YORK
+from support.bookshop import MEAN_PAGES
+from support.bookshop import PREFIXES
+from support.bookshop import claimed
+from support.bookshop import edited
+
+
+def test_claims_are_ranked_by_proof_and_a_mend_refutes_what_it_leaves_in():
+    claims = [
+        Claim("missing-columns", Proof.REMARK, ""),
+        Claim("unrelated-query", Proof.TEXT, ""),
+        Claim("absent-term", Proof.ABSENCE, "", blames=[Iri("urn:kept")]),
+        Claim("dead-pattern", Proof.DEAD_JOIN, "", blames=[Iri("urn:kept"), Iri("urn:gone")]),
+        Claim("reversed", Proof.MEND, "", mended=parse("ASK { ?s <urn:kept> ?o }")),
+    ]
+    for order in (claims, claims[::-1]):
+        assert [each.id for each in ranked(order)] == [
+            "reversed",
+            "dead-pattern",
+            "missing-columns",
+        ]
+
+
+@pytest.mark.parametrize(
+    ("query", "added"),
+    [
+        ("SELECT ?b { ?b a :Book ; :author ?who }", "?b :author :ann"),
+        ("SELECT ?b { ?b :author ?who ; :year ?y FILTER(?y > 0) }", "?b :author :ann"),
+    ],
+)
+def test_nothing_is_called_wrong_if_adding_alone_does_as_well(shop, query, added):
+    grade = shop.grade_query("SELECT ?b { ?b :author :ann }", query)
+    assert claimed(grade) == [("constraint-dropped", "", added)]
+
+
+def test_a_wider_threshold_is_mended_by_adding_alone(shop):
+    key = "SELECT ?b { ?b :pages ?p FILTER(?p > 300) }"
+    grade = shop.grade_query(key, edited(key, "300", "200"))
+    assert claimed(grade) == [("constraint-dropped", "", "FILTER(?p > 300)")]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT ?b { ?b :year ?y FILTER(?y = 1) }",
+        "SELECT ?b { ?b :pages ?p FILTER(?p > 0) }",
+        "SELECT ?b ?p { VALUES ?b { :Tides } OPTIONAL { ?b :title ?p } }",
+    ],
+)
+def test_the_key_is_not_pasted_into_a_query_that_goes_another_way(shop, query):
+    grade = shop.grade_query("SELECT ?b { ?b a :Book ; :author :ann }", query)
+    assert grade.diagnoses
+    assert [each.edit for each in grade.diagnoses if each.edit] == []
+
+
+def test_an_edit_that_empties_a_column_mends_nothing(shop):
+    key = "SELECT ?who ?town { ?who :phone '103' . ?town a/rdfs:subClassOf* :Book }"
+    query = "SELECT DISTINCT ?who ?name { ?who :phone '103' OPTIONAL { ?who :name ?name } }"
+    assert [each.edit for each in shop.grade_query(key, query).diagnoses if each.edit] == []
+
+
+def test_an_edit_that_changes_nothing_proves_nothing(shop):
+    key = edited(FICTION, "?title", "?title ?genre")
+    assert claimed(shop.grade_query(key, edited(key, "?genre", "?kind")))[0] == ("unbound-column",)
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        "OPTIONAL { ?book :isbn ?isbn }",
+        "FILTER NOT EXISTS { ?book :banned true }",
+        "{ ?book a :Book } UNION { ?book a :Tome }",
+        "VALUES ?kind { :Book :Tome } ?book a ?kind",
+    ],
+)
+def test_a_term_that_the_query_does_not_need_is_not_called_absent(shop, harmless):
+    query = edited(FROM_YORK, "?who :livesIn :york", harmless)
+    assert claimed(shop.grade_query(FROM_YORK, query)) == [
+        ("constraint-dropped", "", "?who :livesIn :york")
+    ]
+
+
+def test_a_yes_or_no_is_explained_only_by_an_edit_that_leaves_the_key_itself(shop):
+    key = "ASK { :ben :livesIn :bath }"
+    grade = shop.grade_query(key, edited(key, ":bath", ":york"))
+    assert claimed(grade) == [("wrong-term", ":york", ":bath")]
+    assert claimed(shop.grade_query(key, "ASK { :ann :livesIn :york }")) == []
+
+
+@pytest.mark.parametrize(
+    ("query", "other"),
+    [
+        ("SELECT ?b ?who { ?b :author ?who . ?who :livesIn ?town . ?b :year ?y }", FROM_YORK),
+        ("SELECT ?who ?b (COUNT(*) AS ?n) { ?b :author ?who } GROUP BY ?who ?b", BY_TOWN),
+        (
+            "SELECT ?name ?pages { ?b :pages ?pages ; :author/:name ?name BIND(1 AS ?mean) }",
+            MEAN_PAGES,
+        ),
+    ],
+)
+def test_every_edit_parses(query, other):
+    trees = parse(PREFIXES + query), parse(PREFIXES + other)
+    pairs = (
+        QueryPair(*trees, False, QuerySpelling()),
+        QueryPair(*trees[::-1], True, QuerySpelling()),
+    )
+    edits = [str(edit.tree) for pair in pairs for edit in edits_of(pair)]
+    assert len(edits) > 5
+    assert [each for each in edits if syntax_error(each)] == []
