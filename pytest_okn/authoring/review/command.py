@@ -146,7 +146,10 @@ class RunReview:
         words = ["pytest", f"--okn-rescore={run}"]
         for name, given in self._graphs.items():
             values = given if isinstance(given, list) else [given]
-            words += [f"--okn-{name}={value}" for value in values]
+            is_moved = not is_in_project and name in ("data", "controls")
+            words += [
+                f"--okn-{name}={Path(v).resolve() if is_moved else v}" for v in map(str, values)
+            ]
         move = "" if is_in_project else f"cd {shlex.quote(str(self._root))} && "
         return move + shlex.join(words)
 
