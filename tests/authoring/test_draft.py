@@ -152,11 +152,17 @@ def test_two_graphs_are_joined_on_an_iri_a_rewritten_iri_or_a_code(product):
     assert answer(record.query) not in ([], ["0"], answer(find_controls(record)[0].query))
 
 
-def test_numbers_that_two_namespaces_share_by_chance_are_no_identifier():
-    others = (f'<http://gov.example/product/{n}> a :Product ; :name "Toy {n}" .' for n in range(6))
-    draft(
-        shop("<http://gov.example/product/{}>") + f":safety {{ {' '.join(others)} }}", "--count=6"
-    )
+@pytest.mark.parametrize(
+    ("product", "about"),
+    [
+        ("<http://gov.example/product/{}>", 'a :Product ; :name "Toy {}"'),
+        ("<http://gov.example/product/{}>", "a :Factory"),
+        ("<http://gov.example/register/{}>", "a :Product"),
+    ],
+)
+def test_numbers_that_two_namespaces_share_by_chance_are_no_identifier(product, about):
+    others = " ".join(f"{product} {about} .".format(n, n) for n in range(6))
+    draft(f"{shop(product)} :safety {{ {others} }}", "--count=4")
     assert "cross-graph" not in drafted()
 
 

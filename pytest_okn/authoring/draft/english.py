@@ -4,7 +4,7 @@ import re
 from typing import Literal
 from typing import NamedTuple
 
-_WORD = re.compile(r"\([^()]*\)|[A-Z]{2,}(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
+_WORD = re.compile(r"\([\w %/°.-]{1,20}\)|[A-Z]{2,}(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 _PREPOSITION = re.compile(
     "about|after|against|as|at|before|by|for|from|in|into|of|on|over|through|to|under|via|with|within"
 )

@@ -16,8 +16,8 @@ from pytest_okn.authoring.cases.screen import Screen
 from pytest_okn.authoring.cases.screen import Standard
 from pytest_okn.authoring.cases.screen import capped
 from pytest_okn.authoring.draft.english import plural
+from pytest_okn.authoring.draft.routes import Hops
 from pytest_okn.authoring.draft.shapes import SHAPES
-from pytest_okn.authoring.draft.shapes import Hops
 from pytest_okn.authoring.draft.shapes import Shape
 from pytest_okn.authoring.draft.shapes import top
 from pytest_okn.authoring.draft.sketch import MOST_ROWS
@@ -28,6 +28,7 @@ from pytest_okn.authoring.draft.survey import Survey
 from pytest_okn.authoring.draft.writing import DraftedFiles
 from pytest_okn.authoring.draft.writing import RecordWriter
 from pytest_okn.checks.context import CheckContext
+from pytest_okn.core.table import Row
 from pytest_okn.graph.names import graphs_named
 from pytest_okn.graph.source import QueryError
 from pytest_okn.kinds.rows.record import read_rows_records
@@ -121,7 +122,7 @@ class DraftSearch:
             shape: sorted(
                 (
                     _Route(hops, shape.sketches(survey, hops))
-                    for hops in survey.shuffled(shape.routes(survey), shape.name)
+                    for hops in survey.shuffled(shape.where(survey), shape.name)
                 ),
                 key=lambda route: route.awkwardness,
             )
@@ -204,14 +205,17 @@ class DraftSearch:
     def _doubts(self, sketch: Sketch) -> Iterator[Drop]:
         """Yield what makes a question unfair, of what ``--okn-check`` cannot know."""
         key, rows = sketch.key, self._rows(sketch.key)
-        if key.is_a_count and not 1 < int(rows[0][0].strip('"').partition('"')[0]) <= _MOST_COUNTED:
+        if (
+            key.is_a_count
+            and not 1 < int(total.value if (total := rows[0][0]) else 0) <= _MOST_COUNTED
+        ):
             yield Drop("bad-count", "the count is 0, 1 or too large to check")
         if key.limit and (len(rows) < key.limit or len({row[1] for row in rows}) == 1):
             yield Drop("no-ranking", "too few things differ for a ranking")
         if key.sort.form == "thing":
             audit = self._rows(key, is_audit=True)
             things, names = ({row[at] for row in audit} for at in (0, bool(key.sort.naming)))
-            is_unnamed = any(name == "UNDEF" or name.startswith("_:") for name in names)
+            is_unnamed = any(name is None or name.kind == "bnode" for name in names)
             is_listed = key.sort.naming or not key.is_a_count
             if (is_unnamed and is_listed) or not len(audit) == len(things) == len(names):
                 yield Drop("unclear-names", "a thing in the answer has no name, two, or another's")
@@ -225,9 +229,10 @@ class DraftSearch:
 
     def _rows(
         self, key: KeySketch, most: int | None = None, *, is_audit: bool = False
-    ) -> list[list[str]]:
+    ) -> list[Row]:
         query = self._writer.query(key, is_audit=is_audit).strip()
-        return self._context.run(capped(query, most + 1) if most else query).rows
+        table = self._context.run(capped(query, most + 1) if most else query).table
+        return table.rows
 
     def _loosely(self, clause: C) -> C:
         """Return a clause in its widest reading: with subclasses, or with the parts of parts."""

@@ -3,19 +3,18 @@
 A shape only proposes. Whether the data makes its trap bite is found by running the mistake.
 """
 
-import functools
 import itertools
 import re
-from collections import Counter
 from collections.abc import Callable
-from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
+from pytest_okn.authoring.draft import routes
 from pytest_okn.authoring.draft.english import plural
+from pytest_okn.authoring.draft.routes import Hops
 from pytest_okn.authoring.draft.sketch import Anchor
 from pytest_okn.authoring.draft.sketch import Hop
 from pytest_okn.authoring.draft.sketch import Sketch
@@ -26,7 +25,6 @@ from pytest_okn.authoring.draft.sketch import column_for
 from pytest_okn.authoring.draft.sketch import name_for
 from pytest_okn.authoring.draft.sketch import typed
 from pytest_okn.authoring.draft.sketch import variable_for
-from pytest_okn.authoring.draft.survey import Sort
 from pytest_okn.authoring.draft.survey import Survey
 from pytest_okn.authoring.draft.survey import namespace_of
 from pytest_okn.authoring.draft.survey import upwards
@@ -35,10 +33,6 @@ from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Var
 
-Hops = tuple[Hop, ...]  # from the anchor to the answer
-
-_MOST_ROUTES = 2000  # of one length
-_MOST_BRANCHES = 10  # from one route
 _FILTERED_VALUES = 6  # on one route: each costs queries before there is a question to try
 _LEAST_OVERLAP = 0.1  # of a sample of one graph's identifiers, found in the other
 _AS_STATED = "Use only what the data states directly."
@@ -97,9 +91,8 @@ def path(survey: Survey, hops: Hops) -> Iterator[Sketch]:
         elif not survey.is_small(hops[-1].link.predicate):
             return
         else:
-            loose = walk.key.without(
-                [c for c in short.where if c not in typed(short.sort, short.thing)]
-            )
+            start = [c for c in short.where if c not in typed(short.sort, short.thing)]
+            loose = walk.key.without(start)
             mistake = f"any {short.sort.noun} will do: the path is not followed to its start", loose
         yield Sketch(anchor.text, walk.listed(), walk.key, mistake)
 
@@ -139,14 +132,10 @@ def top(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 def join_filter(survey: Survey, hops: Hops) -> Iterator[Sketch]:
     """Take a category's products whose weight is above 15. What are their suppliers?"""
     first, last = hops
-    tests = [each for each in _hops(survey) if _meet(first.near, each.near) and each.is_forwards]
-    tests = [
-        each for each in tests if each.link.relation.form != "unclear" or each.far.form != "thing"
-    ]
-    tests = [each for each in tests if each.far.form != "text" or each.fans_out]
+    tests = [each for each in routes.conditions_on(survey, first.near) if each.link != last.link]
     for anchor in itertools.islice(anchors(survey, first, least=3), _FILTERED_VALUES):
         start = Walk.start(first, anchor)
-        for test in survey.shuffled((each for each in tests if each.link != last.link), anchor)[:2]:
+        for test in survey.shuffled(tests, anchor.text)[:2]:
             for walk in itertools.islice(_narrowed(survey, start, test, anchor), 1):
                 whole = walk.then(last)
                 dropped = replace(start.then(last).key, graphs=whole.key.graphs)
@@ -168,9 +157,8 @@ def cross_graph(survey: Survey, hops: Hops) -> Iterator[Sketch]:
         start = Walk.start(first, anchor)
         thing = start.key.thing
         same = variable_for(f"same {first.near.noun}")
-        bind = (
-            f"BIND(IRI(CONCAT({Literal(new)}, STRAFTER(STR({thing}), {Literal(old)}))) AS {same})"
-        )
+        rewritten = f"CONCAT({Literal(new)}, STRAFTER(STR({thing}), {Literal(old)}))"
+        bind = f"BIND(IRI({rewritten}) AS {same})"
         # A count, since the join without the rewrite finds nothing, and 0 is an answer to match.
         question, key = start._replace(key=start.key.plus(bind)).then(last, same).counted()
         mistake = "identifiers joined without a rewrite", start.then(last).counted()[1]
@@ -190,21 +178,27 @@ def _narrowed(survey: Survey, walk: Walk, test: Hop, start: Anchor) -> Iterator[
     pattern = " ".join(map(str, [*walk.key.where, test.triple(thing, value)]))
     rows = survey.rows(f"SELECT {value} {{ {pattern} }} LIMIT 200")
     texts = (term.value for (term,) in rows if term)
-    numbers = [Decimal(text) for text in texts if re.fullmatch(r"-?\d+(\.\d+)?([eE]-?\d+)?", text)]
-    if len(set(numbers)) > 1:
-        bound = sorted(numbers)[len(numbers) * 2 // 3]
-        bound = max(
-            (each for each in numbers if each < max(numbers) and each <= bound), default=bound
-        )
-        written = f"{bound.normalize():f}"
+    numbers = sorted({Decimal(t) for t in texts if re.fullmatch(r"-?\d+(\.\d+)?([eE]-?\d+)?", t)})
+    if len(numbers) > 1:
+        at = len(numbers) * 2 // 3
+        written = _threshold(numbers[at - 1], numbers[at])
         above = test.triple(thing, value), f"FILTER({value} > {written})"
         yield walk.narrowed(f"whose {test.far.noun} is above {written}", *above, graphs=graphs)
+
+
+def _threshold(low: Decimal, high: Decimal) -> str:
+    """Return a short number that parts two values. Engines differ on a float that equals it."""
+    if low == low.to_integral():
+        return f"{low.to_integral():f}"
+    rounded = (Decimal(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 30))
+    return f"{next((each for each in rounded if low < each < high), low):f}"
 
 
 def _overlap(survey: Survey, first: Hop, last: Hop) -> str | None:
     """Measure how many of one hop's things the next knows. Return None if too few to join on.
 
-    Two namespaces may both number their things from 1, so things with other names do not count.
+    Two namespaces may both number their things from 1, and a key that joined them would be wrong.
+    So a rewrite needs more evidence: equal names, or else namespaces or identifiers that tell.
     """
     old, new = first.near.namespace, last.far.namespace
     own, theirs, other = Var("own"), Var("thing"), Var("other")
@@ -213,166 +207,21 @@ def _overlap(survey: Survey, first: Hop, last: Hop) -> str | None:
     things = [t for (t,) in rows if t and namespace_of(t) == old and can_be_asked_for(t)]
     twins = {each._replace(value=new + each.value.removeprefix(old)): each for each in things}
     known = f"FILTER EXISTS {{ {last.triple(other, theirs)} }}"
-    found = [t for (t,) in survey.facts.for_each("?thing", list(twins), "?thing", known) if t]
+    asked = list({**twins, **dict.fromkeys(things)})
+    found = [t for (t,) in survey.facts.for_each("?thing", asked, "?thing", known) if t]
+    if not twins.keys() >= set(found):  # some join as they are, and a rewrite would lose them
+        return None
     if old != new and first.near.naming and last.far.naming:
         names = survey.facts.names_of([*found, *(twins[each] for each in found)])
         called = {each.thing: each.label.value.casefold() for each in sorted(names, key=str)}
         found = [each for each in found if called.get(each) == called.get(twins[each])]
+    elif old != new and not routes.are_named_alike(old, new):
+        found = [each for each in found if not each.value.removeprefix(new).isdigit()]
     if len(found) < max(2, _LEAST_OVERLAP * len(things)):
         return None
     how = "spelt alike" if old == new else "in another namespace"
-    return (
-        f"{len(found)} of {len(things)} sampled {plural(first.near.noun)} are on both sides, {how}."
-    )
-
-
-def _hops(survey: Survey) -> list[Hop]:
-    return [Hop(link, is_forwards) for link in survey.links for is_forwards in (True, False)]
-
-
-def _starts(survey: Survey) -> list[Hop]:
-    """Return the hops whose far end a question can name."""
-    return [
-        h
-        for h in _hops(survey)
-        if h.far.form == "flag" or (h.far.can_be_listed and h.far.form != "number")
-    ]
-
-
-def _meet(one: Sort, other: Sort) -> bool:
-    """Return whether two ends of links may be the same things."""
-    is_alike = one.type == other.type and one.namespace == other.namespace
-    return is_alike and one.form == other.form == "thing"
-
-
-def _nearly_meet(one: Sort, other: Sort) -> bool:
-    """Return whether two ends may be the same things, under the IRIs of one or two namespaces."""
-    if not (one.namespace and other.namespace):
-        return False
-    is_same_noun = one.noun == other.noun != "thing"
-    if one.namespace == other.namespace:
-        return (
-            is_same_noun
-            or not (one.type and other.type)
-            or not set(one.examples).isdisjoint(other.examples)
-        )
-    last = sorted((re.findall(r"[^\W_]+", s.namespace.lower())[-1] for s in (one, other)), key=len)
-    return is_same_noun or (len(last[0]) > 2 and last[0] in last[1])
-
-
-def _is_new(route: Hops, hop: Hop) -> bool:
-    """Return whether a hop leads on. One that led back would ask whether the start counts."""
-    is_same = (
-        hop.link.predicate == each.link.predicate and hop.far.form == "thing" for each in route
-    )
-    visited = [route[0].far.type, *(each.near.type for each in route)]
-    is_a_loop = route[0].near.type is not None and route[0].near.type == route[0].far.type
-    return not (any(is_same) or is_a_loop) and (
-        hop.near.type is None or hop.near.type not in visited
-    )
-
-
-def _longer(
-    survey: Survey, routes: Iterable[Hops], meet: Callable[[Sort, Sort], bool] = _meet
-) -> list[Hops]:
-    hops = [hop for hop in _hops(survey) if hop.near.form != "flag"]
-    after = functools.cache(lambda sort: [hop for hop in hops if meet(sort, hop.far)])
-    found = (
-        (*route, hop)
-        for route in survey.shuffled(routes)
-        for hop in survey.shuffled(after(route[-1].near), route[-1].link.predicate)[:_MOST_BRANCHES]
-        if _is_new(route, hop)
-    )
-    return list(itertools.islice(found, _MOST_ROUTES))
-
-
-def _singles(survey: Survey) -> list[Hops]:
-    return [(hop,) for hop in _starts(survey) if hop.near.form != "flag"]
-
-
-def _listable(routes: Iterable[Hops]) -> list[Hops]:
-    return [route for route in routes if route[-1].near.can_be_listed]
-
-
-def _categories(survey: Survey) -> list[Hops]:
-    """Return the hops to a term in a hierarchy, and those from a thing to its class."""
-    hops = [hop for (hop,) in _listable(_singles(survey)) if hop.is_forwards]
-    return [
-        (hop,)
-        for hop in [*hops, *(Hop(link, True) for link in survey.class_links())]
-        if not all(each.is_of_parts for each in survey.hierarchies_of(hop.far.examples))
-    ]
-
-
-def _lookups(survey: Survey) -> list[Hops]:
-    return _listable([*_singles(survey), *((Hop(link, True),) for link in survey.class_links())])
-
-
-def _shared(survey: Survey) -> list[Hops]:
-    hops = _hops(survey)
-    uses = {(h.link.predicate, h.is_forwards, h.far.type, h.near.type) for h in hops}
-    classes = Counter(each[:3] for each in uses)
-    return [
-        (h,)
-        for (h,) in _singles(survey)
-        if h.near.type and classes[h.link.predicate, h.is_forwards, h.far.type] > 1
-    ]
-
-
-def _fans(survey: Survey) -> list[Hops]:
-    return _longer(survey, (route for route in _singles(survey) if route[0].fans_out))
-
-
-def _filtered(survey: Survey) -> list[Hops]:
-    return _listable(_fans(survey))
-
-
-def _counts(survey: Survey) -> list[Hops]:
-    return [
-        (first, last)
-        for first, last in _fans(survey)
-        if last.near.form == "thing" and last.reversed().fans_out
-    ]
-
-
-def _paths(survey: Survey) -> list[Hops]:
-    pairs = _longer(survey, _singles(survey))
-    return [
-        route
-        for route in _listable([*pairs, *_longer(survey, pairs)[: len(pairs) // 2 + 1]])
-        if any(hop.is_forwards for hop in route) or not all(h.far.naming for h in route[1:])
-    ]
-
-
-def _rankings(survey: Survey) -> list[Hops]:
-    hops = (hop for hop in _hops(survey) if hop.near.form == "thing" and hop.near.can_be_listed)
-    return [
-        (hop,)
-        for hop in hops
-        if len(hop.near.examples) > 3
-        and (hop.far.form == "number" or (hop.far.form == "thing" and hop.reversed().fans_out))
-    ]
-
-
-def _crossings(survey: Survey) -> list[Hops]:
-    """Return the routes from one graph to another: by IRI, or by a code that things carry."""
-    singles = _singles(survey)
-    by_iri = [
-        (first, last)
-        for first, last in _longer(survey, singles, _nearly_meet)
-        if _are_apart(first, last) or first.near.namespace != last.far.namespace
-    ]
-    to_codes = (
-        (first, code)
-        for first, code in _longer(survey, singles)
-        if code.near.form == "text" and code.link.spread == (1, 1)
-    )
-    by_code = _longer(survey, to_codes, lambda code, other: other.form == "text")
-    return _listable([*by_iri, *(route for route in by_code if _are_apart(*route[1:]))])
-
-
-def _are_apart(one: Hop, other: Hop) -> bool:
-    return one.link.graphs.isdisjoint(other.link.graphs)
+    nouns = plural(first.near.noun)
+    return f"{len(found)} of {len(things)} sampled {nouns} are on both sides, {how}."
 
 
 class Shape(NamedTuple):
@@ -380,7 +229,7 @@ class Shape(NamedTuple):
 
     name: str  # the record's category
     trap: str  # for the report of what was not found
-    routes: Callable[[Survey], Sequence[Hops]]
+    where: Callable[[Survey], Sequence[Hops]]
     sketches: Callable[[Survey, Hops], Iterator[Sketch]]
 
 
@@ -388,21 +237,31 @@ SHAPES = (
     Shape(
         "narrower-terms",
         "a category whose members sit under narrower terms",
-        _categories,
+        routes.to_categories,
         narrower_terms,
     ),
-    Shape("shared-predicate", "a predicate that several classes use", _shared, shared_predicate),
-    Shape("count", "a count that needs DISTINCT", _counts, count),
-    Shape("path", "a path that goes backwards, or through a node with no name", _paths, path),
-    Shape("top-n", "a ranking with a clear top", _rankings, top),
+    Shape(
+        "shared-predicate",
+        "a predicate that several classes use",
+        routes.along_shared_predicates,
+        shared_predicate,
+    ),
+    Shape("count", "a count that needs DISTINCT", routes.that_merge, count),
+    Shape(
+        "path", "a path that goes backwards, or through a node with no name", routes.that_turn, path
+    ),
+    Shape("top-n", "a ranking with a clear top", routes.to_measures, top),
     Shape(
         "join-filter",
         "a filter that changes the answer across a join",
-        _filtered,
+        routes.through_several,
         join_filter,
     ),
     Shape(
-        "cross-graph", "two graphs that share an identifier, or nearly do", _crossings, cross_graph
+        "cross-graph",
+        "two graphs that share an identifier, or nearly do",
+        routes.across_graphs,
+        cross_graph,
     ),
-    Shape("lookup", "a plain look-up", _lookups, lookup),
+    Shape("lookup", "a plain look-up", routes.of_one_hop, lookup),
 )

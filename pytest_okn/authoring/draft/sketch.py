@@ -309,12 +309,15 @@ def anchors(
     few += f" HAVING (COUNT(*) >= {least} && COUNT(*) <= {most}) ORDER BY {far} LIMIT 1000"
     rows = survey.rows(f"SELECT {far} {name} ?n {{ {{ {few} }} {rest} }} LIMIT 2000")
     found = sorted(
-        (int(n.value) == 1, (label or term).value, term, label)
-        for term, label, n in rows
-        if term and n and _is_sayable(hop.far, term, label)
+        (
+            (int(n.value) == 1, _text(term, label), term, label)
+            for term, label, n in rows
+            if term and n and _is_sayable(hop.far, term, label)
+        ),
+        key=str,
     )
     tried = sorted(survey.shuffled(found, hop.link.predicate), key=lambda each: each[0])
-    values = {_text(term, label): (term, label) for *_, term, label in tried[:_VALUES_TRIED]}
+    values = {text: (term, label) for _, text, term, label in tried[:_VALUES_TRIED]}
     bearers = _bearers(survey, [label or Term("literal", t) for t, (_, label) in values.items()])
     for text, (term, label) in values.items():
         if label is None and term.kind == "iri":
