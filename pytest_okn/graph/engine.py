@@ -18,7 +18,6 @@ from typing import Any
 import pyoxigraph
 
 from pytest_okn.graph.casts import CASTS
-from pytest_okn.graph.complaints import complaint
 from pytest_okn.graph.loading import is_intact
 from pytest_okn.graph.loading import load_dataset
 from pytest_okn.query.lexer import tokens
@@ -72,8 +71,11 @@ class Engine:
         _cap_memory()
 
     def _parse(self, query: str) -> None:
-        if problem := complaint(query, self._parser_says):
-            raise SyntaxError(problem)
+        if self._parser_says(query):
+            from pytest_okn.graph.complaints import complaint  # it would treble every start
+
+            if problem := complaint(query, self._parser_says):
+                raise SyntaxError(problem)
 
     def _parser_says(self, query: str) -> str | None:
         # There is no parse-only call. But substituting a variable that the query lacks fails

@@ -21,7 +21,6 @@ from pytest_okn.kinds.rdf.graph import ReplyGraph
 from pytest_okn.kinds.rdf.turtle import WELL_KNOWN
 from pytest_okn.query.lexer import form_of
 from pytest_okn.query.lexer import keywords
-from pytest_okn.util.deadline import Deadline
 
 TERMS_GRAPH = "urn:okn:terms"
 
@@ -44,9 +43,8 @@ def run_check(query: str, quads: str = "") -> Table:
         path = Path(folder, "reply.nq")
         path.write_text(quads, encoding="utf-8")
         _store.start()
-        deadline = Deadline.after(DEFAULT_TIMEOUT_S)
-        _store.ask({"load": {"files": [str(path)], "cache": None}}, deadline)
-        return read_results(_store.ask({"select": query, "union": False}, deadline))
+        _store.work({"load": {"files": [str(path)], "cache": None}}, DEFAULT_TIMEOUT_S, None)
+        return read_results(_store.work({"select": query, "union": False}, DEFAULT_TIMEOUT_S, None))
 
 
 def structure_faults(query: str, graph: ReplyGraph, library: Library) -> list[Violation]:
