@@ -120,7 +120,7 @@ def _result(payload: Payload) -> ToolResult:
 def _in_part(table: Payload, room: int) -> Payload:
     rows, notes = [], set()
     for row in table["rows"]:
-        cells = [f"{c[:_LONG_CELL]}..." if c and len(c) > _LONG_CELL else c for c in row]
+        cells = [f"{c[:_LONG_CELL]}..." if len(str(c)) > _LONG_CELL else c for c in row]
         room -= len(json.dumps(cells, ensure_ascii=False)) + 2
         if room < 0:
             break

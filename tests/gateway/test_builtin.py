@@ -1,4 +1,5 @@
 import contextlib
+import json
 
 import pytest
 
@@ -185,6 +186,15 @@ def test_one_huge_cell_is_cut_for_the_model_only(gateway):
     assert "Cells are cut" in result.text
     assert len(result.text) < 1000
     assert result.payload["rows"] == [["x" * 50_000]]
+
+
+def test_a_cut_schema_keeps_its_flags(tmp_path, monkeypatch):
+    (tmp_path / "kg.ttl").write_text("<a:s> <a:p> 1, 2 ; <a:q> 1 ; <a:r> 1 ; <a:t> 1 .")
+    monkeypatch.setattr(limits, "SHOWN_CHARACTERS", 300)
+    with contextlib.closing(LocalStore([tmp_path / "kg.ttl"], "kg")) as store:
+        result = BuiltinTools(store).call("get_schema", {}, Deadline.after(60))
+    assert "rows are shown" in result.text
+    assert True in json.loads(result.text)["predicates"]["rows"][0]
 
 
 def test_lookup_gives_the_terms_own_label_and_takes_a_curie(tmp_path):
