@@ -1,4 +1,9 @@
-"""The labels of a key's IRIs, the things that its text names, and what else is like them."""
+"""The labels of a key's IRIs, the things that its text names, and what else is like them.
+
+A label is the value of a predicate called ``label``, ``name`` or ``title``. In front of that may
+stand ``pref``, ``full``, ``display``, the thing's own kind or a UML class: ``productName`` on a
+product and ``IdentifiedObject.name`` are labels, and ``firstName`` is not.
+"""
 
 import functools
 import itertools

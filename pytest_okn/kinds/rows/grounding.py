@@ -72,7 +72,11 @@ def _existence(
 
 
 class _Evidence:
-    """All that the tools told the agent."""
+    """All that the tools told the agent.
+
+    An IRI or a CURIE counts as seen if its local name was. Errors do not count, but a value that
+    the agent put into its own query, and got back in a row, does.
+    """
 
     def __init__(self, calls: Sequence[ToolCall]) -> None:
         told = (c.result for c in calls if c.tool != "submit_answer" and not c.result.is_error)

@@ -49,7 +49,13 @@ def check_stated(query: str, summary: str) -> Iterator[Finding]:
 
 
 def check_cuts(query: str, context: KeyRunner, tolerance: float | None = None) -> Iterator[Finding]:
-    """Find each LIMIT or OFFSET at which it is the engine that chooses the rows."""
+    """Find each LIMIT or OFFSET at which it is the engine that chooses the rows.
+
+    The query runs with all its columns added to the ORDER BY, ascending and then descending.
+    If the two keep different rows, the cut falls in a tie. A sub-select runs alone, and is
+    ``limit-unchecked`` if its tie changes the key in neither direction, or if it stands inside
+    EXISTS or LATERAL.
+    """
     tree = parse(query)
     try:
         parts = cut_selects(tree)

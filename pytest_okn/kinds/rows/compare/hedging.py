@@ -90,7 +90,12 @@ class _Guessed:
     def too_many(
         self, kept: Texts, extra: dict[int, Texts], foreign: dict[int, set[str]], *, is_alone: bool
     ) -> list[int]:
-        """Return the extra columns that offer other answers, if too many to be mere detail."""
+        """Return the extra columns that offer other answers, if too many to be mere detail.
+
+        docs/scoring.md gives the allowances. Where the graph's like things are unknown, or too
+        many to list, a rival of a few values is a column of the same shape (namespace, date,
+        address or text), and a rival of many is one that shares some of them.
+        """
         values = set(kept) - {""}
         if not (values and extra):
             return []

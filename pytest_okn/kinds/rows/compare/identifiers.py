@@ -1,4 +1,9 @@
-"""Which of a column's IRIs an answer means."""
+"""Which of a column's IRIs an answer means.
+
+Two full IRIs must be one address or one database's id: a shared last segment is not enough.
+A CURIE's undeclared prefix is ignored, unless it names another database or vocabulary, or
+another kind of numbered thing.
+"""
 
 import re
 from bisect import bisect_left
