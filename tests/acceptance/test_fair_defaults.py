@@ -1,4 +1,4 @@
-"""Published systems on published benchmarks, with no option: the figures in docs/scoring.md."""
+"""Published systems on published benchmarks, with no option: the figures in docs/tested.md."""
 
 import csv
 import json
@@ -39,7 +39,7 @@ def test_the_winner_of_ck25_is_first_and_no_mistake_passes(pytester):
             mistakes.append(result["verdict"])
     assert totals.most_common(1)[0][0] == "INFAI"
     assert set(mistakes) == {"wrong", "no_answer"}
-    assert f"none of the {len(mistakes)} replies" in (ROOT / "docs/scoring.md").read_text()
+    assert f"none of the {len(mistakes)} replies" in (ROOT / "docs/tested.md").read_text()
 
 
 def test_what_the_authors_of_talk2powersystem_call_right_passes(pytester):
@@ -51,4 +51,4 @@ def test_what_the_authors_of_talk2powersystem_call_right_passes(pytester):
         if results[reply["id"], "answers:gpt-5.4.jsonl"]["verdict"] == "correct"
     )
     assert (passed[True] > 100, passed[False]) == (True, 0)
-    assert f"as right, {passed[True]} pass" in (ROOT / "docs/scoring.md").read_text()
+    assert f"as right, {passed[True]} pass" in (ROOT / "docs/tested.md").read_text()

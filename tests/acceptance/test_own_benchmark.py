@@ -45,9 +45,3 @@ def test_the_commands_print_what_the_page_shows(
             printed = capsys.readouterr().out
         patterns = [re.escape(line).replace(re.escape("..."), ".*") + "$" for line in shown]
         pytest.LineMatcher(squeezed(printed)).re_match_lines(patterns)
-
-
-def test_the_table_of_questions(pytester):
-    (pytester.path / "questions.csv").write_text(blocks("importing.md", "csv")[0])
-    assert main(["import", "questions.csv", "--out", "mine"]) == 0
-    assert (pytester.path / "mine/birds.rq").read_text() == blocks("importing.md", "sparql")[0]

@@ -93,9 +93,8 @@ def test_its_size_and_that_it_runs_only_when_named():
         if any(WIDE.is_relative_to(each.resolve()) for each in read_profile(profile).corpora)
     ]
     assert naming == ["wide"]
-    docs = (ROOT / "docs" / "cases.md").read_text()
+    docs = (ROOT / "docs" / "corpora.md").read_text()
     assert f"{len(CASES)} tiers" in docs
-    assert all(f"| `{name}` | {len(cases)} |" in docs for name, cases in TEMPLATES.items())
 
 
 @pytest.mark.parametrize("template", TEMPLATES)

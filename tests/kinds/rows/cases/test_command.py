@@ -276,7 +276,7 @@ def test_a_fault_of_the_template_ends_it(project, find, summary, query, header, 
 
 @pytest.mark.slow
 def test_the_manuals_example(pytester, capsys):
-    manual = (Path(__file__).parents[4] / "docs" / "cases.md").read_text()
+    manual = (Path(__file__).parents[4] / "docs" / "records.md").read_text()
     for name, text in re.findall(r"(?ms)^`(\S+)`:\n\n```sparql\n(.*?)^```", manual):
         (pytester.path / name).parent.mkdir(parents=True)
         (pytester.path / name).write_text(text)

@@ -1,3 +1,4 @@
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -111,11 +112,12 @@ def test_a_failed_key_cannot_be_waived(check):
 
 
 def test_the_manual_lists_every_rule_with_its_severity():
-    rows = (line.split("|") for line in (BUNDLE / "docs/checking.md").read_text().splitlines())
+    manual = (BUNDLE / "docs/checking.md").read_text()
     listed = {
-        row[1].strip(" `"): row[2].strip()
-        for row in rows
-        if len(row) > 3 and row[2].strip(" *") in ("error", "warning")
+        rule: level.lower() + star
+        for level, section in re.findall(r"(?s)## (Error|Warning)s\n(.*?)(?=\n## )", manual)
+        for cell in re.findall(r"(?m)^\| (.*?) \|", section)
+        for rule, star in re.findall(r"`(.*?)`(\*?)", cell)
     }
     assert listed == {rule: level + "*" * (rule in NEVER_WAIVED) for rule, level in RULES.items()}
 
