@@ -1,7 +1,24 @@
-"""Whose fault a tool call's failure was. docs/servers.md gives the rules and their reasons.
+"""Whose fault a tool call's failure was. docs/blame.md lists the kinds of fault.
 
 Wordings give a first guess, which a call's stored evidence overrules. An upstream fault excuses a
-miss, so what stays unexplained is the agent's.
+miss, so what stays unexplained is the agent's. The doubtful cases go as follows.
+
+To the agent:
+
+- An engine gives up in mid-reply each time: QLever and Blazegraph end a heavy query that way.
+- The episode's deadline or budget ends a call, and the trivial query works: the limit is the run's.
+- One reply is too large: the agent asked for that much.
+- The query and its rewrite both parse, and are rejected: the agent must write the engine's dialect.
+- The query is valid only in that dialect, and its rewrite fails: nothing shows that it was valid.
+- A CONSTRUCT or DESCRIBE fails: these servers only return tables.
+
+To upstream:
+
+- A mistyped query meets an endpoint that is down: the agent was never told of its mistake.
+- A batched aggregate is not grouped by the expanded term: the server drops equal rows of two
+  batches, so the reply cannot show that no group was split.
+
+To nobody: ``multi_graph_query`` returns ragged rows, since the agent chose differing columns.
 """
 
 import re
