@@ -1,4 +1,4 @@
-"""Intervals, paired differences and pass rates. docs/reports.md has their measured coverage."""
+"""Intervals, paired differences and pass rates. docs/tested.md has their measured coverage."""
 
 import math
 from collections import defaultdict

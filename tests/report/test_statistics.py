@@ -46,7 +46,7 @@ def all_or_nothing(mean):
 
 
 def coverage(truth, interval_of):
-    """Printed, for docs/reports.md: run with -s."""
+    """Printed, for docs/tested.md: run with -s."""
     dice = random.Random(0)
     intervals = [interval_of(dice) for _ in range(STUDIES)]
     assert all(high > low for low, high in intervals)
