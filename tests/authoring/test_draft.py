@@ -209,8 +209,8 @@ def test_controls_join_those_that_the_project_has():
 
 
 def test_a_graph_with_nothing_to_ask_about_gets_the_reason(capsys):
-    assert draft(':a rdfs:label "A" .') == 1
-    assert "Stopped at 0 of 20 records: the data has no triples to ask" in capsys.readouterr().out
+    assert draft(':a rdfs:label "A" ; :RO_0002200 :b .') == 1
+    assert "Stopped at 0 of 20 records: the samples have no other" in capsys.readouterr().out
     assert not Path("mine").exists()
 
 

@@ -178,8 +178,10 @@ class _Drafting:
         yield from self._notes
         if self.kept.total() < request.count:
             reason = self.stopped or "the graph gave no more questions that are fair"
-            if self._search and not self._survey.links:
-                reason = "the data has no triples to ask about, apart from names, types and schema"
+            if self._search and not (self._survey.links or self.stopped):
+                reason = (
+                    "the samples have no other predicate than names, types and unlabelled codes"
+                )
             yield f"Stopped at {self.kept.total()} of {request.count} records: {reason}."
         if self.kept:
             command = shlex.join(["pytest", out, *request.pytest_options, "--okn-model", "opus"])

@@ -10,7 +10,7 @@ _PREPOSITION = re.compile(
 )
 # Without a preposition, only a list can tell a verb ("cites") from a plural ("authors").
 _VERB = re.compile(
-    "(?:activate|affect|attend|border|carrie|cause|cite|contain|cover|create|direct|employ|encode"
+    "(?:activate|affect|bear|attend|border|carrie|cause|cite|contain|cover|create|direct|employ|encode"
     "|follow|fund|govern|hold|host|include|inhibit|know|lead|like|love|make|manage|mention|offer"
     "|operate|own|play|prevent|produce|provide|publishe|regulate|require|sell|serve|speak|studie"
     "|supervise|supplie|support|take|teache|treat|use|visit|write|eat|enable|expresse|grow)s"
@@ -33,6 +33,11 @@ def words_of(name: str) -> str:
     words = _WORD.findall(name if " " in name else name.rpartition(".")[2])
     plain = (word if word[1:].isupper() else word.lower() for word in words)
     return " ".join(_ABBREVIATIONS.get(word, word) for word in plain)
+
+
+def is_readable(words: str) -> bool:
+    """Return whether some words are more than a code, such as ``RO_0002200`` or ``Q5``."""
+    return bool(re.search(r"[^\W\d]{3}", words)) and not re.search(r"\d{4}", words)
 
 
 def countable(noun: str) -> str:

@@ -47,6 +47,7 @@ _STANDARD = Standard(min_rows=1, max_rows=MOST_ROWS, max_f1=0.6)
 _NESTING = re.compile(r"\b(?:parts?|contain\w*|within|located|includes|reports to)\b")
 _MOST_COUNTED = 1000  # things in a count
 _ROUTES_IN_VIEW = 200  # the plainest of a shape's, among which the next is chosen
+_MOST_OF_A_ROUTE = 5  # questions, unless --count is large
 _TRIES_OF_A_ROUTE = 12  # in a row, in vain
 _TRIES_OF_A_SHAPE = 80
 
@@ -92,6 +93,11 @@ class _Route:
             + is_a_code
             + (first.far.form == "flag")
         )
+
+
+def _is_hopeless(trial: DraftTrial) -> bool:
+    """Return whether a ranking failed for its key, which its route's other sketches share."""
+    return trial.shape.sketches is top and bool(trial.drop and trial.drop.reason != "weak-control")
 
 
 class DraftSearch:
@@ -151,26 +157,19 @@ class DraftSearch:
                 self.kept[shape] += len(trial.files.records)
                 self._used.update(route.topics)
                 route.kept, route.misses, self._misses[shape] = route.kept + 1, 0, 0
-                continue
-            # Each sketch of one ranking has the same things, so they would all fail alike.
-            is_hopeless = (
-                trial
-                and trial.drop
-                and shape.sketches is top
-                and trial.drop.reason != "weak-control"
-            )
-            route.misses += 1
-            self._misses[shape] += bool(trial)
-            if (
-                trial is None
-                or is_hopeless
-                or route.misses >= _TRIES_OF_A_ROUTE * (1 + (len(routes) < 5))
-            ):
+            else:
+                route.misses += 1
+                self._misses[shape] += bool(trial)
+            # More of one route's questions would differ only in the value that they name.
+            is_spent = route.kept >= max(_MOST_OF_A_ROUTE, count // 4)
+            patience = _TRIES_OF_A_ROUTE * (2 if len(routes) < 5 else 1)
+            if trial is None or is_spent or _is_hopeless(trial) or route.misses >= patience:
                 routes.remove(route)
             if not routes or self._misses[shape] >= _TRIES_OF_A_SHAPE:
                 self.unfinished.remove(shape)
 
     def _staleness(self, route: _Route) -> float:
+        """Return a score that is lowest for a plain route about something not yet asked."""
         used = sum(map(self._used.__getitem__, route.topics)) / len(route.hops)
         return 3 * route.kept + used + route.misses // 3 + 5 * route.awkwardness
 

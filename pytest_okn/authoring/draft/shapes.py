@@ -21,6 +21,7 @@ from pytest_okn.authoring.draft.sketch import Sketch
 from pytest_okn.authoring.draft.sketch import Walk
 from pytest_okn.authoring.draft.sketch import anchors
 from pytest_okn.authoring.draft.sketch import as_filter
+from pytest_okn.authoring.draft.sketch import as_stated
 from pytest_okn.authoring.draft.sketch import column_for
 from pytest_okn.authoring.draft.sketch import name_for
 from pytest_okn.authoring.draft.sketch import typed
@@ -35,7 +36,6 @@ from pytest_okn.query.nodes import Var
 
 _FILTERED_VALUES = 6  # on one route: each costs queries before there is a question to try
 _LEAST_OVERLAP = 0.1  # of a sample of one graph's identifiers, found in the other
-_AS_STATED = "Use only what the data states directly."
 
 
 def lookup(survey: Survey, hops: Hops) -> Iterator[Sketch]:
@@ -111,7 +111,7 @@ def top(survey: Survey, hops: Hops) -> Iterator[Sketch]:
         nouns, which = plural(hop.far.noun), hop.reversed().wording("it").clause
         measure = f"its number of {nouns}" if which == "of it" else f"the number of {nouns} {which}"
         second = "that number"
-    note = f" {_AS_STATED}" * bool(survey.hierarchies_of(hop.near.examples + hop.far.examples))
+    note = as_stated(hop.near, hop.far)
     word = name_for(hop.near)
     ranked = f"DESC({key.measure}) {key.shown}"
     mistakes = {
@@ -119,6 +119,8 @@ def top(survey: Survey, hops: Hops) -> Iterator[Sketch]:
         "numbers sorted as text": f"DESC(STR({key.measure})) {key.shown}",
         "ranked from the lowest": f"{key.measure} {key.shown}",
     }
+    if key.count:  # nobody keeps a count as text
+        del mistakes["numbers sorted as text"]
     for (mistake, order), limit in itertools.product(mistakes.items(), (5, 3)):
         question = (
             f"Rank each {hop.near.noun} by {measure}, highest first, and "

@@ -208,6 +208,7 @@ class Walk(NamedTuple):
     key: KeySketch
     wording: Wording
     lead: str = ""  # the sentence that picks out the things which the wording refers to
+    note: str = ""  # after the question
 
     @classmethod
     def start(cls, hop: Hop, anchor: Anchor) -> Self:
@@ -230,7 +231,7 @@ class Walk(NamedTuple):
         these = f"the {plural(key.sort.noun)} {self.wording.clause}"
         lead = f"{self.lead} Then take {these}." if self.lead else f"Take {these}."
         wording = hop.wording(f"any of those {plural(key.sort.noun)}")
-        return Walk(further, wording, lead)
+        return Walk(further, wording, lead, as_stated(key.sort) or self.note)
 
     def narrowed(self, clause: str, *where: Clause, graphs: Graphs) -> "Walk":
         """Keep only the things that meet one more condition."""
@@ -250,7 +251,7 @@ class Walk(NamedTuple):
                 f"Which {sort.noun} {asks}?" if asks else f"What is the {sort.noun} {clause}?"
             )
             column = f"its {name_for(sort)}" if sort.form == "thing" else "that value"
-        return f"{self.lead} {question} Return one column: {column}.".strip()
+        return f"{self.lead} {question}{self.note} Return one column: {column}.".strip()
 
     def counted(self) -> tuple[str, KeySketch]:
         """Return the question that asks how many things there are, and its key."""
@@ -264,7 +265,13 @@ class Walk(NamedTuple):
                 else f"What is the number of {nouns} {clause}?"
             )
         count = replace(key, count=f"COUNT(DISTINCT {key.thing})", measure=Var("count"))
-        return f"{self.lead} {question} Return one row with one column: the number.".strip(), count
+        question += f"{self.note} Return one row with one column: the number."
+        return f"{self.lead} {question}".strip(), count
+
+
+def as_stated(*sorts: Sort) -> str:
+    """Return a sentence, after a space, that keeps narrower terms from counting, if any might."""
+    return " Use only what the data states directly." * any(s.is_in_a_hierarchy for s in sorts)
 
 
 def name_for(sort: Sort) -> str:

@@ -21,6 +21,7 @@ from typing import TypeVar
 
 from pytest_okn.authoring.draft.english import Relation
 from pytest_okn.authoring.draft.english import countable
+from pytest_okn.authoring.draft.english import is_readable
 from pytest_okn.authoring.draft.english import relation_of
 from pytest_okn.authoring.draft.english import words_of
 from pytest_okn.core.table import XSD
@@ -45,6 +46,7 @@ from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import PathChoice
 from pytest_okn.query.nodes import Step
 from pytest_okn.query.nodes import Var
+from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Unreadable
 
 T = TypeVar("T")
@@ -91,6 +93,7 @@ class Sort:
     namespace: str = ""  # empty for blank nodes and literals
     naming: Naming | None = None
     is_implied: bool = False  # in the samples, the link's predicate has no other class at this end
+    is_in_a_hierarchy: bool = False
     examples: tuple[Term, ...] = field(default=(), compare=False)
 
     @property
@@ -184,9 +187,7 @@ class Survey:
         predicates = self._census("?s ?term ?o", graph, known)
         self._sizes.update(classes)
         asked = [Term("iri", each.value) for each in classes if not _SCHEMA.match(each.value)]
-        for child, parent in self._for_each(asked, "?parent", f"?thing {SUBCLASS_OF}+ ?parent"):
-            if child and parent and child != parent and can_be_asked_for(parent):
-                self._parents[Iri(child.value)].add(Iri(parent.value))
+        self._find_parents(asked)
         broad = set[Iri]().union(*self._parents.values())
         seen: set[Iri] = set()
         for each in sorted((Iri(t.value) for t in asked), key=broad.__contains__)[:_MOST_CLASSES]:
@@ -227,6 +228,22 @@ class Survey:
         for term in found.keys() - known:
             self._homes[term].add(graph)
         return {term: count for term, count in found.items() if term not in known}
+
+    def _find_parents(self, classes: Sequence[Term]) -> None:
+        """Note the classes above each class, a level at a time: Virtuoso refuses a path here."""
+        above: dict[Term, set[Term]] = {}
+        level = set(classes)
+        while level:
+            above |= {each: set() for each in level}
+            for child, parent in self._for_each(level, "?parent", f"?thing {SUBCLASS_OF} ?parent"):
+                if child and parent and parent.kind == "iri" and can_be_asked_for(parent):
+                    above[child].add(parent)
+            level = set[Term]().union(*above.values()) - above.keys()
+        for each in classes:
+            found = set(above[each])
+            while more := set[Term]().union(*map(above.__getitem__, found)) - found:
+                found |= more
+            self._parents[Iri(each.value)] = {Iri(parent.value) for parent in found - {each}}
 
     def _describe(self, pattern: str, graph: Iri | None, most: int, type: Iri | None) -> set[Iri]:
         """Note the first triples that match a pattern, and return their predicates."""
@@ -311,7 +328,8 @@ class Survey:
                 if theirs == words or (is_alike and theirs.endswith(f" {words}")):
                     return False
         languages = {value.language for value in self._terms(use, 1)}
-        return bool(re.search(r"[^\W\d]{3}", words)) and len(languages) == 1
+        nouns = (self.words(end.type) for end in (use.subject, use.value) if end.type)
+        return all(map(is_readable, [words, *nouns])) and len(languages) == 1
 
     def _link(self, use: _Use) -> Link:
         subject, value = self._sort(use, 0), self._sort(use, 1)
@@ -355,8 +373,9 @@ class Survey:
             end.type,
             namespace,
             naming,
-            len(ends) == 1,
-            tuple(examples),
+            is_implied=len(ends) == 1,
+            is_in_a_hierarchy=bool(self.hierarchies_of(examples)),
+            examples=tuple(examples),
         )
 
     def _role(self, use: _Use, side: int) -> str:
@@ -378,8 +397,10 @@ class Survey:
     def _root_of(self, terms: Sequence[Term]) -> str:
         """Return the label of the one term at the top of some terms' hierarchy, or else "term"."""
         step = upwards(self.hierarchies)
-        pattern = f"?thing {step}+ ?root FILTER NOT EXISTS {{ ?root {step} ?above }}"
-        roots = [*{root for _, root in self._for_each(terms[:3], "?root", pattern) if root}]
+        starts = [constant(each) for each in terms if each.kind == "iri" and can_be_asked_for(each)]
+        paths = " UNION ".join(f"{{ {each} {step}+ ?root }}" for each in starts[:3])
+        pattern = f"{paths} FILTER NOT EXISTS {{ ?root {step} ?above }}"
+        roots = [r for (r,) in self.rows(f"SELECT DISTINCT ?root {{ {pattern} }} LIMIT 2") if r]
         self._fetch_names(roots)
         words = self.words(Iri(roots[0].value)) if len(roots) == 1 and self._names[roots[0]] else ""
         return "term" if words in ("", "all", "root", "thing", "entity") else words
