@@ -105,6 +105,8 @@ class IriIndex:
 
     def _as_short(self, text: str) -> Iterator[list[_Iri]]:
         name = _address(_ESCAPE.sub(r"\1", text))
+        if " " in text.strip() and " " in name and not self._may_have_spaces:
+            return  # a label, most likely, for which no IRI need be taken apart
         yield _outermost(self._with(name, name), name)
         if "/" in name or "." in name:
             yield self._with(("address", name.removeprefix("www.")), name)
@@ -171,6 +173,10 @@ class IriIndex:
         endings = [_last_digits(_address(iri) if "%" in iri else iri.rstrip("/")) for iri in iris]
         order = sorted(range(len(iris)), key=endings.__getitem__)
         return [endings[at] for at in order], [iris[at] for at in order]
+
+    @cached_property
+    def _may_have_spaces(self) -> bool:
+        return any("%" in iri or " " in iri or not iri.isascii() for iri in self._codes)
 
     @cached_property
     def _folders(self) -> set[str]:

@@ -79,6 +79,7 @@ class Probes:
     def __init__(self, prober: Prober) -> None:
         self._prober = prober
         self._slowest_s = 0.0
+        self._scoring_s: float | None = None
         self.first_check: tuple[str, Callable[[Table], bool]] | None = None  # or no other is sent
         self.stopped: str | None = None  # why no more can be sent
         self.failed: str | None = None  # why one that was sent gave no result
@@ -95,11 +96,24 @@ class Probes:
         return max(int(self._prober.budget.queries) // 8, 6)
 
     def has_spent(self, share: float) -> bool:
-        """Return whether that share of the probes is gone, and if so note that a search gave up."""
+        """Return whether that share of the probes or of the time is gone, and if so note it."""
         most = self._prober.budget.queries
-        if is_spent := bool(self.stopped) or self.count >= share * most:
+        if self.count >= share * most:
             self.gave_up = f"it reached --okn-probes {most:.0f}"
-        return is_spent
+        elif self._needed_s() >= share * SECONDS_FOR_A_MISS:
+            self.gave_up = f"it reached its {SECONDS_FOR_A_MISS:g} s of queries"
+        else:
+            return bool(self.stopped)
+        return True
+
+    def _needed_s(self) -> float:
+        """Return the miss's time so far, with room for another probe and the rest of its grade.
+
+        The time before the first probe went on comparing the tables, which a grade does twice more.
+        """
+        if self._scoring_s is None:
+            self._scoring_s = 2 * self._prober.seconds
+        return self._scoring_s + self._prober.seconds + self._slowest_s
 
     def ask(self, query: str, name: str, read: Callable[[Table], T]) -> T | None:
         """Return what ``read`` finds in a query's rows, or None if that is unknown.
@@ -110,8 +124,7 @@ class Probes:
             (first, passes), self.first_check = self.first_check, None
             if not self.ask(first, "is the key", passes) and not self.stopped:
                 self.stopped, self.has_no_graph = "these graphs do not give the key's rows", True
-        # The clock also counts the time that the detectors take between probes.
-        if not self.stopped and self._prober.seconds + self._slowest_s >= SECONDS_FOR_A_MISS:
+        if not self.stopped and self._needed_s() >= SECONDS_FOR_A_MISS:
             self.stopped = f"it reached its {SECONDS_FOR_A_MISS:g} s of queries"
         if self.stopped:
             return None

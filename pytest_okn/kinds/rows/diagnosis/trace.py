@@ -78,14 +78,15 @@ class Trace:
     def source_of(self, answer: Answer) -> Lookup | None:
         """The latest query whose result is the answer, or else is it with columns left out."""
         ran = [each for each in reversed(self.queries) if each.table][:MOST_COMPARED]
+        if same := next((e for e in ran if e.table and e.table.rows == answer.rows), None):
+            return same
         given = Expected(as_table(answer), is_generous=True)
 
         def gives(table: Answer) -> bool:
             # The fuller spelling is the key's side, so try both ways round.
             return 1 in (given.lenient(table).f1, Expected(as_table(table)).strict(answer).f1)
 
-        same = (each for each in ran if each.table and each.table.rows == answer.rows)
-        return next(same, None) or next((e for e in ran if e.table and gives(e.table)), None)
+        return next((each for each in ran if each.table and gives(each.table)), None)
 
 
 def _lookup(number: int, call: ToolCall) -> Lookup:

@@ -50,6 +50,7 @@ from pytest_okn.query.uses import predicates
 _MOST_EDITS = 200  # that are made, of which the bound on probes lets fewer run
 _FEW_ROWS = 2  # a table this small is easily hit by chance
 _SAMPLED_ROWS = 200
+_WORTH_COUNTING = 0.5  # the share of a sample that is right
 _WORTH_FOLLOWING = 0.02  # a gain in F1
 _OBO_CURIE = re.compile(r"\b([A-Z][A-Za-z]+)[:_]([0-9]{5,})\b")
 
@@ -103,9 +104,11 @@ class Target:
         ask, name = self.miss.probes.ask, self.measure.__name__
         share = ask(_first(tree, _SAMPLED_ROWS), name, share_right) or 0
         counting = tree.asking("(COUNT(*) AS ?okn_n)", replace(tree.query, dataset=()))
-        count, size = (share and ask(counting, "count", number)) or 0, len(self.table.rows)
+        if share < _WORTH_COUNTING:
+            return Nearness()
+        count, size = ask(counting, "count", number) or 0, len(self.table.rows)
         matched = min(round(share * count), size)
-        return Nearness(f1_of(matched, size, int(count)), matched / size)
+        return Nearness(f1_of(matched, size, count), matched / size)
 
     @functools.cached_property
     def _index(self) -> dict[str, list[set[str]]]:
@@ -181,6 +184,8 @@ def mended_query(miss: Miss) -> Iterator[Claim]:
             is_progress &= edit.tree.query.variables == pair.query.variables
             if is_progress and nearness.f1 > floor:
                 best, floor = edit, nearness.f1
+                if len(miss.key_rows.rows) > MANY_ROWS:  # there is no time to look for a better
+                    break
         if not best:
             return
         chain.append(best)
