@@ -1,4 +1,7 @@
-"""The scorer's table of databases: each one's prefixes, addresses and pattern, from Bioregistry."""
+"""The scorer's table of databases: each one's prefixes, addresses and pattern, from Bioregistry.
+
+To add a spelling that Bioregistry lacks, put it in ``_ADDED``, and rebuild.
+"""
 
 import gzip
 import json

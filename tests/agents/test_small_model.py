@@ -1,4 +1,14 @@
-"""A real model behind a real llama-server. Opt-in: see docs/models.md."""
+"""A real model behind a real llama-server. It tests the protocol, and is opt-in.
+
+To run it:
+
+    micromamba create -y -p .tools/llama -c conda-forge 'llama.cpp=*=cpu*'
+    python3 -m venv .tools/convert
+    .tools/convert/bin/pip install gguf huggingface_hub safetensors sentencepiece
+    .tools/convert/bin/python scripts/small_model/build.py .tools/smollm2.gguf
+    export OKN_TEST_LLAMA_SERVER=.tools/llama/bin/llama-server OKN_TEST_GGUF=.tools/smollm2.gguf
+    .venv/bin/pytest tests/agents/test_small_model.py
+"""
 
 import os
 import socket

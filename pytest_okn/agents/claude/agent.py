@@ -215,7 +215,11 @@ def _require_verbatim_prompts(executable: str) -> None:
 
 
 def _converse(process: subprocess.Popen[bytes], task: Task, events: Events) -> bool:
-    """Feed claude's output to ``events`` until it ends. Return False if the deadline stopped it."""
+    """Feed claude's output to ``events`` until it ends. Return False if the deadline stopped it.
+
+    At the deadline or Ctrl-C, claude gets SIGINT and a moment to report its cost. Then its process
+    group is killed.
+    """
     over = threading.Event()
     # A thread, so that no event is lost to an exception that a signal raises in this one.
     reader = threading.Thread(target=_relay, args=(process, task.prompt, events, over), daemon=True)

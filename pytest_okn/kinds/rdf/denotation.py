@@ -35,6 +35,10 @@ class Denotation:
 
     Every node that the reply links in a placeholder's role must name that value. So a right
     identifier on the side does not excuse a wrong link, nor does a right link among wrong ones.
+
+    A node stands for a placeholder if it has its type, an identifier from its authority, or its
+    name. If none of those is linked to another placeholder's node, all are judged. A node with an
+    identifier is judged by that, whatever its label.
     """
 
     def __init__(self, graph: ReplyGraph, roles: Sequence[Role], library: Library) -> None:
