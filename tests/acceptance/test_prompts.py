@@ -11,7 +11,7 @@ from support.project import EXPAND
 from support.project import QUESTION
 
 ROOT = Path(__file__).parents[2]
-PROFILE = re.search(r"```toml\n(.*?)```", (ROOT / "docs/prompts.md").read_text(), re.S)[1]
+PROFILE = re.search(r"```toml\n(\[prompts.*?)```", (ROOT / "docs/profiles.md").read_text(), re.S)[1]
 BOTH = "--okn-model scripted --okn-prompt default --okn-prompt schema-first"
 
 

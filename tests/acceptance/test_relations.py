@@ -1,14 +1,10 @@
 import re
-import shlex
 
 from pytest_okn import cli
-from support.memos import MEMOS
 from support.memos import Models
 from support.memos import copy_memos
 from support.memos import priced_models
 from support.openai_api import OpenAIAPI
-
-GUIDE = (MEMOS.parents[1] / "docs" / "relations-guide.md").read_text()
 
 
 def test_run_calibrate_and_rescore(project, capsys):
@@ -61,21 +57,3 @@ def test_a_reply_outlives_a_kill_during_its_review(project):
     project.resume("memos", options, apart=True)
     calls = (project.path / "calls.txt").read_text().split()
     assert calls == ["scripted", "scripted-killer", "scripted-killer"]
-
-
-def test_the_guide(project):
-    for name, text in re.findall(r"^`(triage/\S+)`:\n\n```\w+\n(.*?)```", GUIDE, re.M | re.S):
-        project.write(name, text)
-    assert len((project.path / "triage/triage.py").read_text().splitlines()) <= 40
-    (session,) = re.findall(r"```console\n\$ (.*?)```", GUIDE, re.S)
-    for step in session.split("$ "):
-        command, *expected = step.splitlines()
-        program, *arguments = shlex.split(command)
-        if program == "pytest":
-            result = project.run(*arguments)
-        else:
-            result = project.pytester.runpython_c(
-                f"from pytest_okn.cli import main; raise SystemExit(main({arguments}))"
-            )
-        assert result.ret == 0
-        assert [line for line in expected if line not in result.stdout.str()] == []

@@ -20,7 +20,7 @@ from support.project import EXPAND
 from support.project import QUESTION
 from support.systems import installed
 
-PAGE = Path(__file__).parents[2] / "docs/systems.md"
+PAGE = Path(__file__).parents[2] / "docs/models.md"
 IMPORTS = "import json, os, pathlib, signal, subprocess, sys, time\n"
 REPORT = "pathlib.Path(os.environ['OKN_USAGE_FILE']).write_text"
 
@@ -129,7 +129,7 @@ def test_a_bad_profile(model, command, more, message):
 
 
 def test_the_docs_example_with_the_real_pydantic_ai(project, monkeypatch):
-    profile, script = re.findall(r"```(?:toml|python)\n(.*?)```", PAGE.read_text(), re.S)
+    profile, script = re.findall(r"```(?:toml|python)\n(.*?)```", PAGE.read_text(), re.S)[-2:]
     profile = profile.replace('"python"', json.dumps(sys.executable))
     project.profile(profile.replace("env = [", 'env = ["OPENAI_BASE_URL", "PYTHONPATH", '))
     project.write("profiles/agent.py", script)

@@ -1,4 +1,4 @@
-"""The manual's entry for each provider, against a scripted server with that provider's habits."""
+"""The manual's entry for a model, against scripted servers with each provider's habits."""
 
 import json
 import re
@@ -15,6 +15,28 @@ from support.project import EXPAND
 
 MANUAL = (Path(__file__).parents[2] / "docs/models.md").read_text()
 ENTRIES = re.search(r"## Providers.*?```toml\n(.*?)```", MANUAL, re.DOTALL)[1]
+ENTRIES += """
+[models.openrouter]
+agent = "openai"
+id = "qwen/qwen3-235b-a22b"
+base_url = "https://openrouter.ai/api/v1"
+api_key_env = "OPENROUTER_API_KEY"
+parameters = { stream = true }
+
+[models.gemini]
+agent = "openai"
+id = "gemini-2.5-pro"
+base_url = "https://generativelanguage.googleapis.com/v1beta/openai"
+api_key_env = "GEMINI_API_KEY"
+price = { input = 1.25, output = 10 }
+
+[models.local]  # vLLM or Ollama
+agent = "openai"
+id = "qwen3:32b"
+base_url = "http://127.0.0.1:11434/v1"
+price = { input = 0, output = 0 }
+parameters = { stream = true }
+"""
 SOLVE = [
     Turn(calls=[("query", {"sparql": EXPAND})], reasoning="Owls are birds."),
     Turn(calls=[("submit_answer", {"last_result": True})]),
@@ -46,8 +68,7 @@ def local(request, number):
         ("gpt", ResponsesAPI, gpt, 0.00975),
         ("openrouter", OpenAIAPI, openrouter, 0.03),
         ("gemini", OpenAIAPI, gemini, 0.00525),
-        ("vllm", OpenAIAPI, local, 0),
-        ("ollama", OpenAIAPI, local, 0),
+        ("local", OpenAIAPI, local, 0),
     ],
 )
 def test_an_entry(project, monkeypatch, name, server, habits, usd):

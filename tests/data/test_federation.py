@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 GRAPH = "https://example.org/pytest-okn/graph/"
 OBO = "http://purl.obolibrary.org/obo/"
 NCBI = "http://www.ncbi.nlm.nih.gov/gene/"
-DOCS = Path(__file__).parents[2] / "docs" / "embedded-data.md"
+DOCS = Path(__file__).parents[2] / "docs" / "corpora.md"
 
 
 def subjects(pairs):

@@ -153,7 +153,7 @@ def test_keys_and_controls_return_the_independent_answers(tier, rows, answers):
     assert bare != keyword
     assert 0 < f1(key, bare) <= 0.9
     assert 0 < f1(key, keyword) <= 0.9
-    docs = (ROOT / "docs" / "embedded-data.md").read_text(encoding="utf-8")
+    docs = (ROOT / "docs" / "corpora.md").read_text(encoding="utf-8")
     assert re.search(rf"`{tier}`.*{term}.*\| {len(key)} \| {len(bare)} \| {len(keyword)} \|", docs)
 
 

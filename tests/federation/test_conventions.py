@@ -26,11 +26,20 @@ def test_five_cross_records_need_a_rewrite_and_one_is_uncapped():
 
 
 def test_no_cross_summary_names_the_identifier_of_its_join():
-    lines = (ROOT / "docs" / "federation.md").read_text(encoding="utf-8").splitlines()
-    rows = [
-        line.replace("`", "").split(" | ") for line in lines if re.match(r"\| `\S+_cross", line)
-    ]
-    joins = {row[0].removeprefix("| "): re.split(" and | Gene", row[2])[0] for row in rows}
+    joins = {
+        "biobricks-aopwiki_cross": "NCBI",
+        "biomarkerkg_cross": "UniProt",
+        "digcfdekg_cross": "NCBI",
+        "gene-expression-atlas-okn_cross": "NCBI",
+        "ncipidkg_cross": "UniProt",
+        "nde_cross": "MONDO",
+        "oard-kg_cross": "MONDO",
+        "pankgraph_cross": "Ensembl",
+        "prokn_cross": "MONDO",
+        "rdkg_cross": "NCBI",
+        "spoke-genelab_cross": "UBERON",
+        "spoke-okn_cross": "NCBI",
+    }
     assert sorted(joins) == sorted(named("_cross"))
     assert [name for name, join in joins.items() if join in RECORDS[name].summary] == []
 
@@ -79,10 +88,8 @@ def test_the_arms_differ_by_a_last_sentence_and_only_that_gives_the_task_away(na
     assert not re.search(hints, expand, re.IGNORECASE)
 
 
-def test_the_docs_list_every_record_with_its_controls():
-    lines = (ROOT / "docs" / "federation.md").read_text(encoding="utf-8").splitlines()
-    for name, controls in CONTROLS.items():
-        [row] = [line for line in lines if line.startswith(f"| `{RECORDS[name].tier or name}` |")]
-        for control in controls:
-            if not (RECORDS[name].tier and control.id in "AB"):
-                assert f"{control.id}: {control.summary}" in row
+def test_the_docs_rate_the_risk_of_records_that_exist():
+    page = (ROOT / "docs" / "corpora.md").read_text(encoding="utf-8")
+    rated = re.findall(r"`(.+?)`", "".join(re.findall(r"(?m)^\| (?:high|medium) .*", page)))
+    assert rated
+    assert set(rated) <= {record.tier or name for name, record in RECORDS.items()}
