@@ -137,6 +137,16 @@ def diagnosing() -> Iterator[Row]:
 
 
 @benchmark
+def probing() -> Iterator[Row]:
+    work = "A run of CK25, in processor time"
+    if not diagnosis.CK25.exists():
+        yield Row(work, "not run: set OKN_CK25 to its folder", "", "", "≤ 2", False)
+        return
+    ours, bare = in_turns(diagnosis.ck25_seconds, lambda: diagnosis.ck25_seconds("--okn-probes=0"))
+    yield Row.of(work, ours, "`--okn-probes 0`", bare, 2)
+
+
+@benchmark
 def redaction() -> Iterator[Row]:
     early, late = time_a_line(10), time_a_line(10_000)
     yield Row.of("Redacting a line, after 10,000 episodes", late, "after 10", early, 1.2)

@@ -5,8 +5,11 @@ reach. Run as a module, this prints the table of docs/diagnosis.md.
 """
 
 import contextlib
+import os
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,6 +21,8 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
+from benchmarks.workloads import ENVIRONMENT
+from pytest_okn.cli import main as cli
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.table import Answer
@@ -33,6 +38,8 @@ from pytest_okn.runs.question import Question
 from pytest_okn.util.deadline import Deadline
 
 KEYS = sorted((Path(__file__).parent.parent / "corpora/embedded").glob("*/*.rq"))
+# The challenge's files are not distributed: questions.yml, graph.ttl.gz and answers/*.json.
+CK25 = Path(os.environ.get("OKN_CK25", "../shared/cases/ck25")).absolute()
 
 _SLOW_S = 5
 _GENE_LINK = r"GRAPH graph:gene-disease \{ \?gene \S+ \?disease \}"
@@ -146,6 +153,22 @@ def _named(
 
 def median_seconds() -> float:
     return median(trial.seconds for trial in trials())
+
+
+def ck25_seconds(*options: str) -> float:
+    """Return the processor time of a whole run of CK25's answers, with its store's."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "pytest.ini").write_text("[pytest]\n")
+        assert cli(["import", str(CK25 / "questions.yml"), "--out", str(folder / "ck25")]) == 0
+        models = [f"--okn-model=answers:{path}" for path in sorted(CK25.glob("answers/*.json"))]
+        run = ["ck25", f"--okn-data={CK25 / 'graph.ttl.gz'}", *models, "--okn-out=run", *options]
+        before = os.times()
+        command = [sys.executable, "-m", "pytest", "-q", "--tb=no", *run]
+        subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True)
+        after = os.times()
+        assert (folder / "run/index.html").exists()
+    return sum(after[2:4]) - sum(before[2:4])
 
 
 def main() -> None:

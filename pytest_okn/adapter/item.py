@@ -61,6 +61,8 @@ class EpisodeItem(RecordItem):
         if self.config.option.setuponly:
             return
         assert self._harness, "only a dry run has none"
+        assert self.parent
+        self.parent.addfinalizer(self.question.release)  # when the record's file is done
         try:
             result = self._harness.result(self.question, self.episode_id, self._alarm)
         except NotRun as reason:

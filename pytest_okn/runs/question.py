@@ -66,6 +66,9 @@ class Question(ABC, Generic[RecordT]):
     def prepare(self) -> None:
         """Get all that grading needs, before anything is spent. Calling it again is cheap."""
 
+    def release(self) -> None:
+        """Let go of what grading has worked out. It is worked out again if another answer comes."""
+
     @abstractmethod
     def brief(self, condition: Condition) -> Brief: ...
 

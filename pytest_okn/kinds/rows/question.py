@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pytest_okn.agents.baseline import KEY
@@ -113,6 +114,12 @@ class RowsQuestion(Question[RowsRecord]):
             self._accepted = list(self._fetch_accepted())
             self._known_mistakes = list(self._fetch_mistakes())
             self._key = key
+
+    def release(self) -> None:
+        for name in ("_meaning", "_explainer", "_doubter"):
+            vars(self).pop(name, None)
+        if self._key:
+            self._expected = replace(self._expected)  # a copy has none of the indexes
 
     def brief(self, condition: Condition) -> Brief:
         return Brief(SYSTEM.format(_FORM[self.record.match]), self._with_hint(condition))

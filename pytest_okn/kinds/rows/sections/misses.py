@@ -52,7 +52,7 @@ _MEANINGS = {
     "other-tie": "it took another of the rows that tie at a LIMIT",
     "unbound-column": "a column has no values",
     "absent-term": "its query names something that the data lacks",
-    "dead-pattern": "its terms exist, but nothing satisfies them together",
+    "dead-pattern": "its terms exist, but nothing matches the pattern that it makes of them",
     "wrong-term": "it has one real term in place of another",
     "reversed": "a pattern has its subject and object the wrong way round",
     "missing-hop": "a path lacks a step",

@@ -31,7 +31,7 @@ from pytest_okn.runs.question import Context
 
 # These diagnoses only describe the agent's query or table. The others tell how to get the key's.
 _WITHOUT_THE_KEY = {"no-query", "query-failed", "absent-term", "dead-pattern", "unbound-column"}
-_WITHOUT_THE_KEY |= {"other-tie", "extra-columns", "label-for-iri"}
+_WITHOUT_THE_KEY |= {"other-tie", "extra-columns", "label-for-iri", "unrelated-query"}
 
 
 def without_advice(explanation: Explanation) -> Explanation:

@@ -1,7 +1,9 @@
 """What explaining a miss may cost, and what it must never change."""
 
 import contextlib
+import gc
 import json
+import weakref
 
 import pytest
 
@@ -78,6 +80,14 @@ def test_a_long_result_is_judged_by_a_sample_until_it_looks_right(shop, monkeypa
     monkeypatch.setattr("pytest_okn.kinds.rows.diagnosis.detectors.edits.MANY_ROWS", 1)
     grade = shop.grade_query(FROM_YORK, edited(FROM_YORK, ":author", ":editor"))
     assert claimed(grade) == [("wrong-term", ":editor", ":author")]
+
+
+def test_a_question_that_is_done_lets_go_of_its_indexes_and_can_still_grade(shop):
+    question, episode = shop.question(FROM_YORK), shop.episode([TWO_MISTAKES], TWO_MISTAKES)
+    grade, held = question.grade(episode), weakref.ref(question._expected)
+    question.release()
+    gc.collect()
+    assert (held(), question.grade(episode)) == (None, grade)
 
 
 def test_service_is_never_run(tmp_path, server):

@@ -75,6 +75,12 @@ def test_an_earlier_query_that_used_the_predicates_of_the_key_is_named(shop):
     assert (only.id, "call 1" in only.evidence) == ("unrelated-query", True)
 
 
+def test_a_last_query_that_only_describes_the_right_thing(shop):
+    key = "SELECT ?who { ?who :livesIn :bath ; :phone ?phone }"
+    last = "SELECT ?phone { :cat :phone ?phone }"
+    assert claimed(shop.grade_episode(key, [last], last)) == [("unrelated-query",)]
+
+
 def test_another_server_with_its_own_names_and_shapes(shop):
     rows = shop.rows(BELOW)
     payload = {"result": {"columns": rows.columns, "data": rows.rows}}

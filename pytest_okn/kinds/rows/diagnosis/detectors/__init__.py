@@ -17,6 +17,7 @@ Detector = Callable[[Miss], Iterator[Claim]]
 
 # These send no query. Among claims with the same proof, the earlier detector's comes first.
 DETECTORS: tuple[Detector, ...] = (
+    queries.side_query,
     queries.unrelated_query,
     queries.limit_too_low,
     queries.other_aggregate,

@@ -31,6 +31,7 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.uses import Use
+from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
 
 _MOST_LOOKED_UP = 3  # terms
@@ -60,7 +61,9 @@ def dead_join(miss: Miss) -> Iterator[Claim]:
     if clauses := [each.in_its_graph() for each in miss.matcher.dead_join]:
         shown = " . ".join(map(miss.spell, clauses))
         says = "satisfies these of its clauses together:" if clauses[1:] else "matches its"
-        yield Claim("dead-pattern", Proof.DEAD_JOIN, f"nothing {says} {shown}", blames=clauses)
+        links = sorted({own_name(name) for each in clauses for name in predicates(each)})
+        habit = f"it combines {' and '.join(links)} in a way that nothing matches" * bool(links)
+        yield Claim("dead-pattern", Proof.DEAD_JOIN, f"nothing {says} {shown}", "", habit, clauses)
 
 
 def dead_optional(miss: Miss) -> Iterator[Claim]:
@@ -145,6 +148,7 @@ def _faults(miss: Miss, tree: Tree, needs: Sequence[Need]) -> Iterator[Claim]:
         pattern = need.scoped(need.filled)
         blames = [need.triple.in_its_graph(), *filter(None, [need.listing])]
         hint, habit = _where_it_is(miss, tree, need)
+        habit = habit or f"it asks for {miss.spell(need.filled.path)} where the data has none"
         evidence = f"nothing matches its {miss.spell(pattern)}"
         yield Claim("dead-pattern", Proof.DEAD_PART, evidence, hint, habit, blames)
 

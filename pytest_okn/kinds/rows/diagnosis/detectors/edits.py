@@ -42,12 +42,12 @@ from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Node
-from pytest_okn.query.nodes import Select
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.uses import names_and_strings
 from pytest_okn.query.uses import predicates
 
 _MOST_EDITS = 200  # that are made, of which the bound on probes lets fewer run
+_MOST_LACKED = 2  # predicates, which one edit can bring in
 _FEW_ROWS = 2  # a table this small is easily hit by chance
 _SAMPLED_ROWS = 200
 _WORTH_COUNTING = 0.5  # the share of a sample that is right
@@ -150,10 +150,10 @@ def mended_query(miss: Miss) -> Iterator[Claim]:
     target = Target(miss, miss.key_rows, _measure_against_key(miss))
     start = target.measure(answer)
     dead = _dead_parts(miss)
-    if start.f1 == 1 or len(dead) > 2:  # no edit could fail, or none could succeed
-        return
     is_unrelated, is_vague = miss.is_unrelated(pair.tree), not is_telling(miss.key_rows)
-
+    is_far = is_unrelated and len(miss.key_predicates) > _MOST_LACKED
+    if start.f1 == 1 or is_far or len(dead) > 2:  # no edit could fail, or none could succeed
+        return
     is_plain = not any(each.is_cut or each.aggregates for each in pair.query.selects)
     may_have_too_much = not is_plain or bool(miss.fit.comparison.extra) or miss.is_empty
 
@@ -231,7 +231,7 @@ def _measure_against_key(miss: Miss) -> Callable[[Answer], Nearness]:
 
 def _pastes_the_key(pair: QueryPair, edit: Edit, is_unrelated: bool) -> bool:
     """Return whether an edit brings in so much of the key that it would mend any query."""
-    key, before, after = (_names(each) for each in (pair.theirs, pair.query, edit.tree.query))
+    key, before, after = map(_names, (pair.other, pair.tree, edit.tree))
     brought, kept = key & after - before, key & after & before
     if len(brought) > max(2 * len(kept), 1):
         return True
@@ -242,9 +242,10 @@ def _pastes_the_key(pair: QueryPair, edit: Edit, is_unrelated: bool) -> bool:
     return edit.id.startswith("constraint") and bool(brought) and has_own_way
 
 
-def _names(query: Select) -> set[Node]:
+@functools.lru_cache(maxsize=4)
+def _names(tree: Tree) -> set[Node]:
     """Return the IRIs and strings that say what a query is about."""
-    found = names_and_strings(query.where)
+    found = names_and_strings(tree.query.where)
     return {t for t in found if t != RDF_TYPE and not (isinstance(t, Iri) and is_label(t))}
 
 
@@ -302,7 +303,7 @@ def edited_key(miss: Miss) -> Iterator[Claim]:
     given = Expected(as_table(answer), is_generous=True)
 
     def against_answer(table: Answer) -> Nearness:
-        if not is_telling(table):
+        if len(set(map(tuple, table.rows))) > len(answer.rows) or not is_telling(table):
             return Nearness()
         result = replace(miss.expected, table=as_table(table), forms=Forms())
         return Nearness(float(given.strict(table).f1 == 1 or result.lenient(answer).f1 == 1))

@@ -11,6 +11,7 @@ from pytest_okn.kinds.rows.diagnosis.terms import features
 from pytest_okn.query.nodes import AGGREGATES
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import FunctionCall
+from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Literal
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.uses import uses
@@ -25,7 +26,8 @@ def unrelated_query(miss: Miss) -> Iterator[Claim]:
 
     Example: the key has ``?b :author/:livesIn :york``, and the query only ``?b :pages ?n``.
     """
-    if not miss.is_unrelated(miss.query) or miss.fit.f1 >= _MOSTLY_RIGHT:
+    has_another_way = miss.fit.f1 >= _MOSTLY_RIGHT and miss.fit.comparison.matched > 1
+    if not miss.is_unrelated(miss.query) or has_another_way:
         return
     needed = miss.key_predicates
     names = [*map(miss.spell, needed[:_MOST_NAMED]), *["..."] * (len(needed) > _MOST_NAMED)]
@@ -34,6 +36,20 @@ def unrelated_query(miss: Miss) -> Iterator[Claim]:
     if other := next(related, None):
         evidence += f"; call {other.number} does, but its result was not handed in"
     yield Claim("unrelated-query", Proof.TEXT, evidence)
+
+
+def side_query(miss: Miss) -> Iterator[Claim]:
+    """Claim that the query behind the answer only looks up something about the right answer.
+
+    Example: the key gives :ann, and the agent's last query is ``SELECT ?n { :ann :phone ?n }``.
+    """
+    if miss.query and miss.answer.rows and not miss.shared:
+        right = {Iri(str(cell)) for row in miss.key_rows.rows for cell in row}
+        subjects = {triple.subject for triple in miss.query.query.triples}
+        if subjects == right:
+            names = ", ".join(sorted(map(miss.spell, subjects)))
+            evidence = f"its query only looks up facts about {names}, which the key returns"
+            yield Claim("unrelated-query", Proof.TEXT, evidence, habit="it ends on a side query")
 
 
 def limit_too_low(miss: Miss) -> Iterator[Claim]:
