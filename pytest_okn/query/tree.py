@@ -179,6 +179,14 @@ class Tree:
             done = span.end
         return "".join([*parts, self.text[done:]])
 
+    def without_unused_prefixes(self) -> str:
+        """Return the text as written, less each PREFIX that nothing in it uses."""
+        unused = (d.span for d in self.declarations if d.prefix not in (None, *self.prefixes_used))
+        return self.spliced(
+            (Span(start, len(self.text) - len(self.text[end:].lstrip())), "")
+            for start, end in unused
+        )
+
     @functools.cached_property
     def _preamble(self) -> str:
         """The prologue's lines that still matter when every IRI is written in full."""

@@ -282,3 +282,11 @@ def test_any_text_has_a_tree_whose_terms_can_be_found():
         assert "?x" not in map(str, tree.substitute({Var("x"): Var("y")}).find_all(Var))
 
     survives()
+
+
+@pytest.mark.parametrize("gap", ["\n", " ", "\r\n  "])
+@pytest.mark.parametrize("body", ["ASK { ?s b:p 'a:x'^^:t }", "CONSTRUCT WHERE { ?s b:p :t }"])
+def test_unused_prefixes_can_be_left_out(gap, body):
+    a, b, c, own = (f"PREFIX {name}: <urn:{name}>" for name in ("a", "b", "c", ""))
+    tree = parse(gap.join([a, b, "BASE <urn:>", own, c, body]))
+    assert tree.without_unused_prefixes() == gap.join([b, "BASE <urn:>", own, body])

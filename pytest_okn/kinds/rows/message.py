@@ -7,6 +7,7 @@ from pytest_okn.core.grade import show_f1
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.scoring import Scored
+from pytest_okn.query.tree import parse
 
 NO_TABLE = "nothing was submitted, and the final message has no readable table"
 
@@ -45,7 +46,8 @@ def failure_message(
 
 
 def _indented(query: str) -> list[str]:
-    lines = [line.rstrip() for line in textwrap.dedent(query).splitlines() if line.strip()]
+    text = textwrap.dedent(parse(query).without_unused_prefixes())
+    lines = [line.rstrip() for line in text.splitlines() if line.strip()]
     if len(lines) > _QUERY_LINES:
         lines[_QUERY_LINES:] = [f"... and {len(lines) - _QUERY_LINES} more lines"]
     return [f"    {line[:_LINE_LENGTH]}{'...' * (len(line) > _LINE_LENGTH)}" for line in lines]

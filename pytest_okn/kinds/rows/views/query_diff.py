@@ -51,7 +51,8 @@ class _Side:
     """One of the two queries."""
 
     def __init__(self, text: str, other: str) -> None:
-        self.tree = tree = parse(_laid_out(textwrap.dedent(clean(text, _LONGEST)).strip()))
+        text = parse(clean(text, _LONGEST)).without_unused_prefixes()
+        self.tree = tree = parse(_laid_out(textwrap.dedent(text).strip()))
         self._their_prefixes = theirs = parse(clean(other, _LONGEST)).prefixes
         # An engine may know a prefix that only the other query declares.
         names = {iri: iri.value.partition(":") for iri in tree.find_all(Iri) if iri.is_prefixed}
