@@ -66,6 +66,10 @@ class Denotation:
             for node in players:
                 yield from examiner.faults(node)
 
+    def nodes(self) -> dict[str, list[Node]]:
+        """Return the nodes that stand for each placeholder."""
+        return {each.role.name: nodes for each, nodes in self._players.items()}
+
     def identifiers(self) -> dict[str, Identifier]:
         """Return, by placeholder, whether its identifier is right, wrong, fabricated or absent."""
         return {each.role.name: each.identifier(nodes) for each, nodes in self._players.items()}

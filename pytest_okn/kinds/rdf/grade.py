@@ -18,6 +18,7 @@ from pytest_okn.kinds.rdf.denotation import Identifier
 from pytest_okn.kinds.rdf.direction import direction_faults
 from pytest_okn.kinds.rdf.fences import turtle_in
 from pytest_okn.kinds.rdf.graph import ReplyGraph
+from pytest_okn.kinds.rdf.mends import Mender
 from pytest_okn.kinds.rdf.roles import Role
 from pytest_okn.kinds.rdf.structure import structure_faults
 from pytest_okn.kinds.rdf.turtle import Document
@@ -51,17 +52,26 @@ class RdfGrade(Grade):
     verified: bool = False
     denotes: bool = False
     identifiers: dict[str, Identifier] = {}  # by placeholder, where its authority has one
+    wanted: dict[str, str] = {}  # the right identifier of each of those
     fabricated: list[str] = []
     nearest: dict[str, str] = {}  # a real term for each fabricated one
     obsolete: dict[str, str | None] = {}  # each with its replacement
     violations: list[Violation] = []
+    mends: list[Violation] = []  # the nodes behind missing structure; `check` is the placeholder
     terms_used: int = 0  # distinct, in the authorities' namespaces
     terms_fabricated: int = 0
     releases: dict[str, str] = {}
 
 
 class RdfResult(RdfGrade, Result):
-    pass
+    """An RDF reply's grade, with the episode that it belongs to."""
+
+    @property
+    def evidence(self) -> str:
+        """The first faults that were found, each with its node."""
+        faults = self.mends if self.mends and self.cause == STRUCTURE else self.violations
+        said = (f"{each.object} {each.message}" for each in faults[:3] if self.cause)
+        return "; ".join(said) or self.reason
 
 
 @dataclass(frozen=True)
@@ -72,8 +82,11 @@ class Oracle:
     roles: Sequence[Role]
     query: str
 
-    def grade(self, reply: str, why_empty: str | None = None) -> RdfGrade:
-        """Grade a reply. ``why_empty`` is what to say if it holds nothing, where that is known."""
+    def grade(self, reply: str, why_empty: str | None = None, reference: str = "") -> RdfGrade:
+        """Grade a reply. ``why_empty`` is what to say if it holds nothing, where that is known.
+
+        ``reference`` is a right answer. It helps to explain a miss, and never changes the verdict.
+        """
         is_too_long = len(reply) > limits.ANSWER_BYTES
         turtle, notes = ("", []) if is_too_long else turtle_in(reply)
         if is_too_long:
@@ -89,9 +102,9 @@ class Oracle:
                 identifiers=self._identifiers({}),
                 **self._provenance(),
             )
-        return self._grade(document, notes)
+        return self._grade(document, notes, reference)
 
-    def _grade(self, document: Document, notes: list[str]) -> RdfGrade:
+    def _grade(self, document: Document, notes: list[str], reference: str) -> RdfGrade:
         graph = ReplyGraph(document, self.library)
         used = {claim.curie: claim for claim in graph.claims.values()}
         terms = {curie: self.library.term(claim) for curie, claim in used.items()}
@@ -103,6 +116,7 @@ class Oracle:
             FABRICATION: [violation for violation, _ in inventions.values()],
         }
         given: dict[str, Identifier] = {}
+        wanted = {role.name: term for role in self.roles if (term := self.term_of(role))}
         if not document.error:
             denotation = Denotation(graph, self.roles, self.library)
             given = denotation.identifiers()
@@ -113,7 +127,14 @@ class Oracle:
         causes = [cause for cause, violations in faults.items() if violations]
         violations = [each for listed in faults.values() for each in _shortened(listed)]
         notes = [one_line(note) for note in (*notes, *self._notes(document, graph, obsolete))]
-        lines = [f"wrong: {'; also '.join(cause.name for cause in causes)}", *map(str, violations)]
+        mends = []
+        if missing := len(faults.get(STRUCTURE, ())):
+            model = parse_turtle(turtle_in(reference).turtle, self.library.spelling)
+            mender = Mender(graph, self.roles, wanted, self.library)
+            mends = _shortened(mender.needed(self.query, missing, model))
+        lines = [f"wrong: {'; also '.join(cause.name for cause in causes)}"]
+        lines += [f"  the {each.check}, {each.object}, {each.message}" for each in mends]
+        lines += map(str, violations)
         return RdfGrade(
             verdict="wrong" if causes else "correct",
             score=0.0 if causes else 1.0,
@@ -126,10 +147,12 @@ class Oracle:
             verified={DENOTATION, NO_IDENTIFIER}.issuperset(causes),
             denotes={SYNTAX, DENOTATION, NO_IDENTIFIER}.isdisjoint(causes),
             identifiers=self._identifiers(given),
+            wanted=wanted,
             fabricated=[one_line(curie) for curie in inventions],
             nearest={one_line(curie): nearest for curie, (_, nearest) in inventions.items()},
             obsolete=dict(list(obsolete.items())[:MOST_LISTED]),
             violations=violations,
+            mends=mends,
             terms_used=len(used),
             terms_fabricated=len(fabricated),
             **self._provenance(),

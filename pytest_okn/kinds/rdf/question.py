@@ -86,7 +86,7 @@ class RdfQuestion(Question[RdfRecord]):
         return Brief(SYSTEM, self._with_hint(condition))
 
     def key_text(self) -> KeyText:
-        return KeyText(query=self.record.query, reference=self.record.reference)
+        return KeyText(query=self.record.query, reference=self.reference())
 
     def baseline(self, name: str) -> Agent | None:
         write = {KEY: self.reference, LABELS: self.copied_labels}.get(name)
@@ -119,7 +119,7 @@ class RdfQuestion(Question[RdfRecord]):
     def grade_reply(self, reply: str, why_empty: str | None = None) -> RdfGrade:
         self.prepare()
         try:
-            return self.oracle.grade(reply, why_empty)
+            return self.oracle.grade(reply, why_empty, self.reference() or "")
         except SparqlError as error:
             raise self._query_failed(error) from error
 
