@@ -21,6 +21,7 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.exports import save_tables
 from pytest_okn.report.exports import table_files
 from pytest_okn.report.exports import with_named_tables
+from pytest_okn.report.exports import with_short_names
 from pytest_okn.report.glossary import explained
 from pytest_okn.report.markdown import render_markdown
 from pytest_okn.report.page.render import Episodes
@@ -117,7 +118,7 @@ class Report:
         sections = [replace(s, blocks=[self._drawn(b, draft) for b in s.blocks]) for s in sections]
         tables = {}
         with self._trying("Saving the tables"):
-            tables = table_files(sections)
+            tables = table_files(with_short_names(sections, study.results))
             save_tables(tables, draft / "tables")
         title = f"Benchmark report{label}"
         self._write(

@@ -5,40 +5,22 @@ import io
 import re
 from collections.abc import Iterable
 from collections.abc import Iterator
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_okn.report.cells import TableCell
 from pytest_okn.report.cells import Value
 from pytest_okn.report.cells import values_of
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
+from pytest_okn.report.latex import as_latex
+from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.spreadsheet import inert
+from pytest_okn.report.wording import short_names
+from pytest_okn.runs.result import Result
 from pytest_okn.util.files import safe_name
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import printable
-
-_SIGNATURE = r"% Written by pytest-okn. It needs \usepackage{booktabs}."
-_LONGEST_UNWRAPPED = 40
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    # After \\ or a rule, these would be read as its options.
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {
-        character: f"\\text{name}{{}}"
-        for character, name in {
-            "\\": "backslash",
-            "~": "asciitilde",
-            "^": "asciicircum",
-            "<": "less",
-            ">": "greater",
-            "|": "bar",
-            "`": "asciigrave",
-            "†": "dagger",
-        }.items()
-    }
-    | {"≥": r"$\geq$", "≤": r"$\leq$", "×": r"$\times$", "−": "$-$", "…": r"\ldots{}"}
-)
 
 
 def with_named_tables(sections: Iterable[Section]) -> Iterator[Section]:
@@ -59,6 +41,31 @@ def with_named_tables(sections: Iterable[Section]) -> Iterator[Section]:
             named(b, section.title) if isinstance(b, ReportTable) else b for b in section.blocks
         ]
         yield replace(section, blocks=blocks)
+
+
+def with_short_names(sections: Iterable[Section], results: Iterable[Result]) -> Iterator[Section]:
+    """Give each model its short name in every table, except under Methods, which has them in full.
+
+    The page and the saved tables both go through this, so they name a system alike.
+    """
+    models = {ModelGroup(result.kind, result.model) for result in results}
+    names = {group.model: str(name) for group, name in short_names(models).items()}
+    longest_first = sorted(names, key=lambda name: (-len(name), name))
+    pattern = re.compile(rf"(?<![^\s(])(?:{'|'.join(map(re.escape, longest_first))})(?![^\s,;)])")
+
+    def cell(text: str) -> str:
+        short = pattern.sub(lambda found: names.get(found[0], ""), text)
+        return text if short == text else TableCell.of(text).worded(short)
+
+    def table(block: ReportTable) -> ReportTable:
+        rows, left_out = (
+            [[*map(cell, row)] for row in each] for each in (block.rows, block.left_out)
+        )
+        return replace(block, header=[*map(cell, block.header)], rows=rows, left_out=left_out)
+
+    for section in sections:
+        blocks = [table(b) if isinstance(b, ReportTable) else b for b in section.blocks]
+        yield section if section.part == "methods" else replace(section, blocks=blocks)
 
 
 def table_files(sections: Iterable[Section]) -> dict[str, str]:
@@ -98,30 +105,3 @@ def _csv_value(value: Value) -> Value:
     if isinstance(value, str):
         return inert(redact(printable(value)))
     return str(value).lower() if isinstance(value, bool) else value
-
-
-def as_latex(table: ReportTable) -> str:
-    """Write the table as a reader sees it, as a ``tabular`` with booktabs' rules."""
-    table = table.shown
-
-    def column(at: int, is_numeric: bool) -> str:
-        is_long = any(len(row[at]) > _LONGEST_UNWRAPPED and " " in row[at] for row in table.rows)
-        return "r" if is_numeric else r"p{0.35\linewidth}" if is_long else "l"
-
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(map(_latex, cells)) + r" \\"
-
-    lines = [
-        _SIGNATURE,
-        rf"\begin{{tabular}}{{{''.join(column(*each) for each in enumerate(table.numeric))}}}",
-        *(r"\toprule", line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule"),
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _latex(text: str) -> str:
-    # A secret is hidden first: escaping would disguise it.
-    escaped = " ".join(redact(printable(text)).split()).translate(_LATEX)
-    escaped = re.sub(r"(?<!\S)-(?=\d)", "$-$", escaped)
-    return re.sub(r"-(?=-)", "-{}", escaped)  # two hyphens would become a dash

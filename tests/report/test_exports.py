@@ -1,5 +1,9 @@
 import csv
 import io
+import shutil
+import subprocess
+
+import pytest
 
 from pytest_okn.core.episode import Spend
 from pytest_okn.report.cells import optional
@@ -12,11 +16,13 @@ from pytest_okn.report.cells import show_spend
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.exports import as_csv
-from pytest_okn.report.exports import as_latex
 from pytest_okn.report.exports import table_files
 from pytest_okn.report.exports import with_named_tables
+from pytest_okn.report.exports import with_short_names
+from pytest_okn.report.latex import as_latex
 from pytest_okn.report.statistics import Interval
 from pytest_okn.report.wording import capped
+from support.constructed import result
 
 
 def cells(table):
@@ -67,6 +73,37 @@ def test_text_stays_text_in_latex():
         r"\bottomrule",
         r"\end{tabular}",
     ]
+
+
+def test_a_saved_table_has_a_systems_short_name_except_under_methods():
+    a, ab = "answers:runs/a.json", "answers:runs/a.json.b.json"
+    table = ReportTable(["model", ab], [[f"{a} (no hint)", f"0.50 ({a}, {ab})"]], "t")
+    sections = [Section("", [table]), Section("", [table], part="methods")]
+    short, full = with_short_names(sections, [result(model=a), result(model=ab)])
+    assert cells(short.blocks[0]) == [["model", "a.json.b"], ["a (no hint)", "0.50 (a, a.json.b)"]]
+    assert full.blocks == [table]
+
+
+def test_tables_fit_an_articles_page_under_pdflatex(tmp_path):
+    if not shutil.which("pdflatex") or subprocess.run(["kpsewhich", "booktabs.sty"]).returncode:
+        pytest.skip("needs Debian's texlive-latex-base and texlive-latex-recommended")
+    models = [f"Some-Maker/Large-MODEL-{n} (no hint)" for n in range(9)]
+    interval = show_interval(Interval(-0.123, 0.3), "+")
+    sentence = f"it has <http://example.org/{'Long' * 30}> where the key has β-thalassemia"
+    letters = "".join(map(chr, range(0xA1, 0x180)))
+    tables = [
+        ReportTable(["model", "marks"], [["m", "✓ × ∅ ◷ ↑ 北 é"]]),
+        ReportTable(["reason", *models], [["constraint dropped", *[show_number(10)] * 9]] * 5),
+        ReportTable(["model", *["95% interval"] * 6], [[m, *[interval] * 6] for m in models]),
+        ReportTable(["model", "evidence", "letters"], [[models[0], sentence, letters]]),
+    ]
+    floats = "".join(rf"\begin{{table}}{as_latex(each)}\end{{table}}" for each in tables)
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(rf"{start}{floats}\end{{document}}", encoding="utf-8")
+    command = ["pdflatex", "-draftmode", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert [word for word in ("Overfull", "too large") if word in done.stdout] == [], done.stdout
 
 
 def test_a_capped_table_is_saved_whole_and_names_never_clash():
