@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pytest_okn.records.record import tier_and_arm
 from pytest_okn.report import style
+from pytest_okn.report.scores import R
 from pytest_okn.runs.result import Result
 
 JOIN_SIDES = ("single", "cross")
@@ -96,6 +97,11 @@ def columns_of(results: Iterable[Result]) -> list[GridColumn]:
     return sorted(
         columns, key=lambda c: ([*map(_in_order, c.family)], c.place, _in_order(c.question))
     )
+
+
+def by_number(results: Iterable[R]) -> list[R]:
+    """Return results by their questions' names, with question 2 before question 10."""
+    return sorted(results, key=lambda result: _in_order(result.question))
 
 
 def _in_order(name: object) -> tuple[list[str], str]:

@@ -131,6 +131,7 @@ class Figure:
 class Readout:
     """Curves to read at a budget of the reader's choice. Only the page has it."""
 
+    name: str  # of the budget, in the page's address
     unit: str
     start: float
     curves: Sequence[Curve]

@@ -58,7 +58,7 @@ def visit(tab):
     yield visit
     tab.goto("about:blank")
     tab.set_viewport_size(LAPTOP)
-    tab.emulate_media(media="screen")
+    tab.emulate_media(media="screen", color_scheme="light")
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert not trouble

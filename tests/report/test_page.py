@@ -24,6 +24,7 @@ from support.constructed import run_of
 
 MARKUP = "</script><!--<script><img src=x onerror=\"document.title='ran'\"><b id='mine'>"
 PHONE = {"width": 390, "height": 780}
+FONT = "each => getComputedStyle(each).fontFamily"
 SQUARES = ".grid button"
 ROOT_ROWS = "same rows as control A (root term only)"
 
@@ -130,7 +131,9 @@ class TestWhatHappened:
         project.write("qs/it's.rq", f"#+ summary: Which are over 3?\n{query(4)}")
         project.write("a.jsonl", json.dumps({"id": "it's", "query": query(3)}))
         project.run("qs", "--okn-model answers:a.jsonl", out="my run")
-        page = visit(project.path / "my run", "#episodes")
+        run = load_run(project.path / "my run")
+        write_reports([run], run.folder)
+        page = visit(run.folder, "#episodes")
         page.locator(SQUARES).click()
         assert "key-number" in page.locator(".why li").first.inner_text()
         assert main(shlex.split(page.inner_text(".command"))[1:]) == 0
@@ -139,12 +142,26 @@ class TestWhatHappened:
     def test_a_budget_can_be_read_at_any_price(self, visit, study_run):
         page = visit(study_run.folder, "#cost")
         readout = page.locator(".readout").last
-        readout.locator("[type=number]").fill("0.25")
+        readout.locator("[type=text]").fill("0.25")
         mine = (each for each in study_run.results if each.model == MODELS[1])
         within = sum(each.verdict == "correct" and each.cost_usd <= 0.25 for each in mine)
         assert readout.locator("td.n").all_inner_texts()[1] == f"{within}/36"
         readout.locator("[type=range]").fill("1")
         assert readout.locator("td.n").all_inner_texts() == ["33/36", "22/36", "7/36"]
+
+    def test_a_budget_takes_a_decimal_comma_and_stays_in_the_address(self, visit, study_run):
+        page = visit(study_run.folder, "#cost?budget-usd=0.25")
+        readout = page.locator(".readout", has_text="Your own budget, in dollars")
+        counts, budget = readout.locator("td.n"), readout.locator("[type=text]")
+        at_a_quarter = counts.all_inner_texts()
+        budget.fill("1,000")
+        assert counts.all_inner_texts() == ["-"] * 3
+        assert "could be 1000 or 1" in readout.inner_text()
+        budget.fill("")
+        budget.press_sequentially("0,25")
+        page.reload()
+        assert counts.all_inner_texts() == at_a_quarter != ["33/36", "22/36", "7/36"]
+        assert budget.input_value() == "0,25"
 
     def test_tables_and_figures_are_saved_and_the_grid_is_drawn_once(self, visit, study_run):
         page = visit(study_run.folder)
@@ -237,10 +254,44 @@ class TestWhyItMissed:
         page = visit(tmp_path, "#episodes?verdict=wrong&model=writer (prose)")
         page.click(SQUARES)
         assert "outages_are_urgent" in page.inner_text(".why").lower()
-        assert "Extracted objects" in page.inner_text("#view h3")
+        first = page.locator("#view h3").all_inner_texts()[:3]
+        assert first == ["Checks", "The answer", "Extracted objects, reading 1"]
+        assert "monospace" not in page.eval_on_selector(".answer", FONT)
         assert "id" in page.locator("#view .rows th").all_inner_texts()
         visit(tmp_path, "#episodes?model=turtle (rdf)").click(SQUARES)
-        assert "<http://example.org/saw>" in page.inner_text(".said:last-child")
+        assert "<http://example.org/saw>" in page.inner_text(".said:last-child pre")
+        assert "monospace" in page.eval_on_selector(".answer", FONT)
+        assert "It is Turtle: held" in page.inner_text(".checks")
+
+    def test_every_miss_in_a_filtered_list_has_its_evidence(self, visit, tmp_path, no_figures):
+        def miss(n):
+            found = Diagnosis(id="absent-term", name="absent term", evidence=f"its ex:p{n} is new")
+            return result(f"q{n}", "wrong", diagnoses=[found], score=n / 100)
+
+        write_reports([run_of(sorted(map(miss, range(70)), key=str), tmp_path)], tmp_path)
+        terms = [f"ex:p{n}" for n in range(70)]
+        page = visit(tmp_path, "#misses")
+        section = page.locator("section", has_text="Misses in detail")
+        assert section.locator("code").all_text_contents() == terms
+        assert "first 60" not in section.text_content()
+        visit(tmp_path, "#episodes?reason=absent term&sort=easiest")
+        assert page.locator(".evidence code").all_inner_texts() == terms[::-1]
+        assert page.locator(".grid .score").all_inner_texts()[:2] == ["0.69", "0.68"]
+        assert "mean F1" in page.inner_text(".grid thead")
+        for key in ("ArrowDown", "ArrowDown", "Enter"):
+            page.keyboard.press(key)
+        assert page.inner_text(".why code") == "ex:p68"
+
+    def test_an_episode_has_its_resolved_model_and_each_turns_tokens(self, visit, small_run):
+        turns = [
+            {"parts": [{"type": "call", "call": 0}], "input_tokens": 1200, "output_tokens": 30},
+            {"input_tokens": 1500, "cache_read_tokens": 1100},
+        ]
+        change_episode(small_run, 1, turns=turns)
+        shown = view(visit(rewritten(small_run, resolved_model="m-2026"), "#episodes"), 1)
+        order = ["resolved to m-2026", "Turn 1: 1,200 tokens in, 30 out", "1. query"]
+        order += ["Turn 2: 1,500 tokens in (1,100 cached)\n", "That is all."]
+        assert sorted(order, key=shown.index) == order
 
     def test_markup_stays_text(self, visit, small_run):
         answer = {"columns": [MARKUP, "b"], "rows": [[MARKUP, MARKUP]]}
@@ -359,6 +410,40 @@ class TestMovingAbout:
         page.click("nav >> text=Cost")
         page.go_back()
         expect(page.locator(".grid")).to_be_visible()
+
+    def test_closing_an_episode_adds_no_history(self, visit, study_run):
+        page = visit(study_run.folder, "#scores")
+        page.click("nav >> text=Episodes")
+        here = "navigation.currentEntry.index"
+        grid = page.evaluate(here)
+        for goes_deeper in (False, True):
+            page.locator(SQUARES).first.click()
+            page.click("text=Compare attempts" if goes_deeper else "#next")
+            page.click("#close")
+            page.wait_for_function(f"() => {here} === {grid}")
+        page.go_back()
+        expect(page.locator("#part-scores")).to_be_visible()
+
+    def test_the_page_follows_a_dark_scheme_except_in_print(self, visit, study_run):
+        page = visit(study_run.folder)
+        paper = "getComputedStyle(document.body).backgroundColor"
+        page.emulate_media(color_scheme="dark")
+        assert page.evaluate(paper) == "rgb(21, 25, 29)"
+        page.emulate_media(media="print")
+        assert page.evaluate(paper) == "rgb(255, 255, 255)"
+
+    def test_a_phone_keeps_a_rows_name_in_view_and_wraps_evidence(self, visit, study_run):
+        page = visit(study_run.folder, "#cost")
+        page.set_viewport_size(PHONE)
+        row = page.locator("#part-cost tbody tr").first.locator("td")
+        row.last.scroll_into_view_if_needed()
+        in_view(row.first, row.last)
+        for address, evidence in (
+            ("#misses", "[data-name=evidence]"),
+            ("#episodes?verdict=miss", ".evidence li"),
+        ):
+            box = visit(study_run.folder, address).locator(evidence).first.bounding_box()
+            assert 0 < box["x"] < box["x"] + box["width"] <= PHONE["width"]
 
     def test_an_address_names_the_same_episode_after_a_merge(self, visit, small_run, tmp_path):
         page = visit(rewritten(small_run), "#episodes")

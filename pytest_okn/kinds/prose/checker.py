@@ -35,6 +35,7 @@ class CheckedObjects:
 
     violations: Sequence[Violation]
     is_blank: bool  # nothing was found to check
+    checks: Sequence[str] = ()  # the names of all that were run
 
     @property
     def fired(self) -> list[str]:
@@ -96,7 +97,8 @@ class Checker:
                     f"the check {check.__name__} raised {blame(error, self.record.checks)}. "
                     "Correct it; saved extractions can then be graded again for free."
                 ) from error
-        return CheckedObjects(violations, is_blank=next(find(objects, Extracted), None) is None)
+        is_blank = next(find(objects, Extracted), None) is None
+        return CheckedObjects(violations, is_blank, [each.__name__ for each in self.domain.checks])
 
 
 def _run(check: Check, objects: BaseModel, packet: Any) -> Iterator[Violation]:

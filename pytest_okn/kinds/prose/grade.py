@@ -15,6 +15,7 @@ class ProseGrade(Grade):
     """The grade of a text: the checks that it broke, the audit, and the judge's scores."""
 
     kind: str = "prose"
+    checks: list[str] = []  # all that were run
     violations: list[Violation] = []  # in the deciding extraction
     fired: list[list[str]] = []  # the checks that fired, in each extraction
     extractions_agree: bool | None = None  # the first two; None unless there are two
@@ -74,6 +75,7 @@ def grade_readings(
         notes=[*notes, *remarks],
         audit=list(audit),
         judge_scores=list(judge_scores),
+        checks=list(deciding.checks),
         violations=list(deciding.violations),
         fired=[each.fired for each in readings],
         extractions_agree=agree,

@@ -1,23 +1,28 @@
-"""The objects that were extracted from a reply, on the page."""
+"""A prose reply on the page: which checks held, its text, and the objects extracted from it."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_okn.core.episode import Episode
 from pytest_okn.kinds.prose.grade import ProseResult
+from pytest_okn.kinds.prose.question import prose_of
 from pytest_okn.kinds.prose.record import JsonObject
 from pytest_okn.kinds.prose.review import ReviewedEpisode
 from pytest_okn.kinds.prose.review import review_of
 from pytest_okn.records.record import KeyText
+from pytest_okn.report.page.views import CHECKED
 from pytest_okn.report.page.views import Caps
 from pytest_okn.report.page.views import Shown
 from pytest_okn.report.page.views import View
+from pytest_okn.report.page.views import checks
+from pytest_okn.report.page.views import folded_text
+from pytest_okn.report.page.views import full_text
 from pytest_okn.report.page.views import rows
 from pytest_okn.report.page.views import tables
 
 
 class ExtractedObjects:
-    """Shows on the page each extraction of a reply, as tables, with the checks that fired."""
+    """Shows on the page a reply, its checks, and each extraction of it as tables."""
 
     episode_type: type[Episode] = ReviewedEpisode
 
@@ -29,6 +34,14 @@ class ExtractedObjects:
     ) -> Shown:
         extractions = review_of(episode).extractions if episode else []
         parts = []
+        if result.verdict in CHECKED and result.fired:
+            held = [(name, name not in result.failed_checks, "") for name in result.checks]
+            # An earlier release named only the checks that fired.
+            parts.append(checks(held or [("The record's checks", not result.violations, "")]))
+        if episode and (prose := prose_of(episode)):
+            parts.append(full_text("The answer", prose, "prose", self._caps.words))
+        if key and key.reference:
+            parts.append(folded_text("The record's own answer", key.reference, "prose"))
         for number, objects in enumerate(extractions):
             first = extractions.index(objects)
             title = "Extracted objects" + f", reading {number + 1}" * (len(extractions) > 1)

@@ -3,6 +3,7 @@
 from pytest_okn.checks.references import check_references
 from pytest_okn.core.kinds import Kind
 from pytest_okn.kinds.rdf.grade import RdfResult
+from pytest_okn.kinds.rdf.page import TurtleViews
 from pytest_okn.kinds.rdf.question import RdfQuestion
 from pytest_okn.kinds.rdf.record import RdfRecord
 from pytest_okn.kinds.rdf.record import read_rdf_records
@@ -14,4 +15,5 @@ KIND = Kind[RdfRecord, RdfQuestion, RdfResult](
     check=check_references,
     result=RdfResult,
     sections=sections,
+    answer_views=TurtleViews,
 )

@@ -27,8 +27,8 @@ async function load(id) {
 }
 
 // The address is the page's whole state: #part?name=value&...
-function readAddress() {
-  const [part, query] = location.hash.slice(1).split("?");
+function readAddress(address = location.hash) {
+  const [part, query] = address.slice(1).split("?");
   return { ...Object.fromEntries(new URLSearchParams(query)), part };
 }
 
@@ -54,26 +54,50 @@ function saveFigure(name, image) {
   download(name, canvas.toDataURL());
 }
 
+// A sentence whose pieces are prose and code by turns.
+const withCode = (pieces) => pieces.map((piece, at) => (at % 2 ? make("code", piece) : piece));
+
+// Return the amount that a reader typed, or else why it is none. A comma may be a decimal point.
+function readAmount(typed) {
+  const text = typed.replace(/^\s*\$|\s*s?\s*$/g, "").trim();
+  if (/^[1-9]\d{0,2},\d{3}$/.test(text)) {
+    return { problem: `That could be ${text.replace(",", "")} or ${Number(text.replace(",", "."))}. Write one of those.` };
+  }
+  if (/^(\d+[.,]?\d*|[.,]\d+)(e-?\d+)?$/.test(text)) return { amount: Number(text.replace(",", ".")) };
+  return { problem: text && "Write the budget as a number, such as 0.25." };
+}
+
 // Budget curves, read at the reader's own price. The slider is on a log scale.
+// Returns a function that shows the budget which the address has.
 function setUpReadout(readout) {
   const curves = JSON.parse(readout.dataset.curves);
   const [budget, slider] = all("input", readout);
   const paid = curves.flatMap(([spends]) => spends).filter(Boolean).sort((a, b) => a - b);
   const [low, high] = [Math.log(paid[0] / 1.5), Math.log(paid.at(-1) * 1.5)];
-  const show = () =>
-    all("tr", readout).forEach((row, number) => {
+  const show = () => {
+    const { amount, problem } = readAmount(budget.value);
+    readout.querySelector(".fault").textContent = problem ?? "";
+    if (document.activeElement !== slider) slider.value = (Math.log(amount || Number.MIN_VALUE) - low) / (high - low);
+    all("tbody tr", readout).forEach((row, number) => {
       const [spends, attempts] = curves[number];
-      const within = spends.filter((spend) => spend <= budget.valueAsNumber).length;
+      const within = spends.filter((spend) => spend <= amount).length;
       row.querySelector("i").style.width = `${(100 * within) / attempts}%`;
-      row.lastElementChild.textContent = budget.value ? `${within}/${attempts}` : "-";
+      row.lastElementChild.textContent = amount === undefined ? "-" : `${within}/${attempts}`;
     });
+  };
+  const keep = () => go({ ...state, [budget.name]: budget.value }, true);
   budget.oninput = () => {
-    slider.value = (Math.log(budget.valueAsNumber || Number.MIN_VALUE) - low) / (high - low);
+    keep();
     show();
   };
+  slider.onchange = keep; // once it is let go, since browsers limit how often the address may change
   slider.oninput = () => {
     budget.value = Number(Math.exp(low + slider.value * (high - low)).toPrecision(2));
     show();
   };
-  budget.oninput();
+  return (values) => {
+    const isEmptied = document.activeElement === budget && !budget.value;
+    if (!isEmptied) budget.value = values[budget.name] ?? budget.defaultValue;
+    show();
+  };
 }

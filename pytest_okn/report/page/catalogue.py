@@ -9,6 +9,7 @@ from pytest_okn.report.arrangement import symbol_of
 from pytest_okn.report.arrangement import template_of
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.glossary import meanings
+from pytest_okn.report.page.inline_code import code_pieces
 from pytest_okn.report.page.views import View
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
@@ -24,9 +25,11 @@ from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import digest
+from pytest_okn.util.text import one_line
 from pytest_okn.util.text import printable
 
 _MOST_SEARCHED = 1500  # characters of an episode's message and query
+_LONGEST_EVIDENCE = 600
 
 
 class Catalogue:
@@ -46,9 +49,10 @@ class Catalogue:
         return digest(run_id, entry.original.question, entry.original.full_label)[:12]
 
     def as_view(self) -> View:
-        """Return the models, questions and searchable words as the data that grid.js reads."""
+        """Return the models, questions, searchable words and evidence, as grid.js reads them."""
         group_at = {group: place for place, group in enumerate(self.groups)}
         words: dict[str, int] = {}
+        evidence = {"": 0}
         questions = []
         for column, entries in zip(self._columns, self.by_question, strict=True):
             episodes = [
@@ -62,6 +66,7 @@ class Catalogue:
                     printable(reason_of(result) or ""),
                     words.setdefault(_words(result), len(words)),
                     sorted({printable(fault.kind) for fault in result.upstream}),
+                    evidence.setdefault(_evidence(result), len(evidence)),
                 ]
                 for entry in entries
                 for result in [entry.result]
@@ -79,7 +84,8 @@ class Catalogue:
             }
             for group, results in self.groups.items()
         ]
-        return {"groups": groups, "questions": questions, "words": list(words)}
+        texts = {"words": list(words), "evidence": list(map(code_pieces, evidence))}
+        return {"groups": groups, "questions": questions, **texts}
 
 
 def _question(results: Sequence[Result]) -> View:
@@ -96,8 +102,19 @@ def _question(results: Sequence[Result]) -> View:
         "meaning": " ".join(meanings(first.arm or "")),
         "correct": show_correct(graded(results)),
         "score": score,
-        "mean": f"{score_name(first.kind)} {show_score(score)}",
+        "scoreName": score_name(first.kind),
+        "mean": show_score(score),
     }
+
+
+def _evidence(result: Result) -> str:
+    """Return what a reader can check a miss's reason against, or "" if it is no miss."""
+    if not reason_of(result):
+        return ""
+    said = getattr(result, "evidence", result.reason)
+    if result.verdict == "upstream" and result.upstream:
+        said = str(result.upstream[0])
+    return one_line(said, _LONGEST_EVIDENCE)
 
 
 def _words(result: Result) -> str:

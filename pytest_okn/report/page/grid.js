@@ -1,16 +1,18 @@
 
 // The grid of every attempt: its filters, its order and its keys.
-const { groups = [], questions = [], words = [] } = JSON.parse(byId("catalogue")?.textContent ?? "{}");
+const { groups = [], questions = [], words = [], evidence = [] } = JSON.parse(byId("catalogue")?.textContent ?? "{}");
 const episodeById = new Map();
 questions.forEach((question, number) => {
   question.number = number;
   question.episodes = question.episodes
-    .map(([id, group, attempt, verdict, look, symbol, reason, said, faults], place) => (
-      { id, rank: group, group: groups[group], attempt, verdict, look, symbol, reason, said, faults, place, question }
+    .map(([id, group, attempt, verdict, look, symbol, reason, said, faults, why], place) => (
+      { id, rank: group, group: groups[group], attempt, verdict, look, symbol, reason, said, faults, why, place, question }
     ))
     .sort((a, b) => a.rank - b.rank || a.attempt - b.attempt);
   for (const episode of question.episodes) episodeById.set(episode.id, episode);
 });
+
+const isRepeated = questions.some(({ episodes }) => episodes.some((each) => each.attempt > 1));
 
 const FILTERS = {
   model: ({ group }, value) => group.name === value,
@@ -33,11 +35,12 @@ const ORDERS = {
   hardest: (a, b) => (a.score ?? 2) - (b.score ?? 2),
   easiest: (a, b) => (b.score ?? -1) - (a.score ?? -1),
 };
+const GRID_STOPS = ".grid th a, .grid button";
 let shown = { key: null, questions: [], episodes: [] }; // in the grid's order
 
 function fillFilters() {
   const episodes = [...episodeById.values()];
-  const distinct = (values) => [...new Set(values)].filter(Boolean).sort();
+  const distinct = (values) => [...new Set(values)].filter(Boolean).sort(new Intl.Collator("en", { numeric: true }).compare);
   const isMixed = new Set(groups.map((group) => group.kind)).size > 1;
   const choices = {
     model: groups.map((group) => [isMixed ? group.name : group.short, group.name]),
@@ -52,7 +55,8 @@ function fillFilters() {
   }
 }
 
-function gridOf(kind, rows, state) {
+function gridOf(kind, rows, state, isFiltered) {
+  const isSorted = Object.hasOwn(ORDERS, state.sort);
   const present = new Set(rows.flatMap(([, episodes]) => episodes.map((each) => each.group)));
   const columns = groups.filter((group) => present.has(group));
   const heading = (group) =>
@@ -62,12 +66,35 @@ function gridOf(kind, rows, state) {
     question.link = make("a", { href, tabindex: -1, title: question.text }, make("b", question.label), make("span", question.text));
     const cell = (group) =>
       make("td", { "data-name": group.short }, episodes.filter((each) => each.group === group).map(squareOf));
-    const total = make("td.total", question.correct);
-    return make("tr", make("th", { scope: "row" }, question.link), total, columns.map(cell));
+    const score = isSorted && make("td.total.score", { "data-name": question.scoreName }, question.mean);
+    const line = make("tr", make("th", { scope: "row" }, question.link), make("td.total", question.correct), score, columns.map(cell));
+    const misses = isFiltered ? episodes.filter((each) => each.reason) : [];
+    return misses.length ? [line, evidenceOf(misses, line.cells.length, state)] : [line];
   };
   const corner = groups.every((group) => group.kind === kind) ? "question" : `${kind} records`;
-  const head = make("tr", make("th", { scope: "col" }, corner), make("th.total", { scope: "col" }, "correct"), columns.map(heading));
-  return make("table.grid", make("thead", head), make("tbody", rows.map(row)));
+  const totals = ["correct", isSorted && rows[0][0].scoreName].map((name) => name && make("th.total", { scope: "col" }, name));
+  const head = make("tr", make("th", { scope: "col" }, corner), totals, columns.map(heading));
+  return make("table.grid", make("thead", head), make("tbody", rows.flatMap(row)));
+}
+
+// The row under a question: each miss's reason and evidence. Misses that have the same share a line.
+function evidenceOf(misses, width, state) {
+  const alike = new Map();
+  for (const miss of misses) {
+    const key = `${miss.why} ${miss.reason}`;
+    alike.set(key, [...(alike.get(key) ?? []), miss]);
+  }
+  const line = (same) => {
+    const [{ reason, why }] = same;
+    const links = same.flatMap(({ id, group, attempt }, at) => {
+      const isNamed = same[at - 1]?.group === group;
+      const name = isNamed ? `#${attempt}` : isRepeated ? `${group.short} #${attempt}` : group.short;
+      return [at ? ", " : "", make("a", { href: addressOf({ ...filtersOf(state), episode: id }), tabindex: -1 }, name)];
+    });
+    const said = evidence[why].join("") === reason ? [] : [": ", ...withCode(evidence[why])];
+    return make("li", make("span.who", links), " ", make("b", reason), said);
+  };
+  return make("tr.evidence", make("td", { colspan: width }, make("ul", [...alike.values()].map(line))));
 }
 
 function squareOf(episode) {
@@ -98,7 +125,7 @@ function showGrid(state) {
   ]);
   const rows = kinds.flatMap(([, each]) => each);
   shown = { key, questions: rows.map(([question]) => question), episodes: rows.flatMap(([, each]) => each) };
-  const grids = kinds.filter(([, each]) => each.length).map(([kind, each]) => gridOf(kind, each, state));
+  const grids = kinds.filter(([, each]) => each.length).map(([kind, each]) => gridOf(kind, each, state, active.length > 0));
   byId("grids").replaceChildren(...(rows.length ? grids : [make("p.nothing", "No episode passes these filters.")]));
   byId("grids").scrollTo(0, 0);
   if (rows.length) shown.episodes[0].square.tabIndex = 0;
@@ -131,7 +158,7 @@ function focusInGrid(element) {
 }
 
 function neighbourOf(element, key) {
-  const stops = (root) => all("a, button", root);
+  const stops = (root) => (root ? all(GRID_STOPS, root) : []);
   if (key === "ArrowLeft" || key === "ArrowRight") {
     const line = stops(byId("grids"));
     return line[line.indexOf(element) + (key === "ArrowLeft" ? -1 : 1)];

@@ -2,6 +2,7 @@
 // Showing what the address says, and changing the address.
 const parts = all(".part");
 const panel = byId("episode");
+const readouts = all(".readout").map(setUpReadout);
 const DOUBLE_CLICK_MS = 600;
 let state = {};
 let opened = null; // the episode or question in the panel
@@ -9,9 +10,24 @@ let openedAt = 0;
 let drawn = null; // the address that the page shows
 
 function go(next, inPlace = false) {
-  const address = addressOf(next);
-  if (address !== location.hash) history[inPlace ? "replaceState" : "pushState"](null, "", address);
+  visit(addressOf(next), inPlace);
+}
+
+// An entry in the history remembers how many entries back the grid that it lies over is.
+function visit(address, inPlace) {
+  const staysOpen = /[?&](episode|question)=/.test(address);
+  const isSameGrid = state.part === "episodes" && addressOf(filtersOf(readAddress(address))) === shown.key;
+  const before = state.episode || state.question ? history.state?.overGrid : 0;
+  const overGrid = staysOpen && isSameGrid && Number.isInteger(before) ? before + !inPlace : null;
+  if (address !== location.hash) history[inPlace ? "replaceState" : "pushState"]({ overGrid }, "", address);
   render();
+}
+
+// Closing goes back to the grid's own entry, so reading episodes leaves nothing for Back to undo.
+function closePanel() {
+  const overGrid = history.state?.overGrid;
+  go(filtersOf(state), true);
+  if (overGrid) history.go(-overGrid);
 }
 
 function render() {
@@ -25,6 +41,8 @@ function render() {
     showGrid(state);
     document.querySelector("nav [aria-current]").href = shown.key; // to come back to the same filters
   }
+  if (state.part === "cost") document.querySelector("nav [aria-current]")?.setAttribute("href", addressOf(state));
+  for (const show of readouts) show(state);
   if (panel) showPanel();
 }
 
@@ -82,13 +100,12 @@ function onClick(event) {
   else if (figure) saveFigure(figure, target.closest("figure").querySelector("img"));
   else if (target.matches(".long > .more")) target.parentElement.classList.remove("long");
   else if (target.matches(".grid button")) go({ ...filtersOf(state), episode: target.value }, !panel.hidden);
-  else if (target.id === "close") go(filtersOf(state));
+  else if (target.id === "close") closePanel();
   else if (target.id === "next" || target.id === "previous") step(target.id === "next" ? 1 : -1);
   else if (target.hash) {
     event.preventDefault();
     const { part } = state;
-    if (target.hash !== location.hash) history.pushState(null, "", target.hash);
-    render();
+    visit(target.hash, Boolean(target.closest(".grid")) && !panel.hidden);
     if (state.part !== part) scrollTo(0, 0);
   }
 }
@@ -96,10 +113,10 @@ function onClick(event) {
 function onKey(event) {
   const { key, target } = event;
   if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || state.part !== "episodes") return;
-  if (key === "Escape" && !panel.hidden) return go(filtersOf(state));
+  if (key === "Escape" && !panel.hidden) return closePanel();
   if (!key?.startsWith("Arrow") || target.matches("input, select")) return;
   if (panel.hidden) {
-    const inGrid = target.matches(".grid a, .grid button");
+    const inGrid = target.matches(GRID_STOPS);
     focusInGrid(inGrid ? neighbourOf(target, key) : byId("grids").querySelector("[tabindex='0']"));
   } else if (key === "ArrowLeft" || key === "ArrowRight") {
     step(key === "ArrowLeft" ? -1 : 1);
@@ -109,7 +126,6 @@ function onKey(event) {
   event.preventDefault();
 }
 
-all(".readout").forEach(setUpReadout);
 document.addEventListener("click", onClick, true);
 addEventListener("popstate", render);
 addEventListener("hashchange", render);

@@ -58,9 +58,23 @@ function runFolderOf(episodeFile) {
   return folder.protocol === "file:" ? decodeURIComponent(folder.pathname).slice(0, -1) : "RUN";
 }
 
+// In prose, Markdown's headings and strong words are bold, and what is in a code fence is code.
+const withBold = (text) =>
+  text.split(/^#{1,6} (.+)$|\*\*(\S[^*\n]*)\*\*/m).map((piece, at) => (at % 3 && piece ? make("b", piece) : piece));
+const proseOf = (text) =>
+  text.split(/^[ \t]*```.*\n([^]*?)\n[ \t]*```[ \t]*$\n?/m).flatMap((piece, at) => (at % 2 ? make("pre", piece) : withBold(piece)));
+const textView = (text, style) => (style === "code" ? make("pre.answer", text) : make("div.answer.prose", proseOf(text)));
+
+function checkView([name, held, remark]) {
+  const [look, symbol, outcome] = held ? ["correct", "\u2713", "held"] : held === null ? ["error", "-", "not checked"] : ["wrong", "\u00d7", "failed"];
+  return make("li", markOf({ look, symbol }), make("span", `${name}: `, make("b", outcome), make("span.note", withCode(remark))));
+}
+
 const PART_VIEWS = {
   notice: ({ text }) => [make("p.notice", text)],
-  text: ({ title, text }) => [folded(title, make("pre", text))],
+  text: ({ title, text, style }) => [make("h3", title), textView(text, style)],
+  folded: ({ title, text, style }) => [folded(title, textView(text, style))],
+  checks: ({ checks }) => [make("h3", "Checks"), make("ul.checks", checks.map(checkView))],
   review: ({ item }, isHalf, files) => [
     make("p.note", "To accept this answer, make its query the key, or record it as wrong:"),
     make("pre.command", `pytest-okn review ${quoted(runFolderOf(files.episode))} ${quoted(item)}`),
@@ -72,8 +86,10 @@ const PART_VIEWS = {
   },
 };
 
-function stepView({ type, text, title, time, fault, reply, table }) {
-  if (type === "text") return make("li.said", make("span.label", "Agent"), text);
+// A message is code if it is all of the episode's `code`, as a reply in bare Turtle is.
+function stepView({ type, text, title, time, fault, reply, table }, code) {
+  if (type === "turn") return make("li.turn.note", text);
+  if (type === "text") return make("li.said", make("span.label", "Agent"), text.trim() === code ? make("pre", text) : proseOf(text));
   if (type === "reasoning") return make("li.said.reasoning", make("span.label", "Reasoning"), text);
   const raw = make("pre.reply", reply || "(empty reply)");
   const isShort = !table && (fault || reply.length <= 200);
@@ -88,7 +104,7 @@ function stepView({ type, text, title, time, fault, reply, table }) {
 
 function* whyView(episode, reasons, message) {
   if (reasons.length) {
-    const lines = reasons.map(([name, evidence]) => make("li", make("b", name), make("span", evidence)));
+    const lines = reasons.map(([name, evidence]) => make("li", make("b", name), make("span", withCode(evidence))));
     yield make("ul.why", lines);
   } else if (message) {
     yield make(episode.verdict === "correct" ? "p" : "p.why", message);
@@ -107,9 +123,10 @@ function* attemptView(episode, { episodes, pieces }, isHalf) {
   if (view.steps) {
     yield make("h3", "Conversation");
     const system = pieces[view.system];
-    yield system === null ? make("p.note", REPLAYED) : folded("System prompt", make("pre.prose", system));
+    yield system === null ? make("p.note", REPLAYED) : folded("System prompt", textView(system, "prose"));
     const prompt = make("li.said.asked", make("span.label", "Prompt"), pieces[view.prompt]);
-    yield make("ol.conversation", prompt, view.steps.map((step) => stepView(pieces[step])));
+    const code = view.parts.map((part) => pieces[part]).find(({ type, style }) => type === "text" && style === "code");
+    yield make("ol.conversation", prompt, view.steps.map((step) => stepView(pieces[step], code?.text)));
   }
   for (const note of pieces[view.notes]) yield make("p.note", `Note: ${note}`);
   if (reasons.length && message) yield folded("The failure, as pytest shows it", make("pre", message));
@@ -117,9 +134,11 @@ function* attemptView(episode, { episodes, pieces }, isHalf) {
   yield make("p.files", files.map(([what, href]) => make("a", { href }, `The ${what}, as JSON`)));
 }
 
+// The text of an RDF or a prose record is its whole prompt, which an episode has after its answer.
 function* questionHeading(question, ...links) {
-  yield make(question.text.length > 150 ? "h2.long" : "h2", question.text || question.name);
-  const total = `${question.correct} correct, ${question.mean}`;
+  const title = (question.kind === "rows" && question.text) || question.label;
+  yield make(title.length > 150 ? "h2.long" : "h2", title);
+  const total = `${question.correct} correct, ${question.scoreName} ${question.mean}`;
   yield make("p.note.about", make("span", question.name), make("span", total), ...links);
   if (question.meaning) yield make("p.note", question.meaning);
 }
@@ -143,6 +162,7 @@ function pairOf({ episodes }, state) {
 
 function* questionView(question, details, state) {
   yield* questionHeading(question);
+  if (question.kind !== "rows") yield folded("The task", textView(question.text, "prose"));
   const groups = [...new Set(question.episodes.map((each) => each.group))];
   const squaresOf = (group) =>
     question.episodes.filter((each) => each.group === group).map((each) => {

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,22 +15,24 @@ from typing import get_args
 
 from pytest_okn.report.arrangement import MARKS
 from pytest_okn.report.arrangement import legend_of
+from pytest_okn.report.document import Block
+from pytest_okn.report.document import Note
 from pytest_okn.report.document import Part
 from pytest_okn.report.document import Readout
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
+from pytest_okn.report.exports import with_short_names
 from pytest_okn.report.glossary import explained
 from pytest_okn.report.glossary import meanings
 from pytest_okn.report.page.catalogue import Catalogue
 from pytest_okn.report.page.embedding import as_json
 from pytest_okn.report.page.embedding import script_element
+from pytest_okn.report.page.inline_code import code_pieces
 from pytest_okn.report.page.links import Links
 from pytest_okn.report.page.transcripts import Transcripts
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
 from pytest_okn.report.wording import figure_name
-from pytest_okn.report.wording import name_of
-from pytest_okn.report.wording import short_names
 from pytest_okn.util.text import printable
 
 if TYPE_CHECKING:
@@ -41,6 +44,7 @@ _BREAKS = re.compile(r"(?<=\S{5}[/:_])(?=[^\W\d])")
 _DATA = "<!-- data -->"
 _LARGEST_SVG = 400_000  # bytes; a browser draws a larger one slowly
 _PLAIN_CHARACTERS = 4_000_000  # shared out among the questions
+_MOST_ROWS = 2000  # of a table; a longer one keeps its cap, and the episodes' list has the rest
 
 
 class Episodes:
@@ -66,7 +70,8 @@ def render_page(
     """
     script = "".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     study, catalogue = (episodes.study, episodes.catalogue) if episodes else (None, None)
-    results, groups = (study.results, catalogue.groups) if study and catalogue else ([], {})
+    results = study.results if study else []
+    sections = list(with_short_names(sections, results))
     # The page draws its own grid, and a reader may come to any part first.
     by_part = grouped((s for s in sections if s.part != "episodes"), lambda each: each.part)
     legend = legend_of(results)
@@ -74,12 +79,11 @@ def render_page(
     page = _template().render(
         title=title,
         parts={
-            part: list(explained(by_part.get(part, [])))
+            part: list(explained(map(_uncapped, by_part.get(part, []))))
             for part in get_args(Part)
             if part in by_part or (part == "episodes" and catalogue)
         },
         links=Links(catalogue).of if catalogue else lambda table: None,
-        short_names={name_of(group): name for group, name in short_names(groups).items()},
         saved=tables,
         embedded=partial(_embedded, folder / "figures"),
         marks=MARKS,
@@ -94,6 +98,18 @@ def render_page(
     before, after = page.encode("ascii", "xmlcharrefreplace").decode().split(_DATA)
     files = script_element("tables", as_json(tables), _PLAIN_CHARACTERS / 10)
     return "".join([before, files, *(episodes.elements if episodes else ()), after])
+
+
+def _uncapped(section: Section) -> Section:
+    """Give a capped table all its rows, in place of the note after it that says it is cut."""
+    blocks: list[Block] = []
+    for block in section.blocks:
+        table = blocks[-1] if blocks and isinstance(block, Note) else None
+        if isinstance(table, ReportTable) and 0 < len(table.left_out) <= _MOST_ROWS:
+            blocks[-1] = replace(table, rows=table.whole.rows, left_out=())
+        else:
+            blocks.append(block)
+    return replace(section, blocks=blocks)
 
 
 def _elements(catalogue: Catalogue, folder: Path) -> Iterator[str]:
@@ -121,6 +137,8 @@ def _template() -> "jinja2.Template":
         "percent": lambda share: f"{100 * share:.1f}%",
         "curves": _curves,
         "breakable": _breakable,
+        "with_code": _with_code,
+        "is_wordy": _is_wordy,
         "layout": _layout,
     }
     return environment.from_string((_HERE / "page.html").read_text(encoding="utf-8"))
@@ -131,6 +149,20 @@ def _breakable(text: str) -> str:
     from markupsafe import Markup
 
     return Markup("<wbr>").join(_BREAKS.split(printable(text)))
+
+
+def _with_code(sentence: str) -> str:
+    """Return HTML in which the SPARQL that a sentence quotes is set as code."""
+    from markupsafe import Markup
+
+    pieces = enumerate(map(_breakable, code_pieces(printable(sentence))))
+    return Markup().join(Markup("<code>%s</code>") % p if at % 2 else p for at, p in pieces)
+
+
+def _is_wordy(table: ReportTable) -> bool:
+    """Return whether a table has sentences beside other columns. A phone makes each row a card."""
+    has_sentences = any(cell.count(" ") > 5 for row in table.rows for cell in row)
+    return has_sentences and len(table.header) > 2 and not (table.bars or table.shades)
 
 
 def _layout(section: Section) -> str:

@@ -12,6 +12,7 @@ from pytest_okn.core.kinds import kind_named
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.turns import Part
+from pytest_okn.core.turns import Turn
 from pytest_okn.gateway.dialects import has_failed
 from pytest_okn.gateway.dialects import table_in
 from pytest_okn.gateway.reading import CallReading
@@ -21,11 +22,11 @@ from pytest_okn.report.cells import show_score
 from pytest_okn.report.cells import show_seconds
 from pytest_okn.report.cells import show_spend
 from pytest_okn.report.page.embedding import as_json
+from pytest_okn.report.page.inline_code import code_pieces
 from pytest_okn.report.page.views import Caps
 from pytest_okn.report.page.views import Shown
 from pytest_okn.report.page.views import View
 from pytest_okn.report.page.views import clean
-from pytest_okn.report.page.views import folded_text
 from pytest_okn.report.page.views import inside
 from pytest_okn.report.page.views import notice
 from pytest_okn.report.page.views import plain
@@ -85,11 +86,9 @@ class Transcripts:
             name = result.episode_file
             parts.append(notice(f"{name} is missing or damaged, so only the grade is shown."))
         parts += shown.parts
-        if key and key.reference:
-            parts.append(folded_text("The record's own answer", key.reference))
         view: View = {
             "facts": list(_facts(result)),
-            "reasons": self._piece([list(map(clean, each)) for each in shown.reasons]),
+            "reasons": self._piece([[clean(a), code_pieces(clean(b))] for a, b in shown.reasons]),
             "message": self._piece(clean(result.message, self._caps.words)),
             "notes": self._piece(list(map(clean, result.notes))),
             "parts": list(map(self._piece, parts)),
@@ -129,6 +128,8 @@ def _key_text(entry: StudyEntry) -> KeyText | None:
 
 
 def _facts(result: Result) -> Iterator[str]:
+    if result.resolved_model:
+        yield clean(f"resolved to {result.resolved_model}", 200)
     if result.f1 is not None:
         scores = {"F1": result.f1, "precision": result.precision, "recall": result.recall}
         yield ", ".join(f"{name} {show_score(score)}" for name, score in scores.items())
@@ -141,19 +142,28 @@ def _facts(result: Result) -> Iterator[str]:
             show_seconds(s, result.time_complete) for s in (result.wall_s, result.server_s)
         )
         yield f"{wall}, of which server {server}"
-    if result.input_tokens is not None and result.output_tokens is not None:
-        yield f"{result.input_tokens:,} tokens in, {result.output_tokens:,} out"
+    if tokens := _tokens(result):
+        yield tokens
     yield f"cost {show_spend(result.spend)}"
+
+
+def _tokens(used: Result | Turn) -> str:
+    """Say how many tokens went in and out, as far as they were reported."""
+    cached = f" ({used.cache_read_tokens:,} cached)" if used.cache_read_tokens else ""
+    counts = {f"in{cached}": used.input_tokens, "out": used.output_tokens}
+    known = [f"{count:,} {way}" for way, count in counts.items() if count is not None]
+    return ", ".join(known).replace(" ", " tokens ", 1)
 
 
 def conversation(episode: Episode, result: Result, caps: Caps) -> Iterator[View]:
     """Yield a view of each step of an episode. If the texts exceed ``caps``, cut the longest."""
-    parts, calls = _parts(episode), episode.calls
+    (parts, turns), calls = _parts(episode), episode.calls
     said = [part.text if part.call is None else _arguments(calls[part.call]) for part in parts]
     words = _fair_length(said, caps.words)
     replies = _fair_length([call.result.text for call in calls], caps.replies)
     faults = {fault.call: fault for fault in result.upstream}
-    for part, text in zip(parts, said, strict=True):
+    for at, (part, text) in enumerate(zip(parts, said, strict=True)):
+        yield from turns.pop(at, ())
         step: View = {"type": part.type, "text": clean(text, words)}
         if part.call is not None:
             call = calls[part.call]
@@ -169,22 +179,29 @@ def conversation(episode: Episode, result: Result, caps: Caps) -> Iterator[View]
                 "reply": clean(part.problem or "", words),
             }
         yield step
+    yield from turns.pop(len(parts), ())
 
 
-def _parts(episode: Episode) -> list[Part]:
+def _parts(episode: Episode) -> tuple[list[Part], dict[int, list[View]]]:
     """Return an episode's messages and calls in order, adding any that its turns leave out.
 
-    An older episode has no turns, and an agent need not log its final message as one.
+    An older episode has no turns, and an agent need not log its final message as one. With them
+    comes a heading for each turn whose tokens are known, by the place of the turn's first part.
     """
     numbers = range(len(episode.calls))
-    logged = (part for turn in episode.turns for part in turn.parts)
-    parts = [part for part in logged if part.call is None or part.call in numbers]
+    parts: list[Part] = []
+    headings: dict[int, list[View]] = {}
+    for number, turn in enumerate(episode.turns, 1):
+        if tokens := _tokens(turn):
+            heading = {"type": "turn", "text": f"Turn {number}: {tokens}"}
+            headings.setdefault(len(parts), []).append(heading)
+        parts += [part for part in turn.parts if part.call is None or part.call in numbers]
     placed = {part.call for part in parts}
     parts += [Part(type="call", call=number) for number in numbers if number not in placed]
     last_words = next((part.text for part in reversed(parts) if part.type == "text"), "")
     if episode.final_message.strip() not in ("", last_words.strip()):
         parts.append(Part(type="text", text=episode.final_message))
-    return parts
+    return parts, headings
 
 
 def _reply(call: ToolCall, room: int) -> View:

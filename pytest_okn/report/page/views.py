@@ -12,12 +12,16 @@ from typing import TypeVar
 
 from pytest_okn.core.episode import Episode
 from pytest_okn.records.record import KeyText
+from pytest_okn.report.page.inline_code import code_pieces
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import printable
 
 View = dict[str, Any]
+TextStyle = Literal["code", "prose"]
 ResultT_contra = TypeVar("ResultT_contra", bound=Result, contravariant=True)
+
+CHECKED = ("correct", "wrong", "upstream")  # the verdicts that an answer's checks can lead to
 
 _PAGE_CHARACTERS = 100_000_000  # of conversation, before it is compressed
 _PAGE_ROWS = 10_000_000
@@ -64,9 +68,23 @@ def notice(text: str) -> View:
     return {"type": "notice", "text": clean(text)}
 
 
-def folded_text(title: str, text: str) -> View:
+def full_text(title: str, text: str, style: TextStyle, length: int) -> View:
+    """Return the view of a text under a heading, cut at ``length``."""
+    return {"type": "text", "title": title, "text": clean(text, length), "style": style}
+
+
+def folded_text(title: str, text: str, style: TextStyle) -> View:
     """Return the view of a text that is collapsed under its title."""
-    return {"type": "text", "title": title, "text": clean(text)}
+    return {"type": "folded", "title": title, "text": clean(text), "style": style}
+
+
+def checks(each: Sequence[tuple[str, bool | None, str]]) -> View:
+    """Return the view of an answer's checks: each one's name, whether it held, and a remark.
+
+    None is for a check that could not be run.
+    """
+    listed = [[clean(name), held, code_pieces(clean(remark))] for name, held, remark in each]
+    return {"type": "checks", "checks": listed}
 
 
 def how_to_review(episode: Episode) -> View:

@@ -152,7 +152,7 @@ def _in_currency(
         partial(_draw, curves, currency),
         (7.0, max(3.0, 0.18 * len(curves) + 0.5)),
     )
-    yield Readout(currency.unit, limits[2], curves)
+    yield Readout(name, currency.unit, limits[2], curves)
     if len(curves) > 1:
         yield from _lead_table(leads(curves), currency, f"{name}-lead")
 

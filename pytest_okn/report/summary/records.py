@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from pytest_okn.report.arrangement import by_number
 from pytest_okn.report.arrangement import graph_and_side
 from pytest_okn.report.cells import NOTHING
 from pytest_okn.report.cells import named
@@ -72,7 +73,7 @@ def spread(kind: str, results: Sequence[Result]) -> list[Section]:
     """Return the section that ranks questions by the gap between their best and worst models."""
     found = [
         (question, each)
-        for question, attempts in grouped(results, lambda result: result.question).items()
+        for question, attempts in grouped(by_number(results), lambda r: r.question).items()
         for each in spreads(attempts)
     ]
     if not found:

@@ -10,6 +10,7 @@ from pytest_okn.kinds.rows.sections.misses import what_to_mend_first
 from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
 from pytest_okn.kinds.rows.sections.readings import accepted_readings
 from pytest_okn.kinds.rows.sections.readings import suspect_questions
+from pytest_okn.report.arrangement import by_number
 from pytest_okn.report.document import Section
 
 _TOPICS = (
@@ -24,4 +25,5 @@ _TOPICS = (
 
 
 def sections(results: Sequence[RowsResult]) -> list[Section]:
+    results = by_number(results)
     return [section for topic in _TOPICS for section in topic(results)]
