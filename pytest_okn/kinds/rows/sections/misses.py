@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.report import style
+from pytest_okn.report.arrangement import by_number
 from pytest_okn.report.cells import named
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
@@ -74,7 +75,7 @@ def what_to_mend_first(results: Sequence[RowsResult]) -> list[Section]:
         by_habit = _by_habit([each for each in own if each.miss_reason and not each.has_faulty_key])
         costliest = sorted(by_habit.items(), key=lambda each: (-_questions(each[1]), each[0]))
         for (reason, habit), misses in costliest[:_MOST_TO_MEND]:
-            example = min(misses, key=lambda each: each.question)
+            example = by_number(misses)[0]
             counts = map(show_number, (_questions(misses), asked))
             rows.append(
                 [names[group], habit, named(reason, reason=reason), *counts, record_of(example)]
