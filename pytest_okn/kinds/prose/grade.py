@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from pydantic import Field
+
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.grade import Violation
@@ -15,7 +17,7 @@ class ProseGrade(Grade):
     """The grade of a text: the checks that it broke, the audit, and the judge's scores."""
 
     kind: str = "prose"
-    checks: list[str] = []  # all that were run
+    checks: list[str] = Field(default=[], exclude=True)  # all that were run
     violations: list[Violation] = []  # in the deciding extraction
     fired: list[list[str]] = []  # the checks that fired, in each extraction
     extractions_agree: bool | None = None  # the first two; None unless there are two
@@ -32,7 +34,9 @@ class ProseGrade(Grade):
 
 
 class ProseResult(ProseGrade, Result):
-    pass
+    """A text's grade, with the episode that it belongs to."""
+
+    checks: list[str] = []  # stored here for the page, and not with each of a calibration's grades
 
 
 def no_answer(message: str) -> ProseGrade:

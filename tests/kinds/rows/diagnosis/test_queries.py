@@ -300,8 +300,9 @@ def test_an_undeclared_prefix(shop):
 
 def test_a_failure_shows_the_diagnosis_the_rows_and_the_query(shop):
     query = edited(FICTION, "Of*", "Of+")
-    grade = shop.grade_query(FICTION, query)
+    grade = shop.grade_query(FICTION, f"PREFIX idle: <urn:idle:>\n{query}")
     lines = grade.message.splitlines()
+    assert "idle" not in grade.message
     assert lines[:4] + lines[-1:] == [
         "wrong, F1 0.92: hierarchy",
         f"  {grade.diagnoses[0].evidence}",
