@@ -42,6 +42,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.failures = 0
+        self.broken: dict[str, None] = {}  # the ids of what failed, other than episodes
         self._episode_failures = 0
         self._finished = 0
 
@@ -50,6 +51,12 @@ class Tally:
         self.failures += report.failed
         self._episode_failures += report.failed and "okn" in dict(report.user_properties)
         self._finished += report.when == "teardown"
+        if report.failed and "okn" not in dict(report.user_properties):
+            self.broken[report.nodeid] = None
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.broken[report.nodeid] = None
 
     def objections(self, session: pytest.Session) -> Iterator[str]:
         """Yield the reasons to fail the gate, other than the episodes' verdicts."""
@@ -188,7 +195,8 @@ class Controller:
 
     def _run_so_far(self, manifest: Manifest) -> Run:
         folder, stopped = self._harness.folder, self._harness.stop_rules.stopped
-        info = RunInfo(manifest=manifest, workers=self._workers, stopped=stopped)
+        broken = sorted(self._tally.broken)
+        info = RunInfo(manifest=manifest, workers=self._workers, stopped=stopped, broken=broken)
         run = Run.from_report(self._json_report, info, folder.path)
         run = run.with_info(offers=folder.offers(result.offer for result in run.results))
         unreported = [each.spend for missing in run.missing for each in folder.tries(missing)]
@@ -242,6 +250,6 @@ class Controller:
             terminalreporter.write_line(printable(redact("\n".join(self._summary))))
         if self._gate:
             failed = bool(self._gate.failures)
-            for line in self._gate.lines():
+            for line in self._gate.short_lines():
                 terminalreporter.write_line(printable(redact(line)), red=failed, green=not failed)
         return outcome

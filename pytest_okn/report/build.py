@@ -22,7 +22,6 @@ from pytest_okn.report.exports import save_tables
 from pytest_okn.report.exports import table_files
 from pytest_okn.report.exports import with_named_tables
 from pytest_okn.report.exports import with_short_names
-from pytest_okn.report.glossary import explained
 from pytest_okn.report.markdown import render_markdown
 from pytest_okn.report.page.render import Episodes
 from pytest_okn.report.page.render import render_page
@@ -32,6 +31,7 @@ from pytest_okn.report.spreadsheet import render_csv
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary import methods
 from pytest_okn.report.summary.budgets import budgets
+from pytest_okn.report.summary.faults import whose_fault
 from pytest_okn.report.summary.findings import findings
 from pytest_okn.report.summary.grid import grid
 from pytest_okn.report.summary.lead import main_reasons
@@ -50,13 +50,17 @@ from pytest_okn.report.summary.templates import by_template
 from pytest_okn.report.summary.templates import template_intervals
 from pytest_okn.report.summary.tools import tools
 from pytest_okn.report.summary.uncertainty import uncertainty
+from pytest_okn.report.terminal import fitted
 from pytest_okn.report.terminal import render_terminal
+from pytest_okn.report.wording import listed
 from pytest_okn.runs.result import Result
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import one_line
 
 OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures", "tables")
+_MOST_WORDS = 460  # with the title, the last line and the gate's verdict, under 500
+_THE_REST = "The rest is in index.html, and every table in tables/."
 
 
 def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
@@ -76,7 +80,7 @@ _OfKind = Callable[[str, Sequence[Result]], list[Section]]
 # In the order of a reader's questions: what happened, why, how surely, at what cost, and how.
 _CONTENTS: list[tuple[Part, list[_OfStudy], list[_OfKind]]] = [
     ("summary", [red_night, overview], [ranking, main_reasons]),
-    ("summary", [], [other_scores, without_faults, by_arm, by_category, by_template]),
+    ("summary", [whose_fault], [other_scores, without_faults, by_arm, by_category, by_template]),
     ("episodes", [], [grid]),
     ("misses", [], [particulars]),
     ("misses", [methods.errors, findings], []),
@@ -89,6 +93,18 @@ _CONTENTS: list[tuple[Part, list[_OfStudy], list[_OfKind]]] = [
 def write_reports(runs: Sequence[Run], folder: Path) -> str:
     """Write every file of the report into ``folder``, and return the text for the terminal."""
     return Report(Study.of(runs), folder).write()
+
+
+def _subject(study: Study) -> str:
+    """Return the corpora, dates and labels that tell this report from others, for its title."""
+    manifests = [run.info.manifest for run in study.runs]
+    corpora = {episode.corpus for each in manifests for episode in each.plan.episodes} - {"."}
+    dates = sorted(each.started.partition("T")[0] for each in manifests)
+    labels = dict.fromkeys(each.settings.label for each in manifests if each.settings.label)
+    span = " to ".join(dict.fromkeys((dates[0], dates[-1])))
+    return one_line(
+        ", ".join(filter(None, [listed(sorted(corpora), 3), span, listed([*labels], 3)]))
+    )
 
 
 class Report:
@@ -120,17 +136,19 @@ class Report:
         with self._trying("Saving the tables"):
             tables = table_files(with_short_names(sections, study.results))
             save_tables(tables, draft / "tables")
-        title = f"Benchmark report{label}"
+        title = f"Benchmark report{label}: {_subject(study)}"
         self._write(
             draft / "index.html",
             lambda: render_page(title, self._confessing(sections), tables, draft, episodes),
         )
         self._write(
             draft / "SUMMARY.md",
-            lambda: render_markdown(title, explained(self._confessing(sections))),
+            lambda: f"{render_markdown(title, self._short(sections))}\n{_THE_REST}\n",
         )
-        short = (section for section in self._confessing(sections) if section.in_terminal)
-        return redact(render_terminal(explained(short, in_terminal=True)))
+        return redact(f"{render_terminal(self._short(sections))}\n\n{_THE_REST}")
+
+    def _short(self, sections: list[Section]) -> list[Section]:
+        return fitted(self._confessing(sections), _MOST_WORDS)
 
     def _sections(self) -> Iterator[Section]:
         for part, of_study, of_kind in _CONTENTS:

@@ -1,11 +1,13 @@
 """Comparing a run with an earlier one, record by record."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from pytest_okn.core.kinds import DEFAULT_KIND
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
@@ -13,12 +15,17 @@ from pytest_okn.report.scores import grouped
 from pytest_okn.report.statistics import ROUNDING
 from pytest_okn.report.statistics import holm
 from pytest_okn.report.statistics import is_significant
+from pytest_okn.report.wording import listed
 from pytest_okn.runs.changes import ROWS
 from pytest_okn.runs.changes import Change
+from pytest_okn.runs.changes import Facts
+from pytest_okn.runs.changes import Topic
 from pytest_okn.runs.changes import changes
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
+
+_EMPTY_KEY = re.compile(r"the key of .+ is empty on ")  # the error that its episodes end in
 
 
 @dataclass(frozen=True)
@@ -77,10 +84,10 @@ class DropTest(NamedTuple):
 
     @property
     def text(self) -> str:
-        verdict = "a drop beyond run-to-run noise" if self.is_drop else "no drop beyond noise"
-        p = f"p = {self.p_value:.2g}"
+        verdict = "a significant drop" if self.is_drop else "no significant drop"
+        p = _p_is(self.p_value)
         if self.corrected_p > self.p_value + ROUNDING and is_significant(self.p_value):
-            p += f"; {self.corrected_p:.2g} when corrected for the number of tests"
+            p = "; corrected ".join(dict.fromkeys([p, _p_is(self.corrected_p)]))
         return f"{self.change}: {verdict} ({p})"
 
 
@@ -113,6 +120,19 @@ class RunComparison:
         lines = [each.describe() for each in sorted(changed, key=lambda each: each.change)]
         agent = (one_line(f"the agent changed: {c.trait} {c.how}") for c in self.agent_changes)
         return "\n  ".join([f"{self.group}: {headline}", *more, *agent, *lines])
+
+    def describe_drop(self, most: int) -> list[str]:
+        """Return a line for the drop, each of the ``most`` worst questions, and the rest."""
+        fell = sorted(
+            (each for each in self.same_question if each.change < -ROUNDING),
+            key=lambda each: each.change,
+        )
+        rest = listed([each.name for each in fell[most:]], 3)
+        return [
+            *(f"{self.group}: {each.text}" for each in sorted(self.findings) if each.is_drop),
+            *(each.describe() for each in fell[:most]),
+            *[f"{'also ' * bool(most)}lower on {rest}"] * bool(rest),
+        ]
 
 
 def compare(run: Run, earlier: Run) -> list[RunComparison]:
@@ -154,11 +174,41 @@ def _findings(questions: list[QuestionPair]) -> list[DropTest]:
     return [DropTest.on(each, " whose answer key changed" * new) for new, each in parts.items()]
 
 
+def data_facts(run: Run) -> Facts:
+    """Return what a run shows of its data, for ``changes``: the rows that each key's query got.
+
+    The query is part of the topic, so that other rows from another query are no change of data.
+    """
+    questions = run.info.manifest.plan.questions
+    return {
+        Topic("data", result.question, questions[result.question].get("query", "")): rows
+        for result in run.results
+        if result.kind == DEFAULT_KIND and (rows := _rows_of_key(result))
+    }
+
+
+def has_empty_key(result: Result) -> bool:
+    """Return whether a result's key had no rows, which is an error unless the record waives it."""
+    if result.verdict == "error":
+        return bool(_EMPTY_KEY.search(result.message))
+    return bool(getattr(result, "key_rows_hash", None)) and result.key_size == counted(0, "row")
+
+
+def _rows_of_key(result: Result) -> str | None:
+    if has_empty_key(result):
+        return "no rows"
+    return getattr(result, "key_rows_hash", None) or result.key_hash
+
+
 def gone(run: Run, earlier: Run) -> list[str]:
     """Return the names of the models, conditions and questions that only the earlier run has."""
     groups = set(map(ModelGroup.of, earlier.results)) - set(map(ModelGroup.of, run.results))
     questions = earlier.info.manifest.plan.questions.keys() - run.info.manifest.plan.questions
     return [*sorted(map(str, groups)), *sorted(questions)]
+
+
+def _p_is(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def _by_question(results: Iterable[Result]) -> dict[str, list[Result]]:

@@ -31,7 +31,7 @@ _OPENINGS = {
     "trend": {"index.html": b"<title>Benchmark trend", "TREND.md": b"# Benchmark trend"},
     "calibration": {"SUMMARY.md": b"# Seeded defects"},
 }
-_FIGURE_LINK = re.compile(rb"\]\((figures/[\w.-]+)\.png\)")
+_FIGURE_LINK = re.compile(rb'(?:\]\(figures/| data-figure="| download=")([\w.-]+)\.(?:png|svg)[)"]')
 _TABLE_BUTTON = re.compile(rb'<button data-table="([\w.-]+)">')
 
 
@@ -157,7 +157,7 @@ def _set_aside(folder: Path, what: str, new: dict[str, str]) -> list[str]:
     named = set(pages)
     for data in pages.values():
         for stem in _FIGURE_LINK.findall(data):
-            named |= {f"{stem.decode()}.png", f"{stem.decode()}.svg"}
+            named |= {f"figures/{stem.decode()}.{suffix}" for suffix in ("png", "svg")}
         named |= {f"tables/{name.decode()}" for name in _TABLE_BUTTON.findall(data)}
     old = [n for n in _files_in(folder) if n in named and _hash(folder / n) != new.get(n)]
     if not old:

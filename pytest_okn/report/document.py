@@ -143,10 +143,11 @@ Part = Literal["summary", "episodes", "misses", "scores", "cost", "methods"]
 
 @dataclass(frozen=True)
 class Section:
-    """A titled run of blocks. The terminal shows only sections with ``in_terminal`` set."""
+    """A titled run of blocks. Only those ``in_terminal`` are in the terminal and in SUMMARY.md."""
 
     title: str
     blocks: Sequence[Block]
     in_terminal: bool = False
     part: Part = "summary"  # of the page; the report sets this and the next
     kind: str | None = None  # of record, if it is about one
+    brief: Sequence[Block] = ()  # what those two show in place of ``blocks``, if it is given

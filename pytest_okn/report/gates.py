@@ -8,6 +8,7 @@ from typing import Self
 
 from pytest_okn.report.calls import changed_calls
 from pytest_okn.report.compare import compare
+from pytest_okn.report.compare import data_facts
 from pytest_okn.report.compare import gone
 from pytest_okn.report.run import Run
 from pytest_okn.report.run import SinceEarlier
@@ -15,6 +16,7 @@ from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.statistics import ROUNDING
+from pytest_okn.report.wording import at_most
 from pytest_okn.report.wording import listed
 from pytest_okn.runs.changes import ROWS
 from pytest_okn.runs.changes import Change
@@ -23,6 +25,10 @@ from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import DECLARED
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
+
+FAIL = "  FAIL "  # what a failure's line starts with
+_MOST_QUESTIONS = 3  # that a summary describes, shared among the models that dropped
+_MOST_LINES = 6
 
 
 @dataclass
@@ -64,10 +70,24 @@ class Gate:
         return cls(failures, []) if failures else None
 
     def lines(self) -> list[str]:
-        """Return the verdict and its reasons as lines for the terminal."""
-        findings = "\n".join([*(f"FAIL {failure}" for failure in self.failures), *self.remarks])
-        heading = f"Gate {'failed' if self.failures else 'passed'}:"
-        return [heading, *(f"  {line}" for line in findings.split("\n"))]
+        """Return the verdict and all its reasons, as the report stores them."""
+        findings = [*(f"{FAIL}{each}" for each in self.failures), *(f"  {r}" for r in self.remarks)]
+        heading = f"Gate {'failed' if self.failures else 'passed'}{':' if findings else '.'}"
+        return [
+            heading,
+            *(line for each in findings for line in each.replace("\n", "\n  ").split("\n")),
+        ]
+
+    def short_lines(self) -> list[str]:
+        """Return the verdict for the terminal, where the summary has a red night's details."""
+        failures = [each.partition("\n")[0] for each in self.failures]
+        if failures:
+            return Gate(at_most(failures, _MOST_LINES), []).lines()
+        remarks = [each.split("\n") for each in self.remarks]
+        if sum(map(len, remarks)) > _MOST_LINES:
+            remarks = [lines[:1] for lines in remarks]
+        shown = [one_line(line, 200) for lines in remarks for line in lines]
+        return Gate([], at_most(shown, _MOST_LINES)).lines()
 
     def _compare(self, run: Run, earlier: Run, ignore: Sequence[str]) -> None:
         comparisons = compare(run, earlier)
@@ -88,16 +108,20 @@ class Gate:
             self.remarks.append("\n  ".join([*lines, *each_call.difference]))
         if not (earlier.folder / "episodes").is_dir():
             self.remarks.append(f"calls were not compared: {earlier.folder} has no episodes/")
-        new_keys = sorted({each.subject for each in changed if each.trait == ROWS})
+        new_data = {each.subject for each in changes(data_facts(earlier), data_facts(run))}
+        new_keys = {each.subject for each in changed if each.trait == ROWS} - new_data
+        dropped = [each for each in comparisons if each.dropped]
         self.since_earlier = SinceEarlier(
             drops=[
                 line
-                for each in comparisons
-                if each.dropped
-                for line in each.describe().split("\n  ")
+                for each in dropped
+                for line in each.describe_drop(_MOST_QUESTIONS // len(dropped))
             ],
-            changes=_in_words(changed)
-            + [f"the answer key changed: {listed(new_keys)}"] * bool(new_keys),
+            changes=[
+                *[f"the data changed: other rows for {listed(sorted(new_data))}"] * bool(new_data),
+                *[f"the answer key changed: {listed(sorted(new_keys))}"] * bool(new_keys),
+                *_in_words(changed),
+            ],
             calls=calls,
         )
 
@@ -110,14 +134,14 @@ class Gate:
                 self.failures.append(
                     f"{group}: {score:.3f} is under --okn-fail-under {threshold:g}"
                 )
-            else:
+            elif threshold > 0:
                 self.remarks.append(f"{group}: {score:.3f} meets --okn-fail-under {threshold:g}")
 
 
 def _in_words(changed: Iterable[Change]) -> list[str]:
-    """Return a line for each change to the build, the tools, a model or a setting."""
+    """Return a line for each change to the build, the tools or a model, and then a setting."""
     lines = []
-    for change in changed:
+    for change in sorted(changed, key=lambda each: each.what == "setting"):
         if change.what in ("build", "tools"):
             lines.append(f"the {change.what} changed: {one_line(change.how, 600)}")
         elif change.what in ("model", "setting"):
@@ -127,12 +151,17 @@ def _in_words(changed: Iterable[Change]) -> list[str]:
     return list(dict.fromkeys(lines))  # several toolsets may have one tool
 
 
+def ended_in_errors(run: Run) -> str:
+    """Return the gate's failure for a run that has errors."""
+    return f"{counted(run.errors, 'episode')} ended in an error"
+
+
 def _unsound(run: Run, max_outage: float) -> Iterator[str]:
     """Yield the reasons not to trust a run, whatever it scored."""
     if run.missing:
         yield f"the run is incomplete: {len(run.results)} of {run.planned} planned episodes"
     if run.errors:
-        yield f"{counted(run.errors, 'episode')} ended in an error"
+        yield ended_in_errors(run)
     yield from _too_many_outages(run, max_outage)
     mended = (
         result.question

@@ -33,18 +33,16 @@ def meanings(text: str) -> list[str]:
     return [meaning for word, meaning in TERMS.items() if re.search(word, text, re.IGNORECASE)]
 
 
-def explained(sections: Iterable[Section], *, in_terminal: bool = False) -> Iterator[Section]:
+def explained(sections: Iterable[Section]) -> Iterator[Section]:
     """Yield the sections, with each glossary term explained after the first block that uses it."""
     said: set[str] = set()
     for section in sections:
         blocks: list[Block] = []
         for block in section.blocks:
-            if in_terminal and isinstance(block, Note | Figure):
-                continue
             blocks.append(block)
             if new := [each for each in meanings("\n".join(_texts(block))) if each not in said]:
                 said.update(new)
-                blocks.append((Paragraph if in_terminal else Note)(" ".join(new)))
+                blocks.append(Note(" ".join(new)))
         yield replace(section, blocks=blocks)
 
 

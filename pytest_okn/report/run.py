@@ -60,6 +60,7 @@ class RunInfo(Stored):
     workers: int = 0  # xdist's; 0 for a serial run
     stopped: str | None = None  # why the run stopped early
     unreported: Spend | None = None  # saved tries of episodes that have no result here
+    broken: list[str] = []  # files that could not be collected, and other tests that failed
     gate: list[str] = []
     since_earlier: SinceEarlier | None = None
     offers: dict[str, Offer] = {}  # by the hash that results give

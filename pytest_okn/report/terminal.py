@@ -1,27 +1,74 @@
-"""The short form: those sections that are meant for the terminal, without notes or figures."""
+"""The short form of a report, for someone with a minute, and its text for the terminal."""
 
 import textwrap
 from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import replace
 
 from tabulate import tabulate
 
 from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
+from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Items
+from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
+from pytest_okn.report.markdown import render_markdown
+from pytest_okn.report.wording import at_most
 from pytest_okn.util.text import one_line
 from pytest_okn.util.text import printable
 
 _CELL_WIDTH = 80
 _LINE_LENGTH = 600
 _MOST_ROWS = 40
+_CUTS = ((5, 45), (4, 30), (3, 24), (2, 20))  # the most lines in a list, and words in a line
+
+
+def short_form(sections: Iterable[Section]) -> Iterator[Section]:
+    """Yield the sections that are meant for the terminal, in brief and without notes or figures."""
+    for section in sections:
+        if section.in_terminal:
+            blocks = section.brief or section.blocks
+            yield replace(section, blocks=[b for b in blocks if not isinstance(b, Note | Figure)])
+
+
+def fitted(sections: Iterable[Section], most_words: int) -> list[Section]:
+    """Return the short form, with its lists cut as far as it takes to fit in ``most_words``.
+
+    No table, paragraph or line of an alert is left out, so a run of many models may not fit.
+    """
+    whole = list(short_form(sections))
+    for lines, words in _CUTS:
+        short = [
+            replace(each, blocks=[_cut(block, lines, words) for block in each.blocks], brief=())
+            for each in whole
+        ]
+        if len(render_markdown("", short).split()) <= most_words:
+            break
+    return short
+
+
+def _cut(block: Block, lines: int, words: int) -> Block:
+    def shortened(line: str) -> str:
+        parts = line.split(" ")
+        return line if len(parts) <= words + 1 else f"{' '.join(parts[:words])}..."
+
+    match block:
+        case Items():
+            return Items([shortened(line) for line in at_most(block.lines, lines)])
+        case Alert():
+            return Alert([shortened(line) for line in block.lines])
+        case Code(text):
+            return Code("\n".join(map(shortened, text.split("\n")[:lines])))
+        case _:
+            return block
 
 
 def render_terminal(sections: Iterable[Section]) -> str:
-    return "\n\n".join(_section(section) for section in sections if section.in_terminal)
+    return "\n\n".join(_section(section) for section in short_form(sections))
 
 
 def _section(section: Section) -> str:
@@ -59,4 +106,4 @@ def _table(table: ReportTable) -> str:
 
 
 def _more(rows: int) -> str:
-    return f"\n... and {rows - _MOST_ROWS} more in SUMMARY.md" if rows > _MOST_ROWS else ""
+    return f"\n... and {rows - _MOST_ROWS} more in the report" if rows > _MOST_ROWS else ""

@@ -30,7 +30,7 @@ CORRECT = named("correct", verdict="correct")
 ERRORS = named("errors", verdict="error")
 MISSES = named("misses", verdict="miss")
 ERRORS_AS_ZERO = (
-    "Errors count as 0. The error range runs from there to the score if all had been correct."
+    "Errors count as 0. The error range runs up to the score had they all been correct."
 )
 _MOST_ROWS = 60
 _LONGEST_WHOLE_NAME = 24
@@ -76,6 +76,13 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def at_most(lines: Sequence[str], most: int) -> list[str]:
+    """Return no more than ``most`` lines. Past that, the last counts the rest."""
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[: most - 1], f"and {len(lines) - most + 1} more, in index.html"]
 
 
 def reason_of(result: Result) -> str | None:

@@ -16,7 +16,7 @@ from pytest_okn.runs.manifest import Settings
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import one_line
 
-What = Literal["build", "model", "tools", "key", "question", "setting"]
+What = Literal["build", "model", "tools", "data", "key", "question", "setting"]
 
 
 class Topic(NamedTuple):

@@ -137,6 +137,11 @@ class Result(Grade, EpisodeId, Stored):
         return self.cause.name if self.cause else None
 
     @property
+    def has_faulty_key(self) -> bool:
+        """Whether a fault in the key bears on this miss, for a kind that looks for such faults."""
+        return False
+
+    @property
     def key_size(self) -> str | None:
         """How large the key is, for a kind that has a measure of that."""
         return None

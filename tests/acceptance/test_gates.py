@@ -103,8 +103,8 @@ def test_comparing_tells_a_changed_agent_from_a_changed_key(project):
     assert worse.ret == pytest.ExitCode.TESTS_FAILED
     worse.stdout.fnmatch_lines(
         [
-            "  FAIL scripted: 1.000 -> 0.750 on 2 records: a drop beyond * (p = 0.05)",
             "*/zoo-expand_birds: 1.00 -> 0.50, now root term only ×3; was correct ×3",
+            "  FAIL scripted: 1.000 -> 0.750 on 2 records: a significant drop (p = 0.05)",
         ]
     )
 
@@ -113,11 +113,12 @@ def test_comparing_tells_a_changed_agent_from_a_changed_key(project):
     assert moved.ret == pytest.ExitCode.TESTS_FAILED
     moved.stdout.fnmatch_lines(
         [
-            "  FAIL scripted: 1.000 -> 0.500 on 1 record whose answer key changed: a drop *",
-            "    1.000 -> 1.000 on 1 record: no drop beyond noise *",
             "*/zoo-expand_birds: 1.00 -> 0.50, the answer key changed*",
+            "- the data changed: other rows for corpora/zoo/zoo-expand_birds",
+            "  FAIL scripted: 1.000 -> 0.500 on 1 record whose answer key changed: a signif*",
         ]
     )
+    assert "1.000 on 1 record: no significant drop" in str(project.report("moved")["okn"]["gate"])
     project.agent()
     assert project.run(RUN, "--okn-compare=before", out="kept-up").ret == 0
 

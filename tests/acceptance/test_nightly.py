@@ -88,7 +88,7 @@ def test_a_night_out_of_time_is_resumed_and_the_next_has_a_regression(project, s
     scripts.append(model(EXACT))
     status, summary = night(project, "tuesday")
     assert status == 1
-    assert "a drop beyond run-to-run noise" in summary
+    assert "a significant drop" in summary
     assert "root term only" in summary
     assert "2 nights" in summary.partition("# Benchmark trend")[2]
     kept = {path.name for path in project.path.glob("tuesday/*")}

@@ -35,7 +35,8 @@ def test_a_model_is_graded_reported_and_not_paid_twice(project):
     )
     miss = project.results()["about[breast_cancer-scripted-1]"]
     assert (miss["verified"], miss["denotes"], miss["cause"]["id"]) == (True, False, "denotes")
-    assert "Oracle: verified, by family" in (project.path / "run" / "SUMMARY.md").read_text()
+    assert "Oracle: by model" in (project.path / "run" / "SUMMARY.md").read_text()
+    assert list(project.path.glob("run/tables/oracle*verified*family.csv"))
 
     project.resume("own", "--okn-model scripted").assert_outcomes(passed=1, failed=1)
     assert project.agent_calls == 2

@@ -33,12 +33,14 @@ def test_ids_groups_differences_and_the_gate(project):
         [
             "scripted * 10/10 * 1.00 *",
             "scripted (prompt schema-first) * 0/10 * 0.00 *",
-            "The data put scripted ahead of scripted (prompt schema-first).",
+            "scripted scores highest. Its lead over scripted (prompt schema-first) is signif*",
             "*FAIL scripted (prompt schema-first)*0.4*",
         ]
     )
-    summary = pytest.LineMatcher((project.path / "run/SUMMARY.md").read_text().splitlines())
-    summary.fnmatch_lines(["*Paired differences", "| scripted *prompt schema-first* +1.00 *"])
+    pairs = pytest.LineMatcher(
+        (project.path / "run/tables/paired-differences.csv").read_text().splitlines()
+    )
+    pairs.fnmatch_lines(["scripted,scripted (prompt schema-first),1*,significant"])
     results = project.results()
     plain, prompted = (
         project.episode(results[f"more0[scripted-{label}1]"])
@@ -58,9 +60,8 @@ def test_a_comparison_pairs_prompts_by_name_and_finds_the_one_that_got_worse(pro
     project.write("profiles/schema-first.md", "Guess.")
     run = project.run(BOTH, "--okn-compare=before")
     assert run.ret == pytest.ExitCode.TESTS_FAILED
-    run.stdout.fnmatch_lines(
-        ["*FAIL scripted (prompt schema-first): 1.000 -> 0.000*", "  scripted: 1.000 -> 1.000*"]
-    )
+    run.stdout.fnmatch_lines(["*FAIL scripted (prompt schema-first): 1.000 -> 0.000*"])
+    pytest.LineMatcher(project.report()["okn"]["gate"]).fnmatch_lines(["  scripted: 1.000 -> 1.0*"])
 
 
 def test_resume_and_rescore(project):

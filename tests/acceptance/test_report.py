@@ -44,7 +44,7 @@ def test_the_hook_and_the_command_write_the_same_report(project):
 
     short = report(project, "run").str().partition("\n\nReport: ")[0]
     assert files_of(folder) == by_hook
-    assert re.search(r"keyword matching +0 +4", short)
+    assert re.search(r"the agent's +4 +keyword matching ×4", short)
     assert short in ran.stdout.str()
     assert not any(str(project.path).encode() in content for content in by_hook.values())
 
@@ -59,11 +59,10 @@ def test_a_run_its_rescoring_and_another_run_merge(project, capsys, no_figures):
     assert main(["report", "rescored", "first", "second", "--out", "paper"]) == 0
     pytest.LineMatcher(capsys.readouterr().out.splitlines()).fnmatch_lines(
         [
-            "4 of 4 planned episodes: 4 graded, 0 errors.",
-            "Run 1 was rescored*",
+            "4 of 4 planned episodes: 4 graded, 0 errors. Run 1 was rescored*",
             "- 2 repeated episodes counted once*",
             "scripted * 4/4 *",
-            "scripted * $1.00 * $0.25 * $0.25",
+            "In all, the episodes cost $1.00 *",
         ]
     )
     runs_and_attempts = [(row["run"], row["attempt"]) for row in rows_of(project.path / "paper")]

@@ -93,7 +93,7 @@ def test_an_answer_from_memory_scores_the_same_and_shows(project):
     project.agent('task.gateway.call("query", {"sparql": EXACT})\nsubmit(task, "Ada", "Bo", "Cy")')
     project.run(ONE).assert_outcomes(passed=1)
     assert project.result()["grounding"]["unseen_listed"] == ["Bo", "Cy"]
-    assert "Bo, Cy" in (project.path / "run/SUMMARY.md").read_text()
+    assert any("Bo, Cy" in each.read_text() for each in project.path.glob("run/tables/*.csv"))
 
 
 def test_expanding_when_told_not_to(project):

@@ -259,5 +259,7 @@ def test_qald_is_graded_with_no_endpoint(project):
     )
     assert [each["f1"] for each in project.results().values()] == [1, 0.5]
     for each in (run, project.run("--okn-rescore=run", out="again")):
-        each.stdout.fnmatch_lines(["*frozen from the answers in gold.json*", "Graphs: no graph."])
+        each.stdout.fnmatch_lines(
+            ["*frozen from the answers in gold.json, and no graph was searched"]
+        )
         each.stdout.no_fnmatch_line("*embedded*")

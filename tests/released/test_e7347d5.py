@@ -144,7 +144,7 @@ def test_resuming_runs_only_the_missing_episode(released):
 )
 def test_the_same_agents_get_the_same_grades_and_compare(released, run, baseline):
     outcome = released.run(*COMMANDS[run].split(), f"--okn-compare={baseline}")
-    outcome.stdout.fnmatch_lines(["Gate passed:", "*no drop beyond noise*"])
+    outcome.stdout.fnmatch_lines(["Gate passed:", "*no significant drop*"])
     assert fields(released.results(), GRADE) == fields(stored(run), GRADE)
 
 

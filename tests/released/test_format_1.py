@@ -120,7 +120,7 @@ def test_resuming_a_failed_review_keeps_the_reply(released):
 @each_kind
 def test_the_same_code_gives_the_same_results_and_compares(released, kind):
     run = released.run(*COMMANDS[kind].split(), f"--okn-compare=runs/{kind}")
-    run.stdout.fnmatch_lines(["Gate passed:", "*no drop beyond noise*"])
+    run.stdout.fnmatch_lines(["Gate passed:", "*no significant drop*"])
     assert_keeps(stored(kind), released.results(), but=TIMES)
 
 

@@ -132,11 +132,11 @@ def test_kinds_are_never_pooled(tmp_path, no_figures):
         result("b", "timeout", kind="rdf"),
         result("c", "timeout", kind="prose"),
     ]
-    short = write_reports([run_of(results, tmp_path)], tmp_path)
+    write_reports([run_of(results, tmp_path)], tmp_path)
     summary = (tmp_path / "SUMMARY.md").read_text()
     for title, cell in (("", "1/1"), (": rdf records", "0/1"), (": prose records", "0/1")):
         assert f"| m | {cell} |" in summary.partition(f"## Results{title}\n")[2].partition("##")[0]
-    assert "m (prose)" in short.partition("Time and cost")[2]
+    assert "m (prose)" in (tmp_path / "tables/time-and-cost.csv").read_text()
     assert [row["kind"] for row in rows_of_csv(tmp_path)] == ["rows", "rdf", "prose"]
 
 
@@ -219,14 +219,23 @@ def test_the_summary_and_the_terminal_lead_with_what_happened(study_run, tmp_pat
     short = write_reports([study_run], tmp_path)
     summary = (tmp_path / "SUMMARY.md").read_text()
     for titles in (re.findall("^## (.*)", summary, re.M), re.findall(r"(?:^|\n\n)(.*):\n", short)):
-        assert titles[:3] == ["Overview", "Results", "Main reasons for misses"]
-        assert titles[-1] == "Data and credits"
+        assert titles == [
+            *("Overview", "Results", "Whose fault the misses were"),
+            *("Findings about the server", "Time and cost"),
+        ]
     for text in (summary, short):
-        assert text.count("An expand question names a term") == 1
-        assert text.index("An expand question") < text.index("Who expanded")
-    assert summary.count("The key is") == summary.count("A control is") == 1
-    for header in re.findall(r"^\| (.*) \|\n\|--", summary, re.M):
-        assert len(set(names := header.split(" | "))) == len(names)
+        assert len(text.split()) < 300
+        assert "An expand question" not in text
+        assert "index.html" in text.splitlines()[-1]
+    page = (tmp_path / "index.html").read_text()
+    assert all(words in page for words in ("An expand question", "Results by arm", "Who expanded"))
+    assert (tmp_path / "tables/results-by-arm.csv").exists()
+
+
+def test_the_title_has_the_corpus_the_date_and_the_label(tmp_path, no_figures):
+    write_reports([run_of([result()], tmp_path, label="v2")], tmp_path)
+    assert (tmp_path / "SUMMARY.md").read_text().startswith("# Benchmark report: c, 2026-01-01, v2")
+    assert "<title>Benchmark report: c, 2026-01-01, v2<" in (tmp_path / "index.html").read_text()
 
 
 def test_the_csv_ends_with_the_question_its_query_and_tokens(tmp_path, no_figures):

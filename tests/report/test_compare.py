@@ -64,7 +64,7 @@ def test_a_drop_is_corrected_for_the_other_models_that_could_have_dropped():
     steady, _ = compare(night(2, a="nnn", b="yyy"), night(1, a="yyy", b="yyy"))
     noisy, _ = compare(night(2, a="nnn", b="yny"), night(1, a="yyy", b="yyn"))
     assert (steady.dropped, noisy.dropped) == (True, False)
-    assert "(p = 0.05; 0.1 when corrected for the number of tests)" in noisy.describe()
+    assert "(p = 0.05; corrected p = 0.1)" in noisy.describe()
 
 
 @pytest.mark.parametrize(

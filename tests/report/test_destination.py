@@ -1,6 +1,7 @@
 """Only what pytest-okn can show it wrote is replaced or deleted."""
 
 import itertools
+import shutil
 
 import pytest
 
@@ -68,6 +69,7 @@ def test_a_folder_left_half_written_is_still_ours(tmp_path, monkeypatch, writes,
 def test_a_report_with_no_ledger_is_rewritten_and_none_of_it_is_lost(tmp_path, no_figures):
     write_reports([run_of([result(model="earlier")], tmp_path)], tmp_path)
     (tmp_path / LEDGER).unlink()
+    (tmp_path / "SUMMARY.md").write_text("# Benchmark report\n![grid](figures/grid.png)")
     table = (tmp_path / "tables/results.tex").read_text()
     fill(tmp_path, {"tables/paper.tex": table, "figures/grid.png": "an earlier one"})
     make_room(tmp_path, "report")
@@ -79,6 +81,14 @@ def test_a_report_with_no_ledger_is_rewritten_and_none_of_it_is_lost(tmp_path, n
         "tables/paper.tex"
     ]
     assert not [name for name in held(tmp_path) if ".new" in name or name.startswith("figures")]
+
+
+def test_without_a_ledger_the_page_shows_which_figures_are_ours(study_run, tmp_path, no_figures):
+    shutil.copytree(study_run.folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / LEDGER).unlink()
+    write_reports([run_of([result()], tmp_path)], tmp_path)
+    assert list(tmp_path.glob(".earlier-*/figures/grid.png"))
+    assert not list(tmp_path.glob("figures/*"))
 
 
 def test_a_trend_is_no_place_for_a_report(tmp_path):

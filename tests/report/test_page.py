@@ -77,7 +77,7 @@ class TestWhatHappened:
         write_reports([run_of(results, tmp_path, unrun=[result("later")])], tmp_path)
         page = visit(tmp_path)
         in_view(*map(page.locator, (".results table", ".reasons table", ".alert")))
-        in_view(page.get_by_text("The data put s8 ahead of"))
+        in_view(page.get_by_text("s8 scores highest"))
         assert page.inner_text(".results tbody tr").split()[:3] == ["s8", "16/16", "1.00"]
         assert page.is_hidden("text=corpus hash")
 
@@ -306,7 +306,8 @@ class TestWhyItMissed:
         page = visit(rewritten(small_run, cause=cause, **texts, **lists), "#episodes")
         page.click(f"{SQUARES}[aria-label*=' · exact'][aria-label*='attempt 2']")
         assert page.text_content("#view").count(MARKUP) >= 10
-        assert (page.title(), page.locator("#mine, img").count()) == ("Benchmark report", 0)
+        assert page.title().startswith("Benchmark report: ")
+        assert page.locator("#mine, img").count() == 0
 
     def test_a_lost_file_degrades_only_its_own_view(self, visit, small_run):
         folder, results = small_run.folder, small_run.results

@@ -178,7 +178,7 @@ def test_pairs_say_whether_the_data_separate_them(study_run):
     assert sizes[0][:4] == [LARGE, "6", "12", "36"]
     assert [row[:2] for row in pairs] == [[LARGE, MEDIUM], [LARGE, SMALL], [MEDIUM, SMALL]]
     assert pairs[1][3].startswith("0.00 to ")
-    assert pairs[1][4:] == ["0.031", "0.094", "6", "cannot separate them: too few clusters"]
+    assert pairs[1][4:] == ["0.031", "0.094", "6", "not significant: too few clusters"]
 
 
 def test_pairs_differ_in_model_or_in_condition_but_not_both():
@@ -236,7 +236,7 @@ def test_all_that_is_wrong_with_a_run_is_in_its_overview():
 
 
 def test_the_lead_says_whether_the_data_separate_the_models(study_run):
-    assert "for 3 pairs that takes 7 independent questions, not 6" in separation(study_run.results)
+    assert "on 6 independent questions: for 3 pairs that takes 7" in separation(study_run.results)
     right = {"a": 9, "b": 8, "c": 0}
     results = [
         result(f"q{n}", "correct" if n < right[m] else "wrong", model=m)
@@ -244,11 +244,12 @@ def test_the_lead_says_whether_the_data_separate_the_models(study_run):
         for n in range(9)
     ]
     assert separation(results) == (
-        "The data put a ahead of c, but not of b. They separate 2 of the 3 pairs."
+        "a scores highest. Its lead over c is significant; its lead over b is not. "
+        "Of the 3 pairs, 2 differ significantly after Holm's correction."
     )
-    assert "takes 6 independent questions, not 1" in separation([result(), result(model="n")])
+    assert "for 1 pair that takes 6" in separation([result(), result(model="n")])
     level = [result(f"q{n}", model=model) for n in range(6) for model in "ab"]
-    assert separation(level) == "The data cannot separate the two: the order may be chance."
+    assert separation(level).startswith("The two do not differ significantly (p = 1)")
     assert separation([result()]) is None
 
 

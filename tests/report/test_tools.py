@@ -126,7 +126,7 @@ def test_a_run_of_baselines_says_that_it_never_used_the_server():
 
 @pytest.mark.parametrize(
     ("saving", "verdict"),
-    [(lambda n: 0.5, "say that the second costs less"), (lambda n: n % 2 - 0.5, "cannot separate")],
+    [(lambda n: 0.5, "the second costs less"), (lambda n: n % 2 - 0.5, "not significant")],
 )
 def test_paired_differences_in_cost(saving, verdict):
     def attempt(number, toolset, usd, complete=True, **more):

@@ -31,13 +31,13 @@ def sections(results: Sequence[ProseResult]) -> list[Section]:
     """Return the report's sections on the checks, the extractor and the judge."""
     written = _checked([each for each in results if not each.is_baseline])
     judged = [each for each in _checked(results) if each.judge_scores]
-    found = [Section("Relation checks", list(_checks(results)), in_terminal=True)]
+    found = [Section("Relation checks", list(_checks(results)))]
     if written:
         texts = [(str(result.id), result) for result in written]
-        found.append(Section("Extraction", extraction_blocks(texts), in_terminal=True))
+        found.append(Section("Extraction", extraction_blocks(texts)))
     if any("judge" in each.review_spend for each in results):
         blocks = [Paragraph(describe_noise(judged)), *writer_blocks(results)]
-        found.append(Section("The judge, beside the checks", blocks, in_terminal=True))
+        found.append(Section("The judge, beside the checks", blocks))
     return found
 
 

@@ -120,7 +120,7 @@ def _identifiers(groups: Groups) -> list[Section]:
         f"pass more often than one that tries. The floor is {PREFIX}{LABELS}, a script that "
         "copies the names asked for into labels. Not read: the reply was empty, late or not Turtle."
     )
-    return [Section("Oracle: identifiers", [table, legend], in_terminal=True)] if rows else []
+    return [Section("Oracle: identifiers", [table, legend])] if rows else []
 
 
 def _by_model(groups: Groups) -> ReportTable:

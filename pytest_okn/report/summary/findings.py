@@ -13,14 +13,17 @@ from pytest_okn.report.cells import named
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Code
+from pytest_okn.report.document import Items
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.study import Study
+from pytest_okn.report.summary.tools import tools_that_never_worked
 from pytest_okn.report.wording import count_correct
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import UpstreamFault
+from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 
 _TITLE = "Findings about the server"
@@ -45,8 +48,9 @@ def findings(study: Study) -> list[Section]:
         calls = sum(result.tool_calls for result in served)
         none = Paragraph(f"No upstream fault was seen. Tool calls made: {calls:,}.")
         return [Section(_TITLE, [none])] if calls else []
-    rows = []
+    rows, brief = [], []
     examples: list[Block] = []
+    in_overview = tools_that_never_worked(study)
     for (tool, kind), sightings in sorted(seen.items(), key=lambda item: -len(item[1])):
         episodes = list({id(each.result): each.result for each in sightings}.values())
         calls = sum(each.fault.tool is not None for each in sightings)
@@ -54,11 +58,14 @@ def findings(study: Study) -> list[Section]:
         ((commonest, _),) = Counter(each.fault.message for each in sightings).most_common(1)
         rows.append([tool, named(kind, fault=kind), *counts, one_line(commonest, 200)])
         examples += _examples(sightings)
+        if not any(one_line(commonest)[:80] in line for line in in_overview):
+            name = kind if tool == NOTHING else f"{tool} ({kind})"
+            brief.append(f"{name}, in {counted(len(episodes), 'episode')}: {rows[-1][-1]}")
     table = ReportTable(
         ["tool", "fault", "calls", "episodes", "still correct", "commonest message"], rows
     )
     return [
-        Section(_TITLE, [table], in_terminal=True),
+        Section(_TITLE, [table], in_terminal=bool(brief), brief=[Items(brief)]),
         Section("Reproducing the faults", examples),
     ]
 

@@ -23,6 +23,8 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
+from pytest_okn.report.gates import FAIL
+from pytest_okn.report.gates import ended_in_errors
 from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
 from pytest_okn.report.plan import never_used
 from pytest_okn.report.run import RunInfo
@@ -42,6 +44,7 @@ from pytest_okn.report.wording import ERRORS
 from pytest_okn.report.wording import ERRORS_AS_ZERO
 from pytest_okn.report.wording import MISSES
 from pytest_okn.report.wording import UNEXPLAINED
+from pytest_okn.report.wording import at_most
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import listed
@@ -62,6 +65,7 @@ _MOST_REASONS = 5
 _MOST_DROPS = 8
 _MOST_CALLS = 3
 MOST_NOTES = 3
+_OF_CASES = "Intervals and tests cover other cases of the templates, not other wordings."
 
 
 def overview(study: Study) -> list[Section]:
@@ -71,7 +75,12 @@ def overview(study: Study) -> list[Section]:
         f"{'Partial: ' if study.is_partial else ''}{len(study.results)} of {study.planned} planned "
         f"episodes: {len(study.results) - errors} graded, {counted(errors, 'error')}."
     )
-    facts = [count]
+    facts = [
+        f"{name} passed its gate."
+        for name, run in study.named_runs
+        if run.info.gate and not _gate_failures(run.info)
+    ]
+    facts.append(count)
     for name, run in study.named_runs:
         if label := run.info.manifest.settings.label:
             facts.append(f"{name} tested the build {label}.")
@@ -80,46 +89,52 @@ def overview(study: Study) -> list[Section]:
     if any(result.is_baseline for result in study.results):
         facts.append(BASELINES_ARE_NOT_MODELS)
     facts += dict.fromkeys(filter(None, (never_used(r.info.manifest.settings) for r in study.runs)))
-    blocks: list[Block] = [Paragraph(fact) for fact in facts]
-    if troubles := [*_troubles_of_runs(study), *_troubles_of_episodes(study)]:
-        blocks.append(Alert(troubles))
+    troubles = [*_troubles_of_runs(study), *_troubles_of_episodes(study)]
     notes = notes_of(study)
     if len(notes) > MOST_NOTES:
         more = len(notes) - MOST_NOTES + 1
         notes[-more:] = [f"{more} more notes are in the report's Methods."]
-    if remarks := [*study.remarks, *notes]:
+    remarks = [*study.remarks, *notes]
+    if not (troubles or remarks or any(_gate_failures(run.info) for run in study.runs)):
+        facts.append("Nothing went wrong with the run.")
+    blocks: list[Block] = [Paragraph(" ".join(facts))]
+    if troubles:
+        blocks.append(Alert(troubles))
+    if remarks:
         blocks.append(Items(remarks))
-    if not troubles and not remarks and not errors and not study.is_partial:
-        blocks.append(Paragraph("Nothing went wrong with the run."))
     return [Section("Overview", blocks, in_terminal=True)]
 
 
 def red_night(study: Study) -> list[Section]:
     """Return what dropped, what changed and the call that shows it, if a compared run failed."""
-    if len(study.runs) != 1:
-        return []
     info = study.runs[0].info
-    if not ((failures := _gate_failures(info)) and (since := info.since_earlier)):
+    if not (len(study.runs) == 1 and (lines := _opening_lines(info)) and info.since_earlier):
         return []
-    drops = since.drops[:_MOST_DROPS] or failures
-    if len(since.drops) > _MOST_DROPS:
-        drops.append(f"{len(since.drops) - _MOST_DROPS} more lines are in the report's Methods.")
-    blocks: list[Block] = [
-        Paragraph(f"What {'dropped' if since.drops else 'failed'}:"),
-        Alert(drops),
-    ]
-    if since.changes:
-        blocks += [Paragraph("What changed:"), Items(since.changes)]
-    else:
-        blocks.append(Paragraph("No label, tool definition, model, key or setting changed."))
+    since = info.since_earlier
+    what = Paragraph("The run failed its gate" + (". What dropped:" if since.drops else ":"))
+    changed: list[Block] = [Paragraph("What changed:"), Items(since.changes)]
+    if not since.changes:
+        changed = [Paragraph("No label, tool definition, model, data, key or setting changed.")]
+    calls: list[Block] = []
     for each in since.calls[:_MOST_CALLS]:
-        blocks.append(Paragraph(f"The same call gave another result: {each}."))
-        blocks.append(Code("\n".join([each.call, *each.difference])))
-    return [Section("Since the earlier run", blocks, in_terminal=True)]
+        calls.append(Paragraph(f"The same call gave another result: {each}."))
+        calls.append(Code("\n".join([each.call, *each.difference])))
+    blocks: list[Block] = [what, Alert(lines), *changed, *calls]
+    brief: list[Block] = [what, Alert(at_most(lines, _MOST_DROPS)), *changed, *calls[:2]]
+    if others := [f"Also, {each}." for each in since.calls[1:_MOST_CALLS]]:
+        brief.append(Items(others))
+    return [Section("Since the earlier run", blocks, in_terminal=True, brief=brief)]
+
+
+def _opening_lines(info: RunInfo) -> list[str]:
+    """Return what a red night's report opens with: its drops, or else its gate's failures."""
+    if not ((failures := _gate_failures(info)) and info.since_earlier):
+        return []
+    return info.since_earlier.drops or failures
 
 
 def _gate_failures(info: RunInfo) -> list[str]:
-    return [line.removeprefix("  FAIL ") for line in info.gate if line.startswith("  FAIL ")]
+    return [line.removeprefix(FAIL) for line in info.gate if line.startswith(FAIL)]
 
 
 def notes_of(study: Study) -> list[str]:
@@ -142,11 +157,18 @@ def _troubles_of_runs(study: Study) -> Iterator[str]:
     for name, run in study.named_runs:
         if run.info.stopped:
             yield f"{name} was stopped: {redact(run.info.stopped)}"
+        if broken := run.info.broken:
+            yield f"{name} has broken records, or other tests that failed: {listed(broken)}."
         if failures := _gate_failures(run.info):
-            yield f"{name} failed its gate: {redact('; '.join(failures))}."
+            told = _opening_lines(run.info) if len(study.runs) == 1 else []
+            if told:  # errors have a line of their own below
+                told = [*told, ended_in_errors(run)]
+            if others := [each for each in failures if each not in told]:
+                also = "also " * bool(told)
+                yield f"{name} {also}failed its gate: {redact('; '.join(at_most(others, 5)))}."
         elif run.info.since_earlier and (calls := run.info.since_earlier.calls):
-            told = "; ".join(map(str, calls[:_MOST_CALLS]))
-            yield f"{name} got other results than the earlier run, for the same calls: {told}."
+            which = "; ".join(map(str, calls[:_MOST_CALLS]))
+            yield f"{name} got other results than the earlier run, for the same calls: {which}."
         if run.info.unreported:
             spent = show_spend(run.info.unreported)
             yield f"{name} also paid for tries that are in no table here; their cost: {spent}."
@@ -163,8 +185,8 @@ def _troubles_of_episodes(study: Study) -> Iterator[str]:
     if faulted := [result for result in graded(study.results) if result.upstream]:
         missed = sum(result.verdict != "correct" for result in faulted)
         yield (
-            f"{counted(len(faulted), 'episode')} met an upstream fault (the server's doing, not "
-            f"the model's), and {missed} of them missed. The scores include them."
+            f"{counted(len(faulted), 'episode')} met an upstream fault, and {missed} of them "
+            "missed. The scores include them."
         )
     yield from tools_that_never_worked(study)
     for name, results in grouped(study.results, lambda result: result.model).items():
@@ -209,7 +231,8 @@ def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
         note += " F1 is 1 for the right rows and no others, and 0 for none of them."
     if count_errors(results):
         note += " On the page, a ring marks the top of the error range."
-    return [Section(titled("Results", kind), [*blocks, Note(note)], in_terminal=True)]
+    brief = [*blocks, *[Paragraph(_OF_CASES)] * any(result.case for result in results)]
+    return [Section(titled("Results", kind), [*blocks, Note(note)], in_terminal=True, brief=brief)]
 
 
 def main_reasons(kind: str, results: Sequence[Result]) -> list[Section]:
@@ -234,4 +257,4 @@ def main_reasons(kind: str, results: Sequence[Result]) -> list[Section]:
         bars=[Bar(count / max(count for _, count in shown)) for _, count in shown],
         filters=MISSES.filters,
     )
-    return [Section(titled("Main reasons for misses", kind), [table], in_terminal=True)]
+    return [Section(titled("Main reasons for misses", kind), [table])]

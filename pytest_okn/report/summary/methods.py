@@ -52,18 +52,17 @@ def methods(study: Study) -> list[Section]:
             blocks += [Note(f"The gate{of_run}:"), Code(redact("\n".join(run.info.gate)))]
     if len(notes := notes_of(study)) > MOST_NOTES:
         blocks += [Paragraph("Notes on the grades:"), Items(notes)]
-    has_models = any(result.resolved_model or result.effort for result in study.results)
-    models = [Section("Models", [_models(study)], in_terminal=has_models)] if study.results else []
+    models = [Section("Models", [_models(study)])] if study.results else []
     return [*models, Section("Methods", blocks)]
 
 
 def data_and_credits(study: Study) -> list[Section]:
     """Return the section that names the graphs, and credits the embedded data if it was used."""
     endpoints = [run.info.manifest.settings.endpoint for run in study.runs]
-    lines = [f"Graphs: {_distinct(endpoints, '; ')}."]
-    if any(endpoint.startswith(EMBEDDED) for endpoint in endpoints):
-        lines += data.NOTICE.splitlines()
-    return [Section("Data and credits", list(map(Paragraph, lines)), in_terminal=True)]
+    is_embedded = any(endpoint.startswith(EMBEDDED) for endpoint in endpoints)
+    notice = [Paragraph(line) for line in data.NOTICE.splitlines() if is_embedded]
+    blocks = [Paragraph(f"Graphs: {_distinct(endpoints, '; ')}."), *notice]
+    return [Section("Data and credits", blocks, in_terminal=is_embedded, brief=notice)]
 
 
 def errors(study: Study) -> list[Section]:
@@ -75,7 +74,7 @@ def errors(study: Study) -> list[Section]:
     rows = [[model, show_number(n), message] for (model, message), n in counts.most_common()]
     note = Note("An error is the run's own trouble. It has no grade, and counts as 0.")
     table = ReportTable(["model", "episodes", "error"], rows, filters=ERRORS.filters)
-    return [Section("Errors", [note, *capped(table, "episodes.csv")], in_terminal=True)]
+    return [Section("Errors", [note, *capped(table, "episodes.csv")])]
 
 
 def _models(study: Study) -> ReportTable:

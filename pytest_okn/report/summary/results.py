@@ -69,7 +69,7 @@ def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
     for arm in arms:
         of_arm = ([r for r in each if r.arm == arm] for each in groups.values())
         table = with_error_ranges(table, of_arm, f"{arm} {ERROR_RANGE}")
-    return [Section(titled("Results by arm", kind), [table], in_terminal=True)]
+    return [Section(titled("Results by arm", kind), [table])]
 
 
 def by_category(kind: str, results: Sequence[Result]) -> list[Section]:
@@ -140,7 +140,7 @@ def without_faults(kind: str, results: Sequence[Result]) -> list[Section]:
         Paragraph(f"Less the {counted(faulted, 'graded episode')} that met one, right or wrong:"),
         with_error_ranges(table, groups.values()),
     ]
-    return [Section(titled("Results without upstream faults", kind), blocks, in_terminal=True)]
+    return [Section(titled("Results without upstream faults", kind), blocks)]
 
 
 def breakdown(kind: str, results: Sequence[Result]) -> list[Section]:

@@ -33,11 +33,13 @@ def time_and_cost(study: Study) -> list[Section]:
     rows = [[full_name_of(group), *_times(each), *_costs(each)] for group, each in groups.items()]
     blocks: list[Block] = [ReportTable(_HEADER, rows), *_review(groups)]
     amounts = [cell.values for row in rows for cell in row[1:]]
+    caveats: list[Block] = []
     if any(each["is a lower bound"] for each in amounts):
-        blocks.append(
+        caveats.append(
             Paragraph("≥ marks a sum with an unknown part, such as an episode that was killed.")
         )
-    blocks += _guesses(groups)
+    caveats += _guesses(groups)
+    blocks += caveats
     if waited_s := sum(result.waited_s for result in graded(study.results)):
         blocks.append(
             Paragraph(
@@ -59,8 +61,24 @@ def time_and_cost(study: Study) -> list[Section]:
             "includes errors and failed tries, and is divided by graded attempts or correct ones."
         )
     )
-    is_known = any(value is not None for each in amounts for value in each.values())
-    return [Section("Time and cost", blocks, in_terminal=is_known)]
+    total = _total(study.results, workers)
+    brief = [Paragraph(total), *caveats]
+    return [Section("Time and cost", blocks, in_terminal=bool(total), brief=brief)]
+
+
+def _total(results: Sequence[Result], workers: int) -> str:
+    """Return a sentence with the whole run's cost and time, or "" if neither is known."""
+    cost, wall = show_spend(Spend.total(each.total_spend for each in results)), _times(results)[0]
+    facts = []
+    if cost.values["dollars"] is not None:
+        reviews = [spend for each in results for spend in each.review_spend.values()]
+        of_it = f" ({show_spend(Spend.total(reviews))} of it to review the replies)"
+        facts.append(f"cost {cost}{of_it * bool(reviews)}")
+    if wall.values["seconds"]:
+        facts.append(
+            f"took {wall}" + f", on {workers} workers running concurrently" * (workers > 1)
+        )
+    return f"In all, the episodes {' and '.join(facts)}." if facts else ""
 
 
 def _times(results: Sequence[Result]) -> list[TableCell]:

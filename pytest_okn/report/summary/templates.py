@@ -52,7 +52,7 @@ def by_template(kind: str, results: Sequence[Result]) -> list[Section]:
     cases = [result for result in results if result.question in names]
     blocks = by_label(kind, cases, "template", lambda result: [names[result.question]])
     title = titled("Results by template", kind)
-    return [Section(title, [Paragraph(_WITHIN), *blocks], in_terminal=True)]
+    return [Section(title, [Paragraph(_WITHIN), *blocks])]
 
 
 def template_intervals(kind: str, results: Sequence[Result]) -> list[Section]:

@@ -150,8 +150,7 @@ def tools(study: Study) -> list[Section]:
         )
     sections = [Section("What each tool is worth", blocks)] if blocks else []
     if lines := list(_what_stands_out(uses)):
-        has_a_server = any(run.info.manifest.settings.server for run in study.runs)
-        sections.insert(0, Section("What stands out about the tools", [Items(lines)], has_a_server))
+        sections.insert(0, Section("What stands out about the tools", [Items(lines)]))
     return sections
 
 

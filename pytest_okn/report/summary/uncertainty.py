@@ -26,12 +26,15 @@ from pytest_okn.report.pairs import compare_costs
 from pytest_okn.report.pairs import compare_pairs
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
+from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.scores import score_range
+from pytest_okn.report.statistics import ROUNDING
 from pytest_okn.report.statistics import Clusters
 from pytest_okn.report.statistics import Interval
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import fewest_clusters
+from pytest_okn.report.statistics import is_significant
 from pytest_okn.report.statistics import mean_interval
 from pytest_okn.report.summary.budgets import DOLLARS
 from pytest_okn.report.wording import ERROR_RANGE
@@ -45,6 +48,7 @@ from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
+from pytest_okn.util.text import counted
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -118,14 +122,7 @@ def separation(results: Sequence[Result]) -> str | None:
         return None
     apart = [pair for pair in pairs if pair.separates]
     if not apart:
-        most = max(pair.difference.clusters for pair in pairs if pair.difference)
-        text = f"The data cannot separate {'the two' if len(pairs) == 1 else 'any two of them'}"
-        if most < (fewest := fewest_clusters(len(pairs))):
-            what = "that takes" if len(pairs) == 1 else f"for {len(pairs)} pairs that takes"
-            return f"{text}: {what} {fewest} independent questions, not {most}."
-        if any(pair.rests_on_errors for pair in pairs):
-            return f"{text}: the order may be due to errors."
-        return f"{text}: the order may be chance."
+        return _none_significant(pairs)
     names, best = short_names(groups), next(iter(groups))
     rivals = {
         pair.second if pair.first == best else pair.first: pair.separates and pair.first == best
@@ -134,17 +131,36 @@ def separation(results: Sequence[Result]) -> str | None:
     }
     behind = listed([names[group] for group, is_behind in rivals.items() if is_behind], 3)
     level = listed([names[group] for group, is_behind in rivals.items() if not is_behind])
-    sentences = []
+    top, second, *_ = (mean_score(each) or 0 for each in groups.values())
+    sentences = [f"{names[best]} {'scores' if top - second > ROUNDING else 'ties for'} highest."]
     if behind:
-        but = f", but not of {level}" if level else ""
-        sentences.append(f"The data put {names[best]} ahead of {behind}{but}.")
+        but = f"; its lead over {level} is not" if level else ""
+        sentences.append(f"Its lead over {behind} is significant{but}.")
     elif level:
-        sentences.append(f"The data do not put {names[best]} ahead of {level}.")
+        sentences.append(f"Its lead over {level} is not significant.")
     if len(pairs) > len(rivals):
-        subject = "They" if sentences else "The data"
-        which = f"{len(apart)} of the {len(pairs)} pairs" if apart != pairs else "every pair"
-        sentences.append(f"{subject} separate {which}.")
+        differ = "differs" if len(apart) == 1 else "differ"
+        count = f"Of the {len(pairs)} pairs, {len(apart)} {differ}"
+        sentences.append(f"{count} significantly after Holm's correction.")
     return " ".join(sentences)
+
+
+def _none_significant(pairs: Sequence[ModelPair]) -> str:
+    """Return a sentence that no difference is significant, with the reason or the p-value."""
+    most = max(pair.difference.clusters for pair in pairs if pair.difference)
+    if most < (fewest := fewest_clusters(len(pairs))):
+        return (
+            f"No difference can be significant on {counted(most, 'independent question')}: "
+            f"for {counted(len(pairs), 'pair')} that takes {fewest}."
+        )
+    if any(pair.rests_on_errors for pair in pairs):
+        return "No difference is significant: the order may be due to errors."
+    p = min(pair.corrected_p for pair in pairs)
+    which = "p" if len(pairs) == 1 else "smallest corrected p"
+    shown = "" if is_significant(p) else f" ({which} = {p:.2g})"  # else an interval reaches 0
+    if len(pairs) == 1:
+        return f"The two do not differ significantly{shown}, so this run cannot separate them."
+    return f"The data do not show a significant difference between any two models{shown}."
 
 
 def _differences(kind: str, groups: Mapping[ModelGroup, Sequence[Result]]) -> Iterator[Section]:
@@ -152,13 +168,13 @@ def _differences(kind: str, groups: Mapping[ModelGroup, Sequence[Result]]) -> It
         return
     names, tested = short_names(groups), sum(pair.difference is not None for pair in pairs)
     gap = f"{score_name(kind).removeprefix('mean ')} difference"
-    header = ["first", "second", gap, "95% interval", "p", "corrected p", "clusters", "the data"]
+    header = ["first", "second", gap, "95% interval", "p", "corrected p", "clusters", "verdict"]
     rows = [[names[pair.first], names[pair.second], *_cells(pair, tested)] for pair in pairs]
     note = (
         f"The first's {score_name(kind)} less the second's, on the questions that both were "
         "asked. p is from a two-sided sign-flip test on clusters, and is corrected for the number "
-        "of pairs by Holm's method. The data separate two only if the corrected p is at most 0.05 "
-        "and the interval leaves out 0. That they cannot does not make the two equal."
+        "of pairs by Holm's method. A difference is significant if the corrected p is at most 0.05 "
+        "and the interval excludes 0. One that is not significant may still be real."
     )
     header.insert(-1, ERROR_RANGE)
     for row, pair in zip(rows, pairs, strict=True):
@@ -188,7 +204,7 @@ def _cost_differences(
         "is not fully known are left out."
     )
     if rows:
-        table = ReportTable([*header, "the data"], rows)
+        table = ReportTable([*header, "verdict"], rows)
         blocks = [*capped(table, "the table's CSV file"), Note(note)]
         yield Section(titled("Paired differences in cost", kind), blocks)
 
@@ -197,13 +213,13 @@ def _cost_cells(pair: ModelPair, form: str) -> list[str]:
     difference = pair.difference
     assert difference
     ends = " to ".join(format(end, form) for end in difference.interval or ())
-    verdict = f"say that the {'first' if difference.mean < 0 else 'second'} costs less"
+    verdict = f"the {'first' if difference.mean < 0 else 'second'} costs less"
     return [
         show_number(difference.mean, form),
         show_range(difference.interval).worded(ends or NOTHING),
         show_p(pair.corrected_p),
         show_number(difference.clusters),
-        verdict if pair.separates else "cannot separate them",
+        verdict if pair.separates else "not significant",
     ]
 
 
@@ -228,9 +244,9 @@ def _cells(pair: ModelPair, pairs: int) -> list[str]:
             show_p(None),
             show_p(None),
             show_number(0),
-            "share no question",
+            "no question in common",
         ]
-    verdict = "separate them" if pair.separates else "cannot separate them"
+    verdict = "significant" if pair.separates else "not significant"
     if pair.rests_on_errors:
         verdict += ": errors could close the gap"
     elif not pair.separates and difference.clusters < fewest_clusters(pairs):

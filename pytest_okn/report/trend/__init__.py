@@ -15,6 +15,7 @@ from pytest_okn.report.markdown import render_markdown
 from pytest_okn.report.page.render import render_page
 from pytest_okn.report.run import Run
 from pytest_okn.report.terminal import render_terminal
+from pytest_okn.report.trend.nights import Night
 from pytest_okn.report.trend.nights import nights_of
 from pytest_okn.report.trend.sections import trend_sections
 from pytest_okn.util.files import write_atomically
@@ -26,11 +27,11 @@ _TITLE = "Benchmark trend"
 def write_trend(runs: Sequence[Run], folder: Path) -> str:
     """Write every file of the trend into ``folder``, and return the text for the terminal."""
     with drafting() as draft:
-        return _write_draft(runs, draft) + publish(draft, folder, "trend")
+        return _write_draft(nights_of(runs, folder), draft) + publish(draft, folder, "trend")
 
 
-def _write_draft(runs: Sequence[Run], folder: Path) -> str:
-    sections = list(with_named_tables(trend_sections(nights_of(runs))))
+def _write_draft(nights: Sequence[Night], folder: Path) -> str:
+    sections = list(with_named_tables(trend_sections(nights)))
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Figure):
             figures.save_figure(block, folder / "figures")
@@ -38,5 +39,4 @@ def _write_draft(runs: Sequence[Run], folder: Path) -> str:
     save_tables(tables, folder / "tables")
     write_atomically(folder / "TREND.md", redact(render_markdown(_TITLE, explained(sections))))
     write_atomically(folder / "index.html", redact(render_page(_TITLE, sections, tables, folder)))
-    short = (section for section in sections if section.in_terminal)
-    return redact(render_terminal(explained(short, in_terminal=True)))
+    return redact(render_terminal(sections))

@@ -6,7 +6,6 @@ import pytest
 from pytest_okn.kinds.prose.audit import AuditFinding
 from pytest_okn.kinds.prose.record import read_prose_record
 from pytest_okn.kinds.prose.sections import sections
-from pytest_okn.report.terminal import render_terminal
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.harness import Harness
@@ -21,6 +20,7 @@ from support.memos import in_turn
 from support.memos import transcribe
 from support.openai_api import Failure
 from support.openai_api import Turn
+from support.sections import text as as_text
 
 GOOD, BAD = transcribe(BEARISH), transcribe(FLIPPED)
 REFUSED = Failure(400, "no such model")
@@ -100,7 +100,7 @@ def test_a_back_filled_citation_is_no_pass(sit, models, api):
     assert result.audit == [AuditFinding(kind="citation", object="th1", text="N1")]
     assert "[th1] the citation 'N1' is not in the text" in api.requests[2].prompt
     assert models.calls["extractor"] == 6
-    assert "[th1] the citation 'N1'" in render_terminal(sections([result]))
+    assert "[th1] the citation 'N1'" in as_text(sections([result]))
 
 
 def test_a_citation_made_up_by_the_extractor_is_no_miss(sit, models):
@@ -177,7 +177,7 @@ def test_a_refusal_is_no_answer_and_is_not_ranked(sit, models):
     models.extractor = in_turn({part: [] for part in GOOD} | {"position": None})
     result = sit(judge="extractor")
     assert result.verdict == "no_answer"
-    assert "nobody to rank" in render_terminal(sections([result]))
+    assert "nobody to rank" in as_text(sections([result]))
 
 
 def test_a_writer_out_of_time_is_not_reviewed(sit, models):

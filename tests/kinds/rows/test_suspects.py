@@ -207,7 +207,7 @@ def test_a_run_leads_with_its_doubts_and_a_rescoring_keeps_them(project):
         ["*_ town?answers:a.jsonl-1? _*", "suspect question ?models-agree?: *", "wrong, F1 *"],
         consecutive=True,
     )
-    run.stdout.fnmatch_lines(["Suspect questions:", "rate * 2  key-rounds, models-agree *"])
+    run.stdout.fnmatch_lines(["Suspect questions:", "- rate (key-rounds, models-agree): *"])
     (project.path / "kg.trig").unlink()
     project.run("--okn-rescore=run", out="again")
     assert doubts("again") == doubts("run")

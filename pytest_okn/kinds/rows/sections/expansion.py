@@ -33,4 +33,4 @@ def who_expanded_the_term(results: Sequence[RowsResult]) -> list[Section]:
             "the server expanded the term unasked. Under none, the answer rests on no expansion."
         ),
     ]
-    return [Section("Who expanded the term", blocks, in_terminal=True)]
+    return [Section("Who expanded the term", blocks)]

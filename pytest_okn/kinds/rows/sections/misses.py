@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 _MOST_PLACES = 6
-_WIDEST_IN_TERMINAL = 90  # characters, for the models' columns
 _MOST_DRAWN = 9  # reasons
 _OTHERS = "other reasons"
 _MOST_TO_MEND = 3  # for each model
@@ -90,7 +89,7 @@ def what_to_mend_first(results: Sequence[RowsResult]) -> list[Section]:
         "questions share it. A question counts once, however many attempts missed it. "
         "Mending one mistake may uncover another."
     )
-    return [Section("What to mend first", [table, note], in_terminal=len(results) > _MOST_TO_MEND)]
+    return [Section("What to mend first", [table, note])]
 
 
 def _by_habit(misses: Sequence[RowsResult]) -> dict[tuple[str, str], list[RowsResult]]:
@@ -147,8 +146,7 @@ def why_each_model_misses(results: Sequence[RowsResult]) -> list[Section]:
             (7.0, 0.7 + max(0.3 * len(counts), 0.17 * min(len(reasons), _MOST_DRAWN + 2))),
         ),
     ]
-    fits = sum(len(name) + 4 for name in counts) <= _WIDEST_IN_TERMINAL
-    return [Section("Why each model misses", blocks, in_terminal=fits and len(counts) > 1)]
+    return [Section("Why each model misses", blocks)]
 
 
 def _how_to_read(results: Sequence[RowsResult]) -> Iterator[str]:

@@ -30,7 +30,7 @@ from pytest_okn.util.text import one_line
 
 _MOST_WITH_QUERIES = 8
 _MAY_BE = "may be the question's fault. The scores include them."
-_REMEDY = "To decide each, run: pytest-okn review RUN, where RUN is the run's folder."
+_REMEDY = "To decide each, run pytest-okn review on the run's folder."
 
 
 def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
@@ -46,7 +46,7 @@ def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
     table = ReportTable(["record", "model", "control", "reading", "answers"], rows)
     lead = f"{counted(counts.total(), 'answer')} passed by a reading that the record accepts."
     blocks = [Paragraph(lead), *capped(table, "episodes.csv")]
-    return [Section("Accepted readings", blocks, in_terminal=True)]
+    return [Section("Accepted readings", blocks)]
 
 
 def suspect_questions(results: Sequence[RowsResult]) -> list[Section]:
@@ -62,14 +62,13 @@ def suspect_questions(results: Sequence[RowsResult]) -> list[Section]:
     ]
     table = ReportTable(["record", "misses", "doubts", "evidence"], rows, "suspect-questions")
     asked = len({each.question for each in results})
-    blocks: list[Block] = [
-        Paragraph(f"Misses on {len(groups)} of {counted(asked, 'question')} {_MAY_BE}"),
-        *capped(table, "tables/suspect-questions.csv"),
-        *map(Paragraph, _ranking_without(doubted.keys(), results)),
-        Paragraph(_REMEDY),
-    ]
+    lead = Paragraph(f"Misses on {len(groups)} of {counted(asked, 'question')} {_MAY_BE}")
+    end = [*map(Paragraph, _ranking_without(doubted.keys(), results)), Paragraph(_REMEDY)]
+    blocks = [lead, *capped(table, "tables/suspect-questions.csv"), *end]
+    lines = [f"{name} ({ids}): {one_line(evidence, 200)}" for name, _, ids, evidence in rows]
     details = [block for each in groups[:_MOST_WITH_QUERIES] for block in _side_by_side(each)]
-    sections = [Section("Suspect questions", blocks, in_terminal=True)]
+    brief: list[Block] = [lead, Items(lines), *end]
+    sections = [Section("Suspect questions", blocks, in_terminal=True, brief=brief)]
     return sections + [Section("Their readings beside the keys", details)] * bool(details)
 
 

@@ -82,7 +82,7 @@ def three_scores(results: Sequence[RowsResult]) -> list[Section]:
         ["model", "strict correct", "lenient correct", *_SCORES], rows, "three-scores"
     )
     blocks: list[Block] = [Paragraph(" ".join(sentences)), table, Note(_NOTE)]
-    return [Section("Strict and lenient", blocks, in_terminal=differ)]
+    return [Section("Strict and lenient", blocks, in_terminal=bool(unknown), brief=blocks[:1])]
 
 
 def _mean(results: Sequence[RowsResult], score: _Score) -> float | None:

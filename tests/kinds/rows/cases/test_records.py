@@ -34,10 +34,9 @@ def test_ids_keys_controls_and_the_report(project, template):
     assert len({each["key_file"] for each in results.values()}) == 4
     owls = results["zoo-expand_kind[owl-baseline:key-1]"]
     assert "owl-other 2" in (project.path / "run" / owls["key_file"]).read_text()
-    summary = " ".join((project.path / "run/SUMMARY.md").read_text().replace("\\", "").split())
-    assert "| zoo_kind | baseline:B | 2 | 0/4 | 0.62 |" in summary
-    assert "none: one template" in summary
-    assert "not other wordings" in summary
+    saved = "".join(each.read_text() for each in project.path.glob("run/tables/*template*.csv"))
+    assert "zoo_kind,baseline:B,2,0,4,0.619" in saved
+    assert "not other wordings" in (project.path / "run/SUMMARY.md").read_text()
 
 
 def test_the_exact_arm_knows_its_own_cases_expanded_key(project, template, capsys):
