@@ -83,11 +83,15 @@ def test_errors_count_as_zero_in_each_kinds_own_tables():
 @pytest.mark.parametrize(
     ("first", "second", "said"),
     [
-        ("yyyyyyy", "nnnnnny", "The data put a ahead of b."),
-        ("yyyyyyy", "eeeeeey", "The data cannot separate the two: the order may be due to errors."),
-        ("yyyyyyy", "nnnnnne", "The data put a ahead of b."),
-        ("yyyyyye", "nnnnnne", "The data put a ahead of b."),  # a broken key favours neither
-        ("yyyyyyeeee", "nnnnnnyyyy", "The data cannot separate the two: the order may be chance."),
+        ("yyyyyyy", "nnnnnny", "a scores highest. Its lead over b is significant."),
+        ("yyyyyyy", "eeeeeey", "No difference is significant: the order may be due to errors."),
+        ("yyyyyyy", "nnnnnne", "a scores highest. Its lead over b is significant."),
+        ("yyyyyye", "nnnnnne", "a scores highest. Its lead over b is significant."),  # a broken key
+        (
+            "yyyyyyeeee",
+            "nnnnnnyyyy",
+            "The two do not differ significantly (p = 0.75), so this run cannot separate them.",
+        ),
     ],
 )
 def test_a_lead_must_stand_whatever_the_errors_would_have_scored(first, second, said):
@@ -100,8 +104,8 @@ def test_a_night_of_crashes_is_a_drop_in_the_trend(tmp_path):
         for day, letters in enumerate(["yyyyyyy", "yeeeeee"], 1)
     ]
     (latest,) = tables(trend_sections(nights_of(runs)))[0]
-    assert latest[2:] == [
-        *("1/7", "0.14", "1.00"),
+    assert latest[1:] == [
+        *("0.86", "2026-01-02", "0.14", "1.00", "1/7", "2026-01-02"),
         *("2026-01-02, when 6 episodes ended in an error", "0.14 to 1.00"),
     ]
 

@@ -1,8 +1,11 @@
 import pytest
+from playwright.sync_api import expect
 
 from pytest_okn.cli import main
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.tools import Tool
+from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.report.build import write_reports
 from pytest_okn.report.trend.nights import in_words
 from pytest_okn.report.trend.nights import marks
 from pytest_okn.report.trend.nights import nights_of
@@ -11,6 +14,8 @@ from pytest_okn.runs.result import UpstreamFault
 from support.constructed import result
 from support.constructed import run_of
 from support.constructed import save
+from support.project import GRAPH
+from support.project import QUESTION
 from support.sections import tables
 from support.sections import text
 
@@ -25,6 +30,8 @@ def night(folder, day, missed="", *, resolved="v1", tool="old", key="k1", **fiel
             name,
             "wrong" if name in missed else "correct",
             attempt=attempt,
+            rows_expected=2,
+            question_text=f"What is {name}?",
             key_hash=key if name == "a" else "same",
             **{"cost_usd": 0.5, "cost_complete": True} | fields,
         )
@@ -46,21 +53,84 @@ def week(tmp_path):
 
 
 def test_nights_are_in_order_of_time_with_what_changed(week):
-    latest, changes, grid, every = tables(list(trend_sections(nights_of(week[::-1]))))
+    latest, _, changes, grid, every = tables(list(trend_sections(nights_of(week[::-1]))))
     assert latest == [
-        ["m", "2026-01-04", "3/9", "0.33", "0.33", "2026-01-03, when the model changed"]
+        [
+            *("m", "0.33", "2026-01-03", "0.33", "0.33", "3/9", "2026-01-04"),
+            "2026-01-03, when the model changed",
+        ]
     ]
     assert changes == [
-        ["2026-01-04", "key", "other rows for c/a"],
+        ["2026-01-04", "data", "other rows for c/a"],
         ["2026-01-03", "model", "m: resolved model was v1; is now v2"],
         ["2026-01-02", "tools", 'tool `query`: description changed: "old", now "new"'],
     ]
     assert grid == [
-        ["b", "1.00", "1.00", "0.00", "0.00", "2026-01-03"],
-        ["c", "0.00", "0.00", "0.00", "0.00", "its first night"],
-        ["a", "1.00", "1.00", "1.00", "1.00†", "-"],
+        ["b", "0.00", "0.00", "1.00", "1.00", "2026-01-03", "What is b?"],
+        ["c", "0.00", "0.00", "0.00", "0.00", "its first night", "What is c?"],
+        ["a", "1.00†", "1.00", "1.00", "1.00", "-", "What is a?"],
     ]
-    assert every[2] == ["2026-01-02", "m", "6/9", "0.67", "$4.50", "2.0 s", "9", "0", "tools"]
+    assert every[2] == ["2026-01-02", "m", "6/9", "0.67", "$4.50", "2.0 s", "9", "0", "tools", "2"]
+
+
+def test_it_opens_with_the_model_that_fell_and_not_with_one_that_had_a_bad_night(tmp_path):
+    runs = [
+        together(night(tmp_path, 1), night(tmp_path, 1)),
+        together(night(tmp_path, 2, "abc", key="k2"), night(tmp_path, 2, "bc", key="k2")),
+        together(night(tmp_path, 3, key="k2"), night(tmp_path, 3, "bc", key="k2")),
+        together(night(tmp_path, 4, key="k2"), night(tmp_path, 4, "bc", key="k2")),
+    ]
+    sections = list(trend_sections(nights_of(runs)))
+    assert sections[0].blocks[0].lines == [
+        "n has fallen by 0.67 (1.00 to 0.33) since 2026-01-02, when the data changed; "
+        "it lost most on b and c."
+    ]
+    latest, questions, *_ = tables(sections)
+    assert [row[:3] for row in latest] == [["n", "0.67", "2026-01-02"], ["m", "-", "-"]]
+    assert questions[0] == ["b", "What is b?", "n", "1.00", "0.00", "2026-01-02", "2"]
+
+
+@pytest.mark.parametrize(
+    ("query", "rows", "changed"), [("same", "r2", "D"), ("new", "r2", "K"), ("same", "r1", "K")]
+)
+def test_only_other_rows_from_the_same_query_are_a_change_of_data(tmp_path, query, rows, changed):
+    runs = [
+        night(tmp_path, 1, key_rows_hash="r1"),
+        night(tmp_path, 2, key="k2", key_rows_hash=rows),
+    ]
+    for run, text_of_query in zip(runs, ["same", query], strict=True):
+        for parts in run.info.manifest.plan.questions.values():
+            parts["query"] = text_of_query
+    assert marks(nights_of(runs)[1].changes) == changed
+
+
+def test_a_key_that_went_empty_is_listed(project):
+    runs = []
+    for day, graph in enumerate([GRAPH, "", ""], 1):
+        project.write("kg.trig", graph or "<urn:a> <urn:b> <urn:c> .")
+        stored = project.drive("baseline:key", only="expand", out=project.path / str(day))
+        results = [RowsResult(**each) for each in stored]
+        runs.append(run_of(results, project.path / str(day), run_id=str(day), day=day))
+    sections = {each.title: each for each in trend_sections(nights_of(runs))}
+    assert tables([sections["Keys that went empty"]]) == [
+        [["zoo-expand_birds", "2026-01-02", "yes", QUESTION]]
+    ]
+    assert tables([sections["What changed"]])[0][0][:2] == ["2026-01-02", "data"]
+    assert "every episode of baseline:key was an error" in text([sections["Overview"]])
+
+
+def test_a_cell_leads_to_that_nights_episodes(tmp_path, no_figures, visit):
+    runs = [save(night(tmp_path / "a #1", day, "b" * (day - 1))) for day in (1, 2)]
+    write_reports(runs[1:], runs[1].folder)
+    (small := tmp_path / "small.json").write_bytes((runs[1].folder / "report.json").read_bytes())
+    paths = [str(path) for path in (runs[0].folder, runs[1].folder, small)]
+    assert main(["trend", *paths, f"--out={tmp_path / 'trend'}"]) == 0
+    page = visit(tmp_path / "trend")
+    _, kept, not_kept, *_ = page.locator(".shaded tbody tr").first.locator("td").all()
+    assert not_kept.locator("a").count() == 0
+    kept.locator("a").click()
+    expect(page.locator("#count")).to_contain_text("3 of 9")
+    assert page.title() == "Benchmark report: c, 2026-01-02"
 
 
 @pytest.mark.parametrize(
@@ -79,7 +149,7 @@ def test_one_bad_night_does_not_hide_the_drop_that_lasted(tmp_path, missed, drop
 def test_a_night_that_lacks_something_hides_no_change_and_makes_none(tmp_path):
     silent = night(tmp_path, 2, resolved=None, offer=None, key=None)
     runs = [night(tmp_path, 1), silent, night(tmp_path, 3, resolved="v2", tool="new", key="k2")]
-    assert [marks(each.changes) for each in nights_of(runs)] == ["", "", "MTK"]
+    assert [marks(each.changes) for each in nights_of(runs)] == ["", "", "MTD"]
 
 
 def together(first, second):
@@ -106,7 +176,7 @@ def test_a_model_that_sat_a_night_out_is_told_what_changed_meanwhile(tmp_path):
         night(tmp_path, 2, tool="new", model="n"),
         night(tmp_path, 3, "ab", tool="new", upstream=[FAULT]),
     ]
-    latest, changes, *_ = tables(list(trend_sections(nights_of(runs))))
+    latest, _, changes, *_ = tables(list(trend_sections(nights_of(runs))))
     assert latest[0][-1].endswith("when the tools changed and 9 episodes met an upstream fault")
     assert ["2026-01-02", "model", "n: its first night"] in changes
 
@@ -146,7 +216,7 @@ def test_the_command_needs_only_each_report_json(week, tmp_path, capsys, visit):
     out = tmp_path / "trend"
     assert main(["trend", *(str(run.folder) for run in week), f"--out={out}"]) == 0
     assert "when the model changed" in capsys.readouterr().out
-    assert "| 2026-01-02 T | 2026-01-03 M | 2026-01-04 K |" in (out / "TREND.md").read_text()
+    assert "| 2026-01-04 D | 2026-01-03 M | 2026-01-02 T |" in (out / "TREND.md").read_text()
     page = visit(out)
     assert page.eval_on_selector("img", "image => image.naturalWidth") > 0
     assert page.locator(".shaded tbody tr").count() == 3

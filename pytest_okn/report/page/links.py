@@ -55,6 +55,11 @@ class Links:
         return f"#episodes?{urlencode({name: printable(v) for name, v in filters.items()})}"
 
 
+def own_links(table: ReportTable) -> list[list[str | None]]:
+    """Return the links that cells have of their own, for a page that has no episodes."""
+    return [[getattr(cell, "link", None) for cell in row] for row in table.rows]
+
+
 def _filters(cell: str) -> Mapping[str, str]:
     return getattr(cell, "filters", {})
 

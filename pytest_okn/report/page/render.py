@@ -29,6 +29,7 @@ from pytest_okn.report.page.embedding import as_json
 from pytest_okn.report.page.embedding import script_element
 from pytest_okn.report.page.inline_code import code_pieces
 from pytest_okn.report.page.links import Links
+from pytest_okn.report.page.links import own_links
 from pytest_okn.report.page.transcripts import Transcripts
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
@@ -83,7 +84,7 @@ def render_page(
             for part in get_args(Part)
             if part in by_part or (part == "episodes" and catalogue)
         },
-        links=Links(catalogue).of if catalogue else lambda table: None,
+        links=Links(catalogue).of if catalogue else own_links,
         saved=tables,
         embedded=partial(_embedded, folder / "figures"),
         marks=MARKS,

@@ -1,5 +1,7 @@
-"""The nights of a trend, and what changed on each. Only ``report.json`` is read."""
+"""The nights of a trend, and what changed on each. Only ``report.json`` is needed."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterable
 from collections.abc import Iterator
@@ -10,9 +12,15 @@ from dataclasses import field
 from dataclasses import replace
 from datetime import UTC
 from datetime import datetime
+from pathlib import Path
 from typing import get_args
+from urllib.parse import quote
+from urllib.parse import urlencode
 
+from pytest_okn.report.cells import TableCell
 from pytest_okn.report.compare import compare
+from pytest_okn.report.compare import data_facts
+from pytest_okn.report.compare import has_empty_key
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
@@ -24,9 +32,13 @@ from pytest_okn.runs.changes import What
 from pytest_okn.runs.changes import changes_in_turn
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.text import printable
 
+_PAGE = "index.html"
+_SAME_FILES = re.compile(r"was (.+) \[\w+\]; is now \1 \[\w+\]")
 _OF_RECORDS: list[tuple[What, bool, str]] = [
-    ("key", True, "other rows"),
+    ("data", False, "other rows"),
+    ("key", True, "other rows or rules"),
     ("key", False, "another query"),
     ("question", False, "other words"),
 ]
@@ -42,6 +54,15 @@ class Night:
     changes: list[Change] = field(default_factory=list)
     new_keys: set[str] = field(default_factory=set)  # by question
     drops: set[ModelGroup] = field(default_factory=set)  # significant, since the group last ran
+    emptied: list[Result] = field(default_factory=list)  # one for each key that lost all its rows
+    page: str | None = None  # the address of its report from the trend's, if that was kept
+
+    def linked(self, text: str, **filters: str) -> str:
+        """Return a cell that leads to this night's report, and there to these episodes."""
+        if not self.page:
+            return text
+        query = urlencode({name: printable(value) for name, value in filters.items()})
+        return TableCell.of(text, link=f"{self.page}#episodes?{query}" if query else self.page)
 
 
 def in_words(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
@@ -52,10 +73,12 @@ def in_words(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
         subject = f"{each.subject}: {each.trait.replace('_', ' ')} " * (each.what == "model")
         yield each.what, " ".join(f"{subject}{each.how}".split())
     for what, is_rows, how in _OF_RECORDS:
-        names = {each.subject for each in of_records.get((what, is_rows), [])}
+        names = {each.subject for each in of_records.get((what, is_rows), [])} - {""}
         if names := names if (what, is_rows) != ("key", False) else names - new_rows:
             yield what, f"{how} for {listed(sorted(names))}"
-    yield from (("setting", str(each)) for each in changes if each.what == "setting")
+    for each in changes:
+        if each.what == "setting" or (each.what == "data" and not each.subject):
+            yield each.what, str(each)
 
 
 def _concerns(change: Change, result: Result) -> bool:
@@ -90,33 +113,63 @@ def nights_with(group: ModelGroup, nights: Sequence[Night]) -> list[Night]:
     return own
 
 
-def nights_of(runs: Sequence[Run]) -> list[Night]:
+def nights_of(runs: Sequence[Run], out: Path | None = None) -> list[Night]:
     """Return a night for each run, oldest first, with its changes and its drops in score.
 
     A run that is given twice, as when it was rescored, counts once, in its latest state.
+    ``out`` is the trend's folder, from which links lead to the nights' reports.
     """
     latest = {run.info.manifest.run_id: run for run in sorted(runs, key=_progress)}
     in_order = sorted(latest.values(), key=lambda run: (_started(run), run.folder))
     nights = [
-        Night(name, run, grouped(run.results, ModelGroup.of))
+        Night(name, run, grouped(run.results, ModelGroup.of), page=_address(run, out))
         for name, run in zip(_names(in_order), in_order, strict=True)
     ]
     graded: dict[ModelGroup, Run] = {}  # each group's latest run with a grade
     models: set[str] = set()
-    for night, found in zip(nights, changes_in_turn(run.facts for run in in_order), strict=True):
+    had_rows: set[str] = set()  # the questions whose key had some when it was last run
+    facts = (run.facts | data_facts(run) for run in in_order)
+    for night, found in zip(nights, changes_in_turn(facts), strict=True):
         newcomers = sorted({group.model for group in night.groups} - models) if models else []
         night.changes = [Change("model", name, "", "its first night") for name in newcomers]
-        night.changes += (change for change in found if change.trait != "models")
-        night.new_keys = {change.subject for change in found if change.what == "key"}
+        new_data = {change.subject for change in found if change.what == "data"}
+        night.changes += (
+            _data_if_files_changed(change)
+            for change in found
+            if change.trait != "models"
+            and not (change.trait == ROWS and change.subject in new_data)
+        )
+        night.new_keys = new_data | {change.subject for change in found if change.what == "key"}
+        empty = {each.question: each for each in night.run.results if has_empty_key(each)}
+        night.emptied = [each for question, each in empty.items() if question in had_rows]
+        had_rows |= {each.question for each in night.run.results if each.key_hash}
+        had_rows -= empty.keys()
         night.drops = _drops(night, graded)
         models.update(group.model for group in night.groups)
         graded |= {g: night.run for g, each in night.groups.items() if mean_score(each) is not None}
     return nights
 
 
-def _progress(run: Run) -> tuple[int, int, str]:
+def _data_if_files_changed(change: Change) -> Change:
+    """Return a change of endpoint as one of data, if only the hash of its local files differs."""
+    is_of_files = change.trait == "endpoint" and _SAME_FILES.fullmatch(change.how)
+    return change._replace(what="data") if is_of_files else change
+
+
+def _address(run: Run, out: Path | None) -> str | None:
+    """Return the relative URL of a run's page from the folder ``out``, or None if it has none."""
+    if not (out and _has_page(run)):
+        return None
+    return quote(os.fsencode(os.path.relpath(run.folder.resolve() / _PAGE, out.resolve())))
+
+
+def _has_page(run: Run) -> bool:
+    return (run.folder / _PAGE).is_file()
+
+
+def _progress(run: Run) -> tuple[int, int, str, bool]:
     tries = sum(result.tries for result in run.results)
-    return tries, len(run.results), run.info.manifest.rescored or ""
+    return tries, len(run.results), run.info.manifest.rescored or "", _has_page(run)
 
 
 def _started(run: Run) -> datetime:
