@@ -141,8 +141,11 @@ class Node:
     def in_its_graph(self) -> "Node":
         """Return a copy of this clause that reads the same graph wherever it is put."""
         copy = self.substituted({})
-        is_pattern = not isinstance(self, Filter | Bind | Values)
-        return Group((copy,), "GRAPH", self.graph) if self.graph and is_pattern else copy
+        if not self.graph or isinstance(self, Filter | Bind | Values):
+            return copy
+        if isinstance(copy, Group) and not copy.is_plain:  # it must still see the rows around it
+            return replace(copy, clauses=(Group(copy.clauses, "GRAPH", self.graph),))
+        return Group((copy,), "GRAPH", self.graph)
 
 
 def _gather(value: object, found: list[Node]) -> None:

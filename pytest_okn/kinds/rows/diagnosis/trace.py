@@ -45,38 +45,43 @@ class Lookup(NamedTuple):
 
 @dataclass
 class Trace:
+    """An episode's tool calls, read as requests for data."""
+
     calls: Sequence[ToolCall] = ()
     is_whole: bool = False  # False for an answer made elsewhere, whose calls are not known
 
     @classmethod
     def of_query(cls, query: str, table: Answer | None = None, failure: str | None = None) -> Self:
+        """Return the trace of an answer that is one query, with its result or its error."""
         trace = cls()
         trace.lookups = [Lookup(1, "query", query, table, failure)]
         return trace
 
     @functools.cached_property
     def lookups(self) -> list[Lookup]:
+        """Every call but those that hand in an answer."""
         calls = enumerate(self.calls, 1)
         return [_lookup(number, call) for number, call in calls if call.tool != SUBMIT_ANSWER.name]
 
     @property
     def arguments(self) -> str:
-        """Those of the calls that ran no query, as text."""
+        """The arguments of the calls that ran no query, as one text."""
         calls = (self.calls[each.number - 1] for each in self.lookups if each.query is None)
         return " ".join(str(value) for call in calls for value in call.sent.values())
 
     def query_behind(self, answer: Answer | None) -> str | None:
-        """The agent's query."""
+        """Return the query whose result is the answer, or else the last one."""
         queries = self.queries
         source = self.source_of(answer) if answer and len(queries) > 1 else None
         return (source or queries[-1]).query if queries else None
 
     @property
     def queries(self) -> list[Lookup]:
+        """The calls that sent a SPARQL query."""
         return [each for each in self.lookups if each.query is not None]
 
     def source_of(self, answer: Answer) -> Lookup | None:
-        """The latest query whose result is the answer, or else is it with columns left out."""
+        """Return the latest query whose result is the answer, or else has it among its columns."""
         ran = [each for each in reversed(self.queries) if each.table][:MOST_COMPARED]
         if same := next((e for e in ran if e.table and e.table.rows == answer.rows), None):
             return same
@@ -99,7 +104,7 @@ def _lookup(number: int, call: ToolCall) -> Lookup:
 
 
 def as_table(answer: Answer) -> Table:
-    """An answer in a key's place. Its cells have no types, so each is given its likeliest."""
+    """Return an answer as a table that can stand for a key, with a guess at each cell's type."""
     rows = [tuple(map(_term, texts_of(row))) for row in answer.rows]
     return Table(tuple(answer.columns), rows)
 

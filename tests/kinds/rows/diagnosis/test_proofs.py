@@ -95,6 +95,11 @@ def test_a_term_that_the_query_does_not_need_is_not_called_absent(shop, harmless
     ]
 
 
+def test_a_negation_that_is_moved_out_of_its_graph_still_sees_the_rows_around_it():
+    query = parse("ASK { GRAPH <urn:g> { ?s ?p ?o MINUS { ?s a ?c } } }").query
+    assert str(query.clauses[2].in_its_graph()).startswith("MINUS { GRAPH <urn:g> {")
+
+
 def test_a_yes_or_no_is_explained_only_by_an_edit_that_leaves_the_key_itself(shop):
     key = "ASK { :ben :livesIn :bath }"
     grade = shop.grade_query(key, edited(key, ":bath", ":york"))

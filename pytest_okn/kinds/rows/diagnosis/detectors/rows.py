@@ -1,7 +1,6 @@
 """Detectors that take a row which only one side has, and find the clause that rejects it."""
 
 from collections.abc import Iterator
-from collections.abc import Sequence
 
 from pytest_okn.core.table import Term
 from pytest_okn.graph.facts import can_be_asked_for
@@ -98,7 +97,9 @@ def _lone_values(miss: Miss, columns: dict[Var, Var], *, of_key: bool) -> list[t
                 lone = [right[text] for text in sorted(right.keys() - given)[:1]]
             elif not of_key and rows.extra and right:
                 like = next(iter(right.values()))
-                lone = [like._replace(value=text) for text in sorted(given - right.keys())[:1]]
+                scheme = like.value.partition(":")[0] if like.kind == "iri" else ""  # so no CURIE
+                extra = sorted(text for text in given - right.keys() if text.startswith(scheme))
+                lone = [like._replace(value=text) for text in extra[:1]]
             else:
                 lone = []
             found += [(name, term) for term in lone if can_be_asked_for(term)]
@@ -118,6 +119,6 @@ def _rejecting(miss: Miss, tree: Tree, name: Var, term: Term) -> list[Node]:
 
 def _excludes(test: Node) -> bool:
     """Return whether a clause rules things out, as ``?a != ?b`` and a negation do."""
-    operators: Sequence[str] = [each.operator for each in test.find_all(Operation)]
+    operators = [each.operator for each in test.find_all(Operation)]
     is_negation = isinstance(test, Group) and test.is_negation and bool(predicates(test))
     return is_negation or bool({"!=", "NOT IN", "!"}.intersection(operators))
