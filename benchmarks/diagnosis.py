@@ -1,7 +1,7 @@
 """Make each kind of mistake in the embedded keys, and see whether the diagnosis names it.
 
 The mistakes are edits of the keys' text, and share no code with the diagnosis. No control is in
-reach. Run as a module, this prints the table of docs/diagnosis.md.
+reach. Run as a module, this prints the figures of docs/tested.md.
 """
 
 import contextlib

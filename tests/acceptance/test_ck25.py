@@ -108,7 +108,7 @@ def test_the_figures(pytester, no_figures):
     answers, labels = sorted(CK25.glob("answers/*.json")), table("labels.csv")
     episodes = graded(pytester, CK25 / "questions.yml", CK25 / "graph.ttl.gz", answers, labels)
     counts = figures(episodes, {label: ids.split() for label, ids in table("fits.csv")})
-    docs = (ROOT / "docs/diagnosis.md").read_text()
+    docs = (ROOT / "docs/tested.md").read_text()
     for target, (held, total) in zip((0.90, 0.85, 0.98, 0.85, 0.95), counts, strict=True):
         assert held >= target * total
         assert f"| {held} of {total} |" in docs
