@@ -85,6 +85,7 @@ def test_it_opens_with_the_model_that_fell_and_not_with_one_that_had_a_bad_night
         "n has fallen by 0.67 (1.00 to 0.33) since 2026-01-02, when the data changed; "
         "it lost most on b and c."
     ]
+    assert "2026-01-02 is the run 2; its report is not here." in text(sections[:1])
     latest, questions, *_ = tables(sections)
     assert [row[:3] for row in latest] == [["n", "0.67", "2026-01-02"], ["m", "-", "-"]]
     assert questions[0] == ["b", "What is b?", "n", "1.00", "0.00", "2026-01-02", "2"]

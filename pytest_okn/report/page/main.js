@@ -138,6 +138,4 @@ if (panel) {
   addEventListener("beforeprint", () => shown.key ?? showGrid(state));
 }
 render();
-// A trend's grids begin at their latest nights.
-if (parts.length === 1) for (const grid of all(".shaded")) grid.parentElement.scrollLeft = grid.offsetWidth;
 handleOf(opened)?.closest("tr")?.firstElementChild.scrollIntoView({ block: "center" });

@@ -101,7 +101,9 @@ def _lost(before: Iterable[list[Result]], since: Iterable[list[Result]]) -> list
 def with_changes(night: Night, group: ModelGroup) -> str:
     """Return a night's name, with what changed for a group and what trouble it met."""
     changed = listed(kinds_of(night.changes), 7)
-    events = [f"the {changed} changed"] * bool(changed)
+    label = night.run.info.manifest.settings.label
+    to = f" to {label}" if changed == "build" and label else ""
+    events = [f"the {changed} changed{to}"] * bool(changed)
     if faulted := count_faulted(night.groups[group]):
         events.append(f"{counted(faulted, 'episode')} met an upstream fault")
     if errors := count_errors(night.groups[group]):

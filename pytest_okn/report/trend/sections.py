@@ -102,6 +102,9 @@ def _overview(nights: Sequence[Night], falls: Sequence[Fall]) -> Iterator[Block]
         yield Paragraph("No model's score has dropped significantly and stayed down.")
     span = " to ".join(dict.fromkeys((nights[0].name, nights[-1].name)))
     yield Paragraph(f"{counted(len(nights), 'night')}: {span} (UTC).")
+    for night in {fall.nights[0].name: fall.nights[0] for fall in falls}.values():
+        where = f"its report is {night.page}" if night.page else "its report is not here"
+        yield Paragraph(f"{night.name} is the run {night.run.info.manifest.run_id}; {where}.")
     troubles = []
     if ungraded := [str(g) for g, each in nights[-1].groups.items() if not graded(each)]:
         troubles.append(f"On the latest night, every episode of {listed(ungraded)} was an error.")
