@@ -149,10 +149,12 @@ class Bypass:
             return None
         if not self._names_its_graphs(lookup, trace):
             return None
-        query = self._expanded(lookup.as_run or "", expansion) if expansion else lookup.as_run
+        query = lookup.as_run or ""
+        refuse_service(query)
+        if expansion:
+            query = self._expanded(query, expansion, found_nothing=not served.rows) or ""
         if not query:
             return None
-        refuse_service(query)
         table = self._prober.select(query)
         direct = table.as_answer()
         if not is_key(query, direct) or not self._asks_for_all(reading, len(direct.rows)):
@@ -211,10 +213,13 @@ class Bypass:
         found = [each for each in trace.queries if each.table and each.table.rows]
         return not (found and all(map(_has_a_dataset, found)))
 
-    def _expanded(self, query: str, expansion: DeclaredExpansion) -> str | None:
+    def _expanded(
+        self, query: str, expansion: DeclaredExpansion, found_nothing: bool
+    ) -> str | None:
         """Return the query with the expansion that the server declared.
 
         Return None if the hierarchy does not give that expansion, as when it stopped at a depth.
+        But no depth explains finding nothing where the bare term has rows.
         """
         variables: dict[Iri, Node] = {}
         lists: list[Values] = []
@@ -228,7 +233,10 @@ class Bypass:
             terms = sorted({iri, *(t.value for (t,) in below.rows if t and t.kind == "iri")})
             if size == 1 and (len(terms) == 1 or expansion.is_steered):
                 continue
-            if size not in (1, len(terms)):  # 1 is also how a failed look-up is reported
+            is_declared = size in (1, len(terms))  # 1 is also how a failed look-up is reported
+            if not is_declared and (
+                expansion.is_steered or not found_nothing or not self._prober.select(query).rows
+            ):
                 return None
             variables[Iri(iri)] = variable = Var(expansion.bound_to or f"okn_term{len(lists)}")
             lists.append(Values.of(variable, map(Iri, terms)))

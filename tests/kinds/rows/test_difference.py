@@ -97,6 +97,7 @@ def graded(bench, path, *calls, earlier=None, offer=OFFER):
         [asked(TWO | {"truncated": False, "schema_warnings": [{"type": "schema_not_fetched"}]})],
         [asked(expanded(NONE, 2), BARE)],
         [asked(expanded(TWO, 1), BARE)],
+        [asked(expanded(NONE, 7), BARE)],
         [call({"columns": [], "data": []}, "multi_graph_query", queries={"parks": RIGHT})],
     ],
 )
@@ -125,6 +126,7 @@ def test_other_rows_than_the_graphs_give_are_the_servers(bench, tmp_path, calls)
         [asked(TWO | {"expanded_terms": ["a:b"]})],
         [asked(TWO | {"ontology_expansion": {"expanded": True}})],
         [asked(expanded(TWO, 7), BARE)],
+        [asked(expanded(NONE, 7), BARE, max_depth=1)],
         [asked(expanded(TWO, 1), BARE, max_depth=0)],
         [asked(ALL | {"data": [["Ash"], ["Bell"], ["Dale"]]}, f"{RIGHT} LIMIT 3")],
         [asked(TWO), asked(ALL, f"{RIGHT} "), asked(TWO, BARE)],
