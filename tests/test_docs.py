@@ -12,7 +12,7 @@ from pytest_okn.runs.options import Options
 from pytest_okn.util import limits
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def page(name):
@@ -90,7 +90,7 @@ def test_links_lead_somewhere(path):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
+    assert [path.name for path in PAGES[1:] if f"({path.relative_to(ROOT)})" not in readme] == []
 
 
 def test_the_agent_example_runs(project):

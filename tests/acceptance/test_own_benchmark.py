@@ -21,17 +21,16 @@ def squeezed(text):
 
 
 @pytest.mark.parametrize(
-    ("page", "folder", "commands"),
+    ("page", "example", "folder", "commands"),
     [
-        ("guides/benchmark.md", ".", 6),
-        ("diagnosis.md", ".", 2),
-        ("../README.md", "docs/orchard", 2),
+        ("guides/benchmark.md", "guides/boatyard", ".", 6),
+        ("diagnosis.md", "orchard", ".", 2),
+        ("../README.md", ".", "docs", 4),
     ],
 )
 def test_the_commands_print_what_the_page_shows(
-    pytester, capsys, no_figures, page, folder, commands
+    pytester, capsys, no_figures, page, example, folder, commands
 ):
-    example = "guides/boatyard" if page.startswith("guides") else "orchard"
     shutil.copytree(DOCS / example, pytester.path / folder, dirs_exist_ok=True)
     sessions = re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]
     assert len(sessions) == commands

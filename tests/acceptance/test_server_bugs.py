@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,7 @@ pytestmark = pytest.mark.slow
 
 GRAPH = "disease-phenotype"
 ANEURYSM = "<http://purl.obolibrary.org/obo/HP_0004942>"
+VASCULATURE = "<http://purl.obolibrary.org/obo/HP_0002597>"
 HAS = "<https://w3id.org/biolink/vocab/has_phenotype>"
 KEY = f"""SELECT DISTINCT ?disease WHERE {{
   GRAPH <{KG}ubergraph> {{ ?kind <http://www.w3.org/2000/01/rdf-schema#subClassOf>%s {ANEURYSM} }}
@@ -50,13 +53,23 @@ def night(project, tmp_path):
 
 def test_a_build_whose_queries_find_nothing(project, night):
     summary = night(FINDS_NOTHING)
-    assert "The server gave 0 rows" in summary
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    assert re.search(r"The server gave 0 rows.*", readme)[0] in summary
     assert "dead pattern" not in summary
     project.profile(sparql='data = ["gone.trig"]')
     project.run("--okn-rescore=run", out="again")
     for folder in ("run", "again"):
         results = project.results(folder).values()
         assert [(each["verdict"], each["diagnoses"]) for each in results] == [("upstream", [])] * 2
+
+
+def test_finding_nothing_for_a_term_deeper_than_the_server_expands(project, night):
+    for name in ("kg-expand_aneurysm", "kg-exact_aneurysm"):
+        project.record(name, (KEY % "*").replace(ANEURYSM, VASCULATURE), "Which affect vessels?")
+    project.agent(AGENT.replace(ANEURYSM, VASCULATURE).replace('("get_schema", {}), ', ""))
+    night(FINDS_NOTHING)
+    faults = [fault for each in project.results().values() for fault in each["upstream"]]
+    assert [fault["kind"] for fault in faults] == ["other-rows"] * 2
 
 
 def test_a_build_whose_schema_raises(project, night):
