@@ -17,8 +17,8 @@ from pytest_okn.report.statistics import holm
 from pytest_okn.report.statistics import is_significant
 from pytest_okn.report.wording import listed
 from pytest_okn.runs.changes import ROWS
-from pytest_okn.runs.changes import Change
 from pytest_okn.runs.changes import Facts
+from pytest_okn.runs.changes import RunChange
 from pytest_okn.runs.changes import Topic
 from pytest_okn.runs.changes import changes
 from pytest_okn.runs.result import Result
@@ -98,7 +98,7 @@ class RunComparison:
     group: ModelGroup
     questions: list[QuestionPair]
     findings: list[DropTest]
-    agent_changes: list[Change]
+    agent_changes: list[RunChange]
 
     @property
     def same_question(self) -> list[QuestionPair]:

@@ -19,7 +19,7 @@ from pytest_okn.report.statistics import ROUNDING
 from pytest_okn.report.wording import at_most
 from pytest_okn.report.wording import listed
 from pytest_okn.runs.changes import ROWS
-from pytest_okn.runs.changes import Change
+from pytest_okn.runs.changes import RunChange
 from pytest_okn.runs.changes import changes
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import DECLARED
@@ -138,7 +138,7 @@ class Gate:
                 self.remarks.append(f"{group}: {score:.3f} meets --okn-fail-under {threshold:g}")
 
 
-def _in_words(changed: Iterable[Change]) -> list[str]:
+def _in_words(changed: Iterable[RunChange]) -> list[str]:
     """Return a line for each change to the build, the tools or a model, and then a setting."""
     lines = []
     for change in sorted(changed, key=lambda each: each.what == "setting"):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
 from pytest_okn.report.statistics import Clusters
-from pytest_okn.report.statistics import Difference
 from pytest_okn.report.statistics import Interval
+from pytest_okn.report.statistics import PairedDifference
 from pytest_okn.report.statistics import clustered
 from pytest_okn.report.statistics import holm
 from pytest_okn.report.statistics import is_significant
@@ -24,7 +24,7 @@ class ModelPair(NamedTuple):
 
     first: ModelGroup  # the better, on the questions that they share
     second: ModelGroup
-    difference: Difference | None  # with errors as 0. None if they share no question
+    difference: PairedDifference | None  # with errors as 0. None if they share no question
     corrected_p: float = 1.0
     separates: bool = False
     rests_on_errors: bool = False  # significant only if the second's errors count as misses
@@ -102,7 +102,7 @@ def compare_costs(
     return compared
 
 
-def _cost_difference(first: Clusters, second: Clusters) -> Difference | None:
+def _cost_difference(first: Clusters, second: Clusters) -> PairedDifference | None:
     """Return the paired difference in cost, or None if there is no cost to compare.
 
     The test takes values from 0 to 1, so it is given shares of the dearest question's cost.

@@ -26,7 +26,7 @@ class Interval(NamedTuple):
     high: float
 
 
-class Difference(NamedTuple):
+class PairedDifference(NamedTuple):
     """The mean paired difference of two models' scores, with its 95% interval and p-value."""
 
     mean: float
@@ -89,7 +89,7 @@ def _lower_end(means: Sequence[float], sizes: Sequence[int]) -> float:
     return beta_quantile(ALPHA / 2, mean * strength, (1 - mean) * strength)
 
 
-def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
+def paired_difference(first: Clusters, second: Clusters) -> PairedDifference | None:
     """Return ``first`` minus ``second`` on the questions that both have, or None if there are none.
 
     The interval is Student's, on clusters, with the variance of one more cluster that is 1 away,
@@ -110,7 +110,7 @@ def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
     totals = [math.fsum(cluster) for cluster in shared]
     mean, p = math.fsum(totals) / sum(sizes), sign_flip_p(totals)
     if count == 1:
-        return Difference(mean, None, p, sum(sizes), count)
+        return PairedDifference(mean, None, p, sum(sizes), count)
     squares = sum((total - n * mean) ** 2 for total, n in zip(totals, sizes, strict=True))
 
     def margin(extra: float) -> float:
@@ -121,7 +121,7 @@ def paired_difference(first: Clusters, second: Clusters) -> Difference | None:
     near = size - margin(size) if is_significant(p) else min(0.0, size - margin(1))
     near, far = max(-1.0, near), min(1.0, size + margin(1))
     interval = Interval(near, far) if mean >= 0 else Interval(-far, -near)
-    return Difference(mean, interval, p, sum(sizes), count)
+    return PairedDifference(mean, interval, p, sum(sizes), count)
 
 
 def is_significant(p: float) -> bool:

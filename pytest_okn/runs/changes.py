@@ -33,7 +33,7 @@ ROWS = "rows"  # the trait of a key that is its result, and not its text
 _SEEN_IN_RESULTS = ("resolved_model", "agent_version")
 
 
-class Change(NamedTuple):
+class RunChange(NamedTuple):
     """One difference between two runs."""
 
     what: What
@@ -84,7 +84,7 @@ def facts_of(
     return facts | {Topic("tools", name): each for name, each in (offers or {}).items()}
 
 
-def changes(before: Facts, now: Facts) -> list[Change]:
+def changes(before: Facts, now: Facts) -> list[RunChange]:
     """Return how two runs differ. A topic that only one has, such as a new record, is no change."""
     return [
         change
@@ -94,7 +94,7 @@ def changes(before: Facts, now: Facts) -> list[Change]:
     ]
 
 
-def changes_in_turn(runs: Iterable[Facts]) -> Iterator[list[Change]]:
+def changes_in_turn(runs: Iterable[Facts]) -> Iterator[list[RunChange]]:
     """Yield each run's changes from the latest run before it that knew each fact.
 
     So a run that lacks a model or a question hides no change to it.
@@ -111,15 +111,15 @@ def offer_changes(offers: Sequence[Offer]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _differences(topic: Topic, before: Any, now: Any) -> Iterator[Change]:
+def _differences(topic: Topic, before: Any, now: Any) -> Iterator[RunChange]:
     if topic.what == "tools":
-        yield from (Change(*topic, how) for how in offer_changes([before[-1], *now]))
+        yield from (RunChange(*topic, how) for how in offer_changes([before[-1], *now]))
     elif isinstance(before, dict) and isinstance(now, dict):
         for name in before | now:
             inner = topic._replace(trait=f"{topic.trait}.{name}".lstrip("."))
             yield from _differences(inner, before.get(name), now.get(name))
     elif before != now:
-        yield Change(*topic, f"was {shown_setting(before)}; is now {shown_setting(now)}")
+        yield RunChange(*topic, f"was {shown_setting(before)}; is now {shown_setting(now)}")
 
 
 def shown_setting(value: object) -> str:

@@ -129,7 +129,7 @@ class _End(NamedTuple):
     type: Iri | None = None
 
 
-class _Use(NamedTuple):
+class _SampledTriple(NamedTuple):
     subject: _End
     predicate: Iri
     value: _End
@@ -162,8 +162,8 @@ class Survey:
         self._sizes: Counter[Iri] = Counter()
         self._parents: dict[Iri, set[Iri]] = defaultdict(set)
         self._homes: dict[Iri, set[Iri | None]] = defaultdict(set)  # of a class or a predicate
-        self._pairs: dict[_Use, set[tuple[Term, Term]]] = defaultdict(set)
-        self._graphs: dict[_Use, set[Iri | None]] = defaultdict(set)
+        self._pairs: dict[_SampledTriple, set[tuple[Term, Term]]] = defaultdict(set)
+        self._graphs: dict[_SampledTriple, set[Iri | None]] = defaultdict(set)
         self._names: dict[Term, set[tuple[Iri, Term, Iri | None]]] = defaultdict(set)
 
     def shuffled(self, items: Iterable[T], salt: object = "") -> list[T]:
@@ -263,7 +263,7 @@ class Survey:
             elif _is_subject_matter(p) and not any(map(_is_of_the_schema, own)):
                 form = _form(o)
                 if form:
-                    use = _Use(self._end("thing", own), p, self._end(form, types[o]))
+                    use = _SampledTriple(self._end("thing", own), p, self._end(form, types[o]))
                     self._pairs[use].add((s, o))
                     self._graphs[use].add(graph)
         if type and triples:
@@ -277,10 +277,10 @@ class Survey:
         own -= {parent for each in own for parent in self._parents[each]}
         return _End(form, min(own, key=lambda c: (self._sizes[c], c.value), default=None))
 
-    def _terms(self, use: _Use, side: int) -> set[Term]:
+    def _terms(self, use: _SampledTriple, side: int) -> set[Term]:
         return {pair[side] for pair in self._pairs[use]}
 
-    def _examples(self, use: _Use, side: int) -> list[Term]:
+    def _examples(self, use: _SampledTriple, side: int) -> list[Term]:
         return sorted(self._terms(use, side), key=str)[:_EXAMPLES]
 
     def _for_each(self, terms: Iterable[Term], columns: str, pattern: str) -> list[Row]:
@@ -310,7 +310,7 @@ class Survey:
             elif predicate in loops and re.fullmatch("(?:is )?part(?: of)?|has part", words):
                 yield Hierarchy(Step(predicate, words == "has part"), graphs, is_of_parts=True)
 
-    def _is_clear(self, use: _Use) -> bool:
+    def _is_clear(self, use: _SampledTriple) -> bool:
         """Return whether a question could name this use of a predicate, and be understood.
 
         "Country" is unclear beside "address country". So is an end with no class to call it by,
@@ -331,7 +331,7 @@ class Survey:
         nouns = (self.words(end.type) for end in (use.subject, use.value) if end.type)
         return all(map(is_readable, [words, *nouns])) and len(languages) == 1
 
-    def _link(self, use: _Use) -> Link:
+    def _link(self, use: _SampledTriple) -> Link:
         subject, value = self._sort(use, 0), self._sort(use, 1)
         graphs = frozenset(self._graphs[use])
         needs = set(graphs)
@@ -348,14 +348,14 @@ class Survey:
             subject, use.predicate, value, relation, graphs, spread, is_labelled, frozenset(needs)
         )
 
-    def _relation(self, use: _Use) -> Relation:
+    def _relation(self, use: _SampledTriple) -> Relation:
         subject, value = (self.words(e.type) if e.type else "" for e in (use.subject, use.value))
         relation = relation_of(self.words(use.predicate), subject, value)
         if use.value.form != "thing" and relation.form != "noun":
             return relation._replace(form="unclear", singular=self.words(use.predicate))
         return relation
 
-    def _sort(self, use: _Use, side: int) -> Sort:
+    def _sort(self, use: _SampledTriple, side: int) -> Sort:
         end, examples = (use.subject, use.value)[side], self._examples(use, side)
         namespaces = Counter(sorted(map(namespace_of, self._terms(use, side))))
         namespace = namespaces.most_common(1)[0][0]
@@ -378,7 +378,7 @@ class Survey:
             examples=tuple(examples),
         )
 
-    def _role(self, use: _Use, side: int) -> str:
+    def _role(self, use: _SampledTriple, side: int) -> str:
         """Return a noun for things with no class: what they are as the values of some predicate."""
         relation, terms = self._relation(use), self._terms(use, side)
         if side and relation.form == "noun":

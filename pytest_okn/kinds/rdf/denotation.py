@@ -13,7 +13,7 @@ from pyoxigraph import NamedNode
 from pytest_okn.core.grade import Violation
 from pytest_okn.kinds.rdf.authorities.formats import local_name
 from pytest_okn.kinds.rdf.authorities.library import Library
-from pytest_okn.kinds.rdf.authorities.spelling import Claim
+from pytest_okn.kinds.rdf.authorities.spelling import ClaimedTerm
 from pytest_okn.kinds.rdf.authorities.terms import name_key
 from pytest_okn.kinds.rdf.graph import SAME_AS
 from pytest_okn.kinds.rdf.graph import TYPE
@@ -150,7 +150,7 @@ class _Examiner:
             return "wrong"
         return "right" if any(claim.official for claim in claims) else "none"
 
-    def _fault_of(self, claim: Claim) -> str | None:
+    def _fault_of(self, claim: ClaimedTerm) -> str | None:
         authority, asked = self.library[claim.authority], f'"{self.role.value}"'
         if not (term := authority.get(claim.curie)):
             return f"does not exist, so it is not {asked}"
@@ -173,10 +173,10 @@ class _Examiner:
                     return True
         return False
 
-    def _identifiers(self, node: Node) -> list[Claim]:
+    def _identifiers(self, node: Node) -> list[ClaimedTerm]:
         """Return the terms in a node's IRI and ``owl:sameAs``, or failing those in its types."""
 
-        def claims(predicate: NamedNode) -> list[Claim]:
+        def claims(predicate: NamedNode) -> list[ClaimedTerm]:
             found = map(self.graph.claims.get, dict.fromkeys(self.graph.values(node, predicate)))
             return [each for each in found if each and each.authority == self.role.authority]
 

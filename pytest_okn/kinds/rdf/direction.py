@@ -7,7 +7,7 @@ from typing import Literal
 
 from pytest_okn.core.grade import Violation
 from pytest_okn.kinds.rdf.authorities.library import Library
-from pytest_okn.kinds.rdf.authorities.spelling import Claim
+from pytest_okn.kinds.rdf.authorities.spelling import ClaimedTerm
 from pytest_okn.kinds.rdf.authorities.terms import unpack
 from pytest_okn.kinds.rdf.graph import SAME_AS
 from pytest_okn.kinds.rdf.graph import TYPE
@@ -16,7 +16,7 @@ from pytest_okn.kinds.rdf.graph import ReplyGraph
 
 CHECK = "direction"
 
-Classes = tuple[Claim, ...]  # a domain or a range: any one of them will do
+Classes = tuple[ClaimedTerm, ...]  # a domain or a range: any one of them will do
 
 
 def direction_faults(
@@ -53,7 +53,7 @@ def direction_faults(
 
 def _claims(
     node: Node, graph: ReplyGraph, implied: Mapping[Node, Sequence[str]], library: Library
-) -> list[Claim]:
+) -> list[ClaimedTerm]:
     stated = [node, *graph.values(node, SAME_AS), *graph.values(node, TYPE)]
     claims = [*map(graph.claims.get, stated), *map(library.spelling.claim, implied.get(node, ()))]
     return [each for each in claims if each]
@@ -67,11 +67,11 @@ class _Schema:
     def __init__(self, library: Library) -> None:
         self._library = library
 
-    def above(self, claims: Sequence[Claim]) -> set[str]:
+    def above(self, claims: Sequence[ClaimedTerm]) -> set[str]:
         """Return the CURIEs of these terms and of all their ancestors."""
         return {up for each in claims for up in self._library[each.authority].lineage(each.curie)}
 
-    def declared(self, predicate: Claim, end: Literal["domain", "range"]) -> Classes:
+    def declared(self, predicate: ClaimedTerm, end: Literal["domain", "range"]) -> Classes:
         """Return a predicate's domain or range, or else that of its nearest ancestors with one."""
         authority, level, seen = self._library[predicate.authority], {predicate.curie}, set[str]()
         while terms := list(filter(None, map(authority.get, sorted(level - seen)))):

@@ -11,7 +11,7 @@ from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.grade import Violation
 from pytest_okn.kinds.rdf.authorities.library import Library
-from pytest_okn.kinds.rdf.authorities.spelling import Claim
+from pytest_okn.kinds.rdf.authorities.spelling import ClaimedTerm
 from pytest_okn.kinds.rdf.authorities.terms import unpack
 from pytest_okn.kinds.rdf.denotation import Denotation
 from pytest_okn.kinds.rdf.denotation import Identifier
@@ -167,7 +167,7 @@ class Oracle:
         roles = filter(self.term_of, self.roles)
         return {role.name: given.get(role.name, "unread") for role in roles}
 
-    def _invention(self, claim: Claim, graph: ReplyGraph) -> tuple[Violation, str]:
+    def _invention(self, claim: ClaimedTerm, graph: ReplyGraph) -> tuple[Violation, str]:
         authority = self.library[claim.authority]
         nodes = [node for node, each in graph.claims.items() if each == claim]
         hints = [label for node in nodes for label in graph.labels(node)]

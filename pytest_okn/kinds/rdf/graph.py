@@ -11,7 +11,7 @@ from pyoxigraph import Triple
 
 from pytest_okn.kinds.rdf.authorities.formats import local_name
 from pytest_okn.kinds.rdf.authorities.library import Library
-from pytest_okn.kinds.rdf.authorities.spelling import Claim
+from pytest_okn.kinds.rdf.authorities.spelling import ClaimedTerm
 from pytest_okn.kinds.rdf.turtle import BASE
 from pytest_okn.kinds.rdf.turtle import WELL_KNOWN
 from pytest_okn.kinds.rdf.turtle import Document
@@ -40,7 +40,7 @@ class ReplyGraph:
     def __init__(self, document: Document, library: Library) -> None:
         self._library = library
         self.triples: list[Triple] = []
-        self.claims: dict[Node, Claim] = {}  # in the order of their first use
+        self.claims: dict[Node, ClaimedTerm] = {}  # in the order of their first use
         self._borrowed = [  # an authority's prefix, bound to some other namespace
             (prefix, iri)
             for prefix, iri in document.bindings
@@ -116,7 +116,7 @@ class ReplyGraph:
             return self._named(NamedNode(self._library.spelling.iri(claim.curie)))
         return text
 
-    def _claim(self, iri: str) -> Claim | None:
+    def _claim(self, iri: str) -> ClaimedTerm | None:
         if claim := self._library.spelling.claim(iri):
             return claim
         for prefix, namespace in self._borrowed:
@@ -126,7 +126,7 @@ class ReplyGraph:
                     return claim._replace(official=False)
         return None
 
-    def _looks_like_a_term(self, claim: Claim) -> bool:
+    def _looks_like_a_term(self, claim: ClaimedTerm) -> bool:
         """Return False for a local id that is a word, where the authority's ids are numbers.
 
         ``hgnc:TP53`` may be a gene's symbol, and not an attempt at an identifier.

@@ -27,7 +27,7 @@ from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import listed
 from pytest_okn.runs.changes import ROWS
-from pytest_okn.runs.changes import Change
+from pytest_okn.runs.changes import RunChange
 from pytest_okn.runs.changes import What
 from pytest_okn.runs.changes import changes_in_turn
 from pytest_okn.runs.result import Result
@@ -51,7 +51,7 @@ class Night:
     name: str
     run: Run
     groups: dict[ModelGroup, list[Result]]
-    changes: list[Change] = field(default_factory=list)
+    changes: list[RunChange] = field(default_factory=list)
     new_keys: set[str] = field(default_factory=set)  # by question
     drops: set[ModelGroup] = field(default_factory=set)  # significant, since the group last ran
     emptied: list[Result] = field(default_factory=list)  # one for each key that lost all its rows
@@ -65,7 +65,7 @@ class Night:
         return TableCell.of(text, link=f"{self.page}#episodes?{query}" if query else self.page)
 
 
-def in_words(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
+def in_words(changes: Sequence[RunChange]) -> Iterator[tuple[str, str]]:
     """Yield what changed and how, with the questions that changed alike in one line."""
     of_records = grouped(changes, lambda each: (each.what, each.trait == ROWS))
     new_rows = {each.subject for each in of_records.get(("key", True), [])}
@@ -81,18 +81,18 @@ def in_words(changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
             yield each.what, str(each)
 
 
-def _concerns(change: Change, result: Result) -> bool:
+def _concerns(change: RunChange, result: Result) -> bool:
     if change.what == "tools":
         return change.subject == result.tools and not result.is_baseline
     return change.what != "model" or change.subject == result.model
 
 
-def marks(changes: Iterable[Change]) -> str:
+def marks(changes: Iterable[RunChange]) -> str:
     """Return the first letter of each thing that changed."""
     return "".join(what[0].upper() for what in kinds_of(changes))
 
 
-def kinds_of(changes: Iterable[Change]) -> list[str]:
+def kinds_of(changes: Iterable[RunChange]) -> list[str]:
     """Return the things that changed, such as "model" and "key", each once."""
     found = {change.what for change in changes}
     return [what for what in get_args(What) if what in found]
@@ -101,7 +101,7 @@ def kinds_of(changes: Iterable[Change]) -> list[str]:
 def nights_with(group: ModelGroup, nights: Sequence[Night]) -> list[Night]:
     """Return the nights on which a group ran, each with what had changed since its night before."""
     own: list[Night] = []
-    since: list[Change] = []
+    since: list[RunChange] = []
     new_keys: set[str] = set()
     for night in nights:
         since += night.changes
@@ -131,7 +131,7 @@ def nights_of(runs: Sequence[Run], out: Path | None = None) -> list[Night]:
     facts = (run.facts | data_facts(run) for run in in_order)
     for night, found in zip(nights, changes_in_turn(facts), strict=True):
         newcomers = sorted({group.model for group in night.groups} - models) if models else []
-        night.changes = [Change("model", name, "", "its first night") for name in newcomers]
+        night.changes = [RunChange("model", name, "", "its first night") for name in newcomers]
         new_data = {change.subject for change in found if change.what == "data"}
         night.changes += (
             _data_if_files_changed(change)
@@ -150,7 +150,7 @@ def nights_of(runs: Sequence[Run], out: Path | None = None) -> list[Night]:
     return nights
 
 
-def _data_if_files_changed(change: Change) -> Change:
+def _data_if_files_changed(change: RunChange) -> RunChange:
     """Return a change of endpoint as one of data, if only the hash of its local files differs."""
     is_of_files = change.trait == "endpoint" and _SAME_FILES.fullmatch(change.how)
     return change._replace(what="data") if is_of_files else change

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import yaml
 
 from pytest_okn.kinds.rdf.authorities import formats
-from pytest_okn.kinds.rdf.authorities.spelling import Claim
+from pytest_okn.kinds.rdf.authorities.spelling import ClaimedTerm
 from pytest_okn.kinds.rdf.authorities.spelling import Spelling
 from pytest_okn.kinds.rdf.authorities.terms import Authority
 from pytest_okn.kinds.rdf.authorities.terms import AuthorityTerm
@@ -65,7 +65,7 @@ class Library:
             self._opened[name] = _load(name, self.specs[name])
         return self._opened[name]
 
-    def term(self, claim: Claim) -> AuthorityTerm | None:
+    def term(self, claim: ClaimedTerm) -> AuthorityTerm | None:
         """Return the term that a claim names, or None if its authority has no such term."""
         return self[claim.authority].get(claim.curie)
 

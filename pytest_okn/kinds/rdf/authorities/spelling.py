@@ -22,7 +22,7 @@ _BROWSERS = re.compile(
 )
 
 
-class Claim(NamedTuple):
+class ClaimedTerm(NamedTuple):
     """An IRI or a CURIE, read as a term of some authority. The term may not exist."""
 
     authority: str
@@ -70,7 +70,7 @@ class Spelling:
         name, hash_sign, fragment = local.partition("#")
         return self.namespaces[prefix] + quote(name, safe="/:") + hash_sign + quote(fragment)
 
-    def claim(self, identifier: str) -> Claim | None:
+    def claim(self, identifier: str) -> ClaimedTerm | None:
         """Return the term that an IRI or a CURIE names, real or not, or None for no authority's."""
         text = unquote(_without_scheme(identifier))
         for namespace, owner in self._longest_first:
@@ -83,14 +83,14 @@ class Spelling:
             return claim._replace(official=bool(_BROWSERS.match(text)))
         return None
 
-    def under(self, prefix: str, local: str) -> Claim | None:
+    def under(self, prefix: str, local: str) -> ClaimedTerm | None:
         """Return the claim for a prefix and a local id, or None if no authority has the prefix."""
         owner = self._by_prefix.get(_folded(prefix))
         return self._claim(owner, local) if owner else None
 
-    def _claim(self, owner: tuple[str, str], local: str) -> Claim | None:
+    def _claim(self, owner: tuple[str, str], local: str) -> ClaimedTerm | None:
         # Some resolvers repeat the prefix: identifiers.org/hgnc/HGNC:5.
         repeated = re.fullmatch(r"([A-Za-z]+)[_:](.+)", local)
         if repeated and self._by_prefix.get(_folded(repeated[1])) == owner:
             local = repeated[2]
-        return Claim(*owner, local) if (local := local.rstrip("/")) else None
+        return ClaimedTerm(*owner, local) if (local := local.rstrip("/")) else None

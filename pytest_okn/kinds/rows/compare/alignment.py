@@ -19,7 +19,7 @@ from pytest_okn.kinds.rows.compare.cells import KeyColumn
 from pytest_okn.kinds.rows.compare.cells import Match
 from pytest_okn.kinds.rows.compare.cells import codes_of
 from pytest_okn.kinds.rows.compare.cells import texts_of
-from pytest_okn.kinds.rows.compare.matching import Link
+from pytest_okn.kinds.rows.compare.matching import ColumnLink
 from pytest_okn.kinds.rows.compare.matching import count_matches
 from pytest_okn.kinds.rows.compare.matching import match_rows
 
@@ -63,9 +63,11 @@ class ColumnPair:
         return False
 
     @cached_property
-    def link(self) -> Link:
+    def link(self) -> ColumnLink:
         self._read_up_to(len(self._texts))
-        return Link.of(self._key.codes, self._read, cache(partial(self._key.closest, self._texts)))
+        return ColumnLink.of(
+            self._key.codes, self._read, cache(partial(self._key.closest, self._texts))
+        )
 
     def _read_up_to(self, stop: int) -> None:
         more = self._key.matches(self._texts[len(self._read) : stop])
@@ -130,7 +132,7 @@ class Columns:
                 return guided._replace(bounded=len(guided.matched) < most)
         return found
 
-    def _contents(self) -> Link:
+    def _contents(self) -> ColumnLink:
         """Return each row's values, in any order, as one more column that needs no pairing.
 
         It tells columns apart that look alike by themselves and in small groups.
@@ -145,7 +147,7 @@ class Columns:
             for texts in self._texts
         )
         codes: dict[tuple[int, ...], int] = {}
-        return Link(
+        return ColumnLink(
             key=[codes.setdefault(tuple(sorted(row)), len(codes) + 1) for row in key],
             answer=[codes.get(tuple(sorted(row))) for row in zip(*columns, strict=True)],
             loose=False,
@@ -173,7 +175,7 @@ class _Search:
         chosen: Callable[[ColumnPair], int],
         key_rows: int,
         answer_rows: int,
-        *guides: Link,
+        *guides: ColumnLink,
     ) -> None:
         self._guides = guides
         self._slots = [sorted(slot, key=lambda pair: -pair.likeness) for slot in slots]
@@ -263,7 +265,7 @@ class _Search:
             self._counts[identity] = count_matches([*self._paid_links(pairs), *self._guides])
         return self._counts[identity]
 
-    def _paid_links(self, pairs: list[ColumnPair]) -> list[Link]:
+    def _paid_links(self, pairs: list[ColumnPair]) -> list[ColumnLink]:
         links = [pair.link for pair in pairs]
         loose = any(link.loose for link in links)
         self._spend(self._rows * (len(links) + _LOOSE_CELLS * loose))

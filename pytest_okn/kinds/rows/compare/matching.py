@@ -35,7 +35,7 @@ Move = tuple[int, int]  # (answer, key)
 _STRIPS_IN_A_BOX = 8
 
 
-class Link(NamedTuple):
+class ColumnLink(NamedTuple):
     """A key column and an answer column, side by side."""
 
     key: Sequence[int]  # each key row's code
@@ -49,7 +49,7 @@ class Link(NamedTuple):
         key: Sequence[int],
         matches: Sequence[Match],
         closest: Callable[[], Sequence[int]] | None = None,
-    ) -> "Link":
+    ) -> "ColumnLink":
         types = set(map(type, matches))
         if types <= {int, type(None)}:
             return cls(key, matches, loose=False)
@@ -58,12 +58,12 @@ class Link(NamedTuple):
             return cls(key, answer, loose=True, closest=closest)
         return cls(key, [codes[0] if codes else None for codes in answer], loose=False)
 
-    def cut_to(self, key_rows: Sequence[int], answer_rows: Sequence[int]) -> "Link":
+    def cut_to(self, key_rows: Sequence[int], answer_rows: Sequence[int]) -> "ColumnLink":
         key, answer = [self.key[at] for at in key_rows], [self.answer[at] for at in answer_rows]
-        return Link(key, answer, self.loose)
+        return ColumnLink(key, answer, self.loose)
 
 
-def count_matches(links: Sequence[Link]) -> int:
+def count_matches(links: Sequence[ColumnLink]) -> int:
     """Return ``len(match_rows(links))``, faster."""
     if any(link.loose for link in links):
         return len(match_rows(links))
@@ -72,7 +72,7 @@ def count_matches(links: Sequence[Link]) -> int:
     return sum(map(min, key.values(), map(answer.get, key, repeat(0))))
 
 
-def match_rows(links: Sequence[Link]) -> dict[int, int]:
+def match_rows(links: Sequence[ColumnLink]) -> dict[int, int]:
     """Return a maximum matching: for each matched key row, its answer row."""
     plain = [link for link in links if not link.loose]
     loose = [link for link in links if link.loose]
@@ -107,7 +107,7 @@ def match_rows(links: Sequence[Link]) -> dict[int, int]:
     return matched
 
 
-def _likeliest(loose: Sequence[Link], answer_size: int) -> list[tuple[int, ...]]:
+def _likeliest(loose: Sequence[ColumnLink], answer_size: int) -> list[tuple[int, ...]]:
     """Return each answer row's closest codes, or nothing for one column, which needs no hint."""
     columns = [link.closest() for link in loose if link.closest]
     return _rows(columns, answer_size) if len(columns) == len(loose) > 1 else []
