@@ -1,7 +1,8 @@
-"""The guides on comparing models and on grading RDF and prose, run as they are written."""
+"""The manual's worked examples, run as they are written."""
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,8 +35,21 @@ def squeezed(text):
     return [" ".join(line.split()) for line in text.splitlines()]
 
 
-@pytest.mark.parametrize(("page", "commands"), [("study.md", 4), ("other-answers.md", 4)])
-def test_the_free_commands_print_what_the_page_shows(pytester, capsys, no_figures, page, commands):
+@pytest.mark.parametrize(
+    ("page", "copies", "commands"),
+    [
+        ("study.md", {}, 4),
+        ("other-answers.md", {}, 4),
+        ("benchmark.md", {"boatyard": "."}, 6),
+        ("../diagnosis.md", {"../orchard": "."}, 2),
+        ("../../README.md", {"..": "docs"}, 4),
+    ],
+)
+def test_the_free_commands_print_what_the_page_shows(
+    pytester, capsys, no_figures, page, copies, commands
+):
+    for source, target in copies.items():
+        shutil.copytree(GUIDES / source, pytester.path / target, dirs_exist_ok=True)
     write_files(pytester, page)
     sessions = re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]
     assert len(sessions) == commands
