@@ -91,6 +91,10 @@ def test_a_night_out_of_time_is_resumed_and_the_next_has_a_regression(project, s
     assert "a significant drop" in summary
     assert "root term only" in summary
     assert "2 nights" in summary.partition("# Benchmark trend")[2]
+    trend = (project.path / "tuesday/trend/index.html").read_text()
+    assert all(
+        f'href="{run}/index.html#episodes?' in trend for run in ("../run", "../../monday/run")
+    )
     kept = {path.name for path in project.path.glob("tuesday/*")}
     assert kept == {"check.xml", "junit.xml", "run", "trend"}
     assert [path.name for path in project.path.glob("reports/history/*/*")] == ["report.json"] * 2

@@ -75,9 +75,10 @@ def _total(results: Sequence[Result], workers: int) -> str:
         of_it = f" ({show_spend(Spend.total(reviews))} of it to review the replies)"
         facts.append(f"cost {cost}{of_it * bool(reviews)}")
     if wall.values["seconds"]:
-        facts.append(
-            f"took {wall}" + f", on {workers} workers running concurrently" * (workers > 1)
-        )
+        waited_s = sum(result.waited_s for result in graded(results))
+        waiting = f" ({show_seconds(waited_s)} of it waiting on rate limits and failed requests)"
+        at_once = f", on {workers} workers running concurrently"
+        facts.append(f"took {wall}{waiting * bool(waited_s)}{at_once * (workers > 1)}")
     return f"In all, the episodes {' and '.join(facts)}." if facts else ""
 
 

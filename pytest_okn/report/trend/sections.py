@@ -103,8 +103,9 @@ def _overview(nights: Sequence[Night], falls: Sequence[Fall]) -> Iterator[Block]
     span = " to ".join(dict.fromkeys((nights[0].name, nights[-1].name)))
     yield Paragraph(f"{counted(len(nights), 'night')}: {span} (UTC).")
     for night in {fall.nights[0].name: fall.nights[0] for fall in falls}.values():
-        where = f"its report is {night.page}" if night.page else "its report is not here"
-        yield Paragraph(f"{night.name} is the run {night.run.info.manifest.run_id}; {where}.")
+        run_id = night.run.info.manifest.run_id
+        where = f"{night.page}, from the trend's folder" if night.page else "not here"
+        yield Paragraph(f"{night.name} is the run {run_id}; its report is {where}.")
     troubles = []
     if ungraded := [str(g) for g, each in nights[-1].groups.items() if not graded(each)]:
         troubles.append(f"On the latest night, every episode of {listed(ungraded)} was an error.")

@@ -75,7 +75,7 @@ def test_a_wait_moves_the_gateways_deadline_and_the_alarm(project, script, monke
         monkeypatch.setenv(name, value)
     done = project.run("--okn-model openai:m -k expand --okn-timeout 2")
     done.assert_outcomes(passed=1)
-    done.stdout.fnmatch_lines(["*Wall time includes * of waiting on rate limits*"])
+    done.stdout.fnmatch_lines(["* took * of it waiting on rate limits*"])
     assert 2.5 <= project.result()["waited_s"] < project.result()["wall_s"]
 
 
