@@ -1,6 +1,7 @@
 """The facts of one miss, which every detector may read. Nothing here makes a claim."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 from pytest_okn.core.table import Answer
 from pytest_okn.graph.facts import is_label
 from pytest_okn.graph.forms import Forms
+from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.compare.expected import Fit
 from pytest_okn.kinds.rows.diagnosis.claims import found_nothing
@@ -17,11 +19,13 @@ from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.matching import Matcher
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
+from pytest_okn.kinds.rows.diagnosis.terms import own_name
 from pytest_okn.kinds.rows.diagnosis.trace import Lookup
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import SUBCLASS_OF
 from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
@@ -100,8 +104,16 @@ class Miss:
 
     @functools.cached_property
     def expected(self) -> Expected:
-        """The key's table, taking any order, any extra column and any ambiguous label."""
-        return replace(self.graded, is_generous=True, is_ordered=False)
+        """The key's table, taking any order, any extra column and any ambiguous label.
+
+        An answer with IRIs to spare says which thing each label means, and is held to that.
+        """
+        forms, cells = self.graded.forms, texts_of(c for row in self.answer.rows[:1] for c in row)
+        has_iris = any(cell.startswith(("http://", "https://", "urn:")) for cell in cells)
+        if has_iris and len(cells) > len(self.graded.table.columns):
+            columns = [each.model_copy(update={"ambiguous": {}}) for each in forms.columns]
+            forms = forms.model_copy(update={"columns": columns})
+        return replace(self.graded, forms=forms, is_generous=True, is_ordered=False)
 
     @functools.cached_property
     def fit(self) -> Fit:
@@ -163,6 +175,11 @@ class Miss:
         return [
             each for each in found if each not in (RDF_TYPE, SUBCLASS_OF) and not is_label(each)
         ]
+
+    def is_asked_about(self, value: Node) -> bool:
+        """Return whether the question or the key has a value's own name, as a whole word."""
+        name = re.escape(own_name(value))
+        return bool(name and re.search(rf"(?<!\w){name}(?!\w)", self.graded.asked, re.IGNORECASE))
 
     def is_unrelated(self, query: Tree | None) -> bool:
         """Return whether a query names none of ``key_predicates``, even in a FILTER or VALUES."""

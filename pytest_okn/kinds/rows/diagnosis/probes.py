@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from typing import TypeVar
@@ -23,6 +24,7 @@ from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.readonly import refuse_service
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
+from pytest_okn.query.tree import Tree
 from pytest_okn.util.files import locked
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact_json
@@ -41,6 +43,13 @@ def budget_for_a_miss(probes: int, key_duration_s: float) -> ProbeBudget:
     """Return what one miss may spend: so many probes, each about as slow as the key at most."""
     each_s = _SECONDS_FOR_A_PROBE + 3 * key_duration_s
     return ProbeBudget(probes, SECONDS_FOR_A_MISS, each_s=each_s, queries_option="--okn-probes")
+
+
+def first_rows(tree: Tree, rows: int) -> str:
+    """Return a query for no more than that many of the tree's rows."""
+    query = tree.query
+    is_short = query.is_ask or (query.limit is not None and query.limit <= rows)
+    return tree.alone(query if is_short else replace(query, limit=rows))
 
 
 class ProbeLog(Stored):

@@ -31,6 +31,8 @@ from pytest_okn.query.prefixes import Prefixes
 from pytest_okn.query.tree import NAMED_BLANK
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import names_and_strings
+from pytest_okn.query.uses import uses
 from pytest_okn.util.text import one_line
 
 TEXT_SEARCHES = ("CONTAINS", "REGEX", "STRSTARTS", "STRENDS")
@@ -44,6 +46,12 @@ def own_name(term: Node) -> str:
     if isinstance(term, Iri):
         return term.local_name
     return term.value if isinstance(term, Literal) else str(term)
+
+
+def values_in(tree: Tree) -> list[Node]:
+    """Return the things and the strings that a query names."""
+    named = {use.term for use in uses(tree.query) if use.role in ("entity", "literal")}
+    return [each for each in dict.fromkeys(names_and_strings(tree.query)) if each in named]
 
 
 def likeness(term: Node, other: Node) -> float:

@@ -1,5 +1,7 @@
 """What is not claimed, because its proof does not hold."""
 
+import contextlib
+
 import pytest
 
 from pytest_okn.graph.readonly import syntax_error
@@ -14,8 +16,10 @@ from pytest_okn.query.tree import parse
 from support.bookshop import BY_TOWN
 from support.bookshop import FICTION
 from support.bookshop import FROM_YORK
+from support.bookshop import GRAPH
 from support.bookshop import MEAN_PAGES
 from support.bookshop import PREFIXES
+from support.bookshop import Bookshop
 from support.bookshop import claimed
 from support.bookshop import edited
 
@@ -127,3 +131,53 @@ def test_every_edit_parses(query, other):
     edits = [str(edit.tree) for pair in pairs for edit in edits_of(pair)]
     assert len(edits) > 5
     assert [each for each in edits if syntax_error(each)] == []
+
+
+def test_a_shared_name_does_not_make_the_wrong_things_right(tmp_path):
+    graph = GRAPH + ':newYork rdfs:label "York" .'
+    query = 'SELECT ?town ?name { ?town rdfs:label ?name FILTER(?name = "York") }'
+    with contextlib.closing(Bookshop(tmp_path, graph)) as shop:
+        grade = shop.grade_query("SELECT ?town { :ann :livesIn ?town }", query)
+    assert grade.diagnoses[0].id == "constraint-dropped"
+    assert not [each for each in grade.diagnoses if "rest is right" in each.evidence]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name", "hint"),
+    [
+        (":ann :editor ?b . ?b :phone ?who", "dead-pattern", "other way round"),
+        (":ann :editor ?who", "dead-pattern", "other way round"),
+        ('?t :title "Nil" . ?who :editors ?t', "absent-term", ":editor "),
+        ("?who :editors :ann", "absent-term", ":editor "),
+    ],
+)
+def test_no_hint_is_given_that_does_not_lead_to_the_key(shop, pattern, name, hint):
+    key = "SELECT ?who { ?who :livesIn/rdfs:label 'York' ; :phone ?p ; :name ?n }"
+    first = shop.grade_query(key, f"SELECT ?who {{ {pattern} }}").diagnoses[0]
+    assert (first.id, hint in f"{first.evidence} ") == (name, False)
+
+
+def test_another_route_from_the_wrong_thing_is_not_unrelated(tmp_path):
+    graph = (
+        GRAPH + ':york :code "YO" ; :homeOf :ann, :ben, :dan . :bath :code "BA" ; :homeOf :cat .'
+    )
+    key, query = (
+        "SELECT ?who { ?who :livesIn :york }",
+        'SELECT ?who { ?t :code "BA" ; :homeOf ?who }',
+    )
+    with contextlib.closing(Bookshop(tmp_path, graph)) as shop:
+        grade = shop.grade_query(key, query)
+    assert claimed(grade) == [("wrong-term", '?t :code "BA"', "VALUES ?t { :york }")]
+
+
+def test_to_drop_a_value_that_the_key_names_mends_nothing(shop):
+    key = "SELECT ?who { ?who :phone '103' ; :livesIn :bath }"
+    grade = shop.grade_query(key, "SELECT ?who { ?who :phone '103' ; rdfs:label 'Bath' }")
+    assert grade.diagnoses[0].id != "constraint-added"
+    assert [each for each in grade.diagnoses if each.edit and not each.edit[0].new] == []
+
+
+def test_a_route_that_was_never_tried_from_the_right_thing_is_not_blamed(shop):
+    query = 'SELECT ?g { ?b :title "Alibi" ; :genre ?kind . ?kind rdfs:label ?g }'
+    grade = shop.grade_query("SELECT ?p { :Maps :pages ?p }", query)
+    assert ("unrelated-query",) not in claimed(grade)

@@ -161,7 +161,7 @@ def test_an_absent_term_in_an_optional_or_a_negation(shop, key, query, term):
     ("old", "new", "named"),
     [
         (":york", ":york ; a :Person", ["?who rdf:type :Person", "subclasses"]),
-        (IN_YORK, ":bath :livesIn ?who", [":bath :livesIn ?who", "other way round"]),
+        (IN_YORK, ":york :livesIn ?who . ?who :phone ?p", [":york :livesIn", "other way round"]),
         (IN_YORK, '?who :name "101"', ['?who :name "101"', ":phone"]),
         (IN_YORK, "?who :Author ?a", ["?who :Author ?a", "as a predicate"]),
         ("{", "FROM :archive {", ["?book :title ?title", "FROM"]),

@@ -40,6 +40,7 @@ PROBING_DETECTORS: tuple[Detector, ...] = (
     data.dead_negation,
     data.dead_alternative,
     edits.mended_query,
+    edits.other_thing,
     edits.edited_key,
     rows.missing_row,
     rows.unexpected_row,

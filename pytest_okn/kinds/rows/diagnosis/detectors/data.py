@@ -16,7 +16,9 @@ from pytest_okn.kinds.rows.diagnosis.claims import Proof
 from pytest_okn.kinds.rows.diagnosis.claims import is_yes_or_no
 from pytest_okn.kinds.rows.diagnosis.matching import Need
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
+from pytest_okn.kinds.rows.diagnosis.miss import shared_columns
 from pytest_okn.kinds.rows.diagnosis.probes import NoAnswer
+from pytest_okn.kinds.rows.diagnosis.probes import first_rows
 from pytest_okn.kinds.rows.diagnosis.terms import closest
 from pytest_okn.kinds.rows.diagnosis.terms import own_name
 from pytest_okn.query.nodes import RDF_TYPE
@@ -212,7 +214,18 @@ def _suggestion(miss: Miss, tree: Tree, use: Use, need: Need) -> str:
             if len(fitting := [term for term in unused if fits(term, triple)]) == 1:
                 return f"the key has {miss.spell(fitting[0])}{way}"
     alike = _spelt_alike(miss, tree, use, need)
-    return f"in that place the data has {miss.spell(alike)}" if alike and fits(alike) else ""
+    if alike and fits(alike) and _leads_to_the_key(miss, tree.substitute({use.term: alike})):
+        return f"in that place the data has {miss.spell(alike)}"
+    return ""
+
+
+def _leads_to_the_key(miss: Miss, hinted: Tree) -> bool:
+    """Return whether a query that follows a hint finds any of the key's values."""
+
+    def has_some(table: Table) -> bool:
+        return bool(shared_columns(miss.expected, table.as_answer()))
+
+    return bool(miss.probes.ask(first_rows(hinted, _MOST_LISTED), "has some", has_some))
 
 
 def _spelt_alike(miss: Miss, tree: Tree, use: Use, need: Need) -> Node | None:
@@ -264,5 +277,7 @@ def _where_it_is(miss: Miss, tree: Tree, need: Need) -> tuple[str, str]:
                 habit = f"it looks under {own_name(triple.path[0].link)} for a value of {short}"
                 return f"the data has that value under {names}", habit
     elif finds_any(tree.asking("*", need.scoped(triple.reversed()))):
-        return "the data has it the other way round", f"it has {path} the wrong way round"
+        turned = tree.replace(need.triple, need.triple.reversed())
+        if _leads_to_the_key(miss, turned):
+            return "the data has it the other way round", f"it has {path} the wrong way round"
     return "", ""

@@ -35,19 +35,25 @@ from pytest_okn.kinds.rows.diagnosis.guesses import terms_behind
 from pytest_okn.kinds.rows.diagnosis.miss import MANY_ROWS
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.kinds.rows.diagnosis.miss import shared_columns
+from pytest_okn.kinds.rows.diagnosis.probes import first_rows
 from pytest_okn.kinds.rows.diagnosis.terms import features
+from pytest_okn.kinds.rows.diagnosis.terms import own_name
+from pytest_okn.kinds.rows.diagnosis.terms import values_in
 from pytest_okn.kinds.rows.diagnosis.trace import as_table
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import Values
+from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.uses import names_and_strings
 from pytest_okn.query.uses import predicates
 
 _MOST_EDITS = 200  # that are made, of which the bound on probes lets fewer run
 _MOST_LACKED = 2  # predicates, which one edit can bring in
+_MOST_SWAPS = 4
 _FEW_ROWS = 2  # a table this small is easily hit by chance
 _SAMPLED_ROWS = 200
 _WORTH_COUNTING = 0.5  # the share of a sample that is right
@@ -87,7 +93,7 @@ class Target:
                 self._measured[same] = self.measure(answer)
             return list(self._measured[same])
 
-        found = self.miss.probes.ask(_first(tree, most + 1), self.measure.__name__, read)
+        found = self.miss.probes.ask(first_rows(tree, most + 1), self.measure.__name__, read)
         return Nearness._make(found) if found else Nearness()
 
     def _estimate(self, tree: Tree) -> Nearness:
@@ -102,7 +108,7 @@ class Target:
             return sum(int(t.value) for t, *_ in table.rows if t and t.value.isdecimal())
 
         ask, name = self.miss.probes.ask, self.measure.__name__
-        share = ask(_first(tree, _SAMPLED_ROWS), name, share_right) or 0
+        share = ask(first_rows(tree, _SAMPLED_ROWS), name, share_right) or 0
         counting = tree.asking("(COUNT(*) AS ?okn_n)", replace(tree.query, dataset=()))
         if share < _WORTH_COUNTING:
             return Nearness()
@@ -164,6 +170,8 @@ def mended_query(miss: Miss) -> Iterator[Claim]:
             return False  # to drop an empty column hides why it is empty
         if edit.id == "constraint-dropped" and not edit.old and not may_have_too_much:
             return False
+        if not edit.new and _loses_what_was_asked(miss, before.tree, edit.tree):
+            return False
         kept = {clause.in_its_graph() for clause in edit.tree.query.clauses}
         is_alive = edit.tree.query.dataset != pair.query.dataset or not any(p <= kept for p in dead)
         is_towards = _direction(before, edit) <= 0 or edit.id in ("label-for-iri", "hierarchy")
@@ -189,6 +197,44 @@ def mended_query(miss: Miss) -> Iterator[Claim]:
         if not best:
             return
         chain.append(best)
+
+
+def other_thing(miss: Miss) -> Iterator[Claim]:
+    """Claim that the query's route, though not the key's, is right, and starts at the wrong thing.
+
+    Example: it has ``?town :code "BA"``, and returns the key with ``:york`` as that town.
+    """
+    if not (pair := miss.pair) or miss.is_empty or miss.fit.f1 == 1:
+        return
+    given = {text for row in miss.key_rows.rows for text in texts_of(row)}
+    own, keys = values_in(pair.tree), values_in(pair.other)
+    things = [t for t in keys if isinstance(t, Iri) and t not in own and t.value not in given]
+    target = Target(miss, miss.key_rows, _measure_against_key(miss))
+
+    def swaps(old: Node, thing: Iri) -> Iterator[Edit]:
+        if isinstance(old, Iri):
+            yield pair.swap("wrong-term", pair.tree.substitute({old: thing}), old, thing)
+            return
+        for triple in pair.query.triples:
+            if triple.object == old and isinstance(triple.subject, Var) and triple.is_required:
+                yield pair.replacing("wrong-term", triple, Values.of(triple.subject, [thing]))
+
+    edits = (e for old in own if old not in keys for thing in things for e in swaps(old, thing))
+    for edit in itertools.islice(edits, _MOST_SWAPS if is_telling(miss.key_rows) else 0):
+        if (nearness := target.run(edit.tree)).f1 == 1 and _gives_its_answer(miss, pair.tree):
+            edit, nearness = _smallest(pair, edit, target) or (edit, nearness)
+            yield _mend([edit], nearness)
+            return
+
+
+def _loses_what_was_asked(miss: Miss, before: Tree, after: Tree) -> bool:
+    """Return whether an edit leaves no trace of a value that the question or the key names.
+
+    Such a query no longer asks the question, so it is only by luck if it returns the key.
+    """
+    left = [own_name(each) for each in values_in(after)]
+    lost = (old for old in values_in(before) if not any(own_name(old) in each for each in left))
+    return any(map(miss.is_asked_about, lost))
 
 
 def _dead_parts(miss: Miss) -> list[set[Node]]:
@@ -272,7 +318,7 @@ def _gives_its_answer(miss: Miss, tree: Tree) -> bool:
         is_enough = again.rows == given.rows or tree.query.is_cut or len(given.rows) > MANY_ROWS
         return is_enough or Expected(as_table(again)).lenient(given).f1 == 1
 
-    return bool(miss.probes.ask(_first(tree, len(given.rows) + 1), "is its answer", is_same))
+    return bool(miss.probes.ask(first_rows(tree, len(given.rows) + 1), "is its answer", is_same))
 
 
 def _mend(chain: Sequence[Edit], nearness: Nearness) -> Claim:
@@ -342,13 +388,6 @@ def _told(edit: Edit, whose: str) -> str:
     if edit.old and edit.new:
         return f"with {edit.new} in place of {whose} {edit.old}"
     return f"without {whose} {edit.old}" if edit.old else f"with {edit.new} added"
-
-
-def _first(tree: Tree, rows: int) -> str:
-    """Return a query for no more than that many of the tree's rows."""
-    query = tree.query
-    is_short = query.is_ask or (query.limit is not None and query.limit <= rows)
-    return tree.alone(query if is_short else replace(query, limit=rows))
 
 
 def _direction(pair: QueryPair, edit: Edit) -> int:

@@ -8,6 +8,7 @@ from pytest_okn.kinds.rows.diagnosis.claims import Proof
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.kinds.rows.diagnosis.miss import editable
 from pytest_okn.kinds.rows.diagnosis.terms import features
+from pytest_okn.kinds.rows.diagnosis.terms import values_in
 from pytest_okn.query.nodes import AGGREGATES
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import FunctionCall
@@ -27,7 +28,14 @@ def unrelated_query(miss: Miss) -> Iterator[Claim]:
     Example: the key has ``?b :author/:livesIn :york``, and the query only ``?b :pages ?n``.
     """
     has_another_way = miss.fit.f1 >= _MOSTLY_RIGHT and miss.fit.comparison.matched > 1
-    if not miss.is_unrelated(miss.query) or has_another_way:
+    if not (miss.query and miss.is_unrelated(miss.query)) or has_another_way:
+        return
+    # A route that gives rows from another start than was asked for may be as good as the key's.
+    links = [
+        t for t in miss.query.query.triples if t.is_required and t.predicates and t.variables[1:]
+    ]
+    starts = values_in(miss.query)
+    if links[1:] and starts and not (miss.is_empty or any(map(miss.is_asked_about, starts))):
         return
     needed = miss.key_predicates
     names = [*map(miss.spell, needed[:_MOST_NAMED]), *["..."] * (len(needed) > _MOST_NAMED)]

@@ -82,7 +82,8 @@ def hops(pair: QueryPair) -> Iterator[Edit]:
             near, far, rest = triple.subject, triple.object, pair.tree.replace(triple)
             joins = {name for each in rest.query.clauses for name in each.variables}
             if near != far and {near, far} <= joins:
-                remark = f"{near} then stands for {far}"
+                verb = "were" if pair.edits_key else "should be"
+                remark = f"{near} and {far} {verb} merged into one variable"
                 yield pair.swap(shorter, rest.substitute({far: near}), triple, "", remark)
 
 
