@@ -82,6 +82,7 @@ def ids(graded):
         ),
         ("Who sold over 3?", WHERE.format("?n > 4"), WHERE.format("3 < ?n"), "key-number"),
         ("Who sold over 3?", WHERE.format("?n >= 3"), WHERE.format("?n > 3"), "key-number"),
+        ("Who sold over 3 kg?", WHERE.format("?n > 5"), WHERE.format("?n > 3"), "key-number"),
         ("Who sold at least five?", WHERE.format("?n >= 7"), WHERE.format("?n >= 5"), "key-number"),
         (
             "Who else?",
@@ -127,6 +128,8 @@ def test_a_faulty_key_is_suspected(grade, question, key, query, doubts):
         ("Who sold over 3?", WHERE.format("?n >= 4"), WHERE.format("?n >= 3")),
         ("Who sold over 3?", WHERE.format("?n >= 4"), WHERE.format("?n > 3 && ?n < 9")),
         ("Who sold over 1 km of rope?", WHERE.format("?n > 10"), WHERE.format("?n > 1")),
+        ("Who sold over 5 kg?", WHERE.format("?n > 11"), WHERE.format("?n > 5")),
+        ("Who sold for over 1 week?", WHERE.format("?n > 7"), WHERE.format("?n > 1")),
         ("Who works in the workshop, not in Sales?", IN.format(":in :d2"), IN.format(":in :d1")),
         ("Who lives in Oslo?", IN.format(':town "Oslo"'), IN.format(':town "Bergen"')),
         # These keys fail a rule, which has nothing to do with the miss.

@@ -6,6 +6,7 @@ spells the same condition in another way raises no doubt.
 
 import contextlib
 import itertools
+import math
 import re
 from collections.abc import Iterator
 from decimal import Decimal
@@ -49,10 +50,11 @@ _IN_PROSE = re.compile(r"(?<![\w.])[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?")
 _STRICT = r"over|above|under|below|(?<!no )(?<!not )\w+(?:er|ore|ess) than|before|after|exceed\w*"
 _INCLUSIVE = r"at least|at most|up to|not? \w+ than"
 # The graph may count in another unit than the question does.
-_CONVERTIBLE = r"""% | per\ ?cent | k | thousand | [mb]illion | bn | [kcm]?m | [km]?g | t | [km]?l
-| [kmg]w | [kmgt]b | (?:kilo|centi|milli|mega)\w+ | (?:met(?:re|er)|mile|gram|ton|tonne|lit(?:re|er)
-| pound|second|minute|hour|day|week|month|year|euro|dollar|degree)s?
-| f(?:oo|ee)t | inch(?:es)? | °"""
+_DECIMAL_UNITS = r"""% | per\ ?cent | k | thousand | [mb]illion | bn | [kcm]?m | [km]?g | t | [km]?l
+| [kmg]w | (?:met(?:re|er)|gram|tonne|lit(?:re|er))s? | (?:kilo|centi|milli|mega)(?!byte|sec)\w+"""
+_OTHER_UNITS = r"""[kmgt]b | \w+(?:byte|second)s? | f(?:oo|ee)t | inch(?:es)? | °
+| (?:mile|ton|pound|second|minute|hour|day|week|month|year|euro|dollar|degree)s?"""
+_IMPERIAL = (1, 1.609, 2.205, 2.54, 3.281, 3.785)  # to miles, pounds, inches, feet and gallons
 _MOST_TRIED = 4  # names in place of others, for one miss
 
 
@@ -183,10 +185,19 @@ def _is_number_in(question: str, number: Decimal) -> bool:
 
 def _may_be_converted(asked: Decimal, own: Decimal, question: str) -> bool:
     """Return whether the key's number may be the question's in another unit: 2000 for "2 km"."""
-    after = rf"(?:{re.escape(str(asked))}|[a-z]\ )\s*-?(?:{_CONVERTIBLE})(?!\w)"
-    has_unit = re.search(after, question, re.IGNORECASE | re.VERBOSE)
-    is_near = asked and Decimal("0.63") < own / asked < Decimal("1.6")  # as no two units are
-    return bool(has_unit and not is_near)
+
+    def is_in(units: str) -> bool:
+        after = rf"(?:{re.escape(str(asked))}|[a-z]\ )\s*-?(?:{units})(?!\w)"
+        return bool(re.search(after, question, re.IGNORECASE | re.VERBOSE))
+
+    if not asked or own / asked <= 0:
+        return is_in(_OTHER_UNITS)
+    ratio = float(own / asked)
+    if 0.63 < ratio < 1.6:  # no two units are so near
+        return False
+    powers = (math.log10(ratio * factor**way) for factor in _IMPERIAL for way in (1, -1))
+    is_a_factor = any(abs(power - round(power)) < 0.004 for power in powers)
+    return is_in(_OTHER_UNITS) or (is_a_factor and is_in(_DECIMAL_UNITS))
 
 
 def _names(question: str, agent: Tree, variants: KeyVariants, answer: Answer) -> Iterator[Doubt]:
