@@ -52,6 +52,7 @@ RULES: dict[str, Severity] = {
     "tier-keys": "error",
     "case-size": "warning",
     "case-label": "warning",
+    "case-unknown": "warning",
     "case-overlap": "warning",
     "names-graph": "error",
     "tool-leak": "warning",

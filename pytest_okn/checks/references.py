@@ -1,6 +1,7 @@
 """The check of a record whose answer is not a table: its own reference answer must pass."""
 
 import time
+from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
 from typing import Any
@@ -22,9 +23,14 @@ from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 
 
-def check_references(questions: Sequence[Question[Any]], context: CheckContext) -> Outcome:
+def check_references(
+    questions: Sequence[Question[Any]], context: CheckContext, more: Iterable[Finding] = ()
+) -> Outcome:
+    """Check each case's reference answer. ``more`` is read only if all can be graded."""
     started = time.monotonic()
     findings = [finding for question in questions for finding in _check_reference(question)]
+    if not any(finding.rule == "key-fails" for finding in findings):
+        findings += more
     return outcome_of(questions[0].record, findings, duration_s=time.monotonic() - started)
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from pytest_okn.kinds.rdf.check import check
 from pytest_okn.records.reader import read_record
 from pytest_okn.records.reader import read_records
 from pytest_okn.util.errors import EpisodeError
@@ -128,3 +129,11 @@ def test_values_stay_text_in_the_reference_answer(question):
     odd = question("gene-disease", gene='A" . <x> \\', disease="{gene.iri} <ü>")
     assert odd.grade_reply(odd.reference()).verdict == "correct"
     assert odd.baseline("A") is None
+
+
+@pytest.mark.parametrize(
+    ("disease", "rules"), [("cystic fibrosis", []), ("cystic fibrosys", ["case-unknown"])]
+)
+def test_the_check_warns_of_a_value_that_its_authority_lacks(question, disease, rules):
+    outcome = check([question("gene-disease", gene="CFTR", disease=disease)], None)
+    assert [finding.rule for finding in outcome.findings] == rules
