@@ -147,7 +147,10 @@ class Controller:
     def pytest_sessionfinish_early(self, session: pytest.Session) -> None:
         # Workers would go on starting episodes for the seconds that xdist waits for them.
         if self._manifest and session.exitstatus not in _DECIDED_BY_TESTS:
-            self._harness.stop_rules.stop("it was interrupted")
+            is_refused = session.exitstatus == pytest.ExitCode.USAGE_ERROR
+            self._harness.stop_rules.stop(
+                "its input was refused" if is_refused else "it was interrupted"
+            )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_json_modifyreport(self, json_report: dict[str, Any]) -> None:
@@ -182,13 +185,14 @@ class Controller:
             )
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERRUPTED
         self._summary.append(f"\nRun folder: {folder.path}")
-        if not self._options.rescore:
+        if not self._options.rescore and session.exitstatus != pytest.ExitCode.USAGE_ERROR:
             self._summary += self._ways_on(run)
 
     def _ways_on(self, run: Run) -> Iterator[str]:
         resume = command_line(self._config, resume=self._harness.folder.path)
         if run.missing or run.errors:
-            yield f"To go on: {resume}"
+            cap = ", raise --okn-max-usd" if self._harness.stop_rules.is_spent else ""
+            yield f"To go on{cap}: {resume}"
         if outages := sum(result.met_outage for result in run.results):
             flag = "" if self._options.rerun_outages else " --okn-rerun-outages"
             yield f"To rerun the {counted(outages, 'episode')} that met an outage: {resume}{flag}"

@@ -144,7 +144,8 @@ class Answers:
                 f"{self._path} fits none of the records, by id or by question. Its first reply is "
                 f"to {offered}; the first record is "
                 f"{_described(asked.id, asked.language, asked.dataset, asked.text)}. "
-                "Check that both are of one benchmark."
+                "Check that both are of one benchmark, and that `import` was told its ids, as by "
+                "--field id=COLUMN."
             )
         if self._shares_only_ids(pairs):
             question, reply = pairs[0]

@@ -1,5 +1,6 @@
 """Comparing a run with an earlier one, record by record."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -66,6 +67,7 @@ class DropTest(NamedTuple):
     corrected_p: float  # for the number of tests in the comparison of the two runs
     change: str
     could_drop: bool  # False if no score varies, as with a baseline: then this is no test
+    is_blind: bool  # whether the score fell, on too few attempts for any fall to be significant
 
     @classmethod
     def on(cls, questions: list[QuestionPair], which: str = "") -> "DropTest":
@@ -76,7 +78,10 @@ class DropTest(NamedTuple):
         p_value = chance_of_drop(scores)
         before, now = (fmean(fmean(each[run]) for each in scores) for run in (0, 1))
         change = f"{before:.3f} -> {now:.3f} on {counted(len(questions), 'record')}{which}"
-        return cls(p_value, p_value, change, any(len({*a, *b}) > 1 for a, b in scores))
+        could_drop = any(len({*a, *b}) > 1 for a, b in scores)
+        least_p = math.prod(1 / math.comb(len(a) + len(b), len(b)) for a, b in scores)
+        is_blind = now < before and not is_significant(least_p)
+        return cls(p_value, p_value, change, could_drop, is_blind)
 
     @property
     def is_drop(self) -> bool:
@@ -88,7 +93,8 @@ class DropTest(NamedTuple):
         p = _p_is(self.p_value)
         if self.corrected_p > self.p_value + ROUNDING and is_significant(self.p_value):
             p = "; corrected ".join(dict.fromkeys([p, _p_is(self.corrected_p)]))
-        return f"{self.change}: {verdict} ({p})"
+        caveat = ", but so few attempts could show none" if self.is_blind else ""
+        return f"{self.change}: {verdict} ({p}){caveat}"
 
 
 @dataclass(frozen=True)

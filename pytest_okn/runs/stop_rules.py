@@ -47,6 +47,11 @@ class StopRules:
         with self._state() as state:
             return state.stopped
 
+    @property
+    def is_spent(self) -> bool:
+        with self._state() as state:
+            return bool(self._max_usd and state.spent_usd >= self._max_usd)
+
     def stop_for(self, error: Exception | None) -> None:
         """Stop the run if ``error`` is one that no later episode would escape."""
         if isinstance(error, StopRun):

@@ -23,11 +23,21 @@ def test_the_plan_and_progress(project):
     )
 
 
+def test_a_fall_on_too_few_attempts_says_that_it_could_not_have_failed(project):
+    project.agent()
+    project.run("--okn-model scripted", out="before")
+    project.agent(FORGETS_TO_EXPAND)
+    project.run("--okn-model scripted --okn-compare=before")
+    assert "so few attempts could show none" in str(project.report()["okn"]["gate"])
+
+
 def test_the_spend_cap_covers_the_whole_run(project):
     project.agent()
     run = project.run(RUN, "--okn-max-usd 0.5")
     run.assert_outcomes(passed=2, skipped=4)
-    run.stdout.fnmatch_lines(["*$0.50 is spent, and --okn-max-usd is 0.5", "To go on: *"])
+    run.stdout.fnmatch_lines(
+        ["*$0.50 is spent, and --okn-max-usd is 0.5", "To go on, raise --okn-max-usd: *"]
+    )
     assert run.ret == pytest.ExitCode.TESTS_FAILED
     project.resume(RUN, "--okn-max-usd 1").assert_outcomes(passed=4, skipped=2)
 

@@ -235,6 +235,7 @@ def test_a_file_that_fits_no_record_stops_the_run_before_it_begins(project, work
     run = project.run(f"--okn-model scripted --okn-model answers:a.jsonl -n {workers}")
     assert run.ret == pytest.ExitCode.USAGE_ERROR
     run.stderr.fnmatch_lines(["*a.jsonl fits none of the records*"])
+    assert "interrupted" not in run.stdout.str()
     assert project.agent_calls == 0
 
 
