@@ -76,7 +76,7 @@ class Recording:
         if not scripts:
             raise InputError(
                 f"--okn-replay: no episode in {folder} called the server, and baselines never do. "
-                "Record a run with a model first."
+                "Record a run with a model, or with answers:FILE, first."
             )
         return scripts
 

@@ -98,6 +98,8 @@ class Replayer:
             state: State = "outage" if self._server and self._server.url else "broken"
             state = "broken" if isinstance(error, InputError) else state
             first, *stderr = str(error).splitlines()
+            if stderr:  # a traceback's last line says the most
+                first = f"{first.removesuffix(' Its stderr ends:')} ({stderr[-1].strip()})"
             failure = CallFinding(state=state, fault="start", words=first, difference=stderr)
             return Replayed(findings=[failure])
         findings = self._judge(script, episode, exchanges, is_whole=outage is None)

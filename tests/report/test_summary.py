@@ -236,7 +236,7 @@ def test_all_that_is_wrong_with_a_run_is_in_its_overview():
 
 
 def test_the_lead_says_whether_the_data_separate_the_models(study_run):
-    assert "on 6 independent questions: for 3 pairs that takes 7" in separation(study_run.results)
+    assert "7 independent questions, and there are 6" in separation(study_run.results)
     right = {"a": 9, "b": 8, "c": 0}
     results = [
         result(f"q{n}", "correct" if n < right[m] else "wrong", model=m)
@@ -247,7 +247,9 @@ def test_the_lead_says_whether_the_data_separate_the_models(study_run):
         "a scores highest. Its lead over c is significant; its lead over b is not. "
         "Of the 3 pairs, 2 differ significantly after Holm's correction."
     )
-    assert "for 1 pair that takes 6" in separation([result(), result(model="n")])
+    assert "takes 6 independent questions, and there is 1" in separation(
+        [result(), result(model="n")]
+    )
     level = [result(f"q{n}", model=model) for n in range(6) for model in "ab"]
     assert separation(level).startswith("The two do not differ significantly (p = 1)")
     assert separation([result()]) is None

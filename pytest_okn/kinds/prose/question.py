@@ -58,7 +58,7 @@ class ProseQuestion(Question[ProseRecord]):
         if not options.extractor and not options.only_baselines:
             raise InputError(
                 "prose records need --okn-extractor. Name the model that is to turn their prose "
-                "into typed objects."
+                "into typed objects, in a new run."
             )
 
     def brief(self, condition: Condition) -> Brief:

@@ -48,7 +48,6 @@ from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
-from pytest_okn.util.text import counted
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -150,8 +149,8 @@ def _none_significant(pairs: Sequence[ModelPair]) -> str:
     most = max(pair.difference.clusters for pair in pairs if pair.difference)
     if most < (fewest := fewest_clusters(len(pairs))):
         return (
-            f"No difference can be significant on {counted(most, 'independent question')}: "
-            f"for {counted(len(pairs), 'pair')} that takes {fewest}."
+            f"The data cannot separate them: significance takes {fewest} independent questions, "
+            f"and there {'is' if most == 1 else 'are'} {most}."
         )
     if any(pair.rests_on_errors for pair in pairs):
         return "No difference is significant: the order may be due to errors."

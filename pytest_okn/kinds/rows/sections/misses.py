@@ -39,7 +39,7 @@ _MOST_DRAWN = 9  # reasons
 _OTHERS = "other reasons"
 _MOST_TO_MEND = 3  # for each model
 _MEANINGS = {
-    "no-query": "it answers without running a query",
+    "no-query": "it runs no query",
     "query-failed": "its last query fails",
     "extra-columns": "it gives more columns than the key has",
     "missing-columns": "it leaves out a column of the key",
