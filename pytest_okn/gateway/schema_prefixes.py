@@ -11,6 +11,7 @@ from pytest_okn.query.prefixes import Prefixes
 from pytest_okn.query.prefixes import standard_prefixes
 
 _SPLIT = re.compile(rf"(\w+://[^/]+(?:/.*)?[/#]){Prefixes.local_name.pattern}", re.ASCII)
+_LEAST_SAVED = 200  # characters
 
 
 class SchemaPrefixes:
@@ -21,7 +22,10 @@ class SchemaPrefixes:
         self._listed: dict[str, str] = {}
 
     def choose(self, iris: Iterable[str]) -> dict[str, str]:
-        """Return prefixes for these IRIs. A namespace that occurs once is not worth a new one."""
+        """Return prefixes for these IRIs. A new one is made up only if it saves enough.
+
+        An agent must declare each prefix that it uses, which is one more way to go wrong.
+        """
         counts = Counter(found[1] for iri in iris if (found := _SPLIT.fullmatch(iri)))
         of_data = self._of_data()
         names = {iri: name for name, iri in standard_prefixes().items() if name not in of_data}
@@ -29,7 +33,8 @@ class SchemaPrefixes:
         chosen = {names[namespace]: namespace for namespace in counts if namespace in names}
         for namespace, count in counts.most_common():
             name = _last_word(namespace)
-            if count > 1 and name and namespace not in names and name not in of_data:
+            is_worth_it = (count - 1) * len(namespace) >= _LEAST_SAVED
+            if is_worth_it and name and namespace not in names and name not in of_data:
                 chosen.setdefault(name, namespace)
         self._listed |= chosen
         return dict(sorted(chosen.items()))

@@ -7,6 +7,7 @@ from pytest_okn.gateway import explore
 from pytest_okn.gateway.builtin import BuiltinTools
 from pytest_okn.gateway.gateway import Gateway
 from pytest_okn.gateway.gateway import offer_of
+from pytest_okn.gateway.schema_prefixes import SchemaPrefixes
 from pytest_okn.graph.endpoint import Endpoint
 from pytest_okn.graph.store import LocalStore
 from pytest_okn.records.graph_specs import Toolset
@@ -46,7 +47,7 @@ def test_the_tools(gateway):
     ]
     assert column(gateway.call("list_graphs", {}).payload) == ["terms", "zoo"]
     schema = gateway.call("get_schema", {"graph": "zoo"}).payload
-    assert column(schema["predicates"]) == ["example:kind", "example:name"]
+    assert column(schema["predicates"]) == ["kind", "name"]
     found = gateway.call("lookup_uri", {"label": "BIRD", "max_results": 2}).payload
     assert (column(found), found["truncated"]) == (["bird", "ladybird"], True)
     below = gateway.call("get_descendants", {"uri": "http://example.org/bird"}).payload
@@ -260,3 +261,9 @@ def test_a_toolset_rewords_a_description(source):
     offered = Gateway(backend, Deadline.after(60), toolset).tools
     assert [tool.name for tool in offered if tool.description == "Try me."] == ["query"]
     assert offer_of(backend, toolset).tools == offered[:-1]
+
+
+@pytest.mark.parametrize(("uses", "prefixes"), [(3, {}), (30, {"zoo": "http://example.org/zoo/"})])
+def test_a_prefix_is_made_up_only_where_it_saves_enough(uses, prefixes):
+    iris = [f"http://example.org/zoo/animal{n}" for n in range(uses)]
+    assert SchemaPrefixes(dict).choose(iris) == prefixes
