@@ -37,17 +37,18 @@ def gateway_to(source):
     return Gateway(BuiltinTools(source), Deadline.after(300))
 
 
-def test_the_embedded_corpora_pass_their_checks_with_the_stores_own_rows(project, address):
+@pytest.mark.parametrize("some", ["aneurysm", pytest.param("rq", marks=pytest.mark.slow)])
+def test_embedded_records_pass_their_checks_with_the_stores_own_rows(project, address, some):
     project.write("pytest.ini", "[pytest]\naddopts = -p no_figures\npythonpath = .")
     for folder in ("corpora", "controls"):
         shutil.rmtree(project.path / folder)
         shutil.copytree(ROOT / folder / "embedded", project.path / folder / "embedded")
     endpoint = f"--okn-endpoint={address}/sparql"
-    checked = project.run("corpora", "--okn-check --okn-freeze", endpoint, out=None)
+    checked = project.run("corpora", f"--okn-check --okn-freeze -k {some}", endpoint, out=None)
     assert checked.ret == 0
     # The keys are now Virtuoso's, and the answers come from the embedded store.
-    done = project.run("corpora", "--okn-model baseline:key --okn-keys frozen")
-    done.assert_outcomes(passed=len(list(project.path.glob("corpora/**/*.rq"))))
+    done = project.run("corpora", f"--okn-model baseline:key --okn-keys frozen -k {some}")
+    done.assert_outcomes(passed=len(list(project.path.glob(f"corpora/**/*{some}*"))))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_graphs_and_their_schemas(address, embedded):
         row in listed for row in gateway_to(embedded).call("list_graphs", {}).payload["rows"]
     )
     predicates = gateway.call("get_schema", {"graph": "zoo"}).payload["predicates"]["rows"]
-    assert [(row[0].rpartition(":")[2], row[1], *row[4:]) for row in predicates] == [
+    assert [(row[0].rpartition("/")[2], row[1], *row[4:]) for row in predicates] == [
         ("kind", "4", "IRI", False),
         ("name", "4", "xsd:string", False),
         ("flies", "1", "xsd:boolean", False),
