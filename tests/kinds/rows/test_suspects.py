@@ -90,6 +90,12 @@ def ids(graded):
             "SELECT ?p { ?p :sold/^:sold :p1 FILTER(?p != :p1) }",
             "key-echo",
         ),
+        (
+            "Who else sold as many as the one in Oslo?",
+            "SELECT ?p { ?p :sold/^:sold :p1 }",
+            'SELECT ?p { ?p :sold/^:sold ?q . ?q :town "Oslo" FILTER(?p != ?q) }',
+            "key-echo",
+        ),
         ("Who sold 7?", IN.format(":sold 8"), IN.format(":sold 7"), "key-number"),
         ("Who lives in Oslo?", IN.format(':town "Bergen"'), IN.format(':town "Oslo"'), "key-name"),
         ("Who works in Sales?", IN.format(":in :d2"), IN.format(":in :d1"), "key-name"),

@@ -13,6 +13,7 @@ from pytest_okn.core.table import Term
 from pytest_okn.core.table import is_numeric
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.keys import Key
+from pytest_okn.graph.names import says
 from pytest_okn.graph.ties import cut_selects
 from pytest_okn.kinds.rows.checks.functions import without_rounding
 from pytest_okn.kinds.rows.checks.keys import check_blank_nodes
@@ -28,6 +29,7 @@ from pytest_okn.kinds.rows.suspects.variants import UNKNOWN
 from pytest_okn.kinds.rows.suspects.variants import KeyVariants
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.tree import parse
 from pytest_okn.util.text import one_line
@@ -53,7 +55,7 @@ class FailedRules:
         key = self.variants.key
         # An agent that starts from the right thing, and leaves it out, may well find nothing.
         for finding in check_echo(self._tree.text, key):
-            if key.rows[0][0] in map(str, parse(why.query or "").root.constants):
+            if _starts_from(key.rows[0][0], why.query or "", self._record.summary):
                 yield Doubt(id=finding.rule, evidence=finding.problem)
         if not is_telling(answer):
             return
@@ -165,3 +167,12 @@ def _rounded(table: Table, places: int) -> Table:
         return term
 
     return Table(table.columns, [tuple(map(cell, row)) for row in table.rows])
+
+
+def _starts_from(thing: str, query: str, question: str) -> bool:
+    """Return whether a query names a thing: by its IRI, or by a name or an id from the question."""
+    return any(
+        str(term) == thing
+        or (isinstance(term, Literal) and len(term.value) > 1 and says(question, term.value))
+        for term in parse(query).root.constants
+    )

@@ -209,6 +209,7 @@ def _suggestion(miss: Miss, tree: Tree, use: Use, need: Need) -> str:
     if alike := closest(use.term, unused):
         return f"the key has {miss.spell(alike)}"
     if (around or need.filled.constants[1:]) and len(unused) <= _MOST_LOOKED_UP:
+        unused = [term for term in unused if term != RDF_TYPE]  # which fits anything
         ways = {"": need.filled, ", the other way round": need.filled.reversed()}
         for way, triple in list(ways.items())[: 1 + (use.role == "predicate")]:
             if len(fitting := [term for term in unused if fits(term, triple)]) == 1:
