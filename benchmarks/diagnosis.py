@@ -160,7 +160,8 @@ def ck25_seconds(*options: str) -> float:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "pytest.ini").write_text("[pytest]\n")
-        assert cli(["import", str(CK25 / "questions.yml"), "--out", str(folder / "ck25")]) == 0
+        with contextlib.redirect_stdout(None):
+            assert cli(["import", str(CK25 / "questions.yml"), "--out", str(folder / "ck25")]) == 0
         models = [f"--okn-model=answers:{path}" for path in sorted(CK25.glob("answers/*.json"))]
         run = ["ck25", f"--okn-data={CK25 / 'graph.ttl.gz'}", *models, "--okn-out=run", *options]
         before = os.times()

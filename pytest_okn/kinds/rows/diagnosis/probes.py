@@ -147,7 +147,8 @@ class Probes:
             self.stopped = f"the graph could not be asked: {one_line(str(error), 200)}"
             self.has_no_graph = True
         except QueryError as error:
-            self.failed = self.failed or f"a probe failed: {one_line(str(error), 200)}"
+            why = one_line(str(error), 200).partition(". ")[0]  # the rest advises an agent
+            self.failed = self.failed or f"a probe failed: {why}"
         finally:
             self._slowest_s = max(self._slowest_s, time.monotonic() - started)
         return None
