@@ -49,9 +49,10 @@ class Tally:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.failures += report.failed
-        self._episode_failures += report.failed and "okn" in dict(report.user_properties)
+        is_episode = "okn" in dict(report.user_properties)
+        self._episode_failures += report.failed and is_episode
         self._finished += report.when == "teardown"
-        if report.failed and "okn" not in dict(report.user_properties):
+        if report.failed and not is_episode:
             self.broken[report.nodeid] = None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

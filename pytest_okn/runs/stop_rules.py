@@ -36,7 +36,7 @@ class StopRules:
     def reason_to_stop(self) -> str | None:
         """Return why no more episodes may start, or None. Once there is a reason, it stays."""
         with self._state() as state:
-            if not state.stopped and self._max_usd and state.spent_usd >= self._max_usd:
+            if not state.stopped and self._is_spent(state):
                 state.stopped = (
                     f"${state.spent_usd:.2f} is spent, and --okn-max-usd is {self._max_usd:g}"
                 )
@@ -50,7 +50,10 @@ class StopRules:
     @property
     def is_spent(self) -> bool:
         with self._state() as state:
-            return bool(self._max_usd and state.spent_usd >= self._max_usd)
+            return self._is_spent(state)
+
+    def _is_spent(self, state: _State) -> bool:
+        return bool(self._max_usd and state.spent_usd >= self._max_usd)
 
     def stop_for(self, error: Exception | None) -> None:
         """Stop the run if ``error`` is one that no later episode would escape."""
