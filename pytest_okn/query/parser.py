@@ -192,7 +192,7 @@ class Parser:
         return None, self._base
 
     def remainder(self) -> Opaque:
-        """Take all that is left as unread."""
+        """Skip to the end of the query, and return the skipped text as one unparsed node."""
         return self._opaque(None)
 
     def query(self) -> Select:

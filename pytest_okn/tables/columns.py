@@ -49,7 +49,7 @@ class FieldNames:
             self._columns.setdefault(name, []).append(column)
 
     def applied(self, path: Path, entries: Sequence[FileEntry]) -> list[FileEntry]:
-        """Return the entries with each named column under its field's usual name."""
+        """Return the entries with columns renamed as the user's ``NAME=COLUMN`` options say."""
         if not (self._columns and entries):
             return list(entries)
         rows = [dict(_cells(entry.fields)) for entry in entries]

@@ -208,7 +208,7 @@ class ReviewedProject:
 
     @contextlib.contextmanager
     def _undoing(self) -> Iterator[_Keep]:
-        """Yield a function to call on each file before it changes. An error restores them all."""
+        """Undo the block's writes if it fails. Pass each path to the yielded function first."""
         before: dict[Path, bytes | None] = {}
         new_folders: list[Path] = []
 

@@ -37,7 +37,7 @@ def as_written(query: str, record: RowsRecord) -> str:
 
 
 def query_of_rows(answer: Answer, *, in_order: bool) -> str:
-    """Return a query that gives an answer's rows on any graph."""
+    """Return a query that lists an answer's rows in ``VALUES``, and so reads no data."""
     names = [f"?{re.sub('[^A-Za-z0-9]+', '_', name).strip('_')}" for name in answer.columns]
     if "?" in names or len({*names, "?place"}) <= len(names):
         names = [f"?column{number}" for number in range(1, len(names) + 1)]

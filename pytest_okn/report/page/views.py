@@ -96,7 +96,7 @@ def how_to_review(episode: Episode) -> View:
 
 
 def tables(title: str, note: str, each: Sequence[View]) -> View:
-    """Return the view of a titled group of tables, each made by ``rows``."""
+    """Return what the page needs to show several tables, made by ``rows()``, under one title."""
     return {"type": "tables", "title": title, "note": clean(note), "tables": list(each)}
 
 

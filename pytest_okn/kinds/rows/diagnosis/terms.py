@@ -77,7 +77,7 @@ def closest(term: Node, others: Iterable[Node]) -> Node | None:
 
 @functools.lru_cache(maxsize=512)
 def features(tree: Tree) -> Counter[object]:
-    """Count what a query is made of, whatever its variables' names and its clauses' order."""
+    """Count a query's terms and operators, to compare queries whatever their names and order."""
     return Counter(feature for node in tree.root.nodes for feature in _features_of(node))
 
 
