@@ -30,7 +30,10 @@ from pytest_okn.util.limits import MIB
 from pytest_okn.util.text import digest
 
 DEFAULT_TIMEOUT_S = 30.0
-_WORTH_CACHING_BYTES = MIB // 2
+# Queries run about five times as fast in memory as on disk. This much loads in about 2 s, and
+# takes some 350 MB.
+_MOST_BYTES_IN_MEMORY = 10 * MIB
+_GZIP_RATIO = 20
 
 
 class LocalStore:
@@ -41,7 +44,7 @@ class LocalStore:
         self._snapshot = Snapshot(files)
         contents = digest([(path.name, sha) for path, sha in self._snapshot.hashes.items()])
         self._cache = None
-        if sum(path.stat().st_size for path in files) > _WORTH_CACHING_BYTES:
+        if sum(map(_unzipped_size, files)) > _MOST_BYTES_IN_MEMORY:
             self._cache = str(cache_folder() / "stores" / digest(contents, version("pyoxigraph")))
         named = [str(path.absolute()) for path in files]
         self._worker = Worker({"files": named, "cache": self._cache, "merge": True})
@@ -94,6 +97,10 @@ class LocalStore:
 
     def close(self) -> None:
         self._worker.stop()
+
+
+def _unzipped_size(path: Path) -> int:
+    return path.stat().st_size * (_GZIP_RATIO if path.suffix.lower() == ".gz" else 1)
 
 
 def cache_folder() -> Path:

@@ -216,7 +216,7 @@ def test_the_engines_memory_is_bounded(opened):
 
 @pytest.mark.usefixtures("_own_process")
 def test_the_cache_follows_the_content_and_survives_damage(opened, tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "_WORTH_CACHING_BYTES", 0)
+    monkeypatch.setattr(store, "_MOST_BYTES_IN_MEMORY", 0)
     monkeypatch.setenv("OKN_CACHE_DIR", str(tmp_path / "cache"))
     assert cells(opened("a.ttl", "<a:s> <a:p> 1 ."), OBJECTS) == ["1"]
     (current,) = tmp_path.glob("cache/stores/*/CURRENT")
@@ -231,7 +231,7 @@ def test_the_cache_follows_the_content_and_survives_damage(opened, tmp_path, mon
 @pytest.mark.parametrize("is_running", [False, True])
 @pytest.mark.usefixtures("_own_process")
 def test_damaged_tables_in_the_cache_are_rebuilt(opened, tmp_path, monkeypatch, is_running):
-    monkeypatch.setattr(store, "_WORTH_CACHING_BYTES", 0)
+    monkeypatch.setattr(store, "_MOST_BYTES_IN_MEMORY", 0)
     monkeypatch.setenv("OKN_CACHE_DIR", str(tmp_path / "cache"))
     source = opened()
     source.open()
