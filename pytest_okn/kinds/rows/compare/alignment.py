@@ -107,6 +107,18 @@ class Columns:
                     full if any(in_full) else sum(map(bool, column.matches(pair.sample)))
                 )
 
+    @property
+    def have_same_names(self) -> bool:
+        """Whether both tables have the same column names, which then decide the pairing."""
+        return sorted(self._key.columns) == sorted(self._answer.columns)
+
+    @property
+    def match_across_names(self) -> bool:
+        """Whether a sample of some answer column has values of a key column with another name."""
+        key, answer = self._key.columns, self._answer.columns
+        pairs = (pair for each in self._pairs for pair in each)
+        return any(p.likeness and key[p.key_at] != answer[p.answer_at] for p in pairs)
+
     def align(self, *, by_name: bool) -> Alignment:
         """Return the pairing that matches most rows. ``by_name`` pairs only columns of one name."""
         key, answer = self._key, self._answer

@@ -56,7 +56,7 @@ def compare(key: Table, answer: Answer, *, tolerance: float | None = None) -> Co
     if not (key.rows and answer.rows and key.columns and answer.columns):
         return _without_cells(key, answer)
     columns = Columns(key, answer, tolerance=tolerance)
-    by_name = sorted(key.columns) == sorted(answer.columns)
+    by_name = columns.have_same_names
     alignment = columns.align(by_name=by_name)
     pairing = tuple((pair.key_at, pair.answer_at) for pair in alignment.pairs)
     if len(key.columns) != len(answer.columns):  # no search could make a row match
@@ -69,7 +69,8 @@ def compare(key: Table, answer: Answer, *, tolerance: float | None = None) -> Co
     used = set(matched.values())
     missing = [row for row in range(len(key.rows)) if row not in matched]
     extra = [row for row in range(len(answer.rows)) if row not in used]
-    by_value = columns.align(by_name=False) if by_name and missing and extra else alignment
+    may_be_swapped = by_name and missing and extra and columns.match_across_names
+    by_value = columns.align(by_name=False) if may_be_swapped else alignment
     if len(by_value.matched) > len(matched):
         diagnostic = _about_names(key, answer, by_value)
     else:

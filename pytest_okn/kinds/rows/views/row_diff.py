@@ -4,20 +4,20 @@ from collections.abc import Callable
 from collections.abc import Hashable
 from collections.abc import Mapping
 from collections.abc import Sequence
-from functools import partial
+from collections.abc import Set
 from typing import Literal
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
+from pytest_okn.kinds.rows.compare.alignment import Columns
 from pytest_okn.kinds.rows.compare.display import show_names
-from pytest_okn.kinds.rows.compare.strict import compare
+from pytest_okn.kinds.rows.compare.matching import match_rows
 from pytest_okn.report.page.views import View
 from pytest_okn.report.page.views import rows
 from pytest_okn.report.page.views import tables
 from pytest_okn.util.text import counted
 
 _TITLE = "Its rows against the key's"
-_Pairing = Sequence[tuple[int, int]]  # (key column, answer column)
 
 
 def row_diff(key: Table, answer: Answer | None, tolerance: float | None, most: int) -> View:
@@ -29,7 +29,7 @@ def row_diff(key: Table, answer: Answer | None, tolerance: float | None, most: i
         return tables(_TITLE, "Nothing was handed in.", [only])
 
     sides = _Sides(key, answer, tolerance)
-    missing, extra = sides.unmatched(range(len(key.rows)), range(len(answer.rows)))
+    missing, extra = sides.leftovers()
     scarce, repeated = sides.on_both_sides(missing, extra)
     order = [at for _, at in sides.pairing]
     order += [at for at in range(len(answer.columns)) if at not in order]
@@ -76,61 +76,47 @@ class _Sides:
     """A key and an answer, cut down to the columns that they share."""
 
     def __init__(self, key: Table, answer: Answer, tolerance: float | None) -> None:
-        self._compare = partial(compare, tolerance=tolerance)
-        self._key, self._answer = key, answer
-        self.pairing: _Pairing = self._compare(key, answer).pairing
+        self._of_key, self._of_answer = range(len(key.rows)), range(len(answer.rows))
+        pairs = []
+        if key.rows and answer.rows and key.columns and answer.columns:
+            columns = Columns(key, answer, tolerance=tolerance)
+            pairs = columns.align(by_name=columns.have_same_names).pairs
         if len(key.columns) != len(answer.columns):
-            self.pairing = [pair for pair in self.pairing if self._shares_a_value(pair)]
+            pairs = [pair for pair in pairs if pair.may_match_more_than(0)]
+        self.pairing = [(pair.key_at, pair.answer_at) for pair in pairs]
+        self._links = [pair.link for pair in pairs]
 
-    def _shares_a_value(self, pair: tuple[int, int]) -> bool:
-        key_rows, answer_rows = range(len(self._key.rows)), range(len(self._answer.rows))
-        return len(self._unmatched([pair], key_rows, answer_rows)[0]) < len(key_rows)
-
-    def unmatched(
-        self, of_key: Sequence[int], of_answer: Sequence[int]
-    ) -> tuple[set[int], set[int]]:
-        """Match the rows with these numbers. Return the key's and the answer's leftovers."""
-        return self._unmatched(self.pairing, of_key, of_answer)
-
-    def _unmatched(
-        self, pairing: _Pairing, of_key: Sequence[int], of_answer: Sequence[int]
-    ) -> tuple[set[int], set[int]]:
-        if not pairing:
-            return set(of_key), set(of_answer)
-        names = [str(number) for number in range(len(pairing))]  # alike, so they pair by name
-        key = {n: tuple([self._key.rows[n][at] for at, _ in pairing]) for n in of_key}
-        answer = {n: [self._answer.rows[n][at] for _, at in pairing] for n in of_answer}
-        found = self._compare(
-            Table(tuple(names), list(key.values())),
-            Answer.model_construct(columns=names, rows=list(answer.values())),
-        )
-        left = set(map(id, (*found.missing, *found.extra)))
-        return (
-            {n for n, row in key.items() if id(row) in left},
-            {n for n, row in answer.items() if id(row) in left},
-        )
+    def leftovers(self) -> tuple[set[int], set[int]]:
+        """Return the numbers of the key's rows, and of the answer's, that have no match."""
+        pairs = match_rows(self._links) if self._links else {}
+        return set(self._of_key) - pairs.keys(), set(self._of_answer) - set(pairs.values())
 
     def on_both_sides(self, missing: set[int], extra: set[int]) -> tuple[set[int], set[int]]:
         """Return the leftover rows that the other side does have, only not as often."""
-        all_of_key, all_of_answer = range(len(self._key.rows)), range(len(self._answer.rows))
+        if len(missing) == len(self._of_key):
+            return set(), set()
         return (
             _found(
-                {n: tuple(self._key.rows[n][at] for at, _ in self.pairing) for n in missing},
-                lambda some: self.unmatched(some, all_of_answer)[0],
+                {n: tuple([link.key[n] for link in self._links]) for n in missing},
+                lambda some: self._matched(some, self._of_answer).keys(),
             ),
             _found(
-                {n: repr([self._answer.rows[n][at] for _, at in self.pairing]) for n in extra},
-                lambda some: self.unmatched(all_of_key, some)[1],
+                {n: tuple([link.answer[n] for link in self._links]) for n in extra},
+                lambda some: set(self._matched(self._of_key, some).values()),
             ),
         )
 
+    def _matched(self, of_key: Sequence[int], of_answer: Sequence[int]) -> dict[int, int]:
+        pairs = match_rows([link.cut_to(of_key, of_answer) for link in self._links])
+        return {of_key[own]: of_answer[other] for own, other in pairs.items()}
 
-def _found(values: Mapping[int, Hashable], unmatched: Callable[[list[int]], set[int]]) -> set[int]:
+
+def _found(values: Mapping[int, Hashable], matched: Callable[[list[int]], Set[int]]) -> set[int]:
     """Return the numbers of the rows that have a match on the other side.
 
-    Two spellings of a row compete for one match, so the rest are tried until none finds one.
+    Two numbers that are nearly equal compete for one match, so the rest are tried until none finds one.
     """
     left = {value: number for number, value in values.items()}
-    while left and len(still := unmatched(list(left.values()))) < len(left):
-        left = {value: number for value, number in left.items() if number in still}
+    while left and (found := matched(list(left.values()))):
+        left = {value: number for value, number in left.items() if number not in found}
     return {number for number, value in values.items() if value not in left}
