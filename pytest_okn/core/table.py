@@ -20,7 +20,8 @@ INTEGER_TYPES = frozenset(XSD + name for name in _INTEGERS.split())
 _DECIMAL_TYPES = frozenset(XSD + name for name in ("decimal", "double", "float"))
 _DBPEDIA_UNITS = "http://dbpedia.org/datatype/"
 
-_QUOTED = re.compile(r'(".*")(?:\^\^<(.*)>|@([\w-]+))?', re.DOTALL)
+_quote = json.JSONEncoder(ensure_ascii=False).encode
+_QUOTED = re.compile(r'("(?:[^"\\]++|\\.)*+")(?:\^\^<(.*)>|@([\w-]+))?', re.DOTALL)
 _BARE = {
     XSD + "integer": re.compile(r"[+-]?[0-9]+"),
     XSD + "decimal": re.compile(r"[+-]?[0-9]*\.[0-9]+"),
@@ -57,7 +58,7 @@ def format_term(term: Term | None) -> str:
         return f"<{term.value}>" if term.kind == "iri" else f"_:{term.value}"
     if term.datatype in _BARE and _BARE[term.datatype].fullmatch(term.value):
         return term.value
-    quoted = json.dumps(term.value, ensure_ascii=False)
+    quoted = _quote(term.value)
     if term.language:
         return f"{quoted}@{term.language}"
     return f"{quoted}^^<{term.datatype}>" if term.datatype else quoted
@@ -72,7 +73,9 @@ def parse_term(text: str) -> Term | None:
     if text.startswith("_:"):
         return Term("bnode", text[2:])
     if quoted := _QUOTED.fullmatch(text):
-        return Term("literal", json.loads(quoted[1]), quoted[2], quoted[3])
+        string, datatype, language = quoted.groups()
+        value = json.loads(string) if "\\" in string else string[1:-1]
+        return Term("literal", value, datatype, language)
     for datatype, pattern in _BARE.items():
         if pattern.fullmatch(text):
             return Term("literal", text, datatype)

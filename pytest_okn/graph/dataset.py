@@ -59,7 +59,7 @@ def shows_default_graph(query: str, table: Table) -> bool:
 
 def has_from(query: str) -> bool:
     """Return whether a query names its own dataset."""
-    return "FROM" in keywords(query)
+    return "FROM" in query.upper() and "FROM" in keywords(query)
 
 
 def over_graphs(query: str, graphs: Sequence[str]) -> str:

@@ -68,7 +68,8 @@ def keywords(query: str) -> list[str]:
 
 def form_of(query: str) -> str | None:
     """Return ``SELECT``, ``ASK``, ``INSERT`` and so on, or None if the text is no query at all."""
-    return next((word for word in keywords(query) if word in FORMS), None)
+    words = (token.text.upper() for token in tokens(query) if token.kind == "word")
+    return next((word for word in words if word in FORMS), None)
 
 
 def string_literal(text: str) -> str:

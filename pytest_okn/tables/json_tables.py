@@ -1,6 +1,7 @@
 """Tables written as JSON."""
 
 import contextlib
+import itertools
 import json
 import math
 import re
@@ -107,6 +108,8 @@ def table_of_rows(columns: object, rows: object) -> Answer:
     if not isinstance(columns, list) or not all(isinstance(name, str) for name in columns):
         raise BrokenTable('the columns are not a list of names. Write them as ["name", ...].')
     check_size(len(rows), len(columns))
+    if _are_plain(rows, len(columns)):
+        return Answer.model_construct(columns=columns, rows=rows)
     names = set(columns)
     table = []
     for number, row in enumerate(rows, 1):
@@ -123,6 +126,13 @@ def table_of_rows(columns: object, rows: object) -> Answer:
             )
         table.append([_cell(value, number) for value in row])
     return Answer.model_construct(columns=columns, rows=table)
+
+
+def _are_plain(rows: list[Any], width: int) -> bool:
+    """Return whether the rows need no conversion, which spares a long result its copies."""
+    if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
+        return False
+    return set(map(type, itertools.chain.from_iterable(rows))) <= {str, int, bool, type(None)}
 
 
 def _cell(value: object, row: int) -> Cell:

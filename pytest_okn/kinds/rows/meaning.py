@@ -50,13 +50,10 @@ class Meaning:
 
     def of_answer(self, answer: Answer, trace: Trace) -> Answer:
         """Return the answer with those cells spelt out; the same object if it has none."""
-        if not self._indexes:
-            return answer
-        columns = [set(texts_of(column)) for column in zip(*answer.rows, strict=True)]
-        changes = [
-            self._full_iris(texts) | self._computed_numbers(name, texts, trace)
-            for name, texts in zip(answer.columns, columns, strict=False)
-        ]
+        changes = []
+        for at, name in enumerate(answer.columns):
+            texts = set(texts_of(row[at] for row in answer.rows))
+            changes.append(self._full_iris(texts) | self._computed_numbers(name, texts, trace))
         if not any(changes):
             return answer
         rows = [
@@ -85,7 +82,7 @@ class Meaning:
         """Expand each CURIE that matches otherwise than the IRI that it is bound to."""
         expanded = {}
         for text in texts:
-            if ":" in text and (curie := split_curie(text)) and text not in self._literals:
+            if (curie := split_curie(text)) and self._indexes and text not in self._literals:
                 iris = [namespace + curie[1] for namespace in self._namespaces(curie[0])]
                 meant = next((iri for iri in iris if any(self._matches(iri))), None)
                 if iris and self._matches(meant or iris[0]) != self._matches(text):

@@ -284,8 +284,10 @@ class RowsQuestion(Question[RowsRecord]):
         return digest(self._key.rows_hash, rules) if any(rules) else self._key.rows_hash
 
     def _tolerance_notes(self, key: Key) -> Iterator[str]:
+        if not self.record.tolerance:
+            return
         columns = (KeyColumn(column) for column in zip(*key.table.rows, strict=True))
-        if self.record.tolerance and not any(column.has_a_tolerance for column in columns):
+        if not any(column.has_a_tolerance for column in columns):
             yield (
                 f"the tolerance of {self.record.path.name} has no effect: its key has no number "
                 "with a fraction, and whole numbers are exact"

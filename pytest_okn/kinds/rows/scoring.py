@@ -146,7 +146,8 @@ def _row_diff(key: Table, answer: Answer, result: Comparison) -> str:
     if result.missing:
         rows += f"; missing: {show_rows(Table(key.columns, result.missing).as_answer().rows)}"
     if extra := result.extra:
-        if len(result.pairing) == len(extra[0]):
-            extra = [[row[at] for _, at in result.pairing] for row in extra]
+        order = [at for _, at in result.pairing]
+        if len(order) == len(extra[0]) and order != sorted(order):
+            extra = [[row[at] for at in order] for row in extra]
         rows += f"; unexpected: {show_rows(extra)}"
     return rows

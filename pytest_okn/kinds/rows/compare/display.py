@@ -1,5 +1,6 @@
 """Cells and rows as a failure message shows them."""
 
+import heapq
 from collections.abc import Iterable
 from collections.abc import Sequence
 
@@ -28,7 +29,7 @@ def show_names(names: Iterable[str]) -> str:
 def show_rows(rows: Sequence[Sequence[Cell]]) -> str:
     """Return the first few rows in alphabetical order, and their count if there are more."""
     shown: list[str] = []
-    for row in sorted(map(texts_of, rows))[:_MOST_SHOWN]:
+    for row in heapq.nsmallest(_MOST_SHOWN, map(texts_of, rows)):
         cells = ", ".join(map(show_cell, row))
         text = cells if len(row) == 1 else f"({cells})"
         if shown and sum(map(len, shown)) + len(text) > _LIST_WIDTH:

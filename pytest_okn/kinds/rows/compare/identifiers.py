@@ -186,7 +186,7 @@ class IriIndex:
 
 def split_curie(text: str) -> tuple[str, str] | None:
     """Return the prefix and the unescaped local name of a CURIE, or None for any other text."""
-    curie = None if _FULL_IRI.match(text) else _CURIE.fullmatch(text)
+    curie = _CURIE.fullmatch(text) if ":" in text and not _FULL_IRI.match(text) else None
     return (curie[1] or "", _ESCAPE.sub(r"\1", curie[2])) if curie else None
 
 

@@ -143,8 +143,8 @@ def is_yes_or_no(table: Answer) -> bool:
 
 def unbound_columns(table: Answer) -> list[str]:
     """Return the names of the columns that are empty in every row."""
-    columns = zip(table.columns, zip(*table.rows, strict=True), strict=False)
-    return [name for name, cells in columns if all(cell in (None, "") for cell in cells)]
+    names = enumerate(table.columns if table.rows else ())
+    return [name for at, name in names if all(row[at] in (None, "") for row in table.rows)]
 
 
 def is_telling(table: Answer) -> bool:
@@ -152,9 +152,9 @@ def is_telling(table: Answer) -> bool:
 
     That is one with no rows, with a column that is all 0 or unbound, or with just a yes or no.
     """
-    columns = (texts_of(set(cells)) for cells in zip(*table.rows, strict=True))
-    return (
-        bool(table.rows)
-        and not is_yes_or_no(table)
-        and not any(all(map(_NOTHING.fullmatch, texts)) for texts in columns)
-    )
+
+    def is_blank(at: int) -> bool:
+        return all(_NOTHING.fullmatch(texts_of([row[at]])[0]) for row in table.rows)
+
+    has_rows = bool(table.rows) and not is_yes_or_no(table)
+    return has_rows and not any(map(is_blank, range(len(table.columns))))

@@ -157,6 +157,15 @@ class Probes:
         """Return whether a query has a row, or None if that is unknown."""
         return self.ask(f"{query} LIMIT 1", "any", lambda table: bool(table.rows))
 
+    def count_rows(self, tree: Tree) -> int | None:
+        """Return how many rows a query has, or None if that is unknown."""
+
+        def number(table: Table) -> int:
+            return sum(int(t.value) for t, *_ in table.rows if t and t.value.isdecimal())
+
+        counting = tree.asking("(COUNT(*) AS ?okn_n)", replace(tree.query, dataset=()))
+        return self.ask(counting, "count", number)
+
     def select(self, query: str) -> Table:
         """Return the rows of a query that has only a few, or raise ``NoAnswer``."""
         rows = self.ask(query, "rows", lambda table: [[*map(format_term, r)] for r in table.rows])

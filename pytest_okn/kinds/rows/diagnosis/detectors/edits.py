@@ -104,15 +104,11 @@ class Target:
             right = (any(own <= row for c in row for own in self._index.get(c, ())) for row in rows)
             return sum(right) / (len(rows) or 1)
 
-        def number(table: Table) -> int:
-            return sum(int(t.value) for t, *_ in table.rows if t and t.value.isdecimal())
-
-        ask, name = self.miss.probes.ask, self.measure.__name__
-        share = ask(first_rows(tree, _SAMPLED_ROWS), name, share_right) or 0
-        counting = tree.asking("(COUNT(*) AS ?okn_n)", replace(tree.query, dataset=()))
+        probes = self.miss.probes
+        share = probes.ask(first_rows(tree, _SAMPLED_ROWS), self.measure.__name__, share_right) or 0
         if share < _WORTH_COUNTING:
             return Nearness()
-        count, size = ask(counting, "count", number) or 0, len(self.table.rows)
+        count, size = probes.count_rows(tree) or 0, len(self.table.rows)
         matched = min(round(share * count), size)
         return Nearness(f1_of(matched, size, count), matched / size)
 
@@ -311,11 +307,14 @@ def _gives_its_answer(miss: Miss, tree: Tree) -> bool:
     """Return whether the agent's query, sent straight to the graph, gives what the agent got."""
     given = miss.source.table if miss.source and miss.source.table else miss.answer
 
+    if len(given.rows) > MANY_ROWS:
+        return miss.probes.count_rows(tree) == len(given.rows)
+
     def is_same(table: Table) -> bool:
         again = miss.as_graded(tree.text, table.as_answer())
         if len(again.rows) != len(given.rows):
             return False
-        is_enough = again.rows == given.rows or tree.query.is_cut or len(given.rows) > MANY_ROWS
+        is_enough = again.rows == given.rows or tree.query.is_cut
         return is_enough or Expected(as_table(again)).lenient(given).f1 == 1
 
     return bool(miss.probes.ask(first_rows(tree, len(given.rows) + 1), "is its answer", is_same))
