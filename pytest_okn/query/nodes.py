@@ -31,6 +31,7 @@ Write = Callable[["Node"], str]
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 AGGREGATES = frozenset({"COUNT", "SUM", "AVG", "MIN", "MAX", "SAMPLE", "GROUP_CONCAT"})
+NEGATIONS = ("MINUS", "FILTER NOT EXISTS")
 # From the operators that bind most loosely to those that bind most tightly.
 OPERATORS = (
     ("||",),
@@ -454,7 +455,7 @@ class Group(Node):
 
     @property
     def is_negation(self) -> bool:
-        return self.keyword in ("MINUS", "FILTER NOT EXISTS")
+        return self.keyword in NEGATIONS
 
     @property
     def is_service(self) -> bool:

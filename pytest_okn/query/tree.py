@@ -215,7 +215,7 @@ def is_well_scoped(select: Select) -> bool:
     """Return whether a query keeps SPARQL's rules on variables, which an edit can break.
 
     None may be selected twice, be assigned when it is already bound, or be selected from groups
-    without being grouped by.
+    or sort them without being grouped by.
     """
     names = [column.variable for column in select.columns]
     assigned = {column.variable for column in select.columns if column.expression}
@@ -223,7 +223,8 @@ def is_well_scoped(select: Select) -> bool:
         return False
     if select.group_by or select.having or select.aggregates:
         grouped = {getattr(each, "variable", each) for each in select.group_by} | assigned
-        needed = (name for column in select.columns for name in _unaggregated(column))
+        parts = (*select.columns, *select.order_by)
+        needed = (name for part in parts for name in _unaggregated(part))
         if not (select.columns or select.is_ask) or not grouped.issuperset(needed):
             return False
     for group in select.where.find_all(Group):

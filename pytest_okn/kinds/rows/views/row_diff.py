@@ -114,7 +114,7 @@ class _Sides:
 def _found(values: Mapping[int, Hashable], matched: Callable[[list[int]], Set[int]]) -> set[int]:
     """Return the numbers of the rows that have a match on the other side.
 
-    Two numbers that are nearly equal compete for one match, so the rest are tried until none finds one.
+    Nearly equal numbers compete for one match, so the rest are tried until none finds one.
     """
     left = {value: number for number, value in values.items()}
     while left and (found := matched(list(left.values()))):

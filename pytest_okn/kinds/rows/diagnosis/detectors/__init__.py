@@ -20,8 +20,12 @@ DETECTORS: tuple[Detector, ...] = (
     queries.side_query,
     queries.unrelated_query,
     queries.limit_too_low,
+    queries.unsorted_limit,
+    queries.unjoined_patterns,
     queries.other_aggregate,
     queries.no_aggregate,
+    queries.idle_optional,
+    queries.other_source,
     tables.rows_for_boolean,
     tables.too_few_columns,
     tables.wrong_order,
@@ -44,6 +48,7 @@ PROBING_DETECTORS: tuple[Detector, ...] = (
     edits.edited_key,
     rows.missing_row,
     rows.unexpected_row,
+    rows.miscounted_thing,
 )
 
 

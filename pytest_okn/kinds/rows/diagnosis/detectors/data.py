@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import parse_term
@@ -21,8 +22,10 @@ from pytest_okn.kinds.rows.diagnosis.probes import NoAnswer
 from pytest_okn.kinds.rows.diagnosis.probes import first_rows
 from pytest_okn.kinds.rows.diagnosis.terms import closest
 from pytest_okn.kinds.rows.diagnosis.terms import own_name
+from pytest_okn.query.nodes import NEGATIONS
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import SUBCLASS_OF
+from pytest_okn.query.nodes import Filter
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Literal
@@ -32,6 +35,7 @@ from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Tree
+from pytest_okn.query.tree import in_scope
 from pytest_okn.query.uses import Use
 from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
@@ -65,7 +69,24 @@ def dead_join(miss: Miss) -> Iterator[Claim]:
         says = "satisfies these of its clauses together:" if clauses[1:] else "matches its"
         links = sorted({own_name(name) for each in clauses for name in predicates(each)})
         habit = f"it combines {' and '.join(links)} in a way that nothing matches" * bool(links)
-        yield Claim("dead-pattern", Proof.DEAD_JOIN, f"nothing {says} {shown}", "", habit, clauses)
+        hint = next(_flaws(miss, miss.matcher.dead_join), "")
+        yield Claim(
+            "dead-pattern", Proof.DEAD_JOIN, f"nothing {says} {shown}", hint, habit, clauses
+        )
+
+
+def _flaws(miss: Miss, clauses: Sequence[Node]) -> Iterator[str]:
+    """Yield what the two queries' texts show to be amiss in clauses that match nothing."""
+    for clause in clauses:
+        bound = in_scope(clause.select.where)
+        for name in clause.variables if isinstance(clause, Filter) and not clauses[1:] else ():
+            if name not in bound:
+                is_alias = any(c.variable == name and c.expression for c in clause.select.columns)
+                yield f"no pattern binds {name}" + ", and a FILTER cannot see a column" * is_alias
+        for use in (each for each in uses(clause) if each.role == "literal"):
+            texts = (each for each in _unused(miss, use) if isinstance(each, Literal))
+            if same := [t for t in texts if t.value.casefold() == use.term.value.casefold()]:
+                yield f"the key has {miss.spell(same[0])} where it has {miss.spell(use.term)}"
 
 
 def dead_optional(miss: Miss) -> Iterator[Claim]:
@@ -206,10 +227,16 @@ def _suggestion(miss: Miss, tree: Tree, use: Use, need: Need) -> str:
         return bool(miss.probes.finds_any(tree.asking("*", pattern, *around)))
 
     unused = _unused(miss, use)
-    if alike := closest(use.term, unused):
+    alike = closest(use.term, unused)
+    is_text = isinstance(use.term, Literal) and not isinstance(alike, Literal)
+    if is_text and (hint := _other_form(miss, tree, need, cast(Literal, use.term))):
+        return hint
+    if alike:
         return f"the key has {miss.spell(alike)}"
     if (around or need.filled.constants[1:]) and len(unused) <= _MOST_LOOKED_UP:
-        unused = [term for term in unused if term != RDF_TYPE]  # which fits anything
+        is_negated = need.triple.is_within(*NEGATIONS)
+        placed = {u.term for u in _key_uses(miss) if u.clause.is_within(*NEGATIONS) == is_negated}
+        unused = [term for term in unused if term in placed - {RDF_TYPE}]  # a type fits anything
         ways = {"": need.filled, ", the other way round": need.filled.reversed()}
         for way, triple in list(ways.items())[: 1 + (use.role == "predicate")]:
             if len(fitting := [term for term in unused if fits(term, triple)]) == 1:
@@ -268,17 +295,47 @@ def _where_it_is(miss: Miss, tree: Tree, need: Need) -> tuple[str, str]:
     if finds_any(tree.asking("*", need.scoped(anywhere))) is False:
         return f"the data never has {path} as a predicate", f"it uses {path} as a predicate"
     if isinstance(triple.object, Literal):
-        holders = tree.asking(
-            f"DISTINCT {_TERM}", need.scoped(replace(triple, path=(Step(_TERM),)))
-        )
-        with contextlib.suppress(NoAnswer):
-            rows = miss.probes.select(f"{holders} LIMIT {_MOST_LOOKED_UP}").rows
-            if found := sorted((constant(term) for term, *_ in rows if term), key=str):
-                names, short = (", ".join(map(each, found)) for each in (miss.spell, own_name))
-                habit = f"it looks under {own_name(triple.path[0].link)} for a value of {short}"
-                return f"the data has that value under {names}", habit
-    elif finds_any(tree.asking("*", need.scoped(triple.reversed()))):
+        return _where_the_value_is(miss, tree, need, triple.object)
+    if finds_any(tree.asking("*", need.scoped(triple.reversed()))):
         turned = tree.replace(need.triple, need.triple.reversed())
         if _leads_to_the_key(miss, turned):
             return "the data has it the other way round", f"it has {path} the wrong way round"
     return "", ""
+
+
+def _where_the_value_is(miss: Miss, tree: Tree, need: Need, value: Literal) -> tuple[str, str]:
+    """Return a hint and a habit for a literal that the data has, but not with that predicate."""
+    if hint := _other_form(miss, tree, need, value):
+        return hint, "it gives a value another datatype or language than the data does"
+    triple = need.filled
+    found = _some_terms(miss, tree, need.scoped(replace(triple, path=(Step(_TERM),))))
+    # Text under another predicate is likely the same name. A number may be anything.
+    if not found or (value.is_bare and set(found).isdisjoint(miss.key_predicates)):
+        return "", ""
+    names, short = (", ".join(map(each, found)) for each in (miss.spell, own_name))
+    habit = f"it looks under {own_name(triple.path[0].link)} for a value of {short}"
+    return f"the data has that value under {names}", habit
+
+
+def _other_form(miss: Miss, tree: Tree, need: Need, value: Literal) -> str:
+    """Return a hint if the data has a literal's value, with another datatype or language.
+
+    It is sought in the literal's place, and then as English text anywhere.
+    """
+    opened = need.scoped(need.filled.substituted({value: _TERM}))
+    test = f"FILTER({_TERM} = {value} || STR({_TERM}) = STR({value}))"
+    same = _some_terms(miss, tree, f"{{ SELECT {_TERM} {sampled(str(opened))} }}", test)
+    english = Literal(value.value, language="en")
+    anywhere = need.scoped(Triple(Var("s"), (Step(Var("p")),), english))
+    if not (same or value.datatype or value.language):
+        same = [english] if miss.probes.finds_any(tree.asking("*", anywhere)) else []
+    return f"the data writes that value as {miss.spell(same[0])}" if same else ""
+
+
+def _some_terms(miss: Miss, tree: Tree, *clauses: Node | str) -> list[Node]:
+    """Return a few of the terms that these clauses bind ``?okn_term`` to."""
+    query = f"{tree.asking(f'DISTINCT {_TERM}', *clauses)} LIMIT {_MOST_LOOKED_UP}"
+    with contextlib.suppress(NoAnswer):
+        rows = miss.probes.select(query).rows
+        return sorted((constant(term) for term, *_ in rows if term), key=str)
+    return []

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import re
+from collections import Counter
 from collections import defaultdict
 from collections.abc import Callable
 from collections.abc import Iterator
@@ -10,7 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import field
 from dataclasses import replace
+from typing import Any
 from typing import NamedTuple
+from typing import cast
 
 from pytest_okn.core.grade import Change
 from pytest_okn.core.grade import f1_of
@@ -22,6 +25,7 @@ from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.claims import Claim
 from pytest_okn.kinds.rows.diagnosis.claims import Proof
+from pytest_okn.kinds.rows.diagnosis.claims import found_nothing
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.diagnosis.claims import is_yes_or_no
 from pytest_okn.kinds.rows.diagnosis.claims import unbound_columns
@@ -29,7 +33,6 @@ from pytest_okn.kinds.rows.diagnosis.edits import edits_of
 from pytest_okn.kinds.rows.diagnosis.edits.pair import NO_QUERY
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
-from pytest_okn.kinds.rows.diagnosis.edits.pair import added
 from pytest_okn.kinds.rows.diagnosis.edits.pair import conditions
 from pytest_okn.kinds.rows.diagnosis.guesses import terms_behind
 from pytest_okn.kinds.rows.diagnosis.miss import MANY_ROWS
@@ -54,6 +57,7 @@ from pytest_okn.query.uses import predicates
 _MOST_EDITS = 200  # that are made, of which the bound on probes lets fewer run
 _MOST_LACKED = 2  # predicates, which one edit can bring in
 _MOST_SWAPS = 4
+_MOST_PAIRED = 3  # edits that brought the result no nearer
 _FEW_ROWS = 2  # a table this small is easily hit by chance
 _SAMPLED_ROWS = 200
 _WORTH_COUNTING = 0.5  # the share of a sample that is right
@@ -67,6 +71,7 @@ class Nearness(NamedTuple):
     f1: float = 0
     recall: float = 0
     gives: str = ""  # what the query returns, in words, if it gets there
+    has_changed: bool = False  # whether it finds something, and not just what the agent did
 
 
 @dataclass
@@ -90,11 +95,12 @@ class Target:
                 return []
             if (same := hash((table.columns, *table.rows))) not in self._measured:
                 answer = self.miss.as_graded(tree.text, table.as_answer())
-                self._measured[same] = self.measure(answer)
+                has_changed = not found_nothing(answer) and _differ(answer, self.miss.answer)
+                self._measured[same] = self.measure(answer)._replace(has_changed=has_changed)
             return list(self._measured[same])
 
         found = self.miss.probes.ask(first_rows(tree, most + 1), self.measure.__name__, read)
-        return Nearness._make(found) if found else Nearness()
+        return Nearness(*cast(Any, found or ()))
 
     def _estimate(self, tree: Tree) -> Nearness:
         """Judge a long result by its first rows and their number, which is far quicker."""
@@ -123,22 +129,27 @@ class Target:
         return index
 
     def tried(
-        self, pair: QueryPair, share: float, wanted: Callable[[Edit], bool]
+        self, pair: QueryPair, share: float, wanted: Callable[[Edit], bool], most: int = 0
     ) -> Iterator[tuple[Edit, Nearness]]:
-        """Run the wanted edits until that share of the probes is spent, and yield those that help.
+        """Run the wanted edits until that share of the probes is spent, and yield their results.
 
         Those that make the two queries more alike go first, and only the first few are run.
         """
-        if self.miss.probes.has_spent(share):
+        probes = self.miss.probes
+        if probes.has_spent(share):
             return
         edits = filter(wanted, itertools.islice(edits_of(pair), _MOST_EDITS))
         likeliest = sorted(edits, key=functools.partial(_direction, pair))
-        for edit in likeliest if pair.is_blind else likeliest[: self.miss.probes.per_search]:
-            if self.miss.probes.has_spent(share):
+        for edit in likeliest if pair.is_blind else likeliest[: most or probes.per_search]:
+            if probes.has_spent(share):
                 return
             nearness = self.run(edit.tree)
-            if nearness.f1 and (not edit.premise or self.miss.probes.finds_any(edit.premise)):
+            if not edit.premise or (nearness.f1 and probes.finds_any(edit.premise)):
                 yield edit, nearness
+
+
+def _differ(table: Answer, other: Answer) -> bool:
+    return Counter(map(tuple, table.rows)) != Counter(map(tuple, other.rows))
 
 
 def mended_query(miss: Miss) -> Iterator[Claim]:
@@ -173,26 +184,42 @@ def mended_query(miss: Miss) -> Iterator[Claim]:
         is_towards = _direction(before, edit) <= 0 or edit.id in ("label-for-iri", "hierarchy")
         return is_alive and is_towards and not _pastes_the_key(pair, edit, is_unrelated)
 
-    chain: list[Edit] = []
-    for share in (0.6, 0.75)[: 1 if is_unrelated or is_vague else 2]:
-        before = replace(pair, tree=chain[-1].tree) if chain else pair
-        best, floor = None, start.f1 + _WORTH_FOLLOWING
-        for edit, nearness in target.tried(before, share, functools.partial(is_fair, before)):
-            if nearness.f1 == 1:
-                if _gives_its_answer(miss, pair.tree):  # or a server rewrote it
-                    smaller = None if is_vague else _smallest(before, edit, target)
-                    edit, nearness = smaller or (edit, nearness)
-                    yield _mend([*chain, edit], nearness)
-                return
-            is_progress = nearness.recall >= start.recall and _direction(before, edit) < 0
-            is_progress &= edit.tree.query.variables == pair.query.variables
-            if is_progress and nearness.f1 > floor:
+    def told(before: QueryPair, chain: list[Edit], nearness: Nearness) -> Iterator[Claim]:
+        if _gives_its_answer(miss, pair.tree):  # or a server rewrote it
+            smaller = None if is_vague else _smallest(before, chain[-1], target)
+            last, nearness = smaller or (chain[-1], nearness)
+            yield _mend([*chain[:-1], last], nearness)
+
+    tried: list[Edit] = []
+    moves: list[Edit] = []  # towards the key's query, each of which changes the result
+    best, floor = None, start.f1 + _WORTH_FOLLOWING
+    for edit, nearness in target.tried(pair, 0.6, functools.partial(is_fair, pair)):
+        if nearness.f1 == 1:
+            yield from told(pair, [edit], nearness)
+            return
+        tried.append(edit)
+        if _direction(pair, edit) < 0 and edit.tree.query.variables == pair.query.variables:
+            moves += [edit] * nearness.has_changed
+            if nearness.recall >= start.recall and nearness.f1 > floor:
                 best, floor = edit, nearness.f1
                 if len(miss.key_rows.rows) > MANY_ROWS:  # there is no time to look for a better
                     break
-        if not best:
-            return
-        chain.append(best)
+    if is_unrelated or is_vague:
+        return
+
+    # A count or a top three comes no nearer until all is right. Then a few edits that did
+    # something alone, and not enough, are tried together.
+    def is_partner(before: QueryPair, edit: Edit) -> bool:
+        was_tried = any((edit.id, edit.old, edit.new) == (e.id, e.old, e.new) for e in tried)
+        return was_tried and _direction(before, edit) < 0 and is_fair(before, edit)
+
+    for first in [best] if best else moves[: 0 if miss.is_empty else _MOST_PAIRED]:
+        before = replace(pair, tree=first.tree)
+        wanted = functools.partial(is_fair if best else is_partner, before)
+        for edit, nearness in target.tried(before, 0.75, wanted, 0 if best else _MOST_PAIRED):
+            if nearness.f1 == 1:
+                yield from told(before, [first, edit], nearness)
+                return
 
 
 def other_thing(miss: Miss) -> Iterator[Claim]:
@@ -226,8 +253,11 @@ def other_thing(miss: Miss) -> Iterator[Claim]:
 def _loses_what_was_asked(miss: Miss, before: Tree, after: Tree) -> bool:
     """Return whether an edit leaves no trace of a value that the question or the key names.
 
-    Such a query no longer asks the question, so it is only by luck if it returns the key.
+    Such a query no longer asks the question, so it is only by luck if it returns the key. That is
+    not so if it still has every value that the key starts from.
     """
+    if miss.key and set() < set(values_in(miss.key)) <= set(values_in(after)):
+        return False
     left = [own_name(each) for each in values_in(after)]
     lost = (old for old in values_in(before) if not any(own_name(old) in each for each in left))
     return any(map(miss.is_asked_about, lost))
@@ -247,7 +277,9 @@ def _dead_parts(miss: Miss) -> list[set[Node]]:
 def _measure_against_key(miss: Miss) -> Callable[[Answer], Nearness]:
     """Return the measure of a mend. A query that selects too few columns is held to those."""
     key_width = len(miss.key_rows.columns)
-    least_width = min(len(miss.answer.columns) - len(miss.needed_but_empty), key_width)
+    # An empty column is excused, unless it is all that is wrong.
+    excused = 0 if miss.needed_but_empty and miss.wrong_columns else len(miss.needed_but_empty)
+    least_width = min(len(miss.answer.columns) - excused, key_width)
     in_order = replace(miss.expected, is_ordered=True) if miss.graded.is_ordered else miss.expected
 
     found_in = {miss.answer.columns[at] for at in miss.shared.values()}
@@ -297,7 +329,7 @@ def _smallest(pair: QueryPair, edit: Edit, target: Target) -> tuple[Edit, Nearne
     new = [c.in_its_graph() for c in conditions(edit.tree.query) if c.is_required]
     new = [each for each in new if each not in old and not isinstance(each, Bind)]
     if edit.id == "wrong-term" and new and not target.miss.is_empty:
-        addition = Edit("constraint-dropped", added(pair.tree, new), "", pair.shown(new))
+        addition = pair.adding("constraint-dropped", new)
         if (nearness := target.run(addition.tree)).f1 == 1:
             return addition, nearness
     return None
@@ -327,11 +359,12 @@ def _mend(chain: Sequence[Edit], nearness: Nearness) -> Claim:
     is_swap = (
         first.old and first.id in ("wrong-term", "missing-hop") and not {"?", " "} & set(first.old)
     )
+    swap = f"it has {first.old} where {first.new} is needed"
     return Claim(
         first.id,
         Proof.TWO_EDITS if chain[1:] else Proof.REMOVAL if is_removal else Proof.MEND,
         f"{first.remark}: " * bool(first.remark) + evidence + nearness.gives,
-        habit=f"it has {first.old} where {first.new} is needed" if is_swap else first.remark,
+        habit=swap if is_swap else first.habit or first.remark,
         edit=[Change(old=each.old, new=each.new) for each in chain],
         mended=chain[-1].tree,
     )
@@ -390,9 +423,22 @@ def _told(edit: Edit, whose: str) -> str:
 
 
 def _direction(pair: QueryPair, edit: Edit) -> int:
-    """Return -1 if an edit makes the two queries more alike, 1 if less alike, and else 0."""
+    """Return -1 if an edit makes the two queries more alike, 1 if less alike, and else 0.
+
+    To share more terms is enough, since a new term may bring operators with it.
+    """
     if pair.is_blind:
         return 0
-    other = features(pair.other)
-    before, after = ((own - other) + (other - own) for own in map(features, (pair.tree, edit.tree)))
-    return (after.total() > before.total()) - (after.total() < before.total())
+    if edit.id.startswith("constraint") and not edit.old:
+        return -1  # it adds one of the other query's clauses
+    before, after = (_distance(tree, pair.other) for tree in (pair.tree, edit.tree))
+    return -1 if after[0] < before[0] else (after[1] > before[1]) - (after[1] < before[1])
+
+
+@functools.lru_cache(maxsize=512)
+def _distance(tree: Tree, other: Tree) -> tuple[int, int]:
+    """Return how many terms only one of two queries has, and how many features of any kind."""
+    own, theirs = features(tree), features(other)
+    differing = (own - theirs) + (theirs - own)
+    terms = sum(count for each, count in differing.items() if isinstance(each, Node))
+    return terms, differing.total()

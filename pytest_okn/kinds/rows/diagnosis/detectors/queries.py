@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from pytest_okn.kinds.rows.diagnosis.claims import Claim
 from pytest_okn.kinds.rows.diagnosis.claims import Proof
+from pytest_okn.kinds.rows.diagnosis.edits.pair import joined
+from pytest_okn.kinds.rows.diagnosis.matching import members
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.kinds.rows.diagnosis.miss import editable
 from pytest_okn.kinds.rows.diagnosis.terms import features
@@ -12,9 +14,16 @@ from pytest_okn.kinds.rows.diagnosis.terms import values_in
 from pytest_okn.query.nodes import AGGREGATES
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import FunctionCall
+from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Literal
+from pytest_okn.query.nodes import Node
+from pytest_okn.query.nodes import PropertyPath
+from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Triple
+from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
+from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
 
 _MOST_NAMED = 4
@@ -71,15 +80,51 @@ def limit_too_low(miss: Miss) -> Iterator[Claim]:
         yield Claim("ranking", Proof.TEXT, evidence, habit="its LIMIT cuts the answer short")
 
 
+def unsorted_limit(miss: Miss) -> Iterator[Claim]:
+    """Claim that the query keeps arbitrary rows, where the key keeps the first by some order.
+
+    Example: the key has ``ORDER BY ?year LIMIT 1``, and the query only ``LIMIT 1``.
+    """
+    if not (pair := miss.pair) or miss.is_empty or any(s.order_by for s in pair.query.selects):
+        return
+    own, key = pair.query, pair.theirs
+    has_extreme = any(each.calls("MIN", "MAX") for each in own.selects[1:])
+    is_full = own.limit == len(miss.answer.rows) and (own.group_by or not own.aggregates)
+    if is_full and key.order_by and key.limit == len(miss.key_rows.rows) and not has_extreme:
+        order = key.modifier("order_by", miss.spell.write)
+        evidence = f"its LIMIT {own.limit} comes with no ORDER BY, where the key has {order}"
+        yield Claim("ranking", Proof.TEXT, evidence, habit="it cuts rows that it has not sorted")
+
+
+def unjoined_patterns(miss: Miss) -> Iterator[Claim]:
+    """Claim that two parts of the query share no variable, where the key's hang together.
+
+    Example: ``?b :author ?who . ?someone :livesIn :york``, which pairs everyone with everyone.
+    """
+
+    def parts(query: Select) -> list[list[Node]]:
+        found = joined([c for c in members(query.where) if c.variables], ())
+        return [p for p in found if isinstance(p[0], Triple) and isinstance(p[0].subject, Var)]
+
+    if not (pair := miss.pair) or miss.is_empty or miss.is_unrelated(pair.tree):
+        return
+    own = parts(pair.query)
+    if len(own) > max(len(parts(pair.theirs)), 1):
+        one, other = (miss.spell(part[0]) for part in own[:2])
+        evidence = f"nothing joins its {one} to its {other}, so every row of one meets every other"
+        yield Claim("constraint-dropped", Proof.TEXT, evidence, habit="its patterns are not joined")
+
+
 def other_aggregate(miss: Miss) -> Iterator[Claim]:
     """Claim that the answer's one wrong column comes from another aggregate than the key's.
 
     Example: the groups are right, but it has ``AVG(?pages)`` and the key ``SUM(?pages * 2)``.
     """
 
-    def method(column: Column) -> list[tuple[str, bool]]:
+    def method(column: Column) -> list[str]:
+        """Return the column's functions. A DISTINCT is left out, since it often changes nothing."""
         calls = column.find_all(FunctionCall)
-        return [(call.name, call.is_distinct) for call in calls if isinstance(call.function, str)]
+        return [call.name for call in calls if isinstance(call.function, str)]
 
     if not (pair := miss.pair):
         return
@@ -98,9 +143,59 @@ def no_aggregate(miss: Miss) -> Iterator[Claim]:
     pair = miss.pair
     if pair and not (miss.is_empty or miss.trace.queries[1:] or pair.query.calls(*AGGREGATES)):
         wanted = (each for each in pair.theirs.columns if each.variable in miss.lacking)
-        if figure := next((column for column in wanted if column.calls(*_TOTALS)), None):
+        figures = [column for column in wanted if column.calls(*_TOTALS)]
+        if len(miss.answer.rows) > len(miss.key_rows.rows) and not miss.fit.comparison.missing:
+            # Each group's MIN or MAX is among its rows, with all the other values.
+            grouped = (each for each in pair.theirs.selects if each.group_by)
+            figures += [c for each in grouped for c in each.columns if c.calls("MIN", "MAX")]
+        for figure in figures[:1]:
             evidence = f"the key computes {miss.spell(figure)}, and its query has no aggregate"
             yield Claim("counting", Proof.TEXT, evidence)
+
+
+def idle_optional(miss: Miss) -> Iterator[Claim]:
+    """Claim that a condition of the key stands in an OPTIONAL, where it rules nothing out.
+
+    Example: ``ASK { ?b :author :ann OPTIONAL { ?b :genre :crime } }``.
+    """
+    if not (pair := miss.pair) or miss.is_empty or not miss.fit.comparison.extra:
+        return
+    query, required = pair.query, [t for t in pair.theirs.triples if t.is_required]
+    lacked = {name for each in required for name in each.predicates}
+    lacked -= {name for each in query.triples if each.is_required for name in each.predicates}
+    for group in query.find_all(Group) if query.columns or query.is_ask else ():
+        if group.keyword == "OPTIONAL" and lacked.intersection(predicates(group)):
+            inside = set(map(id, group.nodes))
+            outside = {name for name in query.find_all(Var) if id(name) not in inside}
+            if len(outside.intersection(group.variables)) == 1:  # the one that it hangs on
+                evidence = f"its {miss.spell(group)} rules nothing out; the key requires that"
+                habit = "it leaves optional what the key requires"
+                yield Claim("optional", Proof.TEXT, evidence, habit=habit)
+
+
+def other_source(miss: Miss) -> Iterator[Claim]:
+    """Claim that the answer's one wrong column is filled by another route than the key's.
+
+    Example: the titles are right, but beside each it has ``:genre`` where the key has ``:year``.
+    """
+    if not (pair := miss.pair) or len(miss.lacking) != 1 or miss.needed_but_empty:
+        return
+    spare = [Var(n) for at, n in enumerate(miss.answer.columns) if at not in miss.shared.values()]
+    if len(spare) == 1 and miss.wrong_columns == miss.lacking:
+        own, keys = _route(pair.query, spare[0]), _route(pair.theirs, miss.lacking[0])
+        if any(one != other for one, other in zip(own[::-1], keys[::-1], strict=False)):
+            routes = f"it ends in {miss.spell(own)}, and the key's in {miss.spell(keys)}"
+            yield Claim("wrong-term", Proof.TEXT, f"only its column {spare[0]} is wrong: {routes}")
+
+
+def _route(query: Select, name: Var) -> PropertyPath:
+    """Return the last two triples' steps on the way to a variable."""
+    path: PropertyPath = ()
+    end: Node = name
+    for _ in range(2):
+        if last := next((each for each in query.triples if each.object == end), None):
+            path, end = (*last.path, *path), last.subject
+    return path
 
 
 def makes_the_mistake(miss: Miss, control_query: str) -> bool:

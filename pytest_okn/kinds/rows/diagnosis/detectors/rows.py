@@ -1,5 +1,6 @@
 """Detectors that take a row which only one side has, and find the clause that rejects it."""
 
+from collections.abc import Iterable
 from collections.abc import Iterator
 
 from pytest_okn.core.table import Term
@@ -16,8 +17,10 @@ from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Group
+from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Operation
+from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
@@ -25,6 +28,8 @@ from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import in_scope
 from pytest_okn.query.uses import predicates
+
+_AGENTS, _KEYS = 1, 2  # which side counts a thing; the sum is for both
 
 
 def missing_row(miss: Miss) -> Iterator[Claim]:
@@ -44,13 +49,16 @@ def missing_row(miss: Miss) -> Iterator[Claim]:
     for name, term in _lone_values(miss, columns, of_key=True):
         if not (dead := _rejecting(miss, pair.tree, columns[name], term)):
             continue
-        own = [c for c in dead if any(each in c.nodes for each in pair.own_conditions)]
+        own = _differing(dead, pair.own_conditions, map(pair.adopt, pair.theirs.clauses))
         tests = [each for each in dead if only_tests(each) and each in own]
         row = f"{miss.spell(constant(term))}, which the key has"
         optional = {p for t in pair.theirs.triples if t.is_within("OPTIONAL") for p in t.predicates}
         links = (c for c in dead if isinstance(c, Triple) and len(c.variables) == 2)
         loose = [c for c in links if c.object != columns[name] and optional & {*c.predicates}]
-        if tests and (is_sure or all(map(_excludes, tests))):
+        if is_sure and (formulas := [each for each in own if isinstance(each, Bind)]) and tests:
+            evidence = f"its {pair.shown([*formulas, *tests])} rejects {row}"
+            yield Claim("wrong-term", Proof.ROW, evidence)
+        elif tests and (is_sure or all(map(_excludes, tests))):
             yield Claim("constraint-added", Proof.ROW, f"its {pair.shown(tests)} rejects {row}")
         elif is_sure and loose:
             evidence = f"its {pair.shown(loose)} rejects {row}; there it is optional"
@@ -73,14 +81,76 @@ def unexpected_row(miss: Miss) -> Iterator[Claim]:
     for name, term in _lone_values(miss, miss.same_columns, of_key=False):
         dead = _rejecting(miss, key, name, term)
         if pair:
-            lacked = [c for c in dead if any(each in c.nodes for each in pair.other_conditions)]
+            shared = (c for c in pair.theirs.clauses if pair.adopt(c) in pair.query.clauses)
+            lacked = _differing(dead, pair.other_conditions, shared)
         else:  # one triple alone rejects a row that was made up
             lacked = dead if dead[1:] else []
         if lacked:
             clauses = " . ".join(map(miss.spell, [c for c in lacked if only_tests(c)] or dead))
             evidence = f"it gives {miss.spell(constant(term))}, which the key's {clauses} rejects"
+            if pair and (attempt := pair.attempt_at(list(map(pair.adopt, lacked)))):
+                evidence += f" and its own {miss.spell(attempt)} lets through"
             yield Claim("constraint-dropped", Proof.ROW, evidence)
         return
+
+
+def miscounted_thing(miss: Miss) -> Iterator[Claim]:
+    """Claim that a total takes in a thing that the key's leaves out, or the other way round.
+
+    Example: both count books, and the key's ``?b :genre :crime`` rejects :Maps, which it counts.
+    """
+    if not (pair := miss.pair) or pair.query.dataset != pair.theirs.dataset:
+        return
+    own, keys = _totalled(pair.query), _totalled(pair.theirs)
+    if not (own and keys) or miss.fit.f1 == 1 or (miss.is_empty and not pair.query.having):
+        return
+    sides = " UNION ".join(
+        f"{{ SELECT DISTINCT ({name} AS ?okn_thing) ({side} AS ?okn_side) {query.where} }}"
+        for side, name, query in ((_AGENTS, own, pair.query), (_KEYS, keys, pair.theirs))
+    )
+    by_thing = (
+        f"{{ SELECT ?okn_thing (SUM(?okn_side) AS ?okn_sides) "
+        f"{{ {sides} FILTER(isIRI(?okn_thing)) }} GROUP BY ?okn_thing }}"
+    )
+    query = pair.tree.asking("?okn_sides (MIN(STR(?okn_thing)) AS ?okn_first)", by_thing)
+    found = miss.probes.ask(
+        f"{query} GROUP BY ?okn_sides", "examples", lambda table: table.as_answer().rows
+    )
+    examples = {str(side): Iri(str(thing)) for side, thing in found or ()}
+    if str(_AGENTS + _KEYS) not in examples:
+        return  # they count different sorts of things, which may well be one to one
+
+    def rejecting(tree: Tree, name: Var, thing: Iri) -> str:
+        dead = Matcher(tree, miss.probes).conflict(
+            members(tree.query.where), Values.of(name, [thing])
+        )
+        return pair.shown([each for each in dead if only_tests(each)] or dead)
+
+    if (thing := examples.get(str(_KEYS))) and (clauses := rejecting(pair.tree, own, thing)):
+        evidence = f"its {clauses} has no match for {miss.spell(thing)}, which the key counts"
+        fault = "wrong-term" if pair.other_conditions else "constraint-added"
+        yield Claim(fault, Proof.ROW, evidence)
+    if (thing := examples.get(str(_AGENTS))) and (clauses := rejecting(pair.other, keys, thing)):
+        evidence = f"it counts {miss.spell(thing)}, which the key's {clauses} rejects"
+        yield Claim("constraint-dropped", Proof.ROW, evidence)
+
+
+def _totalled(query: Select) -> Var | None:
+    """Return the variable for the things that a query counts, or whose values it adds up."""
+    for call in query.aggregates:
+        if call.name in ("COUNT", "SUM", "AVG") and len(call.variables) == 1:
+            (name,) = call.variables
+            holders = (each.subject for each in query.triples if each.object == name)
+            thing = name if call.name == "COUNT" else next(holders, None)
+            return thing if isinstance(thing, Var) and thing in in_scope(query.where) else None
+    return None
+
+
+def _differing(dead: list[Node], unmatched: list[Node], shared: Iterable[Node]) -> list[Node]:
+    """Return the clauses that the other query has nothing like, or else does not have as such."""
+    others = set(shared)
+    unlike = [clause for clause in dead if any(each in clause.nodes for each in unmatched)]
+    return unlike or [clause for clause in dead if clause not in others]
 
 
 def _lone_values(miss: Miss, columns: dict[Var, Var], *, of_key: bool) -> list[tuple[Var, Term]]:

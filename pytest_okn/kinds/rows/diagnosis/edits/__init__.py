@@ -10,8 +10,10 @@ from pytest_okn.kinds.rows.diagnosis.edits.conditions import replacements
 from pytest_okn.kinds.rows.diagnosis.edits.hierarchy import hierarchy
 from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
+from pytest_okn.kinds.rows.diagnosis.edits.paths import anchors
 from pytest_okn.kinds.rows.diagnosis.edits.paths import directions
 from pytest_okn.kinds.rows.diagnosis.edits.paths import hops
+from pytest_okn.kinds.rows.diagnosis.edits.paths import shortcuts
 from pytest_okn.kinds.rows.diagnosis.edits.paths import terms
 from pytest_okn.kinds.rows.diagnosis.edits.results import counting
 from pytest_okn.kinds.rows.diagnosis.edits.results import last_steps
@@ -31,7 +33,9 @@ _GENERATORS = (
     counting,
     ranking,
     terms,
+    anchors,
     constraints,
+    shortcuts,
     names_for_things,
     selections,
     last_steps,

@@ -63,8 +63,7 @@ def _additions(pair: QueryPair, name: str) -> Iterator[Edit]:
     everything = [clause for part in parts for clause in part]
     for part in [*parts, *tests, *([everything] if len(parts) > 1 else [])]:
         if not all(isinstance(clause, Bind) for clause in part):
-            clauses = [pair.adopt(clause.in_its_graph()) for clause in part]
-            yield Edit(name, added(pair.tree, clauses), "", pair.shown(clauses))
+            yield pair.adding(name, [pair.adopt(clause.in_its_graph()) for clause in part])
 
 
 def _removals(pair: QueryPair, name: str) -> Iterator[Edit]:

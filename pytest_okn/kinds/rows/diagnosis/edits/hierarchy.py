@@ -93,7 +93,7 @@ def _without_step(triple: Triple, at: int) -> Node | None:
         return with_steps(triple, at)
     name, term = sorted((triple.subject, triple.object), key=lambda end: not isinstance(end, Var))
     if isinstance(term, Var):
-        return Filter(Operation("=", (name, term)))
+        return Filter(Operation("=", (name, term))) if triple.path[at].modifier else None
     return Values.of(name, [term]) if isinstance(name, Var) else None
 
 

@@ -12,14 +12,18 @@ from typing import NamedTuple
 from typing import TypeVar
 
 from pytest_okn.kinds.rows.counterparts import counterparts
+from pytest_okn.kinds.rows.diagnosis.terms import TEXT_SEARCHES
 from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
 from pytest_okn.kinds.rows.diagnosis.terms import features
+from pytest_okn.query.nodes import NEGATIONS
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Filter
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import NodeT
+from pytest_okn.query.nodes import Operation
 from pytest_okn.query.nodes import PropertyPath
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Step
@@ -35,7 +39,7 @@ Part = Node | PropertyPath | str
 
 NO_QUERY = Tree("SELECT * {}")
 
-_TESTS = ("MINUS", "FILTER EXISTS", "FILTER NOT EXISTS")
+_TESTS = (*NEGATIONS, "FILTER EXISTS")
 
 
 class Edit(NamedTuple):
@@ -47,9 +51,8 @@ class Edit(NamedTuple):
     new: str  # what was put in. Empty for a removal
     remark: str = ""  # the mistake, in plain words
     premise: str | None = None  # a query that must find something too
-    is_rewrite: bool = (
-        False  # whether a whole clause gave way to an unlike one of the other query's
-    )
+    is_rewrite: bool = False  # whether a whole clause gave way to an unlike one
+    habit: str = ""  # the mistake in words that fit other misses too, if the remark's do not
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,14 @@ class QueryPair:
             return self.swap(name, tree, triple.path[at], steps[0], remark)
         return self.swap(name, tree, triple.path, new.path, remark)
 
+    def adding(self, name: str, clauses: Sequence[Node]) -> Edit:
+        """Return the edit that adds some of the other query's clauses."""
+        edit = Edit(name, added(self.tree, clauses), "", self.shown(clauses))
+        if self.edits_key or not (attempt := self.attempt_at(clauses)):
+            return edit
+        remark = f"its {self.spell(attempt)} lets too much through"
+        return edit._replace(remark=remark, habit="it has a test that lets too much through")
+
     def shown(self, clauses: Iterable[Node]) -> str:
         """Return several clauses as a reader would spell them."""
         return " . ".join(map(self.spell, clauses))
@@ -136,6 +147,33 @@ class QueryPair:
     def other_conditions(self) -> list[Node]:
         """The conditions that only the other query has."""
         return _unmatched(self.theirs, self.query, self.shared)
+
+    def attempt_at(self, clauses: Sequence[Node]) -> Node | None:
+        """Return this query's own test that was meant to do the job of the other's ``clauses``.
+
+        To say only that those are missing would hide the test that has to be mended.
+        """
+        own, theirs = (
+            [each for each in query.clauses if only_tests(each)]
+            for query in (self.query, self.theirs)
+        )
+        negations = [list(filter(_is_negative, each)) for each in (own, theirs)]
+        own = [each for each in own if each not in map(self.adopt, theirs)]
+        if any(map(_is_negative, clauses)):
+            is_all_there = len(negations[0]) >= len(negations[1])
+            return next(filter(_is_negative, own), None) if is_all_there else None
+        links = {name for clause in clauses for name in predicates(clause)}
+        opposite = next((each for each in own if links.intersection(predicates(each))), None)
+        if opposite and len(negations[0]) > len(negations[1]):
+            return opposite  # it rules out the opposite of what they ask for
+        named = {c.subject for c in clauses if isinstance(c, Triple) and c.find_all(Literal)}
+        names = {each.object for each in self.query.triples if each.subject in named}
+        for test in (each for each in own if not _is_negative(each)):
+            alike = (c for c in clauses if bool(c.calls("LANG")) == bool(test.calls("LANG")))
+            tested = {name for each in alike if only_tests(each) for name in each.variables}
+            if (tested | (names if test.calls(*TEXT_SEARCHES) else set())) & {*test.variables}:
+                return test
+        return None
 
     @property
     def is_same(self) -> bool:
@@ -174,6 +212,13 @@ def conditions(query: Select) -> list[Node]:
 def only_tests(clause: Node) -> bool:
     """Return whether a clause rejects solutions and binds nothing: a FILTER or a MINUS."""
     return isinstance(clause, Filter) or (isinstance(clause, Group) and clause.keyword in _TESTS)
+
+
+def _is_negative(clause: Node) -> bool:
+    """Return whether a clause asks for something to be absent, if only with ``!BOUND``."""
+    if isinstance(clause, Filter):
+        return any(o.operator == "!" and o.calls("BOUND") for o in clause.find_all(Operation))
+    return isinstance(clause, Group) and clause.is_negation
 
 
 def joined(clauses: Sequence[NodeT], apart_at: Iterable[Var]) -> list[list[NodeT]]:

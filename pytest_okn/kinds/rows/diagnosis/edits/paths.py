@@ -12,6 +12,8 @@ from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.edits.pair import with_steps
 from pytest_okn.kinds.rows.diagnosis.terms import closest
 from pytest_okn.kinds.rows.diagnosis.terms import likeness
+from pytest_okn.query.nodes import AGGREGATES
+from pytest_okn.query.nodes import NEGATIONS
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column
@@ -60,7 +62,32 @@ def directions(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _gives_a_label(triple: Triple) -> bool:
-    return isinstance(last := triple.path[-1].link, Iri) and is_label(last)
+    return _is_a_label(triple.path[-1])
+
+
+def _is_a_label(step: Step) -> bool:
+    return isinstance(step.link, Iri) and is_label(step.link)
+
+
+def anchors(pair: QueryPair) -> Iterator[Edit]:
+    """Hang one end of a triple on the variable that the other query hangs it on.
+
+    ``?book :phone ?phone`` becomes ``?who :phone ?phone``.
+    """
+    own, bound = pair.query.triples, set(pair.shared.values())
+    theirs = [each for each in map(pair.adopt, pair.theirs.triples) if each not in own]
+    for triple, other in itertools.product(own, theirs):
+        path = pair.spell(triple.path)
+        if (triple.path[0], triple.object) == (other.path[0], other.object):
+            end, new = other.subject, replace(triple, subject=other.subject)
+            remark = f"it asks {path} of another thing than the key does"
+        elif (triple.subject, triple.path) == (other.subject, other.path):
+            end, new = other.object, replace(triple, object=other.object)
+            remark = f"its {path} does not lead to the same thing as in the key"
+        else:
+            continue
+        if end in bound and new != triple:
+            yield pair.replacing("wrong-term", triple, new, remark)
 
 
 def hops(pair: QueryPair) -> Iterator[Edit]:
@@ -71,11 +98,19 @@ def hops(pair: QueryPair) -> Iterator[Edit]:
     longer, shorter = pair.agent_and_key("missing-hop", "wrong-term")
     for triple in pair.query.triples:
         for at, step in enumerate(triple.path):
-            for steps in dict.fromkeys(_extensions(step, pair)):
-                yield pair.rerouting(longer, triple, at, *steps)
+            for steps in dict.fromkeys(_extensions(triple, step, pair)):
+                if _can_be_walked(with_steps(triple, at, *steps), pair):
+                    yield pair.rerouting(longer, triple, at, *steps)
             if len(triple.path) > 1 and not step.modifier:
                 yield pair.rerouting(shorter, triple, at)
-    # A step between two variables is left out by making them one.
+
+
+def shortcuts(pair: QueryPair) -> Iterator[Edit]:
+    """Leave out a step between two variables, by making them one.
+
+    ``?b :price ?p . ?p :amount ?n FILTER(?n > 9)`` becomes ``?b :price ?p FILTER(?p > 9)``.
+    """
+    _, shorter = pair.agent_and_key("missing-hop", "wrong-term")
     own = pair.query.triples if pair.is_blind else pair.own_conditions
     for triple in (each for each in own if isinstance(each, Triple)):
         if triple.is_required and not _gives_a_label(triple):
@@ -87,12 +122,36 @@ def hops(pair: QueryPair) -> Iterator[Edit]:
                 yield pair.swap(shorter, rest.substitute({far: near}), triple, "", remark)
 
 
-def _extensions(step: Step, pair: QueryPair) -> Iterator[tuple[Step, Step]]:
+def _can_be_walked(triple: Triple, pair: QueryPair) -> bool:
+    """Return False for a new triple that is all but sure to match nothing, and would waste a probe.
+
+    Its path goes on from a text, or has a class at its end that the other query does not use so.
+    """
+    texts = {t.path[-1].link for t in pair.theirs.triples if isinstance(t.object, Literal)}
+    from_text = (s.is_inverse and (s.link in texts or _is_a_label(s)) for s in triple.path[:1])
+    past_text = (not s.is_inverse and _is_a_label(s) for s in triple.path[:-1])
+    if any(from_text) or any(past_text):
+        return False
+    classes = {t.object for q in (pair.query, pair.theirs) for t in q.triples if _gives_a_type(t)}
+    if isinstance(triple.object, Iri) and _gives_a_type(triple) != (triple.object in classes):
+        return triple.object in pair.theirs.constants
+    return True
+
+
+def _gives_a_type(triple: Triple) -> bool:
+    return RDF_TYPE in triple.predicates
+
+
+def _extensions(triple: Triple, step: Step, pair: QueryPair) -> Iterator[tuple[Step, Step]]:
     """Yield ``step`` with one before or after it, as the other query has them."""
+    # A path that takes one step twice, such as :parent/:parent, must be the other query's own.
+    doubled = {one.link for one, other in _turns(pair.theirs) if one == other}
+    taken = set(triple.predicates) - doubled
     for turn in _turns(pair.theirs):
         if step in turn:
             more = turn[1] if turn[0] == step else turn[0]
-            if more.link in pair.predicates_lacked and more.link != RDF_TYPE and not more.modifier:
+            is_new = more.link in pair.predicates_lacked and more.link not in taken
+            if is_new and more.link != RDF_TYPE and not more.modifier:
                 yield turn
 
 
@@ -135,6 +194,7 @@ def terms(pair: QueryPair) -> Iterator[Edit]:
         for new in sorted(others, key=lambda new: -likeness(old, new))[:_MOST_TERMS]:
             yield pair.swap("wrong-term", pair.tree.substitute({old: new}), old, new)
     yield from _filters(pair)
+    yield from _formulas(pair)
     yield from _routes(pair)
     yield from _datasets(pair)
 
@@ -151,12 +211,22 @@ def _values(query: Select) -> dict[Node, str]:
 
 def _predicates(pair: QueryPair) -> Iterator[Edit]:
     spare = Counter(predicates(pair.query)) - Counter(predicates(pair.theirs))
+    # A column may be filled from another predicate than the key's, which the query also has.
+    unshared = set(pair.theirs.variables) - set(pair.same_columns)
+    columns = [each.path[-1].link for each in pair.theirs.triples if each.object in unshared]
     for triple in pair.query.triples:
+        more = columns if triple.object in pair.query.variables and pair.same_columns else []
+        # Any other predicate there would switch the key's negation off, which shows nothing.
+        if pair.edits_key and not pair.is_blind and triple.is_within(*NEGATIONS):
+            continue
         for at, step in enumerate(triple.path):
             if step.link in spare:
                 lacked = sorted(pair.predicates_lacked, key=lambda new: -likeness(step.link, new))
-                for link in [*lacked, *pair.more_predicates][:_MOST_TERMS]:
-                    yield pair.rerouting("wrong-term", triple, at, replace(step, link=link))
+                for link in [*lacked, *more, *pair.more_predicates][:_MOST_TERMS]:
+                    if _can_be_walked(
+                        with_steps(triple, at, new := replace(step, link=link)), pair
+                    ):
+                        yield pair.rerouting("wrong-term", triple, at, new)
 
 
 def _routes(pair: QueryPair) -> Iterator[Edit]:
@@ -169,7 +239,8 @@ def _routes(pair: QueryPair) -> Iterator[Edit]:
             and triple.predicates[0] not in theirs
             and not _gives_a_label(triple)
         ):
-            for route in routes[:_MOST_TERMS]:
+            usable = [each for each in routes if _can_be_walked(replace(triple, path=each), pair)]
+            for route in usable[:_MOST_TERMS]:
                 yield pair.rerouting("wrong-term", triple, 0, *route)
 
 
@@ -189,6 +260,20 @@ def _filters(pair: QueryPair) -> Iterator[Edit]:
             new = pair.adopt(other)
             if set(new.variables) & set(old.variables):
                 yield pair.replacing(_how_they_differ(*pair.agent_and_key(old, new)), old, new)
+
+
+def _formulas(pair: QueryPair) -> Iterator[Edit]:
+    """Compute a value as the other query does, whether in a BIND or among the columns."""
+
+    def computed(query: Select) -> list[Node]:
+        bindings: list[Bind | Column] = [*query.find_all(Bind), *query.find_all(Column)]
+        formulas = filter(None, (each.expression for each in bindings))
+        return [each for each in formulas if each.variables and not each.calls(*AGGREGATES)]
+
+    for old, new in itertools.product(computed(pair.query), map(pair.adopt, computed(pair.theirs))):
+        if old != new and set(old.variables) == set(new.variables):
+            is_arithmetic = not (names_and_strings(old) or names_and_strings(new))
+            yield pair.replacing("counting" if is_arithmetic else "wrong-term", old, new)
 
 
 def _how_they_differ(agent: Node, key: Node) -> str:

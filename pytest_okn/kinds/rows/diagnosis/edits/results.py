@@ -69,7 +69,9 @@ def _other_aggregates(pair: QueryPair, select: Select) -> Iterator[tuple[Node, N
             yield old, replace(old, function=other)
         yield from ((old, pair.adopt(call)) for call in theirs)
         if old.name == "COUNT":
+            # A variable that the other query has and does not count would fit only by chance.
             names = [name for name in select.where.variables if (name,) != old.arguments]
+            names = [name for name in names if name not in pair.shared.values()]
             for name in names[:_MOST_COUNTED]:
                 yield old, FunctionCall("COUNT", (name,), is_distinct=True)
     for own, their in itertools.product(select.columns, pair.theirs.columns):

@@ -1,0 +1,141 @@
+"""Queries that are written otherwise than the key, or that have more than one mistake."""
+
+import contextlib
+
+import pytest
+
+from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
+from pytest_okn.kinds.rows.diagnosis.edits.results import counting
+from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
+from pytest_okn.query.tree import Tree
+from support.bookshop import ANY_LIMIT
+from support.bookshop import DEAREST
+from support.bookshop import FROM_YORK
+from support.bookshop import GRAPH
+from support.bookshop import LONG
+from support.bookshop import PREFIXES
+from support.bookshop import UNEDITED
+from support.bookshop import Bookshop
+from support.bookshop import claimed
+
+YORK_WRITERS = "SELECT (COUNT(DISTINCT ?who) AS ?n) { ?book :author ?who . ?who :livesIn :york }"
+IN_BOTH = "SELECT ?who { ?who ^:author/:genre :novel, :crime }"
+
+
+def first(shop, key, query):
+    grade = shop.grade_query(key, query, ANY_LIMIT)
+    assert (grade.verdict, grade.notes) == ("wrong", [])
+    return claimed(grade)[0], grade.diagnoses[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "query", "expected"),
+    [
+        pytest.param(
+            "SELECT ?title ?tel { ?b :title ?title ; :author ?a OPTIONAL { ?a :phone ?tel } }",
+            "SELECT ?t ?p { ?book :title ?t ; :author ?who OPTIONAL { ?book :phone ?p } }",
+            ("wrong-term", "?book :phone ?p", "?who :phone ?p"),
+            id="a property of the wrong thing",
+        ),
+        pytest.param(
+            "SELECT ?t (?year - ?pages AS ?gap) { ?b :title ?t ; :year ?year ; :pages ?pages }",
+            "SELECT ?t ?gap { ?b :title ?t ; :year ?y ; :pages ?p BIND(?p - ?y AS ?gap) }",
+            ("counting", "?p - ?y", "?y - ?p"),
+            id="a formula in a BIND",
+        ),
+        pytest.param(
+            LONG.replace("?title {", "?title ?pages {"),
+            "SELECT ?t ?n { ?b :title ?t ; :pages ?p ; :year ?n FILTER(?p > 300) }",
+            ("wrong-term", ":year", ":pages"),
+            id="a column from another predicate",
+        ),
+        pytest.param(
+            YORK_WRITERS,
+            "SELECT (COUNT(?a) AS ?n) { ?b :author ?a }",
+            ("counting", "COUNT(?a)", "COUNT(DISTINCT ?a)", "", "?a :livesIn :york"),
+            id="two edits, of which neither brings a count nearer",
+        ),
+    ],
+)
+def test_the_mend(shop, key, query, expected):
+    assert first(shop, key, query)[0] == expected
+
+
+def test_a_named_value_may_go_if_the_key_has_no_need_of_it(shop):
+    query = FROM_YORK.replace(":york", ":york ; :phone ?p FILTER(?p != 'York')")
+    claim, _ = first(shop, FROM_YORK, query)
+    assert claim == ("constraint-added", '?who :phone ?p . FILTER(?p != "York")', "")
+
+
+def test_a_variable_that_the_key_has_and_does_not_count_is_not_tried():
+    """To count it would give the key's number only by chance."""
+    query = "SELECT (COUNT(DISTINCT ?a) AS ?n) { ?b :author ?a ; :editor ?e }"
+    own, key = (Tree(PREFIXES + each) for each in (query, YORK_WRITERS))
+    tried = {each.new for each in counting(QueryPair(own, key, False, QuerySpelling(PREFIXES)))}
+    assert tried & {"COUNT(DISTINCT ?b)", "COUNT(DISTINCT ?e)"} == {"COUNT(DISTINCT ?e)"}
+
+
+@pytest.mark.parametrize(
+    ("key", "query", "own_test"),
+    [
+        (LONG, LONG.replace("?pages > 300", 'STR(?pages) > "300"'), 'FILTER(STR(?pages) > "300")'),
+        (
+            UNEDITED,
+            "SELECT ?title { ?book :title ?title FILTER(!BOUND(?editor)) }",
+            "FILTER(!BOUND(?editor))",
+        ),
+    ],
+)
+def test_a_test_that_is_too_weak_is_named_beside_the_one_that_is_added(shop, key, query, own_test):
+    (name, taken_out, _), diagnosis = first(shop, key, query)
+    assert (name, taken_out) == ("constraint-dropped", "")
+    assert own_test in diagnosis.evidence
+
+
+def test_a_test_of_something_else_is_not_named(shop):
+    query = "SELECT ?title { ?book :title ?title ; :pages ?pages ; :year ?y FILTER(?y > 1900) }"
+    claim, diagnosis = first(shop, LONG, query)
+    assert claim == ("constraint-dropped", "", "FILTER(?pages > 300)")
+    assert "?y" not in diagnosis.evidence
+
+
+def test_any_of_is_told_from_all_of_by_a_row(shop):
+    query = "SELECT DISTINCT ?who { ?who ^:author/:genre ?g, ?h FILTER(?g IN (:novel, :crime)) }"
+    claim, diagnosis = first(shop, IN_BOTH, query)
+    assert claim == ("constraint-dropped",)
+    assert [each for each in (":ann", ":crime") if each not in diagnosis.evidence] == []
+
+
+def test_a_wrong_total_is_explained_by_a_thing_that_it_counts(shop):
+    key = """SELECT ?g (COUNT(DISTINCT ?b) AS ?n) {
+        ?b :genre ?g ; :author ?a FILTER NOT EXISTS { ?a :livesIn :bath } } GROUP BY ?g"""
+    query = """SELECT ?g (COUNT(?b) AS ?n) {
+        ?b :genre ?g ; :author ?a . ?a ?has ?value FILTER(?value != :bath) } GROUP BY ?g"""
+    grade = shop.grade_query(key, query)
+    assert claimed(grade) == [("constraint-dropped",)]  # and not the DISTINCT, which is no cure
+    assert ":Motive" in grade.diagnoses[0].evidence
+
+
+def test_patterns_that_are_not_joined(shop):
+    key = """SELECT (?a - ?b AS ?gap) {
+        { SELECT (SUM(?p) AS ?a) { ?x :author :ann ; :pages ?p } }
+        { SELECT (SUM(?q) AS ?b) { ?y :author :ben ; :pages ?q } } }"""
+    query = """SELECT (SUM(?p) - SUM(?q) AS ?gap) {
+        ?x :author :ann ; :pages ?p . ?y :author :ben ; :pages ?q }"""
+    claim, diagnosis = first(shop, key, query)
+    assert (claim, diagnosis.habit) == (("constraint-dropped",), "its patterns are not joined")
+
+
+def test_a_limit_with_no_order(shop):
+    query = """SELECT ?title { ?b :title ?title ; :price/:amount ?cost FILTER(?cost < 20) }
+        GROUP BY ?title LIMIT 3"""
+    assert ("ranking",) in claimed(shop.grade_query(DEAREST, query, ANY_LIMIT))
+
+
+def test_a_value_in_another_datatype(tmp_path):
+    key = "SELECT ?b { ?b :weight ?w FILTER(?w = 64) }"
+    with contextlib.closing(Bookshop(tmp_path, GRAPH + ":Maps :weight 2.5, 64.0 .")) as shop:
+        claim, diagnosis = first(shop, key, "SELECT ?b { ?b :weight 64 }")
+    assert claim == ("dead-pattern",)
+    assert "decimal" in diagnosis.evidence
+    assert ":pages" not in diagnosis.evidence  # which has 64 too, by chance
