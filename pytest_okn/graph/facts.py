@@ -4,6 +4,7 @@ Grading, diagnosis, the checks and the built-in tools all ask here, so that they
 No query here reads a whole graph, which could time out on a large endpoint.
 """
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -66,6 +67,7 @@ _PLACES = {
 }
 
 
+@functools.lru_cache(maxsize=1024)
 def what_it_names(predicate: Iri) -> str | None:
     """Return the sort of thing that a predicate gives the name of: "product" for ex:productName.
 

@@ -47,6 +47,8 @@ def tag_of(language: str | None, datatype: str | None) -> str | None:
 
 def written_term(text: str) -> Written | None:
     """Parse ``<http://...>``, ``"Rom"@de`` or ``"42"^^xsd:integer``. Return None for all else."""
+    if not text.startswith(("<", '"', "'")):
+        return None
     if iri := _IRI.fullmatch(text):
         return Written(iri[1])
     if literal := _LITERAL.fullmatch(text):

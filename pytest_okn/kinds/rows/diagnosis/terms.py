@@ -75,7 +75,7 @@ def closest(term: Node, others: Iterable[Node]) -> Node | None:
     return best if best and likeness(term, best) >= _ALIKE else None
 
 
-@functools.lru_cache(maxsize=512)
+@functools.lru_cache(maxsize=32)
 def features(tree: Tree) -> Counter[object]:
     """Count a query's terms and operators, to compare queries whatever their names and order."""
     return Counter(feature for node in tree.root.nodes for feature in _features_of(node))

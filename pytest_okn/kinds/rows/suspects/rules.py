@@ -92,7 +92,9 @@ class FailedRules:
         if rule == "limit-tie":
             return self._is_another_side(answer)
         if rule == "key-rounds":
-            return self._is_rounded_otherwise(answer, why.query)
+            return self._has_the_plain_columns(answer) and self._is_rounded_otherwise(
+                answer, why.query
+            )
         return rule in _CHOOSES_VALUES and self._has_the_plain_columns(answer)
 
     def _has_the_same_window(self, answer: Answer, query: str | None) -> bool:

@@ -83,7 +83,8 @@ def _flaws(miss: Miss, clauses: Sequence[Node]) -> Iterator[str]:
             if name not in bound:
                 is_alias = any(c.variable == name and c.expression for c in clause.select.columns)
                 yield f"no pattern binds {name}" + ", and a FILTER cannot see a column" * is_alias
-        for use in (each for each in uses(clause) if each.role == "literal"):
+        minds_case = not clause.calls("LCASE", "UCASE", "REGEX")
+        for use in (each for each in uses(clause) if each.role == "literal" and minds_case):
             texts = (each for each in _unused(miss, use) if isinstance(each, Literal))
             if same := [t for t in texts if t.value.casefold() == use.term.value.casefold()]:
                 yield f"the key has {miss.spell(same[0])} where it has {miss.spell(use.term)}"

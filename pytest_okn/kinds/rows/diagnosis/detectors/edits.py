@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections import defaultdict
 from collections.abc import Callable
+from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -139,13 +140,24 @@ class Target:
         if probes.has_spent(share):
             return
         edits = filter(wanted, itertools.islice(edits_of(pair), _MOST_EDITS))
-        likeliest = sorted(edits, key=functools.partial(_direction, pair))
-        for edit in likeliest if pair.is_blind else likeliest[: most or probes.per_search]:
+        few = None if pair.is_blind else most or probes.per_search
+        for edit in itertools.islice(_likeliest_first(pair, edits), few):
             if probes.has_spent(share):
                 return
             nearness = self.run(edit.tree)
             if not edit.premise or (nearness.f1 and probes.finds_any(edit.premise)):
                 yield edit, nearness
+
+
+def _likeliest_first(pair: QueryPair, edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Sort edits by their direction, but lazily: each is parsed, and an early one may succeed."""
+    later = []
+    for edit in edits:
+        if _direction(pair, edit) < 0:
+            yield edit
+        else:
+            later.append(edit)
+    yield from sorted(later, key=functools.partial(_direction, pair))
 
 
 def _differ(table: Answer, other: Answer) -> bool:
@@ -168,14 +180,18 @@ def mended_query(miss: Miss) -> Iterator[Claim]:
     if start.f1 == 1 or is_far or len(dead) > 2:  # no edit could fail, or none could succeed
         return
     is_plain = not any(each.is_cut or each.aggregates for each in pair.query.selects)
-    may_have_too_much = not is_plain or bool(miss.fit.comparison.extra) or miss.is_empty
+    # One more condition only takes rows away, so the key's values must be there already.
+    has_the_values = len(miss.shared) >= _least_width(miss)
+    has_more = bool(miss.fit.comparison.extra)
 
     def is_fair(before: QueryPair, edit: Edit) -> bool:
         if is_vague:  # any query may give a yes or no, so the edit must leave the key's own
             return replace(pair, tree=edit.tree).is_same
         if not set(edit.tree.query.variables).issuperset(miss.needed_but_empty):
             return False  # to drop an empty column hides why it is empty
-        if edit.id == "constraint-dropped" and not edit.old and not may_have_too_much:
+        is_addition = edit.id == "constraint-dropped" and not edit.old
+        can_narrow = has_more and (has_the_values or before is not pair)
+        if is_addition and is_plain and not (can_narrow or miss.is_empty):
             return False
         if not edit.new and _loses_what_was_asked(miss, before.tree, edit.tree):
             return False
@@ -274,12 +290,18 @@ def _dead_parts(miss: Miss) -> list[set[Node]]:
     return [{c.in_its_graph() for c in part} for part in parts or [miss.matcher.dead_join] if part]
 
 
+def _least_width(miss: Miss) -> int:
+    """Return how many of the key's columns a mended query must fill.
+
+    An empty column is excused, unless it is all that is wrong.
+    """
+    excused = 0 if miss.needed_but_empty and miss.wrong_columns else len(miss.needed_but_empty)
+    return min(len(miss.answer.columns) - excused, len(miss.key_rows.columns))
+
+
 def _measure_against_key(miss: Miss) -> Callable[[Answer], Nearness]:
     """Return the measure of a mend. A query that selects too few columns is held to those."""
-    key_width = len(miss.key_rows.columns)
-    # An empty column is excused, unless it is all that is wrong.
-    excused = 0 if miss.needed_but_empty and miss.wrong_columns else len(miss.needed_but_empty)
-    least_width = min(len(miss.answer.columns) - excused, key_width)
+    key_width, least_width = len(miss.key_rows.columns), _least_width(miss)
     in_order = replace(miss.expected, is_ordered=True) if miss.graded.is_ordered else miss.expected
 
     found_in = {miss.answer.columns[at] for at in miss.shared.values()}
@@ -393,7 +415,8 @@ def edited_key(miss: Miss) -> Iterator[Claim]:
 
     def hits(pair: QueryPair, but: str = "") -> Iterator[Edit]:
         def wanted(edit: Edit) -> bool:  # one that leads away from its query is not what it did
-            return edit.id != but and (not query or _direction(pair, edit) < 0)
+            fits = len(edit.tree.query.columns) <= len(answer.columns)
+            return fits and edit.id != but and (not query or _direction(pair, edit) < 0)
 
         return (edit for edit, near in target.tried(pair, 0.85, wanted) if near.f1 == 1)
 
@@ -435,7 +458,7 @@ def _direction(pair: QueryPair, edit: Edit) -> int:
     return -1 if after[0] < before[0] else (after[1] > before[1]) - (after[1] < before[1])
 
 
-@functools.lru_cache(maxsize=512)
+@functools.lru_cache(maxsize=32)
 def _distance(tree: Tree, other: Tree) -> tuple[int, int]:
     """Return how many terms only one of two queries has, and how many features of any kind."""
     own, theirs = features(tree), features(other)

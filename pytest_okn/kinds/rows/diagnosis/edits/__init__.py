@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from pytest_okn.kinds.rows.diagnosis.edits.conditions import constraints
+from pytest_okn.kinds.rows.diagnosis.edits.conditions import joins
 from pytest_okn.kinds.rows.diagnosis.edits.conditions import negations
 from pytest_okn.kinds.rows.diagnosis.edits.conditions import optionals
 from pytest_okn.kinds.rows.diagnosis.edits.conditions import replacements
@@ -33,6 +34,7 @@ _GENERATORS = (
     counting,
     ranking,
     terms,
+    joins,
     anchors,
     constraints,
     shortcuts,

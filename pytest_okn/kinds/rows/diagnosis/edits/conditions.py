@@ -33,7 +33,6 @@ def constraints(pair: QueryPair) -> Iterator[Edit]:
     when_added, when_removed = pair.agent_and_key("constraint-dropped", "constraint-added")
     yield from _additions(pair, when_added)
     yield from _removals(pair, when_removed)
-    yield from _joins(pair)
 
     for select in pair.query.selects:
         own = select.modifier("having", pair.spell.write)
@@ -84,8 +83,11 @@ def _is_a_branch(clause: Node) -> bool:
     return clause.groups[0].is_branch and len(clause.groups[0].clauses) == 1
 
 
-def _joins(pair: QueryPair) -> Iterator[Edit]:
-    """Make two variables one, where the agent's patterns do not hang together and the key's do."""
+def joins(pair: QueryPair) -> Iterator[Edit]:
+    """Make two variables one, where the agent's patterns do not hang together and the key's do.
+
+    ``?b :author ?who . ?one :livesIn :york`` becomes ``?b :author ?who . ?who :livesIn :york``.
+    """
     pieces = _pieces(pair.tree)
     if pair.edits_key or len(pieces) <= len(_pieces(pair.other)):
         return

@@ -57,7 +57,7 @@ def directions(pair: QueryPair) -> Iterator[Edit]:
         if len(triple.path) > 1:
             for at, step in enumerate(triple.path):
                 yield pair.replacing("reversed", triple, with_steps(triple, at, step.reversed()))
-        elif not isinstance(triple.object, Literal):
+        elif not isinstance(triple.object, Literal) and not _names_a_class(triple):
             yield pair.replacing("reversed", triple, triple.reversed())
 
 
@@ -130,7 +130,7 @@ def _can_be_walked(triple: Triple, pair: QueryPair) -> bool:
     texts = {t.path[-1].link for t in pair.theirs.triples if isinstance(t.object, Literal)}
     from_text = (s.is_inverse and (s.link in texts or _is_a_label(s)) for s in triple.path[:1])
     past_text = (not s.is_inverse and _is_a_label(s) for s in triple.path[:-1])
-    if any(from_text) or any(past_text):
+    if any(from_text) or any(past_text) or any(s.modifier and _is_a_label(s) for s in triple.path):
         return False
     classes = {t.object for q in (pair.query, pair.theirs) for t in q.triples if _gives_a_type(t)}
     if isinstance(triple.object, Iri) and _gives_a_type(triple) != (triple.object in classes):
@@ -138,21 +138,27 @@ def _can_be_walked(triple: Triple, pair: QueryPair) -> bool:
     return True
 
 
+def _names_a_class(triple: Triple) -> bool:
+    return _gives_a_type(triple) and isinstance(triple.object, Iri)
+
+
 def _gives_a_type(triple: Triple) -> bool:
     return RDF_TYPE in triple.predicates
 
 
 def _extensions(triple: Triple, step: Step, pair: QueryPair) -> Iterator[tuple[Step, Step]]:
-    """Yield ``step`` with one before or after it, as the other query has them."""
-    # A path that takes one step twice, such as :parent/:parent, must be the other query's own.
-    doubled = {one.link for one, other in _turns(pair.theirs) if one == other}
-    taken = set(triple.predicates) - doubled
-    for turn in _turns(pair.theirs):
-        if step in turn:
-            more = turn[1] if turn[0] == step else turn[0]
-            is_new = more.link in pair.predicates_lacked and more.link not in taken
-            if is_new and more.link != RDF_TYPE and not more.modifier:
-                yield turn
+    """Yield ``step`` with one before or after it, as the other query has them and this one not."""
+    own, theirs = _turns(pair.query), _turns(pair.theirs)
+    taken = set(triple.predicates) - {one.link for one, other in theirs if one == other}
+    # Where a variable has two of the steps that leave one of the other's, it is the right one.
+    siblings = {one.link for one, other in own if other == step and (one, other) in theirs}
+    is_placed = step.link == RDF_TYPE or bool(siblings - {RDF_TYPE})
+    for turn in (each for each in theirs if step in each and each not in own):
+        more = turn[1] if turn[0] == step else turn[0]
+        is_new = more.link in pair.predicates_lacked and more.link not in (*taken, RDF_TYPE)
+        leads_back = more is turn[0] and more.is_inverse
+        if is_new and not more.modifier and not (leads_back and is_placed):
+            yield turn
 
 
 def _turns(query: Select) -> list[tuple[Step, Step]]:
