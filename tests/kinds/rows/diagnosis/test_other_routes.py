@@ -139,3 +139,68 @@ def test_a_value_in_another_datatype(tmp_path):
     assert claim == ("dead-pattern",)
     assert "decimal" in diagnosis.evidence
     assert ":pages" not in diagnosis.evidence  # which has 64 too, by chance
+
+
+def test_an_empty_column_that_is_all_that_is_wrong_is_mended(shop):
+    key = "SELECT ?title ?town { ?b :title ?title ; :author/:livesIn ?town }"
+    query = "SELECT ?t ?place { ?b :title ?t OPTIONAL { ?b :livesIn ?place } }"
+    assert first(shop, key, query)[0] == ("missing-hop", ":livesIn", ":author/:livesIn")
+
+
+def test_a_condition_in_an_optional_rules_nothing_out(shop):
+    key = "ASK { ?b :author :ann ; :genre :crime }"
+    query = 'ASK { ?b :author :ann OPTIONAL { ?b :genre/rdfs:label "crime novel" } }'
+    assert first(shop, key, query)[0] == ("optional",)
+
+
+def test_an_optional_whose_value_is_used_is_not_called_idle(shop):
+    key = "SELECT ?name ?phone { ?who :name ?name ; :phone ?phone ; :livesIn :york }"
+    query = "SELECT ?name ?p { ?who :name ?name OPTIONAL { ?who :phone ?p } }"
+    assert ("optional",) not in claimed(shop.grade_query(key, query))
+
+
+def test_all_the_values_where_the_key_has_the_greatest(shop):
+    key = """SELECT ?name ?last { ?who :name ?name
+        { SELECT ?who (MAX(?year) AS ?last) { ?b :author ?who ; :year ?year } GROUP BY ?who } }"""
+    query = "SELECT ?name ?y { ?b :author/:name ?name ; :year ?y }"
+    claim, diagnosis = first(shop, key, query)
+    assert claim == ("counting",)
+    assert "MAX(?year)" in diagnosis.evidence
+
+
+def test_one_column_by_another_route(shop):
+    key = "SELECT ?y ?town { ?b :year ?y ; :author ?a . ?a :livesIn/rdfs:label ?town }"
+    query = "SELECT ?y ?place { ?b :year ?y ; :genre ?g . ?g rdfs:label ?place }"
+    claim, diagnosis = first(shop, key, query)
+    assert claim[0] == "wrong-term"
+    assert [each for each in (":genre", ":livesIn") if each not in diagnosis.evidence] == []
+
+
+def test_a_filter_on_a_column_that_it_cannot_see(shop):
+    key = "SELECT ?t ?sum { ?b :title ?t ; :pages ?p BIND(?p + 1 AS ?sum) FILTER(?sum > 500) }"
+    query = "SELECT ?t (?p + 1 AS ?total) { ?b :title ?t ; :pages ?p FILTER(?total > 500) }"
+    told = shop.grade_query(key, query).diagnoses
+    assert (told[0].id, told[0].evidence.count("?total")) == ("dead-pattern", 2)  # with a hint
+
+
+def test_a_name_that_lacks_its_language_is_not_sent_to_the_keys_iri(tmp_path):
+    key = "SELECT ?name { ?who :livesIn :leeds ; :name ?name }"
+    query = 'SELECT ?name { ?who :livesIn/rdfs:label "Leeds" ; :phone ?name }'
+    graph = GRAPH + ':leeds rdfs:label "Leeds"@en . :cat :livesIn :leeds .'
+    with contextlib.closing(Bookshop(tmp_path, graph)) as shop:
+        claim, diagnosis = first(shop, key, query)
+    assert claim == ("absent-term",)
+    assert '"Leeds"@en' in diagnosis.evidence
+
+
+def test_an_aggregate_in_a_filter(shop):
+    key = "SELECT ?who { ?b :author ?who } GROUP BY ?who HAVING(COUNT(?b) > 2)"
+    query = "SELECT ?who { ?b :author ?who FILTER(COUNT(?b) > 2) } GROUP BY ?who"
+    assert first(shop, key, query)[0] == ("counting",)
+
+
+def test_a_negation_that_the_key_lacks_is_removed_and_not_blunted(shop):
+    key = "SELECT ?title { ?book :title ?title ; :author/:livesIn ?town }"
+    negation = "FILTER NOT EXISTS { ?book :author ?who }"
+    query = f"SELECT ?title {{ ?book :title ?title {negation} }}"
+    assert first(shop, key, query)[0][:2] == ("constraint-added", negation)

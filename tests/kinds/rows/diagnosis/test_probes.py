@@ -77,7 +77,7 @@ def test_one_failed_probe_marks_the_search_as_cut_even_if_a_later_one_mends(tmp_
 
 
 def test_a_long_result_is_judged_by_a_sample_until_it_looks_right(shop, monkeypatch):
-    monkeypatch.setattr("pytest_okn.kinds.rows.diagnosis.detectors.edits.MANY_ROWS", 1)
+    monkeypatch.setattr("pytest_okn.kinds.rows.diagnosis.search.MANY_ROWS", 1)
     grade = shop.grade_query(FROM_YORK, edited(FROM_YORK, ":author", ":editor"))
     assert claimed(grade) == [("wrong-term", ":editor", ":author")]
 

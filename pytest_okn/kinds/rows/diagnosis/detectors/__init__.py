@@ -7,7 +7,8 @@ from pytest_okn.kinds.rows.diagnosis.claims import Claim
 from pytest_okn.kinds.rows.diagnosis.claims import ranked
 from pytest_okn.kinds.rows.diagnosis.detectors import calls
 from pytest_okn.kinds.rows.diagnosis.detectors import data
-from pytest_okn.kinds.rows.diagnosis.detectors import edits
+from pytest_okn.kinds.rows.diagnosis.detectors import key_edits
+from pytest_okn.kinds.rows.diagnosis.detectors import mends
 from pytest_okn.kinds.rows.diagnosis.detectors import queries
 from pytest_okn.kinds.rows.diagnosis.detectors import rows
 from pytest_okn.kinds.rows.diagnosis.detectors import tables
@@ -24,6 +25,7 @@ DETECTORS: tuple[Detector, ...] = (
     queries.unjoined_patterns,
     queries.other_aggregate,
     queries.no_aggregate,
+    queries.aggregate_in_filter,
     queries.idle_optional,
     queries.other_source,
     tables.rows_for_boolean,
@@ -43,9 +45,9 @@ PROBING_DETECTORS: tuple[Detector, ...] = (
     data.dead_optional,
     data.dead_negation,
     data.dead_alternative,
-    edits.mended_query,
-    edits.other_thing,
-    edits.edited_key,
+    mends.mended_query,
+    mends.other_thing,
+    key_edits.edited_key,
     rows.missing_row,
     rows.unexpected_row,
     rows.miscounted_thing,

@@ -13,6 +13,7 @@ from pytest_okn.kinds.rows.diagnosis.terms import features
 from pytest_okn.kinds.rows.diagnosis.terms import values_in
 from pytest_okn.query.nodes import AGGREGATES
 from pytest_okn.query.nodes import Column
+from pytest_okn.query.nodes import Filter
 from pytest_okn.query.nodes import FunctionCall
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
@@ -151,6 +152,18 @@ def no_aggregate(miss: Miss) -> Iterator[Claim]:
         for figure in figures[:1]:
             evidence = f"the key computes {miss.spell(figure)}, and its query has no aggregate"
             yield Claim("counting", Proof.TEXT, evidence)
+
+
+def aggregate_in_filter(miss: Miss) -> Iterator[Claim]:
+    """Claim that a FILTER tests an aggregate, which SPARQL allows only in HAVING.
+
+    Example: ``{ ?b :author ?who FILTER(COUNT(?b) > 2) } GROUP BY ?who``, which some engines run.
+    """
+    tests = miss.query.find_all(Filter) if miss.query and miss.is_empty else []
+    for test in tests:
+        if any(call.select is test.select for call in test.calls(*AGGREGATES)):
+            evidence = f"its {miss.spell(test)} comes before the grouping; it needs HAVING"
+            yield Claim("counting", Proof.ABSENCE, evidence, habit="it tests a total in a FILTER")
 
 
 def idle_optional(miss: Miss) -> Iterator[Claim]:

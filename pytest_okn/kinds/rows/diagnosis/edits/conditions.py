@@ -9,6 +9,7 @@ from pytest_okn.kinds.rows.diagnosis.edits.pair import Edit
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.edits.pair import added
 from pytest_okn.kinds.rows.diagnosis.edits.pair import joined
+from pytest_okn.kinds.rows.diagnosis.edits.pair import negations_of
 from pytest_okn.kinds.rows.diagnosis.edits.pair import without
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Filter
@@ -120,8 +121,8 @@ def negations(pair: QueryPair) -> Iterator[Edit]:
         "constraint-dropped": "it asks for what the key rules out",
         "constraint-added": "it rules out what the key asks for",
     }
-    ruled_out = {name for group in _negations(pair.theirs) for name in predicates(group)}
-    for group in _negations(pair.query):
+    ruled_out = {name for group in negations_of(pair.theirs) for name in predicates(group)}
+    for group in negations_of(pair.query):
         if ruled_out.isdisjoint(predicates(group)):
             new = replace(group, keyword="FILTER EXISTS")
             yield pair.replacing(when_affirmed, group, new, remarks[when_affirmed])
@@ -134,16 +135,12 @@ def negations(pair: QueryPair) -> Iterator[Edit]:
         yield Edit(when_negated, tree, pair.shown(part), pair.spell(new), remarks[when_negated])
 
 
-def _negations(query: Select) -> list[Group]:
-    return [each for each in query.clauses if isinstance(each, Group) and each.is_negation]
-
-
 def replacements(pair: QueryPair) -> Iterator[Edit]:
     """Put the other query's condition in the place of one of this query's, however written.
 
     ``?who :livesIn :bath`` becomes ``VALUES ?who { :ann }``.
     """
-    for old, new in itertools.product(_negations(pair.query), _negations(pair.theirs)):
+    for old, new in itertools.product(negations_of(pair.query), negations_of(pair.theirs)):
         yield pair.replacing("wrong-term", old, pair.adopt(new))
     own, theirs = (
         [clause for clause in clauses if clause.is_required and _names_a_value(clause)]

@@ -54,6 +54,12 @@ class Edit(NamedTuple):
     is_rewrite: bool = False  # whether a whole clause gave way to an unlike one
     habit: str = ""  # the mistake in words that fit other misses too, if the remark's do not
 
+    def told(self, whose: str) -> str:
+        """Return the edit in words, such as "with :york in place of its :bath"."""
+        if self.old and self.new:
+            return f"with {self.new} in place of {whose} {self.old}"
+        return f"without {whose} {self.old}" if self.old else f"with {self.new} added"
+
 
 @dataclass(frozen=True)
 class QueryPair:
@@ -207,6 +213,11 @@ def conditions(query: Select) -> list[Node]:
         if isinstance(clause, Triple | Bind | Values) or only_tests(clause)
         if not clause.is_within(*_TESTS)
     ]
+
+
+def negations_of(query: Select) -> list[Group]:
+    """Return the query's MINUS and FILTER NOT EXISTS clauses."""
+    return [each for each in query.clauses if isinstance(each, Group) and each.is_negation]
 
 
 def only_tests(clause: Node) -> bool:

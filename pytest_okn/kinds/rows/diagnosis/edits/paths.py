@@ -150,9 +150,11 @@ def _extensions(triple: Triple, step: Step, pair: QueryPair) -> Iterator[tuple[S
     """Yield ``step`` with one before or after it, as the other query has them and this one not."""
     own, theirs = _turns(pair.query), _turns(pair.theirs)
     taken = set(triple.predicates) - {one.link for one, other in theirs if one == other}
-    # Where a variable has two of the steps that leave one of the other's, it is the right one.
+    # A variable is the right one if it has two of the steps that leave one of the other query's,
+    # or if it leads to the right values.
     siblings = {one.link for one, other in own if other == step and (one, other) in theirs}
     is_placed = step.link == RDF_TYPE or bool(siblings - {RDF_TYPE})
+    is_placed |= triple.object in pair.same_columns.values()
     for turn in (each for each in theirs if step in each and each not in own):
         more = turn[1] if turn[0] == step else turn[0]
         is_new = more.link in pair.predicates_lacked and more.link not in (*taken, RDF_TYPE)
