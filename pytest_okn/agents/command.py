@@ -41,7 +41,7 @@ _GRACE_S = 2.0  # from SIGTERM, for it to report its cost
 _LAST_LINES, _LAST_LINE_CHARS = 12, 300
 
 
-class _Usage(Frozen):
+class _UsageFile(Frozen):
     """What a program may say of its episode so far."""
 
     model_config = ConfigDict(extra="forbid")
@@ -180,7 +180,7 @@ def _read_usage(path: Path, log: Log, *, is_final: bool) -> None:
     if not path.exists():
         return
     try:
-        usage = _Usage.model_validate_json(read_text(path))
+        usage = _UsageFile.model_validate_json(read_text(path))
     except (InputError, ValidationError) as error:
         problem = explain(error) if isinstance(error, ValidationError) else error
         log.warning = f"its cost is unknown, since OKN_USAGE_FILE cannot be read: {problem}"

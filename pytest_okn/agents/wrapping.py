@@ -44,7 +44,7 @@ def custom_model(
 
     def lend(part: str) -> Agent:
         parts[part] = resolve(part)
-        return _Part(parts[part])
+        return _InnerAgent(parts[part])
 
     token = _lend.set(lend)
     try:
@@ -73,7 +73,7 @@ def custom_model(
 
 
 @dataclass(frozen=True)
-class _Part:
+class _InnerAgent:
     """Runs a built-in agent inside a user's own, and adds its turns and cost to the log.
 
     A built-in agent overwrites the log, so what is there already is set aside meanwhile.

@@ -81,8 +81,8 @@ class Responses:
             body.setdefault("include", ["reasoning.encrypted_content"])
         return body
 
-    def stream(self) -> "_Events":
-        return _Events()
+    def stream(self) -> "_StreamedResponse":
+        return _StreamedResponse()
 
     def read(self, body: object) -> ModelReply:
         response = _Response.model_validate(body)
@@ -111,7 +111,7 @@ class Responses:
         return {"type": "function_call_output", "call_id": call.id, "output": text}
 
 
-class _Events:
+class _StreamedResponse:
     """Rebuilds a streamed response.
 
     The last event has all of it; the earlier ones are used if that event has not come, or has no

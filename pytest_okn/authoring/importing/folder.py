@@ -25,7 +25,7 @@ Outcome = Literal["new", "updated", "unchanged", "edited"]
 _LEDGER = ".imported.json"
 
 
-class _Written(Frozen):
+class _ImportedQuestion(Frozen):
     """What an import last wrote for one question."""
 
     name: str
@@ -33,8 +33,8 @@ class _Written(Frozen):
     rows_hash: str | None = None
 
 
-class _Ledger(Stored):
-    questions: dict[str, _Written] = {}
+class _ImportLog(Stored):
+    questions: dict[str, _ImportedQuestion] = {}
 
 
 class Folder:
@@ -45,7 +45,7 @@ class Folder:
             raise InputError(f"--out: {path} is a file. Name a folder.")
         self._path = path
         ledger = path / _LEDGER
-        self._written = dict(_Ledger.load(ledger).questions) if ledger.exists() else {}
+        self._written = dict(_ImportLog.load(ledger).questions) if ledger.exists() else {}
         # Some disks ignore letter case.
         self._files = {each.stem.lower(): each for each in path.glob("*.[rR][qQ]")}
         self._taken = {each.name.lower() for each in self._written.values()}
@@ -66,7 +66,7 @@ class Folder:
         path = self._path / f"{name}.rq"
         outcome = _outcome(path, draft, before)
         if outcome == "edited":
-            kept = _Written(name=name, text_hash="")
+            kept = _ImportedQuestion(name=name, text_hash="")
             self._written[identity] = before or kept
             return path, outcome
         if outcome != "unchanged":
@@ -74,7 +74,7 @@ class Folder:
         rows_hash = self._freeze(draft, name, before)
         if outcome == "unchanged" and before and before.rows_hash != rows_hash:
             outcome = "updated"
-        self._written[identity] = _Written(
+        self._written[identity] = _ImportedQuestion(
             name=name, text_hash=digest(draft.text), rows_hash=rows_hash
         )
         return path, outcome
@@ -82,7 +82,7 @@ class Folder:
     def save(self) -> None:
         """Write the ledger."""
         if self._written:
-            ledger = _Ledger(questions=self._written)
+            ledger = _ImportLog(questions=self._written)
             write_atomically(self._path / _LEDGER, ledger.model_dump_json(indent=1) + "\n")
 
     def _name_for(self, draft: Draft) -> str:
@@ -96,7 +96,7 @@ class Folder:
                 return file.stem
         raise AssertionError("the numbers never run out")
 
-    def _freeze(self, draft: Draft, name: str, before: _Written | None) -> str | None:
+    def _freeze(self, draft: Draft, name: str, before: _ImportedQuestion | None) -> str | None:
         """Save the published answer. Rows that the user froze or edited since then stay."""
         if (answer := draft.question.answer) is None:
             return None
@@ -114,7 +114,7 @@ class Folder:
         return key.rows_hash
 
 
-def _is_outdated(path: Path, key: Key, before: _Written | None) -> bool:
+def _is_outdated(path: Path, key: Key, before: _ImportedQuestion | None) -> bool:
     """Return whether a saved key has the last import's rows, and the rows or query have changed."""
     try:
         saved = Key.load(path)
@@ -124,7 +124,7 @@ def _is_outdated(path: Path, key: Key, before: _Written | None) -> bool:
         return False
 
 
-def _outcome(path: Path, draft: Draft, before: _Written | None) -> Outcome:
+def _outcome(path: Path, draft: Draft, before: _ImportedQuestion | None) -> Outcome:
     if not os.path.lexists(path):
         return "new"
     try:

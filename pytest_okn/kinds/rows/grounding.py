@@ -42,7 +42,7 @@ def ground(
     """Look for an answer's identifiers in the tools' results, and in their ontologies."""
     cells = dict.fromkeys(texts_of(cell for row in answer.rows for cell in row))
     identifiers = [text for text in cells if _names_something(text)]
-    evidence = _Evidence(calls)
+    evidence = _ToolOutput(calls)
     unseen = [text for text in identifiers if not evidence.shows(text)]
     terms, nonexistent = _existence(identifiers, authorities)
     return Grounding(
@@ -71,7 +71,7 @@ def _existence(
     return len(terms), [(term.curie, term.release) for term in terms if not term.exists]
 
 
-class _Evidence:
+class _ToolOutput:
     """All that the tools told the agent.
 
     An IRI or a CURIE counts as seen if its local name was. Errors do not count, but a value that

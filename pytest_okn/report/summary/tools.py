@@ -55,7 +55,7 @@ _HOW_TO_READ = (
 )
 
 
-class _Use(NamedTuple):
+class _EpisodeUse(NamedTuple):
     """One episode's use of its tools, with what it was offered."""
 
     result: Result
@@ -85,7 +85,7 @@ class _Worth:
     messages: Counter[str] = field(default_factory=Counter)
     wrong_arguments: Counter[str] = field(default_factory=Counter)
 
-    def add(self, name: str, use: _Use, definition_length: int | None) -> None:
+    def add(self, name: str, use: _EpisodeUse, definition_length: int | None) -> None:
         self.episodes += 1
         self.with_a_model += use.has_a_model
         if use.has_a_model and definition_length is not None:
@@ -160,7 +160,11 @@ def tools_that_never_worked(study: Study) -> list[str]:
     It is left out if the agents' arguments are known to have been wrong.
     """
     offers = [offer for run in study.runs for offer in run.info.offers.values() if offer.server]
-    uses = [_Use(result, result.tool_usage, None) for result in study.results if result.tool_usage]
+    uses = [
+        _EpisodeUse(result, result.tool_usage, None)
+        for result in study.results
+        if result.tool_usage
+    ]
     return [
         f"{name} failed on all of its {worth.calls:,} calls: {worth.commonest_error}"
         for name, worth in _worths(uses if offers else []).items()
@@ -174,7 +178,7 @@ def _had_tools(result: Result) -> bool:
     return not result.is_baseline and bool(result.offer or result.tool_calls)
 
 
-def _use_of(entry: StudyEntry, study: Study) -> _Use | None:
+def _use_of(entry: StudyEntry, study: Study) -> _EpisodeUse | None:
     """Return an episode's use of its tools. An earlier release kept that only in the episode."""
     result = entry.result
     offer = study.runs[entry.run - 1].info.offers.get(result.offer or "")
@@ -186,10 +190,10 @@ def _use_of(entry: StudyEntry, study: Study) -> _Use | None:
             for each in result.upstream
         }
         usage = usage_of(episode, [graded.get(at, each) for at, each in enumerate(found)], offer)
-    return _Use(result, usage, offer) if usage else None
+    return _EpisodeUse(result, usage, offer) if usage else None
 
 
-def _worths(uses: list[_Use]) -> dict[str, _Worth]:
+def _worths(uses: list[_EpisodeUse]) -> dict[str, _Worth]:
     """Return each tool's totals, the dearest in tokens first."""
     worths: dict[str, _Worth] = defaultdict(_Worth)
     for each in grouped(uses, lambda use: id(use.offer)).values():
@@ -209,7 +213,7 @@ def _length_of(tool: Tool) -> int:
     return len(f"{tool.name}{tool.description or ''}{json.dumps(tool.input_schema)}")
 
 
-def _what_stands_out(uses: list[_Use]) -> Iterator[str]:
+def _what_stands_out(uses: list[_EpisodeUse]) -> Iterator[str]:
     worths = _worths(uses)
     faulty = [(name, worth) for name, worth in worths.items() if worth.upstream_errors]
     for name, worth in sorted(faulty, key=lambda each: -each[1].upstream_errors)[:_MOST_OF_A_SORT]:

@@ -21,7 +21,7 @@ from pytest_okn.util.text import counted
 _MOST_ROWS = 50
 
 
-class _Table(NamedTuple):
+class _FrozenTable(NamedTuple):
     file: Path
     query: str
     live: Key
@@ -34,7 +34,7 @@ class Freezer:
     def __init__(self, record: RowsRecord, controls: list[Control], context: CheckContext) -> None:
         self._record = record
         self._is_freezing = context.bench.options.freeze
-        self._tables: list[_Table] = []
+        self._tables: list[_FrozenTable] = []
         self._needs_forms = record.ordered or record.match == "lenient"
         files = [(record.path, record.query, True)]
         files += [(c.path, c.query, c.accepted) for c in controls if not c.equivalent]
@@ -47,7 +47,7 @@ class Freezer:
                     live = live.with_forms(query, context.prober.select)
                     prefixes = data_prefixes(context.bench.profile.sparql)
                     live = live.model_copy(update={"prefixes": prefixes or None})
-                self._tables.append(_Table(file, query, live, frozen))
+                self._tables.append(_FrozenTable(file, query, live, frozen))
 
     def check_forms(self) -> Iterator[Finding]:
         """Find a key whose order, ties or labels could not be looked up.
@@ -101,11 +101,11 @@ class Freezer:
             table.live.save(table.frozen.path)
         return f"froze {counted(len(changed), 'file')}" if changed else "already frozen"
 
-    def _would_be_emptied(self, table: _Table) -> bool:
+    def _would_be_emptied(self, table: _FrozenTable) -> bool:
         is_control = table.file != self._record.path
         return is_control and not table.live.rows and table.frozen.path.exists()
 
-    def _drifted(self, table: _Table, old: Key, drift: Drift) -> Finding:
+    def _drifted(self, table: _FrozenTable, old: Key, drift: Drift) -> Finding:
         what = "the key" if table.file == self._record.path else table.file.name
         where = "" if old.endpoint == table.live.endpoint else f" from {old.endpoint}"
         remedy = f"If the new rows are right, run {FREEZE}."

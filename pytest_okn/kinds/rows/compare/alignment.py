@@ -134,7 +134,7 @@ class Columns:
             ]
             for pairs in choices
         ]
-        search = partial(_Search, slots, chosen, len(key.rows), len(answer.rows))
+        search = partial(_PairingSearch, slots, chosen, len(key.rows), len(answer.rows))
         found = search().run()
         if found.bounded and len(key.columns) == len(answer.columns):
             guided = search(self._contents()).run()
@@ -178,7 +178,7 @@ class _OutOfWork(Exception):
     pass
 
 
-class _Search:
+class _PairingSearch:
     """Fills each slot, a column of the narrower table, with one of its pairs."""
 
     def __init__(

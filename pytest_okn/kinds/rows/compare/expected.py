@@ -68,7 +68,7 @@ class _Ranked(NamedTuple):
     rank: int
 
 
-class _Column:
+class _LabelledColumn:
     """One of the key's columns, with the labels or IRIs that stand for its values."""
 
     def __init__(
@@ -397,9 +397,9 @@ class Expected:
         return [*self.table.rows, *_parsed(self.forms.order.other_rows)]
 
     @functools.cached_property
-    def _columns(self) -> list[_Column]:
+    def _columns(self) -> list[_LabelledColumn]:
         return [
-            _Column(
+            _LabelledColumn(
                 [row[at] for row in self._possible_rows],
                 forms.ambiguous | forms.stand_ins if self.is_generous else forms.stand_ins,
                 self.tolerance,

@@ -40,7 +40,7 @@ _NO_KIND = re.compile(
 _VOCABULARIES = frozenset({"foaf", "owl", "rdf", "rdfs", "skos", "xsd"})  # nobody rebinds these
 
 
-class _Iri(NamedTuple):
+class _KeyIri(NamedTuple):
     """One of the key's IRIs, taken apart."""
 
     code: int
@@ -79,7 +79,7 @@ class IriIndex:
 
     def __init__(self, codes: Mapping[str, int]) -> None:
         self._codes = codes
-        self._indexes: dict[str, dict[Hashable, list[_Iri]]] = {}
+        self._indexes: dict[str, dict[Hashable, list[_KeyIri]]] = {}
         self._found: dict[str, int | None] = {}
 
     def find_all(self, texts: Sequence[str]) -> list[int | None]:
@@ -98,12 +98,12 @@ class IriIndex:
             self._found[text] = codes.pop() if len(codes) == 1 else None
         return self._found[text]
 
-    def _as_full(self, text: str) -> Iterator[list[_Iri]]:
+    def _as_full(self, text: str) -> Iterator[list[_KeyIri]]:
         address = _address(text)
         yield self._with(("address", address), address)
         yield self._identified(identifiers_at(address))
 
-    def _as_short(self, text: str) -> Iterator[list[_Iri]]:
+    def _as_short(self, text: str) -> Iterator[list[_KeyIri]]:
         name = _address(_ESCAPE.sub(r"\1", text))
         if " " in text.strip() and " " in name and not self._may_have_spaces:
             return  # a label, most likely, for which no IRI need be taken apart
@@ -115,7 +115,7 @@ class IriIndex:
         else:
             yield self._abbreviated(_in_name(name))
 
-    def _as_curie(self, prefix: str, local: str) -> Iterator[list[_Iri]]:
+    def _as_curie(self, prefix: str, local: str) -> Iterator[list[_KeyIri]]:
         database = database_of(prefix)
         if database:
             yield self._abbreviated(list(database.identifiers(database.accession(local))))
@@ -138,15 +138,15 @@ class IriIndex:
         if len(possible := _outermost(possible, local)) == 1:
             yield [iri for iri in possible if not _is_another_kind(iri, prefix, local)]
 
-    def _abbreviated(self, identifiers: list[Identifier]) -> list[_Iri]:
+    def _abbreviated(self, identifiers: list[Identifier]) -> list[_KeyIri]:
         """Return the IRIs with these identifiers, or else those that borrow one as a local name."""
         borrowed = (self._with(("borrowed", each), each.accession) for each in identifiers)
         return self._identified(identifiers) or [iri for iris in borrowed for iri in iris]
 
-    def _identified(self, identifiers: Iterable[Identifier]) -> list[_Iri]:
+    def _identified(self, identifiers: Iterable[Identifier]) -> list[_KeyIri]:
         return [iri for each in identifiers for iri in self._with(each, each.accession)]
 
-    def _with(self, form: Hashable, ending: str) -> list[_Iri]:
+    def _with(self, form: Hashable, ending: str) -> list[_KeyIri]:
         """Return the IRIs that have ``form``, among those that end in the digits of ``ending``.
 
         Taking IRIs apart is slow, hence that filter. IRIs that end in no digit are searched too: an
@@ -155,14 +155,14 @@ class IriIndex:
         alike = {_last_digits(ending), ""}
         return [iri for digits in alike for iri in self._index(digits).get(form, ())]
 
-    def _index(self, digits: str) -> dict[Hashable, list[_Iri]]:
+    def _index(self, digits: str) -> dict[Hashable, list[_KeyIri]]:
         if digits not in self._indexes:
             endings, texts = self._by_ending
-            index = self._indexes[digits] = defaultdict[Hashable, list[_Iri]](list)
+            index = self._indexes[digits] = defaultdict[Hashable, list[_KeyIri]](list)
             for text in texts[bisect_left(endings, digits) : bisect_right(endings, digits)]:
                 address = _address(text)
                 last_segment = _address(re.split("[/#]", text.rstrip("/"))[-1])
-                iri = _Iri(self._codes[text], address, identifiers_at(address), last_segment)
+                iri = _KeyIri(self._codes[text], address, identifiers_at(address), last_segment)
                 for form in set(iri.forms()):
                     index[form].append(iri)
         return self._indexes[digits]
@@ -206,7 +206,7 @@ def _last_digits(text: str) -> str:
     return text[len(text.rstrip("0123456789")) :]
 
 
-def _outermost(iris: list[_Iri], name: str) -> list[_Iri]:
+def _outermost(iris: list[_KeyIri], name: str) -> list[_KeyIri]:
     """Of IRIs that end in ``name``, keep the one whose namespace holds the rest; else all.
 
     Beside ``resource/Off``, the name of ``resource/On/Off`` is ``On/Off``.
@@ -221,7 +221,7 @@ def _outermost(iris: list[_Iri], name: str) -> list[_Iri]:
     return [first] if is_outermost and is_alone else iris
 
 
-def _is_another_kind(iri: _Iri, prefix: str, local: str) -> bool:
+def _is_another_kind(iri: _KeyIri, prefix: str, local: str) -> bool:
     """Return whether a prefix and the IRI's folder name different kinds of numbered thing.
 
     ``doctor:1`` is not ``patient/1``: only those two words say what is numbered.
@@ -238,7 +238,7 @@ def _is_another_kind(iri: _Iri, prefix: str, local: str) -> bool:
     return not (is_short_for_it or is_its_database or kind[:_SHORT_PREFIX] in words[0])
 
 
-def _is_elsewhere(iri: _Iri, prefix: str, local: str, database: Database) -> bool:
+def _is_elsewhere(iri: _KeyIri, prefix: str, local: str, database: Database) -> bool:
     """Whether ``prefix:local`` names a thing of that database, which this IRI is not.
 
     A query may bind any prefix to anything, so that takes more than a known prefix.
@@ -254,7 +254,7 @@ def _is_elsewhere(iri: _Iri, prefix: str, local: str, database: Database) -> boo
     return is_a_number and not is_hinted and not (prefix.islower() and len(prefix) <= _SHORT_PREFIX)
 
 
-def _cuts_a_name(iri: _Iri, prefix: str, local: str) -> bool:
+def _cuts_a_name(iri: _KeyIri, prefix: str, local: str) -> bool:
     """Return whether the prefix is short for an earlier folder than the IRI's last.
 
     ``res:Off`` is not ``resource/On/Off``.

@@ -29,7 +29,7 @@ _USUAL_SYSTEMS = ("", "4326", "http://www.opengis.net/def/crs/OGC/1.3/CRS84")
 _NEAR = 0.9e-6
 
 
-class _Value(NamedTuple):
+class _Geometry(NamedTuple):
     shape: str  # all but its coordinates, in one spelling
     coordinates: tuple[float, ...] = ()
 
@@ -37,7 +37,9 @@ class _Value(NamedTuple):
 class Structured:
     """The texts of a key's column, of which some are geometries or triple terms."""
 
-    def __init__(self, codes: Mapping[str, int], values: Mapping[int, _Value], near: float) -> None:
+    def __init__(
+        self, codes: Mapping[str, int], values: Mapping[int, _Geometry], near: float
+    ) -> None:
         self._codes = codes
         self._near = near
         self._by_shape: dict[str, list[tuple[tuple[float, ...], int]]] = defaultdict(list)
@@ -70,26 +72,26 @@ class Structured:
         return codes[0] if len(codes) == 1 else tuple(codes)
 
 
-def _value_of(text: str) -> _Value | None:
+def _value_of(text: str) -> _Geometry | None:
     if wkt := _WKT.fullmatch(text):
         geometry = _geometry(wkt["system"] or wkt["srid"] or "", wkt["body"].upper())
         return geometry if geometry.coordinates or "EMPTY" in geometry.shape else None
     if text.startswith("<<"):
-        return _Value(text)
+        return _Geometry(text)
     if not text.startswith("{"):
         return None
     try:  # a query's result has a triple term as its JSON
-        return _Value(_spelt({"type": "triple", "value": json.loads(text)}))
+        return _Geometry(_spelt({"type": "triple", "value": json.loads(text)}))
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         return None
 
 
-def _geometry(system: str, body: str) -> _Value:
+def _geometry(system: str, body: str) -> _Geometry:
     shape = "".join(_COORDINATE.sub("#", body).split())
     # A MULTIPOINT's points may each have brackets, or not.
     shape = _MULTIPOINT.sub(lambda each: f"{each[1]}({re.sub('[()]', '', each[2])})", shape)
     where = "" if system in _USUAL_SYSTEMS else f"{system.replace('#', '%23')} "
-    return _Value(where + shape, tuple(map(float, _COORDINATE.findall(body))))
+    return _Geometry(where + shape, tuple(map(float, _COORDINATE.findall(body))))
 
 
 def _spelt(term: Any) -> str:

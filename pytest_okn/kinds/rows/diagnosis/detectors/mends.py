@@ -84,11 +84,11 @@ def other_thing(miss: Miss) -> Iterator[Claim]:
     edits = (e for old in own if old not in keys for thing in things for e in swaps(old, thing))
     for edit in itertools.islice(edits, _MOST_SWAPS if is_telling(miss.key_rows) else 0):
         if (nearness := search.target.run(edit.tree)).f1 == 1:
-            yield from search.claims(_Mend([edit], nearness))
+            yield from search.claims(_QueryMend([edit], nearness))
             return
 
 
-class _Mend(NamedTuple):
+class _QueryMend(NamedTuple):
     """The edits after which the agent's query returned the key."""
 
     edits: list[Edit]
@@ -111,18 +111,18 @@ class _MendSearch:
         is_far = self._is_unrelated and len(self._miss.key_predicates) > _MOST_LACKED
         return self._start.f1 < 1 and not is_far and len(self._dead) <= 2
 
-    def one_edit(self) -> _Mend | None:
+    def one_edit(self) -> _QueryMend | None:
         """Return the first single edit that gives the key."""
         is_fair = functools.partial(self._is_fair, self._pair)
         for edit, nearness in self.target.tried(self._pair, 0.6, is_fair):
             if nearness.f1 == 1:
-                return _Mend([edit], nearness)
+                return _QueryMend([edit], nearness)
             self._tried.append((edit, nearness))
             if len(self._miss.key_rows.rows) > MANY_ROWS and self._best_start():
                 break  # there is no time to look for a better start
         return None
 
-    def two_edits(self) -> _Mend | None:
+    def two_edits(self) -> _QueryMend | None:
         """Return the single edit that came nearest, and a second that does the rest.
 
         A count or a top three comes no nearer until all is right. Then a few edits that each
@@ -137,7 +137,7 @@ class _MendSearch:
         mends = (self._after(first, self._is_partner, _MOST_PAIRED) for first in firsts)
         return next(filter(None, mends), None)
 
-    def claims(self, mend: _Mend) -> Iterator[Claim]:
+    def claims(self, mend: _QueryMend) -> Iterator[Claim]:
         """Claim the smallest form of a mend, unless a server had changed the query's result."""
         if _gives_its_answer(self._miss, self._pair.tree):
             *earlier, last = mend.edits
@@ -148,10 +148,12 @@ class _MendSearch:
 
     def _after(
         self, first: Edit, wanted: Callable[[QueryPair, Edit], bool], most: int = 0
-    ) -> _Mend | None:
+    ) -> _QueryMend | None:
         before = replace(self._pair, tree=first.tree)
         results = self.target.tried(before, 0.75, functools.partial(wanted, before), most)
-        return next((_Mend([first, edit], near) for edit, near in results if near.f1 == 1), None)
+        return next(
+            (_QueryMend([first, edit], near) for edit, near in results if near.f1 == 1), None
+        )
 
     @property
     def _steps(self) -> list[tuple[Edit, Nearness]]:
