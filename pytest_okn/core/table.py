@@ -22,6 +22,7 @@ _DBPEDIA_UNITS = "http://dbpedia.org/datatype/"
 
 _quote = json.JSONEncoder(ensure_ascii=False).encode
 _QUOTED = re.compile(r'("(?:[^"\\]++|\\.)*+")(?:\^\^<(.*)>|@([\w-]+))?', re.DOTALL)
+_NOTHING = re.compile(r"|false|[-+]?(?:0+\.?0*|\.0+)(?:e[-+]?\d+)?", re.IGNORECASE)
 _BARE = {
     XSD + "integer": re.compile(r"[+-]?[0-9]+"),
     XSD + "decimal": re.compile(r"[+-]?[0-9]*\.[0-9]+"),
@@ -41,6 +42,11 @@ class Term(NamedTuple):
 
 Row = tuple[Term | None, ...]
 Cell = str | bool | int | float | None
+
+
+def says_nothing(text: str) -> bool:
+    """Return whether a cell's text is empty, 0 or false, which is what a query makes of no match."""
+    return bool(_NOTHING.fullmatch(text))
 
 
 def is_numeric(datatype: str | None) -> bool:

@@ -22,6 +22,8 @@ from pytest_okn.tables.answers import answer_in_payload
 from pytest_okn.tables.answers import excess
 from pytest_okn.tables.delimited import table_of_export
 from pytest_okn.tables.shape import NotATable
+from pytest_okn.util.text import FENCE
+from pytest_okn.util.text import fenced_blocks
 from pytest_okn.util.text import one_line
 from pytest_okn.util.text import read_json
 
@@ -45,7 +47,6 @@ _TROUBLE = re.compile(
     r"|(?:HTTP|status|code)\W{1,3}(?:429|5\d\d)\b)",
     re.IGNORECASE,
 )
-_FENCED = re.compile(r"^```[^\n`]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _SENTENCE_LENGTH = 300
 _TRUNCATION_FLAGS = ("truncated", "is_truncated", "isTruncated", "has_more", "hasMore")
 _GRAPH_ARGUMENT = re.compile(
@@ -166,7 +167,7 @@ class CallReading:
                 return True
             if isinstance(part, str):
                 own = {word for value in values for word in _ALTERED.findall(value)}
-                if set(_ALTERED.findall(_FENCED.sub("", part))) - own:
+                if set(_ALTERED.findall(FENCE.sub("", part))) - own:
                     return True
         return self.is_truncated
 
@@ -193,7 +194,7 @@ def _unwrapped(part: object, room: int = 3) -> Iterator[object]:
     yield part
     inner: list[object] = []
     if isinstance(part, str):
-        inner = [_parsed(text) for text in _FENCED.findall(part.replace("\r\n", "\n"))]
+        inner = [_parsed(text) for text in fenced_blocks(part)]
         if not inner and (start := re.search(r"[\s:][\[{]", part[:_SENTENCE_LENGTH])):
             inner = [
                 each for each in [_parsed(part[start.end() - 1 :])] if not isinstance(each, str)

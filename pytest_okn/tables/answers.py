@@ -28,9 +28,9 @@ from pytest_okn.tables.shape import table_of_lines
 from pytest_okn.util import limits
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
+from pytest_okn.util.text import unfenced
 
 _JSON = re.compile(r'\s*(?:\{|\[\s*[\[\]{"0-9])')
-_FENCED = re.compile(r"```\w*(\n.*\n)```", re.DOTALL)
 _ERROR_TEXT = re.compile(r"\W*(?:\w*(?:error|exception)|traceback|(?:query )?failed)\b", re.I)
 _NOTE = re.compile(
     r"^[ \t#*_>(-]{0,20}(?:(?:side |foot)?notes?\b|n\.?b\b|p\.?s\b|aside\b|appendix\b|caveats?\b"
@@ -70,8 +70,8 @@ def _table_in_file(text: str, suffix: str, types: KeyTypes) -> Answer:
         if answer := answer_in_message(text, types):
             return answer
         raise NotATable("it has no table outside the model's reasoning. Ask the model again.")
-    if (fenced := _FENCED.fullmatch(text.strip())) and "```" not in fenced[1]:
-        text, suffix = fenced[1], ""
+    if inside := unfenced(text):
+        text, suffix = inside, ""
     if text.lstrip().startswith(("<?xml", "<sparql", "<!", "<html")):
         raise NotATable("this format is not read. Save it as JSON, CSV or a Markdown table.")
     if CUT_OFF in text:

@@ -18,13 +18,14 @@ from pytest_okn.tables.shape import NotATable
 from pytest_okn.util import limits
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import read_text
+from pytest_okn.util.text import unfenced
 from pytest_okn.util.text import well_formed
 
 UNTAGGED = ""  # the language of a wording that names none
 ID_FIELDS = ("id", "_id", "uid")
 QUESTION_FIELDS = ("question", "corrected_question", "body")  # the others: LC-QuAD's, QALD-5's
 QUERY_FIELDS = ("query", "sparql", "sparql_query")
-_FENCED_FILE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
+
 _DELIMITED = (".csv", ".tsv", ".txt")
 _LARGEST_FILE = 8 * limits.ANSWER_BYTES  # it holds a whole benchmark's answers
 
@@ -159,8 +160,7 @@ def read_entries(path: Path) -> tuple[FileEntry | None, list[FileEntry]]:
     text = read_text(path, _LARGEST_FILE)
     if not text.strip():
         raise InputError(f"{path} is empty. Check that it was saved whole.")
-    if fenced := _FENCED_FILE.fullmatch(text):  # as copied from a chat
-        text = fenced[1]
+    text = unfenced(text) or text
     if path.suffix.lower() in _DELIMITED and not re.match(r'\s*(\[\s*)?\{\s*"', text):
         return None, _rows_of_csv(path, text)
     try:

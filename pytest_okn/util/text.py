@@ -13,6 +13,7 @@ from pytest_okn.util.secrets import redact
 
 T = TypeVar("T")
 
+FENCE = re.compile(r"^```[^\n`]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # C0 and C1 controls but tab and newline, bidirectional overrides, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -28,6 +29,20 @@ def one_line(text: str, length: int = 300) -> str:
         text = redact(text)
     line = printable(" ".join(text.split()))
     return line if len(line) <= length else f"{line[: length - 3]}..."
+
+
+def fenced_blocks(text: str) -> list[str]:
+    """Return what stands inside each of a Markdown text's code fences."""
+    return FENCE.findall(text.replace("\r\n", "\n"))
+
+
+def unfenced(text: str) -> str | None:
+    """Return what is inside a text that is one code fence, as copied from a chat, or else None.
+
+    The line of the opening fence stays as an empty one, so that line numbers still hold.
+    """
+    found = FENCE.fullmatch(text.strip())
+    return f"\n{found[1]}" if found and "```" not in found[1] else None
 
 
 def counted(number: int, noun: str) -> str:

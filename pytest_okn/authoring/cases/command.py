@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,6 +15,8 @@ from pytest_okn.authoring.cases.search import CandidateTrial
 from pytest_okn.authoring.cases.search import Search
 from pytest_okn.authoring.cases.writing import add_cases
 from pytest_okn.authoring.cases.writing import as_lines
+from pytest_okn.authoring.narrator import Narrator
+from pytest_okn.authoring.narrator import say
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.graph.prober import OutOfBudget
 from pytest_okn.graph.prober import ProbeBudget
@@ -23,12 +24,8 @@ from pytest_okn.graph.prober import Prober
 from pytest_okn.runs.bench import Bench
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.processes import handling
-from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
-from pytest_okn.util.text import printable
-
-_SILENCE_S = 10  # the longest that a search goes without a word, between candidates
 
 
 @dataclass(frozen=True)
@@ -48,14 +45,14 @@ def fill_template(search: Search, request: Request, bench: Bench) -> None:
     """Try candidates until the template has enough cases, and write those kept to its file."""
     name = os.path.relpath(search.path)
     if len(search.kept) >= request.count:
-        _say(f"{name} has {counted(len(search.kept), 'case')} already. Raise --count for more.")
+        say(f"{name} has {counted(len(search.kept), 'case')} already. Raise --count for more.")
         return
     with (
         tempfile.TemporaryDirectory(prefix="okn-cases-") as scratch,
         handling(signal.SIGTERM, signal.default_int_handler),
     ):
         context = CheckContext(bench, Path(scratch), request.budget)
-        progress = _Progress(context.prober, request)
+        progress = _TrialLog(context.prober, request)
         progress.tell(f"Looking for cases of {name} on {bench.source.name}")
         screen = Screen(request.standard, request.wanted.exclude, context)
         try:
@@ -76,7 +73,7 @@ def fill_template(search: Search, request: Request, bench: Bench) -> None:
             try:
                 if progress.trials or progress.ending:
                     notes = (f"Note: {each}." for each in screen.remarks.values())
-                    _say(*progress.summary(), *notes)
+                    say(*progress.summary(), *notes)
             finally:  # nor if the terminal has gone
                 _save(search.path, [each for each in progress.trials if not each.drop], request)
 
@@ -86,30 +83,27 @@ def _save(path: Path, kept: list[CandidateTrial], request: Request) -> None:
     if not cases:
         return
     if request.is_dry_run:
-        _say(f"Would add to {name}:", *as_lines(cases))
+        say(f"Would add to {name}:", *as_lines(cases))
         return
     try:
         add_cases(path, cases)
     except (InputError, OSError, UnicodeError) as error:
-        _say("Add these under `#+ cases:` by hand:", *as_lines(cases))
+        say("Add these under `#+ cases:` by hand:", *as_lines(cases))
         raise InputError(f"nothing was written: {error}") from error
-    _say(
+    say(
         f"Added {counted(len(cases), 'case')} to {name}.",
         "Read them. To replace one, delete it, list it under `#+ exclude:`, and run this again.",
     )
 
 
-class _Progress:
+class _TrialLog(Narrator):
+    """Tells of each candidate as it is tried, and sums them up."""
+
     def __init__(self, prober: Prober, request: Request) -> None:
-        self._prober = prober
+        super().__init__(prober)
         self._request = request
-        self._last_told_s = 0.0
         self.trials: list[CandidateTrial] = []
         self.ending: str | None = None
-
-    def tell(self, line: str) -> None:
-        print(printable(redact(line)), file=sys.stderr, flush=True)
-        self._last_told_s = self._prober.seconds
 
     def add(self, trial: CandidateTrial, cases: int) -> None:
         self.trials.append(trial)
@@ -118,8 +112,8 @@ class _Progress:
             self.tell(f"{place} kept {trial.name}")
         elif self._request.is_verbose:
             self.tell(f"{place} dropped [{trial.drop.reason}] {_why(trial)}")
-        elif self._prober.seconds - self._last_told_s > _SILENCE_S:
-            self.tell(f"{place} tried {len(self.trials)}, {self._spent()}")
+        elif self.is_overdue:
+            self.tell(f"{place} tried {len(self.trials)}, in {self.spent}")
 
     def summary(self) -> Iterator[str]:
         dropped = defaultdict(list)
@@ -127,7 +121,7 @@ class _Progress:
             if trial.drop:
                 dropped[trial.drop.reason].append(trial)
         kept = sum(not trial.drop for trial in self.trials)
-        yield f"Kept {kept} of {len(self.trials)} tried, {self._spent()}."
+        yield f"Kept {kept} of {len(self.trials)} tried, in {self.spent}."
         if dropped:
             yield "Dropped, with an example of each reason:"
         for reason, trials in sorted(dropped.items(), key=lambda each: -len(each[1])):
@@ -135,15 +129,7 @@ class _Progress:
         if self.ending:
             yield self.ending
 
-    def _spent(self) -> str:
-        queries, seconds = self._prober.count, self._prober.seconds
-        return f"in {queries} {'query' if queries == 1 else 'queries'} and {seconds:.0f} s"
-
 
 def _why(trial: CandidateTrial) -> str:
     assert trial.drop
     return one_line(f"{trial.name}: {trial.drop.detail}")
-
-
-def _say(*lines: str) -> None:
-    print(printable(redact("\n".join(lines))))

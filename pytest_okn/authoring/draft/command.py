@@ -4,7 +4,6 @@ import contextlib
 import os
 import shlex
 import signal
-import sys
 import tempfile
 from collections import Counter
 from collections import defaultdict
@@ -20,6 +19,8 @@ from pytest_okn.authoring.draft.shapes import Shape
 from pytest_okn.authoring.draft.survey import Survey
 from pytest_okn.authoring.draft.writing import DraftedFiles
 from pytest_okn.authoring.draft.writing import RecordWriter
+from pytest_okn.authoring.narrator import Narrator
+from pytest_okn.authoring.narrator import say
 from pytest_okn.checks.context import CheckContext
 from pytest_okn.graph.dataset import named_graphs
 from pytest_okn.graph.prefixes import data_prefixes
@@ -35,14 +36,11 @@ from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import suggest
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.processes import handling
-from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
-from pytest_okn.util.text import printable
 
 _MOST_GRAPHS = 12
 _LONGEST_QUERY_S = 15  # a slower key would be a poor one, and a slower sample is no sample
-_SILENCE_S = 10  # the longest that the search goes without a word, between trials
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def draft_records(options: Options, request: DraftRequest) -> int:
                 drafting.stopped = str(reason) or "it was interrupted"
             except SparqlError as error:
                 raise InputError(f"the graph cannot be sampled: {one_line(str(error))}") from error
-            print(printable(redact("\n".join(drafting.summary()))))
+            say(*drafting.summary())
     return drafting.kept.total()
 
 
@@ -96,24 +94,24 @@ class _Drafting:
         self._drops: dict[Shape, Counter[str]] = defaultdict(Counter)
         self._files: Counter[str] = Counter()
         self._notes: list[str] = []
-        self._last_told_s = 0.0
+        self._narrator = Narrator(self._prober)
         self.kept: Counter[Shape] = Counter()
         self.stopped: str | None = None
 
     def run(self, scratch: Path) -> None:
         survey, request = self._survey, self._request
-        self._tell(f"Sampling {self._prober.name}")
+        self._narrator.tell(f"Sampling {self._prober.name}")
         every = [Iri(each) for each in named_graphs(self._prober.select)]
         graphs = self._chosen(every)
         for graph in graphs:
-            self._tell(f"  the graph {graph.local_name}")
+            self._narrator.tell(f"  the graph {graph.local_name}")
             survey.sample(graph)
         if sees_all := len(graphs) == len(every):
             survey.sample(None)
         survey.conclude()
         ends = (end.type for link in survey.links for end in (link.subject, link.value))
         classes, predicates = set(filter(None, ends)), {link.predicate for link in survey.links}
-        self._tell(f"Classes to ask about: {len(classes)}. Predicates: {len(predicates)}.")
+        self._narrator.tell(f"Classes to ask about: {len(classes)}. Predicates: {len(predicates)}.")
         declared = data_prefixes(self._context.bench.profile.sparql)
         writer = RecordWriter(declared, classes | predicates, is_scoped=len(every) > 1)
         self._search = DraftSearch(survey, writer, self._context, scratch, every, sees_all=sees_all)
@@ -140,13 +138,15 @@ class _Drafting:
             outcome = self._save(trial.files)
             self._files[outcome] += len(trial.files.records)
             self.kept[trial.shape] += len(trial.files.records)
-            self._tell(f"{self._place()} {outcome} {names}")
+            self._narrator.tell(f"{self._place()} {outcome} {names}")
             return
         self._drops[trial.shape][trial.drop.reason] += 1
         if self._request.is_verbose:
-            self._tell(f"{self._place()} dropped {names}: {one_line(trial.drop.detail)}")
-        elif self._prober.seconds - self._last_told_s > _SILENCE_S:
-            self._tell(f"{self._place()} trying {trial.shape.name}, after {self._spent()}")
+            self._narrator.tell(f"{self._place()} dropped {names}: {one_line(trial.drop.detail)}")
+        elif self._narrator.is_overdue:
+            self._narrator.tell(
+                f"{self._place()} trying {trial.shape.name}, after {self._narrator.spent}"
+            )
 
     def _save(self, files: DraftedFiles) -> str:
         """Write a question's files, unless one of its records is there. No file is overwritten."""
@@ -166,7 +166,7 @@ class _Drafting:
         where = f" in {os.path.relpath(self._controls)}" if files["control"] else ""
         yield (
             f"Wrote {counted(files['wrote'], 'record')} in {out} and "
-            f"{counted(files['control'], 'control')}{where}, after {self._spent()}."
+            f"{counted(files['control'], 'control')}{where}, after {self._narrator.spent}."
         )
         if files["kept"]:
             yield f"Left {counted(files['kept'], 'record')} that {out} had already, untouched."
@@ -199,13 +199,3 @@ class _Drafting:
 
     def _place(self) -> str:
         return f"[{self.kept.total()}/{self._request.count}]"
-
-    def _spent(self) -> str:
-        queries = self._prober.count
-        return (
-            f"{queries} {'query' if queries == 1 else 'queries'} and {self._prober.seconds:.0f} s"
-        )
-
-    def _tell(self, line: str) -> None:
-        print(printable(redact(line)), file=sys.stderr, flush=True)
-        self._last_told_s = self._prober.seconds

@@ -15,6 +15,7 @@ from pytest_okn.gateway.reading import as_text
 from pytest_okn.gateway.reading import upstream_fault
 from pytest_okn.graph.readonly import parses
 from pytest_okn.query.lexer import keywords
+from pytest_okn.query.nodes import AGGREGATES
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import parse
@@ -27,8 +28,7 @@ _EXPANSION = "ontology_expansion"
 _BOUNDS = ("max_depth", "max_descendants")
 _HIERARCHY = "https://purl.org/okn/frink/kg/ubergraph"
 # With any of these, the batches' rows put together may not be the whole query's rows.
-_AGGREGATES = frozenset({"AVG", "COUNT", "GROUP_CONCAT", "MAX", "MIN", "SAMPLE", "SUM"})
-_UNBATCHABLE = _AGGREGATES | {"ASK", "LIMIT", "OFFSET"}
+_UNBATCHABLE = AGGREGATES | {"ASK", "LIMIT", "OFFSET"}
 
 
 class McpProtoOkn(Dialect):
@@ -119,7 +119,7 @@ def _unharmed_by_batches(reading: CallReading) -> set[str]:
         unharmed.add("LIMIT")
     variable = _bound_variable(reading)
     if variable and Var(variable) in query.group_by and len(_expanded_sizes(reading)) == 1:
-        unharmed |= _AGGREGATES
+        unharmed |= AGGREGATES
     return unharmed
 
 

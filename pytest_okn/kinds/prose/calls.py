@@ -1,7 +1,6 @@
 """One question to a supporting model, and the ledger that keeps what it cost."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -22,11 +21,10 @@ from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.processes import interrupts_deferred
+from pytest_okn.util.text import fenced_blocks
 from pytest_okn.util.text import well_formed
 
 Role = Literal["extractor", "judge", "editor"]
-
-_FENCED = re.compile(r"^```\w*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 
 
 class ReviewCall(Frozen):
@@ -123,7 +121,7 @@ def json_in(reply: str) -> JsonObject:
     """
     text = without_thinking(reply)
     outermost = text[text.find("{") : text.rfind("}") + 1]
-    for candidate in (reply, *reversed(_FENCED.findall(text)), outermost):
+    for candidate in (reply, *reversed(fenced_blocks(text)), outermost):
         try:
             data = well_formed(json.loads(candidate, strict=False))
         except (ValueError, RecursionError):

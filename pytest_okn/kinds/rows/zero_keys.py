@@ -1,11 +1,11 @@
 """Telling a true 0 or false from one that a renamed term, or the wrong graph, gives too."""
 
-import re
 from collections.abc import Container
 from typing import NamedTuple
 
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
+from pytest_okn.core.table import says_nothing
 from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.graph.facts import EVERY_GRAPH
 from pytest_okn.graph.facts import GraphFacts
@@ -26,8 +26,6 @@ from pytest_okn.query.uses import Role
 from pytest_okn.query.uses import Use
 from pytest_okn.query.uses import uses
 from pytest_okn.util.text import one_line
-
-_NOTHING = re.compile(r"[+-]?0+(\.0*)?([eE][+-]?0+)?|false|")
 
 
 class StaleKey(QueryError):
@@ -56,7 +54,7 @@ class AbsentTerms(NamedTuple):
 
 def is_nothing(cell: Term | None) -> bool:
     """Return whether a cell is unbound, empty, 0 or false."""
-    return not cell or bool(_NOTHING.fullmatch(cell.value))
+    return not cell or says_nothing(cell.value)
 
 
 def zero_columns(table: Table) -> list[str]:

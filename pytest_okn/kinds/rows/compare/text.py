@@ -6,6 +6,7 @@ from unicodedata import normalize
 
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import is_numeric
+from pytest_okn.query.lexer import unescaped
 
 # Not NFKC, which would also make 10² into 102.
 _PLAIN = str.maketrans(
@@ -21,8 +22,6 @@ _LITERAL = re.compile(
     r"|\^\^(?:<?(?P<datatype>\w+://[^<>\s]*|(?<=<)[^<>]*)>?|[\w.-]*:(?P<local>[\w.-]+)))?",
     re.DOTALL,
 )
-_ESCAPE = re.compile(r"\\(?:u([0-9A-Fa-f]{4})|U(00(?:0[0-9A-Fa-f]|10)[0-9A-Fa-f]{4})|(.))", re.S)
-_CONTROLS = dict(zip("tbnrf", "\t\b\n\r\f", strict=True))
 
 
 class Written(NamedTuple):
@@ -52,12 +51,7 @@ def written_term(text: str) -> Written | None:
     if iri := _IRI.fullmatch(text):
         return Written(iri[1])
     if literal := _LITERAL.fullmatch(text):
-        body = plain(_ESCAPE.sub(_unescaped, literal["body"]))
+        body = plain(unescaped(literal["body"]))
         datatype = XSD + literal["local"] if literal["local"] else literal["datatype"]
         return Written(body, tag_of(literal["language"], datatype), is_numeric(datatype))
     return None
-
-
-def _unescaped(escape: re.Match[str]) -> str:
-    code = escape[1] or escape[2]
-    return chr(int(code, 16)) if code else _CONTROLS.get(escape[3], escape[3])

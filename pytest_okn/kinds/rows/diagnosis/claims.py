@@ -1,7 +1,6 @@
 """Claims about a miss, how strongly each is proved, and the one ranking of them."""
 
 import enum
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import replace
@@ -9,6 +8,7 @@ from dataclasses import replace
 from pytest_okn.core.grade import Change
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.core.table import Answer
+from pytest_okn.core.table import says_nothing
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.tree import Tree
@@ -39,7 +39,6 @@ NAMES = {
     "unrelated-query": "unrelated query",
 }
 _LONGEST_EVIDENCE = 600
-_NOTHING = re.compile(r"|false|[-+]?0*\.?0+(?:e[-+]?\d+)?", re.IGNORECASE)
 
 
 class Proof(enum.IntEnum):
@@ -131,7 +130,7 @@ def ranked(claims: Sequence[Claim]) -> list[Claim]:
 def found_nothing(table: Answer) -> bool:
     """Return whether a table has no rows, or is what an ASK or a COUNT makes of none."""
     return len(table.rows) <= 1 and all(
-        _NOTHING.fullmatch(text) for row in table.rows for text in texts_of(row)
+        says_nothing(text) for row in table.rows for text in texts_of(row)
     )
 
 
@@ -154,7 +153,7 @@ def is_telling(table: Answer) -> bool:
     """
 
     def is_blank(at: int) -> bool:
-        return all(_NOTHING.fullmatch(texts_of([row[at]])[0]) for row in table.rows)
+        return all(says_nothing(texts_of([row[at]])[0]) for row in table.rows)
 
     has_rows = bool(table.rows) and not is_yes_or_no(table)
     return has_rows and not any(map(is_blank, range(len(table.columns))))
