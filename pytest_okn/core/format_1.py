@@ -3,8 +3,13 @@
 Runs are resumed and compared by hashes of their settings, records and ids. So a field that a later
 release adds must not show in those while it has its default. ``tests/released`` holds what each
 release wrote, and opens it in every way.
+
+A field that the first release lacked is None in its files, and its reader falls back: a result's
+``record_file``, ``query``, ``tool_usage``, ``f1_strict``, ``key_rows_hash`` and ``checks``, and an
+episode's ``offer`` and ``turns``.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +21,10 @@ CUT_OFF = "the model's reply was cut off by its output limit or its context wind
 
 # A key stores the look-ups that failed in sentences that name them by these words.
 ORDER, LABELS, RIVALS = "order and ties", "labels", "like things"
+GAP = "its {} are unknown"
+
+# A result has only its error's message to show that its key had no rows.
+EMPTY_KEY = "the key of {} is empty on "
 
 # The endpoint of a key that an import took from a benchmark is these words and the file's name.
 PUBLISHED = "the answers in "
@@ -31,3 +40,8 @@ _LATER_FIELDS: dict[str, object] = {
 def as_first_stored(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Return ``fields`` without those that the first release lacked, if they are at the default."""
     return {k: v for k, v in fields.items() if k not in _LATER_FIELDS or v != _LATER_FIELDS[k]}
+
+
+def tells_of_an_empty_key(message: str) -> bool:
+    """Return whether an episode's error is that its key had no rows."""
+    return bool(re.search(EMPTY_KEY.format(".+"), message))

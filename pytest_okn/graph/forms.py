@@ -6,6 +6,7 @@ Terms are spelt as in a stored key.
 
 import itertools
 
+from pytest_okn.core.format_1 import GAP
 from pytest_okn.core.stored import Frozen
 from pytest_okn.util.text import one_line
 
@@ -59,8 +60,8 @@ class Forms(Frozen):
 
 
 def gap_for(look_up: str, error: Exception) -> str:
-    return f"its {look_up} are unknown: {one_line(str(error), 200).rstrip('.')}"
+    return f"{GAP.format(look_up)}: {one_line(str(error), 200).rstrip('.')}"
 
 
 def _about(look_up: str, gaps: list[str]) -> str | None:
-    return next((gap for gap in gaps if gap.startswith(f"its {look_up} are unknown")), None)
+    return next((gap for gap in gaps if gap.startswith(GAP.format(look_up))), None)

@@ -13,6 +13,7 @@ from pytest_okn.core.table import Table
 from pytest_okn.graph.data_files import Snapshot
 from pytest_okn.graph.data_files import files_in
 from pytest_okn.graph.dataset import has_from
+from pytest_okn.graph.names import store_name
 from pytest_okn.graph.readonly import refuse_service
 from pytest_okn.graph.readonly import require_table_query
 from pytest_okn.graph.results import read_results
@@ -48,7 +49,7 @@ class LocalStore:
             self._cache = str(cache_folder() / "stores" / digest(contents, version("pyoxigraph")))
         named = [str(path.absolute()) for path in files]
         self._worker = Worker({"files": named, "cache": self._cache, "merge": True})
-        self.name = f"{label} [{contents[:8]}]"
+        self.name = store_name(label, contents)
         self.timeout = timeout or DEFAULT_TIMEOUT_S
 
     def require_same_data(self) -> None:

@@ -1,13 +1,13 @@
 """Comparing a run with an earlier one, record by record."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from pytest_okn.core.format_1 import tells_of_an_empty_key
 from pytest_okn.core.kinds import DEFAULT_KIND
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
@@ -25,8 +25,6 @@ from pytest_okn.runs.changes import changes
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
-
-_EMPTY_KEY = re.compile(r"the key of .+ is empty on ")  # the error that its episodes end in
 
 
 @dataclass(frozen=True)
@@ -196,8 +194,10 @@ def data_facts(run: Run) -> Facts:
 def has_empty_key(result: Result) -> bool:
     """Return whether a result's key had no rows, which is an error unless the record waives it."""
     if result.verdict == "error":
-        return bool(_EMPTY_KEY.search(result.message))
-    return bool(getattr(result, "key_rows_hash", None)) and result.key_size == counted(0, "row")
+        return tells_of_an_empty_key(result.message)
+    return (
+        bool(getattr(result, "key_rows_hash", None)) and getattr(result, "rows_expected", None) == 0
+    )
 
 
 def _rows_of_key(result: Result) -> str | None:

@@ -21,6 +21,7 @@ from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import grouped
 from pytest_okn.runs.changes import ROWS
+from pytest_okn.runs.changes import Topic
 from pytest_okn.runs.changes import changes_in_turn
 from pytest_okn.runs.changes import shown_setting
 from pytest_okn.runs.result import Result
@@ -265,9 +266,10 @@ def _fill_in(trait: str, setups: Setups) -> None:
 
 def _names(name: str, setups: Setups, remarks: list[str]) -> dict[int, str]:
     """Return the label for ``name`` in each run. If its setups differ, add to ``remarks``."""
-    first, *others = setups.values()
+    found = changes_in_turn({Topic("model", name): setup} for setup in setups.values())
+    changed = {change.trait.partition(".")[0] for each in found for change in each}
     traits = dict.fromkeys(trait for setup in setups.values() for trait in setup)
-    differing = [t for t in traits if any(other.get(t) != first.get(t) for other in others)]
+    differing = [trait for trait in traits if trait in changed]
     if not differing:
         return dict.fromkeys(setups, name)
     described = {

@@ -40,6 +40,8 @@ class RunChange(NamedTuple):
     subject: str
     trait: str
     how: str  # such as "was 1; is now 3"
+    before: Any = None
+    now: Any = None
 
     @property
     def is_of_the_agent(self) -> bool:
@@ -119,7 +121,8 @@ def _differences(topic: Topic, before: Any, now: Any) -> Iterator[RunChange]:
             inner = topic._replace(trait=f"{topic.trait}.{name}".lstrip("."))
             yield from _differences(inner, before.get(name), now.get(name))
     elif before != now:
-        yield RunChange(*topic, f"was {shown_setting(before)}; is now {shown_setting(now)}")
+        how = f"was {shown_setting(before)}; is now {shown_setting(now)}"
+        yield RunChange(*topic, how, before, now)
 
 
 def shown_setting(value: object) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from collections.abc import Mapping
 
 from pytest_okn.query.lexer import is_iri
+from pytest_okn.query.nodes import Iri
 from pytest_okn.query.prefixes import standard_prefixes
 from pytest_okn.query.tree import parse
 
@@ -70,8 +71,10 @@ def lacking_prefixes(
     """
     standard = {prefix: standard_prefixes()[prefix] for prefix in _STANDARD.split()}
     known = {**agreed, **standard, **_COMMON}
+    tree = parse(query)
+    names = [*tree.prefixes.values(), *(iri.value for iri in tree.find_all(Iri))]
     for sign, prefixes in _BY_GRAPH.items():
-        if re.search(sign, query):
+        if any(re.search(sign, name) for name in names):
             known |= prefixes
     known |= stated
     return {name: known[name] for name in undeclared(query) if is_iri(known.get(name, ""))}

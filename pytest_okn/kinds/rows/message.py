@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pytest_okn.core.grade import show_f1
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import Explanation
+from pytest_okn.kinds.rows.grade import RowsScore
 from pytest_okn.kinds.rows.scoring import Scored
 from pytest_okn.query.tree import parse
 
@@ -22,6 +23,20 @@ def failure_message(
     score = scored.score
     if score.verdict == "correct":
         return ""
+    lines = [opening(score, why, doubts, why_no_table), scored.rows]
+    if score.match == "strict" and score.f1_lenient == 1:
+        lines.append("it is right in another form, and would pass with --okn-match lenient")
+    if score.search_bounded:
+        lines.append("the search for a pairing of columns hit its bound, so F1 may be too low")
+    if why.query and why.query.strip():
+        lines += ["its query:", *_indented(why.query)]
+    return "\n".join(filter(None, lines))
+
+
+def opening(
+    score: RowsScore, why: Explanation, doubts: Sequence[Doubt], why_no_table: str = NO_TABLE
+) -> str:
+    """Return the start of a miss's message: any doubt, the verdict, and the reasons."""
     verdict = "no answer" if score.verdict == "no_answer" else f"wrong, F1 {show_f1(score.f1 or 0)}"
     causes = filter(None, [score.cause, *score.also_matches])
     controls = "; also ".join(why.name_matched(cause, score.cause) for cause in causes)
@@ -34,15 +49,8 @@ def failure_message(
         details += [why_no_table] if why_no_table != NO_TABLE else []
     if score.verdict == "wrong" and not (why.diagnoses or controls or doubts):
         details = [why.no_reason]
-    lines = [*map(str, doubts), f"{verdict}: {headline}"]
-    lines += [*(f"  {each}" for each in details), scored.rows]
-    if score.match == "strict" and score.f1_lenient == 1:
-        lines.append("it is right in another form, and would pass with --okn-match lenient")
-    if score.search_bounded:
-        lines.append("the search for a pairing of columns hit its bound, so F1 may be too low")
-    if why.query and why.query.strip():
-        lines += ["its query:", *_indented(why.query)]
-    return "\n".join(filter(None, lines))
+    lines = [*map(str, doubts), f"{verdict}: {headline}", *(f"  {each}" for each in details)]
+    return "\n".join(lines)
 
 
 def _indented(query: str) -> list[str]:

@@ -13,6 +13,7 @@ from pytest_okn.core.condition import Condition
 from pytest_okn.core.condition import KgHint
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.format_1 import CUT_OFF
+from pytest_okn.core.format_1 import EMPTY_KEY
 from pytest_okn.core.format_1 import ORDER
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Grade
@@ -373,7 +374,7 @@ class RowsQuestion(Question[RowsRecord]):
             ) from error
         if not key.rows and not may_be_empty:
             raise EpisodeError(
-                f"the key of {name} is empty on {key.endpoint}, so an agent that found nothing "
+                f"{EMPTY_KEY.format(name)}{key.endpoint}, so an agent that found nothing "
                 f"would score 1. {data_remedy(key)}Run --okn-check to look for stale IRIs, or add "
                 "`#+ waive: {empty-key: <reason>}`."
             )

@@ -1,7 +1,6 @@
 """The nights of a trend, and what changed on each. Only ``report.json`` is needed."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from typing import get_args
 from urllib.parse import quote
 from urllib.parse import urlencode
 
+from pytest_okn.graph.names import files_behind
 from pytest_okn.report.cells import TableCell
 from pytest_okn.report.compare import compare
 from pytest_okn.report.compare import data_facts
@@ -35,7 +35,6 @@ from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import printable
 
 _PAGE = "index.html"
-_SAME_FILES = re.compile(r"was (.+) \[\w+\]; is now \1 \[\w+\]")
 _OF_RECORDS: list[tuple[What, bool, str]] = [
     ("data", False, "other rows"),
     ("key", True, "other rows or rules"),
@@ -152,7 +151,8 @@ def nights_of(runs: Sequence[Run], out: Path | None = None) -> list[Night]:
 
 def _data_if_files_changed(change: RunChange) -> RunChange:
     """Return a change of endpoint as one of data, if only the hash of its local files differs."""
-    is_of_files = change.trait == "endpoint" and _SAME_FILES.fullmatch(change.how)
+    before, now = (files_behind(str(name)) for name in (change.before, change.now))
+    is_of_files = change.trait == "endpoint" and before and before == now
     return change._replace(what="data") if is_of_files else change
 
 

@@ -7,6 +7,7 @@ from pytest_okn.kinds.rows.grade import OTHER_NAME
 from pytest_okn.kinds.rows.grade import OTHER_NUMBER
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import RowsResult
+from pytest_okn.kinds.rows.message import opening
 from pytest_okn.kinds.rows.suspects.doubter import without_advice
 from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import listed
@@ -73,9 +74,9 @@ def _with(result: RowsResult, doubt: Doubt) -> RowsResult:
     if doubt in result.suspect:
         return result
     doubts = [*(each for each in result.suspect if each.id != MODELS_AGREE), doubt]
-    rest = result.message.removeprefix("".join(f"{each}\n" for each in result.suspect))
     why = without_advice(result) if doubt.faults_the_key else result
-    advice = [each.evidence for each in result.diagnoses if each not in why.diagnoses]
-    lines = (line for line in rest.split("\n") if not line.endswith(tuple(advice)))
-    message = "\n".join([*map(str, doubts), *lines])
+    if result.message.startswith(old := opening(result, result, result.suspect)):
+        message = opening(result, why, doubts) + result.message.removeprefix(old)
+    else:  # another release worded it, or the episode's ending did
+        message = f"{doubt}\n{result.message}"
     return RowsResult(**dict(result) | dict(why) | {"suspect": doubts, "message": message})

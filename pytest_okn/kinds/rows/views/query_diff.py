@@ -112,7 +112,8 @@ def query_diff(query: str | None, key: str | None) -> View:
 
 def _laid_out(query: str) -> str:
     """Give a long query that came on one line a line for each pattern."""
-    if "\n" in query[query.find("{") :] or len(query) <= _LONGEST_LINE:
+    pattern = next((token.start for token in tokens(query) if token.text == "{"), len(query))
+    if "\n" in query[pattern:] or len(query) <= _LONGEST_LINE:
         return query
     text, depth, at, previous = "", 0, 0, ""
     for token in tokens(query):
