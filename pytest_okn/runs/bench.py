@@ -1,26 +1,34 @@
 """What a run, a check or a command works with: its options, models, graphs and tools."""
 
+import contextlib
 import itertools
 from collections.abc import Callable
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from pytest_okn.agents.baseline import PREFIX
+from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.kinds import kind_named
 from pytest_okn.gateway.backends import Backends
+from pytest_okn.gateway.gateway import Backend
 from pytest_okn.graph.connect import NO_GRAPH
 from pytest_okn.graph.connect import connect
 from pytest_okn.graph.source import Source
 from pytest_okn.records.controls import ControlFinder
+from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.records.record import Record
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.models import Models
+from pytest_okn.runs.models import baseline_model
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Context
 from pytest_okn.runs.question import Question
+from pytest_okn.runs.runner import EpisodeRunner
 
 
 class Bench:
@@ -77,6 +85,32 @@ class Bench:
                 options.model, conditions, range(options.repeat)
             )
         ]
+
+    def runner(self, question: Question[Any], episode_id: EpisodeId) -> EpisodeRunner:
+        """Return what runs one episode: its model, with its prompts and its toolset."""
+        if names_a_baseline(episode_id.model):
+            agent = question.baseline(episode_id.model.removeprefix(PREFIX))
+            assert agent, "an item with no such baseline is skipped"
+            model, toolset = baseline_model(episode_id.model, agent), Toolset()
+        else:
+            model = self.models.under_test(episode_id.model)
+            toolset = self.profile.toolset(episode_id.tools)
+        brief = question.brief(episode_id)
+        if system := self.profile.system_prompt(episode_id.prompt):
+            brief = brief._replace(system=system)
+        about = question.record.info
+        about = replace(about, prefixes=about.prefixes | self.profile.sparql.prefixes)
+        return EpisodeRunner(episode_id, model, brief, toolset, self.options, about)
+
+    def tools(
+        self, question: Question[Any], episode_id: EpisodeId, *, another_follows: bool
+    ) -> contextlib.AbstractContextManager[Backend | None]:
+        """Return the tools for one episode, which start when the context is entered."""
+        if not question.uses_tools:
+            return contextlib.nullcontext()
+        if names_a_baseline(episode_id.model):
+            return self.backends.builtin()
+        return self.backends.under_test(episode_id.tools, another_follows=another_follows)
 
     def _needs_no_graph(self, options: Options) -> bool:
         """Return whether saved tables are graded against frozen keys, with no graph named.

@@ -1,27 +1,32 @@
 """From an episode's saved tries to its result. No model is called."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 from pytest_okn.agents.baseline import names_a_baseline
+from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.kinds import kind_named
 from pytest_okn.core.tools import Fault
 from pytest_okn.gateway.blame import Classify
 from pytest_okn.gateway.blame import faults_of_calls
+from pytest_okn.gateway.expansion import who_expanded
 from pytest_okn.gateway.usage import usage_of
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.folder import Try
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Question
+from pytest_okn.runs.result import EpisodeFacts
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import Ruling
-from pytest_okn.runs.result import facts_of_episode
 from pytest_okn.runs.result import ruling_on
 from pytest_okn.runs.result import upstream_faults
 from pytest_okn.runs.runner import describe
 from pytest_okn.runs.stop_rules import StopRules
+from pytest_okn.tables.answers import answer_of
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.secrets import redact
 
@@ -87,12 +92,58 @@ class Grader:
         faults: Sequence[Fault | None] | None,
         ruling: Ruling,
     ) -> Result:
-        facts = facts_of_episode(question.record, tries, self._options)
-        facts["record_file"] = self._record_files.get(question)
-        if faults is not None and (episode := tries[-1].episode):
-            facts["upstream"] = upstream_faults(question.record, episode, faults)
-            if question.uses_tools and not names_a_baseline(episode_id.model):
-                facts["tool_usage"] = usage_of(episode, faults, self._folder.offer_of(episode))
+        facts = self._facts(question, tries, faults)
         result_type = kind_named(question.record.kind).result
-        result: Result = result_type(**dict(episode_id), **ruling.applied_to(grade), **facts)
+        result: Result = result_type(**dict(episode_id), **ruling.applied_to(grade), **dict(facts))
         return result
+
+    def _facts(
+        self, question: Question[Any], tries: list[Try], faults: Sequence[Fault | None] | None
+    ) -> EpisodeFacts:
+        record, episodes = question.record, [each.episode for each in tries if each.episode]
+        spend = Spend.total(each.episode.agent_spend if each.episode else Spend() for each in tries)
+        roles = sorted({role for episode in episodes for role in episode.review_spend})
+        of_all_tries = functools.partial(
+            EpisodeFacts,
+            tier=record.tier,
+            arm=record.arm,
+            question_text=record.summary,
+            record_id=record.id,
+            categories=record.categories,
+            record_file=self._record_files.get(question),
+            budget_server_s=self._options.budget_server,
+            budget_usd=self._options.budget_usd,
+            cost_usd=spend.usd,
+            cost_complete=spend.complete,
+            prices=list(dict.fromkeys(rates for each in episodes for rates in each.prices)),
+            tries=len(tries),
+            review_spend={
+                role: Spend.total(episode.review_spend.get(role, FREE) for episode in episodes)
+                for role in roles
+            },
+        )
+        if not (tries and (episode := tries[-1].episode)):
+            return of_all_tries()
+        usage = None
+        if faults is not None and question.uses_tools and not names_a_baseline(episode.id.model):
+            usage = usage_of(episode, faults, self._folder.offer_of(episode))
+        return of_all_tries(
+            upstream=[] if faults is None else upstream_faults(record, episode, faults),
+            tool_usage=usage,
+            effort=episode.effort,
+            resolved_model=episode.resolved_model,
+            agent_version=episode.agent_version,
+            offer=episode.offer,
+            expansion=who_expanded(episode.calls, answer_of(episode)) if episode.calls else "none",
+            last_try=episode.spend,
+            input_tokens=episode.input_tokens,
+            output_tokens=episode.output_tokens,
+            cache_read_tokens=episode.cache_read_tokens,
+            cache_write_tokens=episode.cache_write_tokens,
+            server_s=None if episode.is_replay else round(episode.server_s, 4),
+            wall_s=None if episode.is_replay else round(episode.wall_s, 4),
+            waited_s=round(episode.waited_s, 4),
+            time_complete=episode.status != "timeout" and not episode.is_cut_short,
+            tool_calls=len(episode.calls),
+            episode_file=tries[-1].file,
+        )

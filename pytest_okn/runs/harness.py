@@ -1,10 +1,8 @@
 """Running each episode of a run once, and saving it whatever happens."""
 
 import contextlib
-from dataclasses import replace
 from typing import Any
 
-from pytest_okn.agents.baseline import PREFIX
 from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
@@ -13,21 +11,17 @@ from pytest_okn.core.offer import Offer
 from pytest_okn.gateway.blame import Classify
 from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.blame import faults_of_calls
-from pytest_okn.gateway.gateway import Backend
 from pytest_okn.gateway.inquiry import Inquiry
 from pytest_okn.gateway.inquiry import awaits_evidence
 from pytest_okn.graph.source import EndpointError
-from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.folder import Try
 from pytest_okn.runs.grader import Grader
-from pytest_okn.runs.models import baseline_model
 from pytest_okn.runs.question import Question
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import faults_met
 from pytest_okn.runs.runner import Alarm
-from pytest_okn.runs.runner import EpisodeRunner
 from pytest_okn.runs.stop_rules import KEYS
 from pytest_okn.runs.stop_rules import StopRules
 from pytest_okn.util.errors import EpisodeError
@@ -41,9 +35,7 @@ class NotRun(Exception):
 
 
 class Harness:
-    """Supplies a run's results: it runs and saves each episode that the folder lacks, and grades
-    it.
-    """
+    """Sees that each episode is in the run's folder, running it if need be, and has it graded."""
 
     def __init__(self, bench: Bench, folder: RunFolder, classify: Classify = classify) -> None:
         self.bench = bench
@@ -72,7 +64,8 @@ class Harness:
         result = self._grader.graded(question, episode_id, tries)
         if is_due:
             self._count(result, tries[-1])
-            self._require_costs(tries[-1])
+            if (episode := tries[-1].episode) and (why := self.bench.models.uncounted(episode)):
+                self.stop_rules.stop(why)
         return result
 
     def is_finished(self, tries: list[Try]) -> bool:
@@ -111,30 +104,11 @@ class Harness:
             trouble = next(str(fault) for fault in result.upstream if fault.is_outage)
         self.stop_rules.count(result.model, digest(latest.path), trouble, latest.spend.usd)
 
-    def _require_costs(self, latest: Try) -> None:
-        """Stop the run if it has a limit in dollars, and a model with no price reported no cost."""
-        options, episode = self._options, latest.episode
-        if not (options.max_usd or options.budget_usd) or episode is None:
-            return
-        spends = []
-        has_run = episode.status == "finished" or episode.input_tokens
-        if has_run and not names_a_baseline(episode.id.model):
-            spends.append((self.bench.models.under_test(episode.id.model), episode.spend))
-        for role, name in options.reviewers.items():
-            if options.max_usd and role in episode.review_spend and episode.status == "finished":
-                spends.append((self.bench.models.supporting(name), episode.review_spend[role]))
-        for model, spend in spends:
-            if spend.usd is None and not model.priced:
-                self.stop_rules.stop(
-                    f"{'--okn-max-usd' if options.max_usd else '--okn-budget-usd'} cannot be kept: "
-                    f"{model.name} reports no cost. Give it a `price` in the profile, if it can "
-                    "have one, or leave out that option"
-                )
-
     def _run(
         self, question: Question[Any], episode_id: EpisodeId, tries: list[Try], alarm: Alarm
     ) -> Try:
-        runner, tools = self._runner_for(question, episode_id)
+        runner = self.bench.runner(question, episode_id)
+        tools = self.bench.tools(question, episode_id, another_follows=self._server_is_next())
         failed = tries[-1].episode if tries and not tries[-1].is_final else None
         reply = question.reusable_reply(failed) if failed else None
         number = len(tries) + 1
@@ -184,29 +158,6 @@ class Harness:
             self.folder.save_unfinished(episode, number)
             if offer and episode.status != "error":
                 self.folder.save_offer(offer)
-
-    def _runner_for(
-        self, question: Question[Any], episode_id: EpisodeId
-    ) -> tuple[EpisodeRunner, contextlib.AbstractContextManager[Backend | None]]:
-        tools: contextlib.AbstractContextManager[Backend | None]
-        if names_a_baseline(episode_id.model):
-            agent = question.baseline(episode_id.model.removeprefix(PREFIX))
-            assert agent, "an item with no such baseline is skipped"
-            model, toolset = baseline_model(episode_id.model, agent), Toolset()
-            tools = self.bench.backends.builtin()
-        else:
-            model = self.bench.models.under_test(episode_id.model)
-            toolset = self.bench.profile.toolset(episode_id.tools)
-            tools = self.bench.backends.under_test(
-                episode_id.tools, another_follows=self._server_is_next()
-            )
-        brief = question.brief(episode_id)
-        if system := self.bench.profile.system_prompt(episode_id.prompt):
-            brief = brief._replace(system=system)
-        about = question.record.info
-        about = replace(about, prefixes=about.prefixes | self.bench.profile.sparql.prefixes)
-        runner = EpisodeRunner(episode_id, model, brief, toolset, self._options, about)
-        return runner, tools if question.uses_tools else contextlib.nullcontext()
 
     def _server_is_next(self) -> bool:
         if not (self.bench.profile.server and self.next_episode):

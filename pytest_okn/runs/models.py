@@ -12,6 +12,7 @@ from pytest_okn.agents.models import short_names
 from pytest_okn.agents.protocol import Agent
 from pytest_okn.agents.protocol import Model
 from pytest_okn.agents.wrapping import custom_model
+from pytest_okn.core.episode import Episode
 from pytest_okn.core.question_info import QuestionInfo
 from pytest_okn.records.profile import Profile
 from pytest_okn.runs.options import Options
@@ -63,6 +64,26 @@ class Models:
                     f"{option} cannot be kept: {unpriced[0]} has no known price. Give it a "
                     "`price` under [models] in the profile, or run it apart, without that option."
                 )
+
+    def uncounted(self, episode: Episode) -> str | None:
+        """Return why a limit in dollars cannot be kept, if a model with no price gave no cost."""
+        options, spends = self._options, []
+        if not (options.max_usd or options.budget_usd):
+            return None
+        has_run = episode.status == "finished" or episode.input_tokens
+        if has_run and not names_a_baseline(episode.id.model):
+            spends.append((self.under_test(episode.id.model), episode.spend))
+        for role, name in options.reviewers.items():
+            if options.max_usd and role in episode.review_spend and episode.status == "finished":
+                spends.append((self.supporting(name), episode.review_spend[role]))
+        for model, spend in spends:
+            if spend.usd is None and not model.priced:
+                return (
+                    f"{'--okn-max-usd' if options.max_usd else '--okn-budget-usd'} cannot be kept: "
+                    f"{model.name} reports no cost. Give it a `price` in the profile, if it can "
+                    "have one, or leave out that option"
+                )
+        return None
 
     def only_replay_tables(self) -> bool:
         """Return whether every model is a file of saved answers that holds no query to run."""

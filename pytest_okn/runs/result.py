@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.condition import Axis
-from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
@@ -24,13 +23,10 @@ from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.core.tools import Fault
-from pytest_okn.gateway.expansion import who_expanded
 from pytest_okn.gateway.usage import ToolUsage
 from pytest_okn.records.record import Arm
 from pytest_okn.records.record import Record
-from pytest_okn.runs.folder import Try
 from pytest_okn.runs.options import Options
-from pytest_okn.tables.answers import answer_of
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.secrets import redact
 
@@ -57,8 +53,8 @@ class UpstreamFault(Frozen):
         return f"{self.tool}: {self.kind}: {self.message}" if self.tool else self.message
 
 
-class Result(Grade, EpisodeId, Stored):
-    """A grade, with the episode it belongs to. Each kind joins this with its own grade."""
+class EpisodeFacts(Frozen):
+    """What a result says of its record, its tries and the run's budgets, whatever its grade."""
 
     tier: str | None = None
     arm: Arm | None = None
@@ -94,6 +90,10 @@ class Result(Grade, EpisodeId, Stored):
     offer: str | None = None  # its hash, among the report's offers
     episode_file: str | None = None  # from the run folder
     record_file: str | None = None  # the text of the key and controls, likewise
+
+
+class Result(EpisodeFacts, Grade, EpisodeId, Stored):
+    """A grade, with the episode it belongs to. Each kind joins this with its own grade."""
 
     @classmethod
     def of_its_kind(cls, data: object, path: Path) -> "Result":
@@ -250,47 +250,3 @@ def ruling_on(
         return Ruling(grade.verdict, grade.message, notes)
     message = "\n".join(filter(None, [grade.message, episode.reason, *episode.warnings]))
     return Ruling("upstream" if faults else grade.verdict, message, notes)
-
-
-def facts_of_episode(record: Record, tries: Sequence[Try], options: Options) -> dict[str, Any]:
-    """Return the fields that a result takes from its record, its tries and the run's budgets."""
-    episodes = [each.episode for each in tries if each.episode]
-    spend = Spend.total(each.episode.agent_spend if each.episode else Spend() for each in tries)
-    roles = sorted({role for episode in episodes for role in episode.review_spend})
-    fields: dict[str, Any] = {
-        "tier": record.tier,
-        "arm": record.arm,
-        "question_text": record.summary,
-        "record_id": record.id,
-        "categories": record.categories,
-        "budget_server_s": options.budget_server,
-        "budget_usd": options.budget_usd,
-        "cost_usd": spend.usd,
-        "cost_complete": spend.complete,
-        "prices": list(dict.fromkeys(rates for each in episodes for rates in each.prices)),
-        "tries": len(tries),
-        "review_spend": {
-            role: Spend.total(episode.review_spend.get(role, FREE) for episode in episodes)
-            for role in roles
-        },
-    }
-    if tries and (episode := tries[-1].episode):
-        fields |= {
-            "effort": episode.effort,
-            "resolved_model": episode.resolved_model,
-            "agent_version": episode.agent_version,
-            "offer": episode.offer,
-            "expansion": who_expanded(episode.calls, answer_of(episode)),
-            "last_try": episode.spend,
-            "input_tokens": episode.input_tokens,
-            "output_tokens": episode.output_tokens,
-            "cache_read_tokens": episode.cache_read_tokens,
-            "cache_write_tokens": episode.cache_write_tokens,
-            "server_s": None if episode.is_replay else round(episode.server_s, 4),
-            "wall_s": None if episode.is_replay else round(episode.wall_s, 4),
-            "waited_s": round(episode.waited_s, 4),
-            "time_complete": episode.status != "timeout" and not episode.is_cut_short,
-            "tool_calls": len(episode.calls),
-            "episode_file": tries[-1].file,
-        }
-    return fields
