@@ -217,6 +217,9 @@ class GetDescendants(BuiltinCall):
         below = _capped(select, query, self.max_results)
         if not below["rows"] and not GraphFacts(select).has(Iri(iri), "entity"):  # or it is a leaf
             raise QueryError("bad-argument", f"<{iri}> is not in the data. Try lookup_uri.")
+        if unnamed := [row for row in below["rows"] if row[1] is None]:  # it may have other labels
+            for row, label in zip(unnamed, _labels(select, unnamed), strict=True):
+                row[1] = label
         return below | {"not_listed": f"<{iri}> itself"}
 
 

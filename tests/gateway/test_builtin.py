@@ -76,6 +76,18 @@ def test_the_schema_reads_a_bounded_number_of_triples(gateway, monkeypatch, most
     assert (sum(map(int, column(predicates, 1))), "sampled" in predicates) == (most, is_sampled)
 
 
+def test_descendants_have_whatever_label_the_graph_uses(tmp_path):
+    (path := tmp_path / "kg.ttl").write_text("""
+        @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        <urn:a> rdfs:subClassOf <urn:top> ; <http://www.w3.org/2004/02/skos/core#prefLabel> "A" .
+        <urn:b> rdfs:subClassOf <urn:top> ; rdfs:label "B" .
+        <urn:c> rdfs:subClassOf <urn:top> .""")
+    with contextlib.closing(LocalStore([path], "kg")) as source:
+        gateway = Gateway(BuiltinTools(source), Deadline.after(60))
+        rows = gateway.call("get_descendants", {"uri": "urn:top"}).payload["rows"]
+    assert rows == [["urn:a", "A"], ["urn:b", "B"], ["urn:c", None]]
+
+
 def test_a_leaf_has_no_descendants(gateway):
     assert gateway.call("get_descendants", {"uri": "http://example.org/owl"}).payload["rows"] == []
 
