@@ -45,7 +45,7 @@ Cell = str | bool | int | float | None
 
 
 def says_nothing(text: str) -> bool:
-    """Return whether a cell's text is empty, 0 or false, which is what a query makes of no match."""
+    """Return whether a cell's text is empty, 0 or false, as a query makes of no match."""
     return bool(_NOTHING.fullmatch(text))
 
 

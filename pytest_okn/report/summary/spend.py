@@ -7,6 +7,7 @@ from pytest_okn.core.episode import FREE
 from pytest_okn.core.episode import Spend
 from pytest_okn.report.cells import NOTHING
 from pytest_okn.report.cells import TableCell
+from pytest_okn.report.cells import optional
 from pytest_okn.report.cells import show_seconds
 from pytest_okn.report.cells import show_spend
 from pytest_okn.report.document import Block
@@ -23,6 +24,8 @@ from pytest_okn.report.wording import graded
 from pytest_okn.runs.result import Result
 
 _HEADER = ("model", "wall time", "in server", "in model", "cost", "per attempt", "per correct")
+
+_REVIEWERS = ("extractor", "judge")
 
 
 def time_and_cost(study: Study) -> list[Section]:
@@ -119,14 +122,13 @@ def _guesses(groups: dict[ModelGroup, list[Result]]) -> Iterator[Block]:
 
 def _review(groups: dict[ModelGroup, list[Result]]) -> Iterator[Block]:
     reviewed = {g: each for g, each in groups.items() if any(r.review_spend for r in each)}
-    roles = sorted({role for each in reviewed.values() for r in each for role in r.review_spend})
-    if roles:
+    if reviewed:
         rows = [
-            [full_name_of(group), *(_spent_on(role, results) for role in roles)]
+            [full_name_of(group), *(_spent_on(role, results) for role in _REVIEWERS)]
             for group, results in reviewed.items()
         ]
         yield Paragraph("Spent on reviewing the replies, and not in the costs above:")
-        yield ReportTable(["model", *roles], rows)
+        yield ReportTable(["model", *map(optional, _REVIEWERS)], rows)
 
 
 def _spent_on(role: str, results: Sequence[Result]) -> str:

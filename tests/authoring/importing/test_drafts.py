@@ -65,6 +65,7 @@ def test_a_query_cannot_add_to_the_header_or_lose_its_text():
         ("prefix dbo:<urn:mine> ASK { ?s dbo:x ?o }", []),
         ("ASK { ?s p:P31 ?o }", ["p: <http://www.wikidata.org/prop/>"]),
         ("ASK { ?s p:name ?o }", ["p: <urn:agreed>"]),
+        ("ASK { ?s p:name ?o } # unlike wikidata.org", ["p: <urn:agreed>"]),
         ("ASK { ?s foaf:name ?o }", ["foaf: <urn:stated>"]),
         ("ASK { ?s bif:contains 'x' }", []),
     ],

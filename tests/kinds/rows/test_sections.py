@@ -6,6 +6,7 @@ from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import OtherReading
+from pytest_okn.kinds.rows.message import opening
 from pytest_okn.kinds.rows.sections.misses import misses_in_detail
 from pytest_okn.kinds.rows.sections.misses import what_to_mend_first
 from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
@@ -110,11 +111,13 @@ def test_both_scores_are_shown_with_the_change_in_ranking():
 
 def test_no_miss_is_told_to_copy_a_number_that_another_answer_shows_to_be_wrong():
     advice = Diagnosis(id="wrong-term", name="wrong term", evidence="with 4 it returns the key")
-    told = wrong(model="b", diagnoses=[advice], message=f"wrong\n  {advice.evidence}\n1 row")
+    told = wrong(model="b", diagnoses=[advice])
+    told = told.model_copy(update={"message": f"{opening(told, told, [])}\n1 row"})
     shows = wrong(model="a", suspect=[Doubt(id="key-number", evidence="the key has 4")])
     results = with_shared_doubts([told, shows])
     assert (results[0].diagnoses, [each.id for each in results[0].suspect]) == ([], ["key-number"])
-    assert advice.evidence not in results[0].message
+    assert [each for each in (advice.evidence, advice.name) if each in results[0].message] == []
+    assert results[0].message.endswith("\n1 row")
     assert with_shared_doubts(results) == results
 
 

@@ -180,7 +180,7 @@ def _movement(rates: DefectRates, noise: float | None) -> list[str]:
     moved = rates.movement
     beyond = "-" if moved is None or noise is None else "yes" if abs(moved) > noise else "no"
     return [
-        show_number(None if moved is None else round(moved, 2) + 0.0, "+.2f"),  # never -0.00
+        show_number(moved, "+z.2f"),
         show_number(len(rates.movements)),
         show_number(noise, ".2f"),
         beyond,
