@@ -101,6 +101,13 @@ class Benchmark:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        try:
+            self._check_items(items)
+        except pytest.UsageError:
+            items.clear()  # or xdist would send them to a worker that is leaving, and crash
+            raise
+
+    def _check_items(self, items: list[pytest.Item]) -> None:
         # A record reached by two arguments must not be paid for twice.
         first = {item.nodeid: item for item in reversed(items) if isinstance(item, EpisodeItem)}
         for item in items:
