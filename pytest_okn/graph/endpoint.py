@@ -80,17 +80,19 @@ _opener: ContextVar[urllib.request.OpenerDirector] = ContextVar("opener")
 def _urlopen(request: urllib.request.Request, **options: Any) -> Any:
     """Open an ``Endpoint``'s request with its own opener, and any other request as usual.
 
-    SPARQLWrapper takes no opener, and the default one follows redirects. An HTTP error is
-    returned, since SPARQLWrapper would drop its headers and read its body without a limit.
+    SPARQLWrapper takes no opener but through the name ``urlopener``, and its default one would
+    follow a redirect with our login. An HTTP error is returned, since SPARQLWrapper would drop its
+    headers and read its body without a limit.
     """
     if (opener := _opener.get(None)) is None:
-        return urllib.request.urlopen(request, **options)
+        return _usual_urlopen(request, **options)
     try:
         return opener.open(request, **options)
     except urllib.error.HTTPError as error:
         return error
 
 
+_usual_urlopen = SPARQLWrapper.Wrapper.urlopener  # type: ignore[attr-defined]
 SPARQLWrapper.Wrapper.urlopener = _urlopen  # type: ignore[attr-defined, assignment]
 
 
@@ -105,6 +107,7 @@ class Endpoint:
         self._token = token and token.removeprefix("Bearer ")
         self._login = unquote(self._url.username or ""), unquote(self._url.password or "")
         self._wants_digest = False
+        self._plain_opener = urllib.request.build_opener(_NoRedirects)
         self._method: str | None = None  # POST or GET, once one has worked
         self._graphs: list[str] | None = None  # that stand in for the default graph, once known
         self.name = public_url(url)
@@ -266,13 +269,16 @@ class Endpoint:
             client.endpoint = self._address.partition("?")[0]
             for name, value in parse_qsl(self._url.query, keep_blank_values=True):
                 client.addParameter(name, value)
-        logins = urllib.request.HTTPPasswordMgrWithDefaultRealm()
+        opener = self._plain_opener
         if self._token:
             client.addCustomHttpHeader("Authorization", f"Bearer {self._token}")
         elif is_basic:
             client.setCredentials(*self._login)
         elif self._url.username:
+            # Not setHTTPAuth(DIGEST): it replaces the whole process's opener.
+            logins = urllib.request.HTTPPasswordMgrWithDefaultRealm()
             logins.add_password(None, self._address, *self._login)
+            opener = urllib.request.build_opener(_NoRedirects, _Digest(logins))
         client.setMethod(method)
         client.addCustomHttpHeader("Accept", _ACCEPT)
         client.setTimeout(math.ceil(deadline.remaining) + 1)
@@ -280,8 +286,7 @@ class Endpoint:
         # Not setQuery(): its guess at the form can take a comment for an update.
         client.queryString = query
         client.queryType = SPARQLWrapper.SELECT
-        # Not setHTTPAuth(DIGEST): it replaces the whole process's opener.
-        ours = _opener.set(urllib.request.build_opener(_NoRedirects, _Digest(logins)))
+        ours = _opener.set(opener)
         try:
             response = client.query().response
         finally:

@@ -3,6 +3,7 @@
 The lexer takes any text, so the read-only guard can look into a query in any engine's dialect.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -61,9 +62,10 @@ def tokens(query: str) -> Iterator[Token]:
         token = token_at(query, token.end)
 
 
-def keywords(query: str) -> list[str]:
+@functools.lru_cache(maxsize=32)  # a query is looked at by the guard, the source and its reader
+def keywords(query: str) -> tuple[str, ...]:
     """Return the query's bare words in upper case: none from a string, a name or a comment."""
-    return [token.text.upper() for token in tokens(query) if token.kind == "word"]
+    return tuple(token.text.upper() for token in tokens(query) if token.kind == "word")
 
 
 def form_of(query: str) -> str | None:

@@ -5,6 +5,7 @@ enough, its columns are dealt into several tables, one under the other, that rep
 names.
 """
 
+import functools
 import itertools
 import re
 import unicodedata
@@ -166,12 +167,14 @@ def _wrapping(text: str) -> str:
 
 
 def _width(text: str) -> float:
-    def of(letter: str) -> float:
-        if letter in _ESCAPES or _KNOWN.match(letter):
-            return _LETTERS.get(letter, 7.5 if letter.isupper() or letter > "z" else 5.2)
-        return 42  # of its code point, written out
+    return sum(map(_letter_width, text))
 
-    return sum(map(of, text))
+
+@functools.cache
+def _letter_width(letter: str) -> float:
+    if letter in _ESCAPES or _KNOWN.match(letter):
+        return _LETTERS.get(letter, 7.5 if letter.isupper() or letter > "z" else 5.2)
+    return 42  # of its code point, written out
 
 
 def _plain(text: str) -> str:
