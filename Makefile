@@ -3,9 +3,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 MODEL ?= baseline:key baseline:A baseline:B
 REPEAT ?= 3
-# Four even on two cores, since many tests wait on a deadline. Each takes whole files, in order,
+# Three even on two cores, since many tests wait on a deadline. Each takes whole files, in order,
 # so that Virtuoso or a browser starts once.
-WORKERS := -n 4 --dist loadfile --no-loadscope-reorder
+WORKERS := -n 3 --dist loadfile --no-loadscope-reorder
 
 # Without cached bytecode, compiling the checkout takes seconds at each start.
 unexport PYTHONDONTWRITEBYTECODE

@@ -9,8 +9,10 @@ from support.project import Project
 from support.sparql_server import SparqlServer
 from support.stores import StorePool
 
-LONGEST = ("acceptance/*", "adapter/*", "runs/*", "report/test_page.py", "gateway/test_client.py")
+LONGEST = ("acceptance/*", "adapter/*", "agents/*", "runs/*", "*/test_page.py", "*/test_client.py")
 PLUGINS = "pytest_okn.plugin,pytest_jsonreport.plugin,pytest_timeout,xdist.plugin"
+# Each of these plugins costs a small run some time. The first collects garbage five times.
+UNUSED = ("unraisableexception", "threadexception", "doctest", "pastebin", "unittest")
 
 
 def pytest_collection_modifyitems(items):
@@ -34,6 +36,14 @@ def pytest_collection():
 def _stores_from_a_pool():
     with contextlib.closing(StorePool()) as pool, pytest.MonkeyPatch.context() as patch:
         patch.setattr("pytest_okn.graph.worker.guarded_process", pool.process)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_waiting_for_the_disk():
+    """No test cuts the power, and each episode would wait for the disk twice."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("os.fsync", lambda descriptor: None)
         yield
 
 
@@ -70,7 +80,7 @@ def project(pytester, monkeypatch):
     # Finding the installed plugins, and their files to rewrite, takes a third of a small run.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_PLUGINS", PLUGINS)
-    monkeypatch.setenv("PYTEST_ADDOPTS", "--assert=plain")
+    monkeypatch.setenv("PYTEST_ADDOPTS", " -p no:".join(["--assert=plain", *UNUSED]))
     monkeypatch.setattr("importlib.metadata.distributions", list)
     return Project(pytester)
 

@@ -19,6 +19,7 @@ SELECT ?object { ?object a ?class FILTER isBlank(?object) }
 """
 
 
+@pytest.mark.slow
 def test_the_key_scores_one_on_every_shipped_case(project):
     shutil.copytree(CORPUS, project.path / "oracle")
     project.run("oracle", "--okn-model baseline:key").assert_outcomes(passed=65)

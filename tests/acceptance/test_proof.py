@@ -38,6 +38,7 @@ def model(request):
     return Turn(calls=[calls[request.turn]]) if request.turn < len(calls) else Turn("Done.")
 
 
+@pytest.mark.slow
 def test_blame_and_expansion_on_the_real_server(project, monkeypatch, tmp_path):
     for name in SCRIPTS:
         project.record(f"kg-expand_{name}", KEY, f"Case {name}. Which have an aortic aneurysm?")

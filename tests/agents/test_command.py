@@ -128,6 +128,7 @@ def test_a_bad_profile(model, command, more, message):
         model(command=command, more=more)
 
 
+@pytest.mark.slow
 def test_the_docs_example_with_the_real_pydantic_ai(project, monkeypatch):
     profile, script = re.findall(r"```(?:toml|python)\n(.*?)```", PAGE.read_text(), re.S)[-2:]
     profile = profile.replace('"python"', json.dumps(sys.executable))

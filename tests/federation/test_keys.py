@@ -119,6 +119,7 @@ def test_handing_in_the_keys_passes_every_record(run):
     run("--okn-model", "baseline:key", "--okn-out=run").assert_outcomes(passed=36)
 
 
+@pytest.mark.slow
 def test_okn_check_finds_nothing(run):
     result = run("--okn-check")
     result.assert_outcomes(passed=36)

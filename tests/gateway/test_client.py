@@ -29,7 +29,7 @@ from support.pids import all_end
 from support.processes import wait_until
 from support.proto_okn import installed
 from support.proto_okn import listening
-from support.toy_server import ToyHttpServer
+from support.toy_http_server import ToyHttpServer
 
 SDK_SERVER = str(Path(toy_server.__file__).with_name("sdk_server.py"))
 

@@ -4,9 +4,9 @@ import random
 from statistics import fmean
 
 import pytest
+import scipy  # which loads its stats only when they are used
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from benchmarks.comparison import CHANGES
 from benchmarks.comparison import failure_rate
@@ -38,7 +38,7 @@ def test_the_p_value_agrees_with_dealing_out_every_way(questions):
 def test_on_one_question_it_is_scipys_permutation_test(seed):
     dice = random.Random(seed)
     before, now = ([dice.randint(0, 4) / 4 for _ in range(size)] for size in (6, 3 + seed))
-    theirs = stats.permutation_test(
+    theirs = scipy.stats.permutation_test(
         [now, before], lambda a, _: sum(a), alternative="less", n_resamples=math.inf
     )
     assert chance_of_drop([(before, now)]) == pytest.approx(theirs.pvalue)
@@ -85,6 +85,7 @@ def test_known_values():
     assert 0 < chance_of_drop([([1] * 3, [0] * 3)] * 500) < 1e-9
 
 
+@pytest.mark.slow
 def test_false_alarms_are_rare_and_a_real_drop_is_caught():
     assert failure_rate(CHANGES["none (false alarms)"], 0.6, 12, 3, nights=500) < 0.07
     assert failure_rate(CHANGES["every pass rate falls by 0.3"], 0.9, 12, 3, nights=200) > 0.75

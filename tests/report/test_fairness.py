@@ -110,6 +110,7 @@ def test_a_night_of_crashes_is_a_drop_in_the_trend(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_nine_equal_models_are_seldom_told_apart():
     uncorrected, corrected = false_claims(models=9, questions=40, studies=40)
     assert corrected <= 0.05 < 0.25 < uncorrected

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-from scipy import stats
+import scipy  # which loads its stats only when they are used
 
 from pytest_okn.report import permutation
 from pytest_okn.report.cells import show_interval
@@ -154,7 +154,7 @@ def test_the_sign_flip_test_agrees_with_enumeration_and_with_scipy(seed):
     exact = fmean([abs(total) >= abs(sum(differences)) - 1e-12 for total in totals])
     assert sign_flip_p(differences) == pytest.approx(exact, abs=1e-12)
     if seed % 2 == 0:  # scipy's own tolerance for ties is too fine for sums of fractions
-        theirs = stats.permutation_test(
+        theirs = scipy.stats.permutation_test(
             [differences], np.sum, permutation_type="samples", n_resamples=np.inf
         )
         assert sign_flip_p(differences) == pytest.approx(theirs.pvalue)
@@ -162,7 +162,7 @@ def test_the_sign_flip_test_agrees_with_enumeration_and_with_scipy(seed):
 
 @pytest.mark.parametrize(("wins", "losses"), [(0, 6), (30, 18), (260, 200), (7, 7)])
 def test_on_wins_and_losses_it_is_the_sign_test(wins, losses):
-    expected = stats.binomtest(wins, wins + losses).pvalue
+    expected = scipy.stats.binomtest(wins, wins + losses).pvalue
     assert sign_flip_p([1] * wins + [-1] * losses + [0] * 9) == pytest.approx(expected)
 
 
@@ -190,10 +190,12 @@ def test_holms_correction():
 def test_the_intervals_agree_with_scipy(of):
     for passed in {0, 1, of // 3, of}:
         interval = mean_interval(clusters(*[1] * passed, *[0] * (of - passed)))
-        assert interval == pytest.approx(stats.binomtest(passed, of).proportion_ci(), abs=1e-8)
-    assert t_quantile(0.975, of - 1) == pytest.approx(stats.t.ppf(0.975, of - 1), rel=1e-6)
+        assert interval == pytest.approx(
+            scipy.stats.binomtest(passed, of).proportion_ci(), abs=1e-8
+        )
+    assert t_quantile(0.975, of - 1) == pytest.approx(scipy.stats.t.ppf(0.975, of - 1), rel=1e-6)
     assert beta_quantile(0.025, 0.3 * of, 1.7) == pytest.approx(
-        stats.beta.ppf(0.025, 0.3 * of, 1.7), abs=1e-8
+        scipy.stats.beta.ppf(0.025, 0.3 * of, 1.7), abs=1e-8
     )
 
 
@@ -201,7 +203,7 @@ def test_a_differences_interval_is_students_and_a_little_more():
     dice = random.Random(0)
     first, second = ([dice.random() for _ in range(200)] for _ in range(2))
     low, high = paired_difference(clusters(*first), clusters(*second)).interval
-    student = stats.ttest_rel(first, second).confidence_interval()
+    student = scipy.stats.ttest_rel(first, second).confidence_interval()
     assert student.low - 0.002 < low < student.low < student.high < high < student.high + 0.002
 
 

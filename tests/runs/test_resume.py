@@ -245,6 +245,7 @@ def test_a_killed_try_makes_the_cost_a_lower_bound(project):
         assert (result["cost_usd"], result["cost_complete"], result["tries"]) == (0.5, False, 2)
 
 
+@pytest.mark.slow
 def test_killing_a_run_at_random_moments(project):
     """Set OKN_TEST_KILLS for more than five."""
     kills = int(os.environ.get("OKN_TEST_KILLS", 5))

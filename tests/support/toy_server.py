@@ -1,18 +1,14 @@
 """An MCP server in plain Python that starts at once, and misbehaves on cue.
 
-Run as a script it speaks stdio, and ``ToyHttpServer`` serves the same tools on loopback.
+Run as a script it speaks stdio.
 The tool ``act`` takes ``how``: see ``_act``. The tool ``reply`` returns what it is given.
 """
 
-import contextlib
 import json
 import os
 import subprocess
 import sys
-import threading
 import time
-from http.server import BaseHTTPRequestHandler
-from http.server import ThreadingHTTPServer
 
 COMMAND = [sys.executable, "-S", "-E", __file__]
 INSTRUCTIONS = "Be kind to the toy."
@@ -31,7 +27,7 @@ TOOLS = [
 ]
 
 
-def _answer(request, act):
+def answer(request):
     method, params = request["method"], request.get("params") or {}
     if method == "initialize":
         result = {
@@ -47,7 +43,7 @@ def _answer(request, act):
     elif params["name"] == "reply":
         result = params["arguments"]["result"]
     else:
-        said = act(params["arguments"].get("how")) if params["name"] == "act" else "the toy's own"
+        said = _act(params["arguments"].get("how")) if params["name"] == "act" else "the toy's own"
         result = {"content": [{"type": "text", "text": json.dumps(said)}]}
     key = "error" if "code" in result else "result"
     return json.dumps({"jsonrpc": "2.0", "id": request["id"], key: result})
@@ -75,74 +71,7 @@ def _act(how):
     return how
 
 
-class ToyHttpServer:
-    """``how`` may also be an HTTP status, "html", "cut-off", "drop", "hang" or "babble"."""
-
-    def __init__(self, authorization=None):
-        self.authorization = authorization
-        self.sessions = []
-        self.ended = []
-        self.closing = threading.Event()
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.toy = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/mcp"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exc_info):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        toy = self.server.toy
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        how = (request.get("params") or {}).get("arguments", {}).get("how", "")
-        if request.get("method") == "initialize":
-            toy.sessions.append(str(len(toy.sessions)))
-        with contextlib.suppress(ConnectionError):
-            if self.headers["Authorization"] != toy.authorization:
-                self._send(401)
-            elif self.headers["Mcp-Session-Id"] in toy.ended:
-                self._send(404, "{}")
-            elif "id" not in request:
-                self._send(202)
-            elif how.isdigit() or how == "html":
-                self._send(200 if how == "html" else int(how), "<html>", "text/html")
-            elif how == "cut-off":
-                self._send(200, '{"jsonrpc": "2.0", "id"')
-            elif how == "hang":
-                toy.closing.wait()
-            elif how == "babble":
-                self._send(200, "", "text/event-stream")
-                while not toy.closing.is_set():
-                    self.wfile.write(b": still here\n\n" * 1000)
-            elif how != "drop":
-                self._send(200, _answer(request, _act))
-
-    def do_GET(self):
-        self._send(405)
-
-    def do_DELETE(self):
-        self.server.toy.ended.append(self.headers["Mcp-Session-Id"])
-        self._send(200)
-
-    def _send(self, status, body="", content_type="application/json"):
-        self.send_response(status)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Mcp-Session-Id", self.server.toy.sessions[-1])
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *args):
-        pass
-
-
 if __name__ == "__main__":
     for line in sys.stdin:
         if "id" in (message := json.loads(line)):
-            print(_answer(message, _act), flush=True)
+            print(answer(message), flush=True)

@@ -29,6 +29,7 @@ def test_every_reference_answer_passes(questions):
         assert grade.identifiers == dict.fromkeys(each.record.values, "right")
 
 
+@pytest.mark.slow
 def test_the_facts_are_in_the_embedded_data(questions):
     links = set()
     for path in federation_files():
@@ -56,6 +57,7 @@ def test_the_facts_are_in_the_embedded_data(questions):
         (r" \.$", "", "syntax", "reply", 65),
     ],
 )
+@pytest.mark.slow
 def test_a_seeded_defect_is_named_on_every_case(
     questions, pattern, replacement, cause, named, cases
 ):
@@ -68,6 +70,7 @@ def test_a_seeded_defect_is_named_on_every_case(
         assert cause == "fabricated" or not grade.also_matches
 
 
+@pytest.mark.slow
 def test_no_constant_reply_passes_two_cases_of_a_record(questions):
     for name in ("gene-disease", "go-annotation", "multihop"):
         family = [each for each in questions if each.record.name == name]
@@ -78,6 +81,7 @@ def test_no_constant_reply_passes_two_cases_of_a_record(questions):
             assert (grade.verified, grade.denotes) == (True, False)
 
 
+@pytest.mark.slow
 def test_copying_names_into_labels_passes_only_where_no_term_is_asked_for(questions):
     grades = [
         (each.record.name, each.grade_reply(each.baseline("labels").reply)) for each in questions

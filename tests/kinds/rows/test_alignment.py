@@ -56,16 +56,16 @@ def grade(rows, given, chance, datatype="integer"):
     return grade_rows(key, Answer(columns=[f"a{at}" for at in order], rows=given), [])
 
 
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("datatype", ["integer", "decimal"])
 @pytest.mark.parametrize(
     "table", [balanced, latin_square, two_rings, all_triples_but_a_few, parities]
 )
-def test_a_right_answer_is_found(table, datatype):
-    for seed in range(2):
-        chance = random.Random(seed)
-        rows = table(chance)
-        result = grade(rows, rows, chance, datatype)
-        assert (result.verdict, result.search_bounded) == ("correct", False)
+def test_a_right_answer_is_found(table, datatype, seed):
+    chance = random.Random(seed)
+    rows = table(chance)
+    result = grade(rows, rows, chance, datatype)
+    assert (result.verdict, result.search_bounded) == ("correct", False)
 
 
 def test_a_nearly_right_answer_gets_its_full_score():
