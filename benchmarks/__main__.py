@@ -147,6 +147,13 @@ def probing() -> Iterator[Row]:
 
 
 @benchmark
+def long_miss() -> Iterator[Row]:
+    (seconds,) = in_turns(diagnosis.long_miss_seconds)
+    work = "A whole run of one miss, on a key of 100,000 rows"
+    yield Row(work, shown(seconds), "", "", "≤ 30 s", seconds <= 30)
+
+
+@benchmark
 def redaction() -> Iterator[Row]:
     early, late = time_a_line(10), time_a_line(10_000)
     yield Row.of("Redacting a line, after 10,000 episodes", late, "after 10", early, 1.2)

@@ -5,6 +5,7 @@ reach. Run as a module, this prints the figures of docs/tested.md.
 """
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -22,6 +23,7 @@ from typing import NamedTuple
 from tabulate import tabulate
 
 from benchmarks.workloads import ENVIRONMENT
+from benchmarks.workloads import timed
 from pytest_okn.cli import main as cli
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
@@ -31,6 +33,7 @@ from pytest_okn.core.tools import ToolResult
 from pytest_okn.graph.source import QueryError
 from pytest_okn.kinds.rows.grade import RowsGrade
 from pytest_okn.records.reader import read_record
+from pytest_okn.report.run import load_run
 from pytest_okn.report.scores import grouped
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
@@ -170,6 +173,38 @@ def ck25_seconds(*options: str) -> float:
         after = os.times()
         assert (folder / "run/index.html").exists()
     return sum(after[2:4]) - sum(before[2:4])
+
+
+def long_miss_seconds() -> float:
+    """Return the time of a whole run of one answer, with two mistakes, to a key of 100,000 rows."""
+    people = (
+        f':p{i} a :Person ; :name "Person {i}" ; :age {i % 90} ; '
+        f":livesIn :c{i % 100} ; :worksIn :c{(i * 7 + i // 100) % 100} ."
+        for i in range(100_000)
+    )
+    cities = (f':c{c} :name "City {c}" .' for c in range(100))
+    prefix = "PREFIX : <http://example.org/>"
+    query = (
+        f"{prefix} SELECT ?p ?name ?city {{ ?p a :Person ; :name ?name ; :age ?age ; "
+        ":livesIn ?c . ?c :name ?city FILTER(?age >= 0) }"
+    )
+    wrong = query.replace(":livesIn", ":worksIn").replace(">= 0", "> 3")
+    files = {
+        "pytest.ini": "[pytest]\n",
+        "kg.ttl": "\n".join([prefix, *cities, *people]),
+        "q.rq": f"#+ summary: Where does each person live?\n{query}",
+        "a.jsonl": json.dumps({"id": "q", "query": wrong}),
+    }
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, text in files.items():
+            (folder / file).write_text(text)
+        run = ["--okn-data=kg.ttl", "--okn-model=answers:a.jsonl", "--okn-fail-under=0"]
+        seconds = timed([sys.executable, "-m", "pytest", "q.rq", *run, "--okn-out=run"], folder)
+        (result,) = load_run(folder / "run").results
+        assert isinstance(result, RowsGrade)
+        assert (len(result.diagnoses[0].edit), result.probes_bounded) == (2, False)
+    return seconds
 
 
 def main() -> None:

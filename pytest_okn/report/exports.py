@@ -50,6 +50,9 @@ def with_short_names(sections: Iterable[Section], results: Iterable[Result]) -> 
     """
     models = {ModelGroup(result.kind, result.model) for result in results}
     names = {group.model: str(name) for group, name in short_names(models).items()}
+    if all(name == short for name, short in names.items()):
+        yield from sections
+        return
     longest_first = sorted(names, key=lambda name: (-len(name), name))
     pattern = re.compile(rf"(?<![^\s(])(?:{'|'.join(map(re.escape, longest_first))})(?![^\s,;)])")
 

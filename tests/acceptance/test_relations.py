@@ -7,7 +7,7 @@ from support.memos import priced_models
 from support.openai_api import OpenAIAPI
 
 
-def test_run_calibrate_and_rescore(project, capsys):
+def test_run_calibrate_and_rescore(project, capsys, no_figures):
     memos, models = copy_memos(project.path), Models()
     with OpenAIAPI(models) as api:
         project.profile(priced_models(api))

@@ -88,7 +88,7 @@ def test_no_fixture_holds_an_absolute_path():
 
 
 @each_run
-def test_report(released, run):
+def test_report(released, run, no_figures):
     assert main(["report", f"runs/{run}", "--out", "again"]) == 0
     before = table(RELEASED / "runs" / run / "episodes.csv")
     now = table(released.path / "again" / "episodes.csv")
@@ -148,7 +148,7 @@ def test_the_same_agents_get_the_same_grades_and_compare(released, run, baseline
     assert fields(released.results(), GRADE) == fields(stored(run), GRADE)
 
 
-def test_a_new_night_differs_from_the_history_only_by_its_model(released, monkeypatch):
+def test_a_new_night_differs_from_the_history_only_by_its_model(released, monkeypatch, no_figures):
     monkeypatch.setenv("MODEL_VERSION", "2")
     released.run("--okn-model=careful")
     assert main(["trend", "reports/history", "run", "--out", "trend"]) == 0

@@ -76,7 +76,7 @@ def test_report(released, kind, no_figures):
     assert "missing or damaged" not in page
 
 
-def test_a_merged_report(released, capsys):
+def test_a_merged_report(released, capsys, no_figures):
     runs = sorted(map(str, (released.path / "runs").iterdir()))
     assert main(["report", *runs, "--out", "all"]) == 0
     assert "17 of 19 planned episodes" in capsys.readouterr().out

@@ -75,7 +75,8 @@ class KeyColumn:
         self._scale: Scale | None = None
         self._matchers: list[Callable[[Sequence[str]], Sequence[Match]]] = []
 
-        if are_whole(self._texts_of("decimal"), (terms[at] for at in self._rows["decimal"])):
+        decimals = self._rows["decimal"]
+        if decimals and are_whole(self._texts_of("decimal"), (terms[at] for at in decimals)):
             whole = self._rows.pop("decimal")
             self._move([at for at in whole if not is_a_coarse_float(terms[at])], "exact")
             self._move([at for at in whole if is_a_coarse_float(terms[at])], "float")
@@ -175,6 +176,8 @@ class KeyColumn:
         self, kind: Kind, read: Callable[[list[str]], Sequence[T | None]], or_else: str = "text"
     ) -> list[T]:
         """Read the cells of one kind, and move any that is ill-typed to the kind ``or_else``."""
+        if not self._rows[kind]:
+            return []
         values = read(self._texts_of(kind))
         kept = [value for value in values if value is not None]
         if len(kept) < len(values):
@@ -188,7 +191,8 @@ class KeyColumn:
 
     def _coded(self, kind: Kind, values: Sequence[T]) -> dict[T, int]:
         codes: dict[T, int] = {}
-        self._set_codes(kind, list(map(codes.setdefault, values, count(self._next_code))))
+        if values:
+            self._set_codes(kind, list(map(codes.setdefault, values, count(self._next_code))))
         return codes
 
     def _set_codes(self, kind: Kind, codes: list[int]) -> None:
