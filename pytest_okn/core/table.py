@@ -1,7 +1,9 @@
 """The two sides of a comparison: a query's typed rows, and an agent's plain ones."""
 
+import functools
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 from typing import NamedTuple
@@ -110,6 +112,12 @@ class Table:
 
     columns: tuple[str, ...]
     rows: list[Row]
+
+    @classmethod
+    def of_stored(cls, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Self:
+        """Return a table of cells that ``format_term`` wrote. Equal cells share one term."""
+        parse = functools.cache(parse_term)
+        return cls(tuple(columns), [tuple(map(parse, row)) for row in rows])
 
     def as_answer(self) -> Answer:
         """Return the table as a tool shows it: each term's text, without its type."""

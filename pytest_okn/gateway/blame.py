@@ -42,6 +42,7 @@ from pytest_okn.gateway.reading import CallFailure
 from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.reading import agent_fault
 from pytest_okn.gateway.reading import upstream_fault
+from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.graph.evidence import DOUBTFUL_KINDS
 from pytest_okn.graph.evidence import weigh
 from pytest_okn.graph.readonly import parses
@@ -83,6 +84,8 @@ Classify = Callable[[ToolCall], Fault | None]
 
 def classify(call: ToolCall) -> Fault | None:
     """Return the call's fault, or None if it was fine. Of several, an upstream one wins."""
+    if call.tool == SUBMIT_ANSWER.name and not call.result.is_error:
+        return None  # the gateway's own reply
     fault = call.result.fault or max(
         _faults(CallReading(call)), key=lambda fault: fault.party == "upstream", default=None
     )

@@ -210,7 +210,9 @@ def offer_of(backend: Backend, toolset: Toolset) -> Offer:
 def _offered(backend: Backend, toolset: Toolset) -> list[Tool]:
     """Return the tools that the toolset leaves, with the descriptions that it gives them."""
     return [
-        tool.model_copy(update={"description": toolset.describe.get(tool.name, tool.description)})
+        tool.model_copy(update={"description": toolset.describe[tool.name]})
+        if tool.name in toolset.describe
+        else tool
         for tool in backend.tools
         if toolset.offers(tool.name)
     ]

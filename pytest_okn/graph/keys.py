@@ -124,7 +124,7 @@ class Key(Stored):
 
     @cached_property
     def table(self) -> Table:
-        return Table(tuple(self.columns), [tuple(map(parse_term, row)) for row in self.rows])
+        return Table.of_stored(self.columns, self.rows)
 
     @cached_property
     def rows_hash(self) -> str:
@@ -134,7 +134,8 @@ class Key(Stored):
         """Write JSON with one row on each line."""
         fields = self.model_dump(exclude={"rows"}, exclude_none=True).items()
         head = "".join(f' "{name}": {json.dumps(value)},\n' for name, value in fields)
-        rows = ",\n".join(f"  {json.dumps(row, ensure_ascii=False)}" for row in self.rows)
+        encode = json.JSONEncoder(ensure_ascii=False).encode
+        rows = ",\n".join(f"  [{', '.join(map(encode, row))}]" for row in self.rows)
         write_atomically(path, f'{{\n{head} "rows": [\n{rows}\n ]\n}}\n')
 
 

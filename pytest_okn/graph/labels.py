@@ -59,14 +59,12 @@ class LabelFinder:
 
     def of_columns(self, names: Sequence[str], rows: Sequence[Row]) -> list[ColumnForms]:
         """Return each column's stand-ins (labels for IRIs, and the reverse) and its rivals."""
-        columns = [
-            sorted({term for row in rows if (term := row[at]) and can_be_asked_for(term)}, key=str)
-            for at in range(len(names))
-        ]
-        values = sorted(set(itertools.chain(*columns)), key=str)
+        found = [set(filter(None, (row[at] for row in rows))) for at in range(len(names))]
+        values = set(filter(can_be_asked_for, itertools.chain(*found)))
         if len(values) > _MOST_VALUES:
             raise Unreadable(f"it has more than {_MOST_VALUES:,} values")
-        self._look_up(values)
+        columns = [sorted(each & values, key=str) for each in found]
+        self._look_up(sorted(values, key=str))
         return [self._forms(name, column) for name, column in zip(names, columns, strict=True)]
 
     def _look_up(self, values: Sequence[Term]) -> None:

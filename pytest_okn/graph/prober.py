@@ -18,7 +18,6 @@ from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import format_term
-from pytest_okn.core.table import parse_term
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import Remote
@@ -48,7 +47,7 @@ class Probe(Stored):
 
     @functools.cached_property
     def table(self) -> Table:
-        return Table(tuple(self.columns), [tuple(map(parse_term, row)) for row in self.rows])
+        return Table.of_stored(self.columns, self.rows)
 
 
 class ProbeCache:

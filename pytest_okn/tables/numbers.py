@@ -22,6 +22,8 @@ def exact_value(text: str) -> int | Decimal | str | None:
         return int(text)  # equal to its Decimal, and quicker
     if _PLAIN.fullmatch(text):
         return Decimal(text)
+    if text[:1].isalpha():  # most cells are no number at all
+        return _NOT_FINITE.get(text.lower())
     text = with_plain_sign(text.translate(_FULL_WIDTH))
     if power := _TIMES_TEN.search(text):
         text = f"{text[: power.start()]}e{power[1] or power[2].translate(_RAISED)}"

@@ -221,7 +221,7 @@ class RowsQuestion(Question[RowsRecord]):
                 if isinstance(earlier, RowsGrade) and earlier.key_hash == self._key_hash
                 else None
             )
-            explanation, remarks = self._explainer.explain(scored.score, answer, trace, kept)
+            explanation, remarks = self._explainer.explain(scored, answer, trace, kept)
             notes += remarks
             try:
                 doubts = self._doubter.doubts(scored.score, answer, explanation, offer, kept)

@@ -44,6 +44,7 @@ class Scored(NamedTuple):
     score: RowsScore
     rows: str = ""  # how the answer's rows differ from the key's
     unknown: str | None = None  # why the lenient score, or a strict one that decides, is unknown
+    strict: Comparison | None = None  # with the key itself, for a diagnosis to start from
 
 
 def score_rows(
@@ -66,7 +67,7 @@ def score_rows(
     }
     if answer is None:
         return Scored(RowsScore(verdict="no_answer", **NO_CREDIT, **common))
-    strict = expected.strict(answer)
+    strict = with_the_key = expected.strict(answer)
     lenient = expected.lenient(answer, strict).comparison
     unknown = expected.why_unknown(answer, lenient)
     reading, values = None, set_f1(expected.table, written or answer)
@@ -113,7 +114,8 @@ def score_rows(
         search_bounded=result.search_bounded,
         **common,
     )
-    return Scored(score, "" if is_correct else _row_diff(expected.table, answer, result), unknown)
+    rows = "" if is_correct else _row_diff(expected.table, answer, result)
+    return Scored(score, rows, unknown, with_the_key)
 
 
 def set_f1(key: Table, answer: Answer) -> float:

@@ -56,9 +56,11 @@ def giveaways(record: RowsRecord, key: Table, tools: ToolTexts) -> list[str]:
     links = [each.local_name for each in predicates(root) if each != RDF_TYPE]
     terms = (use.term for use in uses(root) if use.role == "entity" and use.must_occur)
     starts = [_identifier(each.value) for each in terms]
+    longest = max(map(len, tools.texts.values()), default=0)  # which cannot hold more values
     columns = [
         sorted({_identifier(cell.value) if cell.kind == "iri" else cell.value for cell in cells})
-        for column in zip(*key.rows, strict=True)
+        for column in map(set, zip(*key.rows, strict=True))
+        if len(column) <= longest
         if (cells := [cell for cell in column if cell and can_be_asked_for(cell)])
     ]
     for place, text in tools.texts.items():

@@ -26,9 +26,9 @@ from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.grade import OtherReading
 from pytest_okn.kinds.rows.grade import RowsGrade
-from pytest_okn.kinds.rows.grade import RowsScore
 from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.scoring import KnownMistake
+from pytest_okn.kinds.rows.scoring import Scored
 from pytest_okn.query.tree import parse
 from pytest_okn.runs.question import Context
 from pytest_okn.util.errors import EpisodeError
@@ -59,7 +59,7 @@ class Explainer:
 
     def explain(
         self,
-        score: RowsScore,
+        scored: Scored,
         answer: Answer | None,
         trace: Trace,
         earlier: RowsGrade | None = None,
@@ -69,13 +69,14 @@ class Explainer:
         ``earlier`` is the grade that it had against the same key before a rescoring. That
         explanation stands if the key's graphs can no longer be asked.
         """
-        trace = self._meaning.of_trace(trace)
+        score, trace = scored.score, self._meaning.of_trace(trace)
         with cache_in(self._log_of(answer, trace)) as cache:
             budget = budget_for_a_miss(self._most, self._key.duration_s)
             probes = Probes(Prober(self._source, budget, cache))
             if self._key.endpoint != self._source.name:  # what other graphs lack proves nothing
                 probes.first_check = self._query, self._is_the_key
-            miss = Miss(self._expected, self._query, answer, trace, probes, self._meaning.of_result)
+            asking = trace, probes, self._meaning.of_result
+            miss = Miss(self._expected, self._query, answer, *asking, scored.strict)
             try:
                 claims = diagnose(miss)
                 matched = (each for each in self._mistakes if each.cause == score.cause)

@@ -12,6 +12,7 @@ from pytest_okn.graph.forms import Forms
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.compare.expected import Fit
+from pytest_okn.kinds.rows.compare.strict import Comparison
 from pytest_okn.kinds.rows.diagnosis.claims import found_nothing
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.diagnosis.claims import unbound_columns
@@ -50,6 +51,7 @@ class Miss:
     trace: Trace
     probes: Probes
     as_graded: Callable[[str, Answer], Answer]  # reads a query's result as an answer would be read
+    strict: Comparison | None = None  # of what was handed in, if grading has made it
 
     @functools.cached_property
     def source(self) -> Lookup | None:
@@ -118,7 +120,8 @@ class Miss:
     @functools.cached_property
     def fit(self) -> Fit:
         """How near the answer comes to the key in substance."""
-        return self.expected.lenient(self.answer)
+        is_known = self.answer is self.handed_in and not self.graded.is_ordered
+        return self.expected.lenient(self.answer, self.strict if is_known else None)
 
     @functools.cached_property
     def is_empty(self) -> bool:
