@@ -14,6 +14,7 @@ from pytest_okn.util.secrets import redact
 T = TypeVar("T")
 
 FENCE = re.compile(r"^```[^\n`]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
+_ONE_FENCE = re.compile(r"```(?:\w+(?=\s))?(.*\n)\s*```", re.DOTALL)
 # C0 and C1 controls but tab and newline, bidirectional overrides, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -39,10 +40,10 @@ def fenced_blocks(text: str) -> list[str]:
 def unfenced(text: str) -> str | None:
     """Return what is inside a text that is one code fence, as copied from a chat, or else None.
 
-    The line of the opening fence stays as an empty one, so that line numbers still hold.
+    Only the fences and the language's name go, so that line numbers still hold.
     """
-    found = FENCE.fullmatch(text.strip())
-    return f"\n{found[1]}" if found and "```" not in found[1] else None
+    found = _ONE_FENCE.fullmatch(text.strip())
+    return found[1] if found and "\n```" not in found[1] else None
 
 
 def counted(number: int, noun: str) -> str:

@@ -45,6 +45,8 @@ def read(tmp_path):
         json.dumps(RESULTS),
         CSV,
         f"```csv\n{CSV}```",
+        f"```json {JSON}\n```",
+        f"```{CSV}```",
         CSV.replace(",", "\t"),
         CSV.replace("\n", "\n\n"),
         CSV.replace("\n", ",\n") + ",,\n",

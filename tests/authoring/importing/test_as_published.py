@@ -1,5 +1,6 @@
 """Files that are imported without a script to tidy them first."""
 
+import json
 import shlex
 
 import pytest
@@ -33,12 +34,16 @@ def test_a_refusal_suggests_the_fields_that_mend_it(importer, name, content):
     assert (record.summary, record.query) == ("Who flies?", QUERY)
 
 
+FENCED_ENTRY = {"id": "a", "question": '"Owls" is by whom?', "query": f"```sparql\n{QUERY}\n```"}
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
         ("q.tsv", f'id\tquestion\tquery\na\t"Owls" is by whom?\t{QUERY}'),
         ("q.csv", f',id,question,query\n0,a,"""Owls"" is by whom?","```sparql\n{QUERY}\n```"'),
         ("q.csv", f'```csv\nid,question,query\na,"""Owls"" is by whom?",{QUERY}\n```\n'),
+        ("q.json", f"```json\n{json.dumps([FENCED_ENTRY])}\n```"),
         ("q.csv", f',id,question,query\n5,a,"""Owls"" is by whom?",{QUERY}'),
     ],
 )
