@@ -36,3 +36,9 @@ def served(tmp_path_factory):
 def test_the_few_probes_of_an_endpoint_find_the_mistake(served, key, old, new, expected):
     grade = served.grade_query(key, edited(key, old, new))
     assert (claimed(grade)[0], grade.notes) == (expected, [])
+
+
+def test_a_thing_that_a_total_leaves_out_is_told_with_the_graph_that_lacks_it(served):
+    key = "SELECT (COUNT(?b) AS ?n) { ?b :year ?y }"
+    grade = served.grade_query(key, "SELECT (COUNT(?b) AS ?n) { GRAPH :g0 { ?b :pages ?p } }")
+    assert "GRAPH :g0 { ?b :pages ?p }" in grade.diagnoses[0].evidence

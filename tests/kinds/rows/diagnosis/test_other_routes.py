@@ -99,6 +99,63 @@ def test_a_test_of_something_else_is_not_named(shop):
     assert "?y" not in diagnosis.evidence
 
 
+@pytest.mark.parametrize(
+    ("keys", "right_test"),
+    [
+        ("FILTER(?p > 300) FILTER(?p < 500)", "FILTER(300 < ?p)"),
+        ('?b :year 2010 FILTER(STRSTARTS(?t, "M"))', 'FILTER(REGEX(?t, "^M"))'),
+        ("?w :livesIn :york FILTER(?w != :ann)", "FILTER NOT EXISTS { ?b :author :ann }"),
+        ("FILTER(?w != :ann) MINUS { ?b :editor ?e }", "FILTER NOT EXISTS { ?b :author :ann }"),
+    ],
+)
+def test_a_right_test_in_other_words_is_not_blamed_for_a_missing_one(shop, keys, right_test):
+    start = "SELECT ?t { ?b :title ?t ; :pages ?p ; :author ?w ."
+    claim, diagnosis = first(shop, f"{start} {keys} }}", f"{start} {right_test} }}")
+    assert claim[0] == "constraint-dropped"
+    assert right_test not in diagnosis.evidence
+
+
+def test_a_conditional_sum_is_not_said_to_count_all_that_it_matches(shop):
+    key = "SELECT (COUNT(?b) AS ?n) { ?b :pages ?p FILTER(?p > 500) }"
+    query = "SELECT (SUM(IF(?y > 2011, 1, 0)) AS ?n) { ?b :year ?y }"
+    grade = shop.grade_query(key, query)
+    assert (grade.verdict, ":Alibi" in grade.message) == ("wrong", False)  # of 2004
+
+
+def test_an_optional_on_another_thing_is_not_what_the_key_requires(shop):
+    key = 'SELECT ?n { ?w :name ?n ; :livesIn/rdfs:label "Bath" }'
+    query = "SELECT ?n { ?b :editor ?w ; :genre ?g . ?w :name ?n OPTIONAL { ?g rdfs:label ?l } }"
+    assert ("optional",) not in claimed(shop.grade_query(key, query))
+
+
+@pytest.mark.parametrize(
+    ("key", "query", "false_hint"),
+    [
+        (
+            "SELECT ?t { ?b :title ?t ; :editor ?e }",
+            "SELECT ?t { ?b :title ?t FILTER(!EXISTS { ?o :editor ?e }) }",
+            "binds ?o",
+        ),
+        (
+            'SELECT ?w { ?w :name "Ann Oak" }',
+            """SELECT ?w { ?w :name ?n BIND(LCASE(?n) AS ?l) FILTER(?l = "ann oak")
+                ?w :livesIn :bath }""",
+            'the key has "Ann Oak"',
+        ),
+    ],
+)
+def test_a_sound_part_of_a_dead_pattern_gets_no_hint(shop, key, query, false_hint):
+    grade = shop.grade_query(key, query)
+    assert (grade.verdict, false_hint in grade.message) == ("wrong", False)
+
+
+def test_a_negation_is_not_turned_round_to_make_way_for_a_second_edit(shop):
+    key = "SELECT ?t { ?b :title ?t ; :year ?y } ORDER BY ?y LIMIT 1"
+    query = """SELECT ?t { ?b :title ?t ; :year ?y
+        FILTER NOT EXISTS { ?o :year ?z FILTER(?z > ?y) } } LIMIT 1"""
+    assert "FILTER EXISTS" not in first(shop, key, query)[1].evidence
+
+
 def test_any_of_is_told_from_all_of_by_a_row(shop):
     query = "SELECT DISTINCT ?who { ?who ^:author/:genre ?g, ?h FILTER(?g IN (:novel, :crime)) }"
     claim, diagnosis = first(shop, IN_BOTH, query)

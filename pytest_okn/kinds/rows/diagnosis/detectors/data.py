@@ -77,13 +77,14 @@ def dead_join(miss: Miss) -> Iterator[Claim]:
 
 def _flaws(miss: Miss, clauses: Sequence[Node]) -> Iterator[str]:
     """Yield what the two queries' texts show to be amiss in clauses that match nothing."""
+    minds_case = not any(clause.calls("LCASE", "UCASE", "REGEX") for clause in clauses)
     for clause in clauses:
-        bound = in_scope(clause.select.where)
+        patterns = [clause.select.where, *clause.find_all(Triple)]  # an EXISTS binds its own
+        bound = {name for each in patterns for name in in_scope(each)}
         for name in clause.variables if isinstance(clause, Filter) and not clauses[1:] else ():
             if name not in bound:
                 is_alias = any(c.variable == name and c.expression for c in clause.select.columns)
                 yield f"no pattern binds {name}" + ", and a FILTER cannot see a column" * is_alias
-        minds_case = not clause.calls("LCASE", "UCASE", "REGEX")
         for use in (each for each in uses(clause) if each.role == "literal" and minds_case):
             texts = (each for each in _unused(miss, use) if isinstance(each, Literal))
             if same := [t for t in texts if t.value.casefold() == use.term.value.casefold()]:

@@ -132,7 +132,7 @@ class _MendSearch:
             return None
         if best := self._best_start():
             return self._after(best, self._is_fair)
-        moves = [edit for edit, nearness in self._steps if nearness.has_changed]
+        moves = [e for e, near in self._steps if near.has_changed and not _affirms(self._pair, e)]
         firsts = [] if self._miss.is_empty else moves[:_MOST_PAIRED]
         mends = (self._after(first, self._is_partner, _MOST_PAIRED) for first in firsts)
         return next(filter(None, mends), None)
@@ -166,7 +166,7 @@ class _MendSearch:
         ]
 
     def _best_start(self) -> Edit | None:
-        """Return the step that gained the most, if one gained without losing a right row."""
+        """Return the step with the best F1, if it is clearly better and its recall is no worse."""
         floor = self._start.f1 + _WORTH_FOLLOWING
         gains = [
             (e, n.f1) for e, n in self._steps if n.recall >= self._start.recall and n.f1 > floor
@@ -177,7 +177,7 @@ class _MendSearch:
         """Return whether an edit has failed alone, so that the one before it would be needed."""
         failed = ((each.id, each.old, each.new) for each, _ in self._tried)
         is_towards = (edit.id, edit.old, edit.new) in failed and direction(before, edit) < 0
-        return is_towards and self._is_fair(before, edit)
+        return is_towards and not _affirms(before, edit) and self._is_fair(before, edit)
 
     def _is_fair(self, before: QueryPair, edit: Edit) -> bool:
         """Return whether an edit could give the key, and would show the mistake by doing so."""
@@ -225,6 +225,14 @@ def _loses_what_was_asked(miss: Miss, before: Tree, after: Tree) -> bool:
     left = [own_name(each) for each in values_in(after)]
     lost = (old for old in values_in(before) if not any(own_name(old) in each for each in left))
     return any(map(miss.is_asked_about, lost))
+
+
+def _affirms(before: QueryPair, edit: Edit) -> bool:
+    """Return whether an edit turns a negation into its opposite.
+
+    That lets nearly every row through, so that a second edit may reach the key by luck.
+    """
+    return bool(edit.new) and len(negations_of(edit.tree.query)) < len(negations_of(before.query))
 
 
 def _only_blunts_a_negation(before: QueryPair, edit: Edit) -> bool:

@@ -173,14 +173,15 @@ def idle_optional(miss: Miss) -> Iterator[Claim]:
     """
     if not (pair := miss.pair) or miss.is_empty or not miss.fit.comparison.extra:
         return
-    query, required = pair.query, [t for t in pair.theirs.triples if t.is_required]
-    lacked = {name for each in required for name in each.predicates}
-    lacked -= {name for each in query.triples if each.is_required for name in each.predicates}
+    query, required = pair.query, [pair.adopt(t) for t in pair.theirs.triples if t.is_required]
+    has = {name for each in query.triples if each.is_required for name in each.predicates}
     for group in query.find_all(Group) if query.columns or query.is_ask else ():
-        if group.keyword == "OPTIONAL" and lacked.intersection(predicates(group)):
+        if group.keyword == "OPTIONAL" and (lacked := set(predicates(group)) - has):
             inside = set(map(id, group.nodes))
             outside = {name for name in query.find_all(Var) if id(name) not in inside}
-            if len(outside.intersection(group.variables)) == 1:  # the one that it hangs on
+            hangs_on = outside.intersection(group.variables)
+            keys = (each for each in required if lacked.intersection(each.predicates))
+            if len(hangs_on) == 1 and any(hangs_on & {*each.variables} for each in keys):
                 evidence = f"its {miss.spell(group)} rules nothing out; the key requires that"
                 habit = "it leaves optional what the key requires"
                 yield Claim("optional", Proof.TEXT, evidence, habit=habit)

@@ -124,7 +124,8 @@ def miscounted_thing(miss: Miss) -> Iterator[Claim]:
         dead = Matcher(tree, miss.probes).conflict(
             members(tree.query.where), Values.of(name, [thing])
         )
-        return pair.shown([each for each in dead if only_tests(each)] or dead)
+        tests = [each for each in dead if only_tests(each)]
+        return pair.shown(each.in_its_graph() for each in tests or dead)
 
     if (thing := examples.get(str(_KEYS))) and (clauses := rejecting(pair.tree, own, thing)):
         evidence = f"its {clauses} has no match for {miss.spell(thing)}, which the key counts"
@@ -140,6 +141,8 @@ def _totalled(query: Select) -> Var | None:
     for call in query.aggregates:
         if call.name in ("COUNT", "SUM", "AVG") and len(call.variables) == 1:
             (name,) = call.variables
+            if call.find_all(Operation) or any(call.calls("IF")):
+                return None  # a thing that it matches may add nothing
             holders = (each.subject for each in query.triples if each.object == name)
             thing = name if call.name == "COUNT" else next(holders, None)
             return thing if isinstance(thing, Var) and thing in in_scope(query.where) else None

@@ -163,18 +163,21 @@ class QueryPair:
             [each for each in query.clauses if only_tests(each)]
             for query in (self.query, self.theirs)
         )
-        negations = [list(filter(_is_negative, each)) for each in (own, theirs)]
-        own = [each for each in own if each not in map(self.adopt, theirs)]
+        more_negations = sum(map(_excludes, own)) - sum(map(_excludes, theirs))
+        theirs = list(map(self.adopt, theirs))
+        other_jobs = [each for each in theirs if each not in (*own, *clauses)]
+        own = [each for each in own if each not in theirs]
         if any(map(_is_negative, clauses)):
-            is_all_there = len(negations[0]) >= len(negations[1])
-            return next(filter(_is_negative, own), None) if is_all_there else None
+            return next(filter(_is_negative, own), None) if more_negations >= 0 else None
         links = {name for clause in clauses for name in predicates(clause)}
         opposite = next((each for each in own if links.intersection(predicates(each))), None)
-        if opposite and len(negations[0]) > len(negations[1]):
+        if opposite and more_negations > 0:
             return opposite  # it rules out the opposite of what they ask for
         named = {c.subject for c in clauses if isinstance(c, Triple) and c.find_all(Literal)}
         names = {each.object for each in self.query.triples if each.subject in named}
         for test in (each for each in own if not _is_negative(each)):
+            if any({*each.variables} == {*test.variables} for each in other_jobs):
+                continue  # it may be a right form of that one
             alike = (c for c in clauses if bool(c.calls("LANG")) == bool(test.calls("LANG")))
             tested = {name for each in alike if only_tests(each) for name in each.variables}
             if (tested | (names if test.calls(*TEXT_SEARCHES) else set())) & {*test.variables}:
@@ -230,6 +233,12 @@ def _is_negative(clause: Node) -> bool:
     if isinstance(clause, Filter):
         return any(o.operator == "!" and o.calls("BOUND") for o in clause.find_all(Operation))
     return isinstance(clause, Group) and clause.is_negation
+
+
+def _excludes(test: Node) -> bool:
+    """Return whether a test says what is not wanted, by a negation or by ``!=``."""
+    operators = {each.operator for each in test.find_all(Operation)}
+    return _is_negative(test) or bool(operators & {"!=", "NOT IN"})
 
 
 def joined(clauses: Sequence[NodeT], apart_at: Iterable[Var]) -> list[list[NodeT]]:
