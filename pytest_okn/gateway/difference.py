@@ -104,7 +104,7 @@ class Reply:
         return sorted(name for name in names if name not in self._ignore)
 
     def rows(self, columns: Sequence[str]) -> list[str]:
-        """Return a line of text for each row. A blank node's label is new in each result."""
+        """Return a line of text for each row. A blank node is ``[]``, since its label varies."""
         assert self.table
         places = sorted(map(self.table.columns.index, columns), key=self.table.columns.__getitem__)
         return [
@@ -239,7 +239,11 @@ def _of_tables(tool: str, before: Reply, now: Reply) -> Difference | None:
 
 
 def _sort_keys(reply: Reply) -> list[str]:
-    """Return the columns whose order the query fixes. Rows that tie on them may change places."""
+    """Return the columns on which two rows must tie to be free to change places.
+
+    They are the ORDER BY's keys, up to the first that is no column of the result. If that is the
+    very first, they are all the columns. A query with no ORDER BY has none.
+    """
     root = parse(reply.reading.query).root if reply.reading.query else None
     if not isinstance(root, Select) or not root.order_by:
         return []

@@ -35,7 +35,7 @@ def with_year_first(text: str, day_first: bool | None = None) -> str:
 
 
 def with_iso_dates(body: list[Line], types: KeyTypes, place: str = "line") -> list[Line]:
-    """Rewrite the rows' dates as YYYY-MM-DD, if the key has dates.
+    """Rewrite the rows' dates in place as YYYY-MM-DD, if the key has dates.
 
     One cell that shows the order of day and month settles all. Raise if a date stays ambiguous.
     """

@@ -67,7 +67,7 @@ class Denotation:
                 yield from examiner.faults(node)
 
     def nodes(self) -> dict[str, list[Node]]:
-        """Return the nodes that stand for each placeholder."""
+        """Return the reply's RDF nodes that stand for each placeholder, by its name."""
         return {each.role.name: nodes for each, nodes in self._players.items()}
 
     def identifiers(self) -> dict[str, Identifier]:

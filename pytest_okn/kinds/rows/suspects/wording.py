@@ -70,7 +70,7 @@ class _Bound(NamedTuple):
 def departures(
     record: RowsRecord, variants: KeyVariants, answer: Answer, query: str | None
 ) -> Iterator[Doubt]:
-    """Yield a doubt for each number or name of the question that only the agent's query has."""
+    """Yield doubts of a key that lacks a number or name of the question, which the agent has."""
     agent = parse(query or "")
     if isinstance(agent.root, Select) and isinstance(variants.tree.root, Select):
         for find in (_windows, _thresholds, _names):
