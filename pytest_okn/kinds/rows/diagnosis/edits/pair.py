@@ -176,10 +176,9 @@ class QueryPair:
         named = {c.subject for c in clauses if isinstance(c, Triple) and c.find_all(Literal)}
         names = {each.object for each in self.query.triples if each.subject in named}
         for test in (each for each in own if not _is_negative(each)):
-            if any({*each.variables} == {*test.variables} for each in other_jobs):
+            if any({*each.variables} == {*test.variables} for each in _alike(test, other_jobs)):
                 continue  # it may be a right form of that one
-            alike = (c for c in clauses if bool(c.calls("LANG")) == bool(test.calls("LANG")))
-            tested = {name for each in alike if only_tests(each) for name in each.variables}
+            tested = {name for each in _alike(test, clauses) for name in each.variables}
             if (tested | (names if test.calls(*TEXT_SEARCHES) else set())) & {*test.variables}:
                 return test
         return None
@@ -233,6 +232,12 @@ def _is_negative(clause: Node) -> bool:
     if isinstance(clause, Filter):
         return any(o.operator == "!" and o.calls("BOUND") for o in clause.find_all(Operation))
     return isinstance(clause, Group) and clause.is_negation
+
+
+def _alike(test: Node, clauses: Iterable[Node]) -> list[Node]:
+    """Return the tests among ``clauses`` that, like ``test``, are about a language, or are not."""
+    is_of_language = bool(test.calls("LANG"))
+    return [c for c in clauses if only_tests(c) and bool(c.calls("LANG")) == is_of_language]
 
 
 def _excludes(test: Node) -> bool:
