@@ -261,3 +261,17 @@ def test_a_negation_that_the_key_lacks_is_removed_and_not_blunted(shop):
     negation = "FILTER NOT EXISTS { ?book :author ?who }"
     query = f"SELECT ?title {{ ?book :title ?title {negation} }}"
     assert first(shop, key, query)[0][:2] == ("constraint-added", negation)
+
+
+def test_a_surplus_negation_is_neither_blunted_nor_turned_round(shop):
+    needed, surplus = "FILTER NOT EXISTS { ?b :editor ?e }", "FILTER NOT EXISTS { ?b :year ?y }"
+    key = f"SELECT ?t {{ ?b :title ?t ; :author ?who . ?who :name ?name {needed} }}"
+    query = f"SELECT ?t {{ ?b :title ?t {surplus} {needed} }}"
+    assert first(shop, key, query)[0] == ("constraint-added", surplus, "")
+
+
+def test_a_test_of_bound_is_named_with_its_optional(shop):
+    key = "SELECT ?t { ?b :title ?t FILTER NOT EXISTS { ?b :author/:livesIn :york } }"
+    optional = "OPTIONAL { ?b :livesIn ?town . ?b :phone ?phone }"
+    query = f"SELECT ?t {{ ?b :title ?t {optional} FILTER(!BOUND(?town)) }}"
+    assert optional in first(shop, key, query)[1].evidence

@@ -236,12 +236,15 @@ def _affirms(before: QueryPair, edit: Edit) -> bool:
 
 
 def _only_blunts_a_negation(before: QueryPair, edit: Edit) -> bool:
-    """Return whether an edit changes a negation, where the key has none.
+    """Return whether an edit changes a negation that the key has no counterpart of.
 
     Any change that leaves it matching nothing would do, so the mend to tell is its removal.
     """
     old, new, keys = map(negations_of, (before.query, edit.tree.query, before.theirs))
-    return not keys and len(old) == len(new) and old != new
+    ruled_out = {name for group in keys for name in predicates(group)}
+    changed = [group for group in (*old, *new) if (group in old) != (group in new)]
+    is_surplus = not any(ruled_out.intersection(predicates(group)) for group in changed)
+    return len(keys) < len(old) == len(new) and bool(changed) and is_surplus
 
 
 def _dead_parts(miss: Miss) -> list[set[Node]]:

@@ -10,6 +10,7 @@ from pytest_okn.kinds.rows.diagnosis.claims import Claim
 from pytest_okn.kinds.rows.diagnosis.claims import Proof
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.diagnosis.edits.pair import only_tests
+from pytest_okn.kinds.rows.diagnosis.edits.pair import with_its_optional
 from pytest_okn.kinds.rows.diagnosis.matching import Matcher
 from pytest_okn.kinds.rows.diagnosis.matching import listed
 from pytest_okn.kinds.rows.diagnosis.matching import members
@@ -89,7 +90,7 @@ def unexpected_row(miss: Miss) -> Iterator[Claim]:
             clauses = " . ".join(map(miss.spell, [c for c in lacked if only_tests(c)] or dead))
             evidence = f"it gives {miss.spell(constant(term))}, which the key's {clauses} rejects"
             if pair and (attempt := pair.attempt_at(list(map(pair.adopt, lacked)))):
-                evidence += f" and its own {miss.spell(attempt)} lets through"
+                evidence += f" and its own {pair.shown(with_its_optional(attempt))} lets through"
             yield Claim("constraint-dropped", Proof.ROW, evidence)
         return
 

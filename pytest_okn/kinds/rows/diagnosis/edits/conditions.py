@@ -123,7 +123,8 @@ def negations(pair: QueryPair) -> Iterator[Edit]:
     }
     ruled_out = {name for group in negations_of(pair.theirs) for name in predicates(group)}
     for group in negations_of(pair.query):
-        if ruled_out.isdisjoint(predicates(group)):
+        names = set(predicates(group))
+        if names.isdisjoint(ruled_out) and names.intersection(predicates(pair.theirs)):
             new = replace(group, keyword="FILTER EXISTS")
             yield pair.replacing(when_affirmed, group, new, remarks[when_affirmed])
 

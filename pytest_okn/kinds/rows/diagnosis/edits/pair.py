@@ -117,7 +117,7 @@ class QueryPair:
         edit = Edit(name, added(self.tree, clauses), "", self.shown(clauses))
         if self.edits_key or not (attempt := self.attempt_at(clauses)):
             return edit
-        remark = f"its {self.spell(attempt)} lets too much through"
+        remark = f"its {self.shown(with_its_optional(attempt))} lets too much through"
         return edit._replace(remark=remark, habit="it has a test that lets too much through")
 
     def shown(self, clauses: Iterable[Node]) -> str:
@@ -232,6 +232,14 @@ def _is_negative(clause: Node) -> bool:
     if isinstance(clause, Filter):
         return any(o.operator == "!" and o.calls("BOUND") for o in clause.find_all(Operation))
     return isinstance(clause, Group) and clause.is_negation
+
+
+def with_its_optional(test: Node) -> list[Node]:
+    """Return a test, after any OPTIONAL that its ``BOUND`` asks about, where the fault may lie."""
+    names = {name for call in test.calls("BOUND") for name in call.variables}
+    optionals = (each for each in test.select.find_all(Group) if each.keyword == "OPTIONAL")
+    asked: list[Node] = [each for each in optionals if names.intersection(each.variables)]
+    return asked if any(test in each.nodes for each in asked) else [*asked, test]
 
 
 def _alike(test: Node, clauses: Iterable[Node]) -> list[Node]:
