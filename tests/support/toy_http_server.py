@@ -2,38 +2,25 @@
 
 import contextlib
 import json
-import threading
 from http.server import BaseHTTPRequestHandler
-from http.server import ThreadingHTTPServer
 
+from support.loopback import LoopbackServer
 from support.toy_server import answer
 
 
-class ToyHttpServer:
+class ToyHttpServer(LoopbackServer):
     """``how`` may also be an HTTP status, "html", "cut-off", "drop", "hang" or "babble"."""
 
     def __init__(self, authorization=None):
+        super().__init__(_Handler, "/mcp")
         self.authorization = authorization
         self.sessions = []
         self.ended = []
-        self.closing = threading.Event()
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.toy = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/mcp"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exc_info):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        toy = self.server.toy
+        toy = self.server.owner
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         how = (request.get("params") or {}).get("arguments", {}).get("how", "")
         if request.get("method") == "initialize":
@@ -62,13 +49,13 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(405)
 
     def do_DELETE(self):
-        self.server.toy.ended.append(self.headers["Mcp-Session-Id"])
+        self.server.owner.ended.append(self.headers["Mcp-Session-Id"])
         self._send(200)
 
     def _send(self, status, body="", content_type="application/json"):
         self.send_response(status)
         self.send_header("Content-Type", content_type)
-        self.send_header("Mcp-Session-Id", self.server.toy.sessions[-1])
+        self.send_header("Mcp-Session-Id", self.server.owner.sessions[-1])
         self.end_headers()
         self.wfile.write(body.encode())
 
