@@ -29,7 +29,7 @@ _USUAL_SYSTEMS = ("", "4326", "http://www.opengis.net/def/crs/OGC/1.3/CRS84")
 _NEAR = 0.9e-6
 
 
-class _Geometry(NamedTuple):
+class _ParsedValue(NamedTuple):
     shape: str  # all but its coordinates, in one spelling
     coordinates: tuple[float, ...] = ()
 
@@ -38,7 +38,7 @@ class Structured:
     """The texts of a key's column, of which some are geometries or triple terms."""
 
     def __init__(
-        self, codes: Mapping[str, int], values: Mapping[int, _Geometry], near: float
+        self, codes: Mapping[str, int], values: Mapping[int, _ParsedValue], near: float
     ) -> None:
         self._codes = codes
         self._near = near
@@ -72,26 +72,26 @@ class Structured:
         return codes[0] if len(codes) == 1 else tuple(codes)
 
 
-def _value_of(text: str) -> _Geometry | None:
+def _value_of(text: str) -> _ParsedValue | None:
     if wkt := _WKT.fullmatch(text):
         geometry = _geometry(wkt["system"] or wkt["srid"] or "", wkt["body"].upper())
         return geometry if geometry.coordinates or "EMPTY" in geometry.shape else None
     if text.startswith("<<"):
-        return _Geometry(text)
+        return _ParsedValue(text)
     if not text.startswith("{"):
         return None
     try:  # a query's result has a triple term as its JSON
-        return _Geometry(_spelt({"type": "triple", "value": json.loads(text)}))
+        return _ParsedValue(_spelt({"type": "triple", "value": json.loads(text)}))
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         return None
 
 
-def _geometry(system: str, body: str) -> _Geometry:
+def _geometry(system: str, body: str) -> _ParsedValue:
     shape = "".join(_COORDINATE.sub("#", body).split())
     # A MULTIPOINT's points may each have brackets, or not.
     shape = _MULTIPOINT.sub(lambda each: f"{each[1]}({re.sub('[()]', '', each[2])})", shape)
     where = "" if system in _USUAL_SYSTEMS else f"{system.replace('#', '%23')} "
-    return _Geometry(where + shape, tuple(map(float, _COORDINATE.findall(body))))
+    return _ParsedValue(where + shape, tuple(map(float, _COORDINATE.findall(body))))
 
 
 def _spelt(term: Any) -> str:

@@ -66,7 +66,12 @@ def other_thing(miss: Miss) -> Iterator[Claim]:
 
     Example: it has ``?town :code "BA"``, and returns the key with ``:york`` as that town.
     """
-    if not (pair := miss.pair) or miss.is_empty or miss.fit.f1 == 1:
+    if (
+        not (pair := miss.pair)
+        or miss.is_empty
+        or miss.fit.f1 == 1
+        or not is_telling(miss.key_rows)
+    ):
         return
     given = {text for row in miss.key_rows.rows for text in texts_of(row)}
     own, keys = values_in(pair.tree), values_in(pair.other)
@@ -82,7 +87,7 @@ def other_thing(miss: Miss) -> Iterator[Claim]:
                 yield pair.replacing("wrong-term", triple, Values.of(triple.subject, [thing]))
 
     edits = (e for old in own if old not in keys for thing in things for e in swaps(old, thing))
-    for edit in itertools.islice(edits, _MOST_SWAPS if is_telling(miss.key_rows) else 0):
+    for edit in itertools.islice(edits, _MOST_SWAPS):
         if (nearness := search.target.run(edit.tree)).f1 == 1:
             yield from search.claims(_QueryMend([edit], nearness))
             return
@@ -241,9 +246,8 @@ def _only_blunts_a_negation(before: QueryPair, edit: Edit) -> bool:
     Any change that leaves it matching nothing would do, so the mend to tell is its removal.
     """
     old, new, keys = map(negations_of, (before.query, edit.tree.query, before.theirs))
-    ruled_out = {name for group in keys for name in predicates(group)}
     changed = [group for group in (*old, *new) if (group in old) != (group in new)]
-    is_surplus = not any(ruled_out.intersection(predicates(group)) for group in changed)
+    is_surplus = all(before.predicates_ruled_out.isdisjoint(predicates(each)) for each in changed)
     return len(keys) < len(old) == len(new) and bool(changed) and is_surplus
 
 

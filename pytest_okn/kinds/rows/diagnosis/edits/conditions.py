@@ -121,7 +121,7 @@ def negations(pair: QueryPair) -> Iterator[Edit]:
         "constraint-dropped": "it asks for what the key rules out",
         "constraint-added": "it rules out what the key asks for",
     }
-    ruled_out = {name for group in negations_of(pair.theirs) for name in predicates(group)}
+    ruled_out = pair.predicates_ruled_out
     for group in negations_of(pair.query):
         names = set(predicates(group))
         if names.isdisjoint(ruled_out) and names.intersection(predicates(pair.theirs)):

@@ -145,6 +145,11 @@ class QueryPair:
         return Counter(predicates(self.theirs)) - Counter(predicates(self.query))
 
     @functools.cached_property
+    def predicates_ruled_out(self) -> set[Iri]:
+        """The predicates in the other query's negations."""
+        return {name for group in negations_of(self.theirs) for name in predicates(group)}
+
+    @functools.cached_property
     def own_conditions(self) -> list[Node]:
         """The conditions that only this query has."""
         return _unmatched(self.query, self.theirs, {v: k for k, v in self.shared.items()})
@@ -163,7 +168,7 @@ class QueryPair:
             [each for each in query.clauses if only_tests(each)]
             for query in (self.query, self.theirs)
         )
-        more_negations = sum(map(_excludes, own)) - sum(map(_excludes, theirs))
+        more_negations = _count_negative(own) - _count_negative(theirs)
         theirs = list(map(self.adopt, theirs))
         other_jobs = [each for each in theirs if each not in (*own, *clauses)]
         own = [each for each in own if each not in theirs]
@@ -248,10 +253,12 @@ def _alike(test: Node, clauses: Iterable[Node]) -> list[Node]:
     return [c for c in clauses if only_tests(c) and bool(c.calls("LANG")) == is_of_language]
 
 
-def _excludes(test: Node) -> bool:
-    """Return whether a test says what is not wanted, by a negation or by ``!=``."""
-    operators = {each.operator for each in test.find_all(Operation)}
-    return _is_negative(test) or bool(operators & {"!=", "NOT IN"})
+def _count_negative(tests: Iterable[Node]) -> int:
+    """Return how many tests say what is not wanted, by a negation or by ``!=``."""
+    return sum(
+        _is_negative(test) or any(o.operator in ("!=", "NOT IN") for o in test.find_all(Operation))
+        for test in tests
+    )
 
 
 def joined(clauses: Sequence[NodeT], apart_at: Iterable[Var]) -> list[list[NodeT]]:

@@ -280,13 +280,18 @@ def _formulas(pair: QueryPair) -> Iterator[Edit]:
 
     for old, new in itertools.product(computed(pair.query), map(pair.adopt, computed(pair.theirs))):
         if old != new and set(old.variables) == set(new.variables):
-            is_arithmetic = not (names_and_strings(old) or names_and_strings(new))
-            yield pair.replacing("counting" if is_arithmetic else "wrong-term", old, new)
+            yield pair.replacing(
+                "counting" if _are_arithmetic(old, new) else "wrong-term", old, new
+            )
+
+
+def _are_arithmetic(*formulas: Node) -> bool:
+    return not any(map(names_and_strings, formulas))
 
 
 def _how_they_differ(agent: Node, key: Node) -> str:
-    if isinstance(agent, Bind) and not (names_and_strings(agent) or names_and_strings(key)):
-        return "counting"  # mere arithmetic
+    if isinstance(agent, Bind) and _are_arithmetic(agent, key):
+        return "counting"
     own, right = _conjuncts(agent), _conjuncts(key)
     if own < right:
         return "constraint-dropped"
