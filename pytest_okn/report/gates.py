@@ -70,7 +70,7 @@ class Gate:
         return cls(failures, []) if failures else None
 
     def lines(self) -> list[str]:
-        """Return the verdict and all its reasons, as the report stores them."""
+        """Return a line that says whether the gate passed, then each failure and remark."""
         findings = [*(f"{FAIL}{each}" for each in self.failures), *(f"  {r}" for r in self.remarks)]
         heading = f"Gate {'failed' if self.failures else 'passed'}{':' if findings else '.'}"
         return [

@@ -66,7 +66,10 @@ class Models:
                 )
 
     def uncounted(self, episode: Episode) -> str | None:
-        """Return why a limit in dollars cannot be kept, if a model with no price gave no cost."""
+        """Return the reason to stop a run whose limit in dollars cannot be enforced, or else None.
+
+        That is so when a model in this episode reported no cost, and has no price to work one out.
+        """
         options, spends = self._options, []
         if not (options.max_usd or options.budget_usd):
             return None

@@ -36,7 +36,7 @@ def words_of(name: str) -> str:
 
 
 def is_readable(words: str) -> bool:
-    """Return whether some words are more than a code, such as ``RO_0002200`` or ``Q5``."""
+    """Return whether a name reads as words. Codes such as ``RO_0002200`` and ``Q5`` do not."""
     return bool(re.search(r"[^\W\d]{3}", words)) and not re.search(r"\d{4}", words)
 
 

@@ -60,7 +60,7 @@ def along_shared_predicates(survey: Survey) -> list[Hops]:
 
 
 def through_several(survey: Survey) -> list[Hops]:
-    """Return the routes of two hops, of which the first leads to several things."""
+    """Return the two-hop routes whose first hop fans out, as from an author to many books."""
     return _listable(_fans(survey))
 
 

@@ -70,7 +70,10 @@ def _is_structural(check: str) -> bool:
 
 
 def _checks(result: RdfResult) -> Iterator[tuple[str, bool | None, str]]:
-    """Yield each check's name, whether it held, and a remark. Only Turtle can be checked fully."""
+    """Yield each check of an RDF reply: its name, whether it held, and a remark.
+
+    If the reply did not parse, a check that needs its graph has None.
+    """
     failed = _causes(result)
 
     def held(*causes: Cause) -> bool | None:

@@ -145,7 +145,10 @@ def separation(results: Sequence[Result]) -> str | None:
 
 
 def _none_significant(pairs: Sequence[ModelPair]) -> str:
-    """Return a sentence that no difference is significant, with the reason or the p-value."""
+    """Return the summary's sentence for a run in which no two models differ significantly.
+
+    It blames too few questions, or errors, if either is the cause. Otherwise it gives the p-value.
+    """
     most = max(pair.difference.clusters for pair in pairs if pair.difference)
     if most < (fewest := fewest_clusters(len(pairs))):
         return (

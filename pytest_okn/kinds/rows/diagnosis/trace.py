@@ -104,7 +104,10 @@ def _lookup(number: int, call: ToolCall) -> Lookup:
 
 
 def as_table(answer: Answer) -> Table:
-    """Return an answer as a table that can stand for a key, with a guess at each cell's type."""
+    """Turn an answer's cells into RDF terms, so that other rows can be scored against it.
+
+    A cell that looks like an IRI or a number becomes one, and any other a plain string.
+    """
     rows = [tuple(map(_term, texts_of(row))) for row in answer.rows]
     return Table(tuple(answer.columns), rows)
 

@@ -52,7 +52,7 @@ class KeyVariants(KeyRunner):
         return self.run_in_order(query).table
 
     def compare(self, query: str, answer: Answer) -> Comparison:
-        """Run ``query``, an edited key, and compare the answer with its rows, in any form."""
+        """Compare an answer with the rows of an edited key. A label may stand for its IRI."""
         key = self.run(query)
         plain = self.against(with_booleans(key, query), answer)
         if plain.precision == 1 or not key.rows:

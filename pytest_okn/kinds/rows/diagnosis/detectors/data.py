@@ -335,7 +335,7 @@ def _other_form(miss: Miss, tree: Tree, need: Need, value: Literal) -> str:
 
 
 def _some_terms(miss: Miss, tree: Tree, *clauses: Node | str) -> list[Node]:
-    """Return a few of the terms that these clauses bind ``?okn_term`` to."""
+    """Run these clauses on the graph, and return a few values of their ``?okn_term``."""
     query = f"{tree.asking(f'DISTINCT {_TERM}', *clauses)} LIMIT {_MOST_LOOKED_UP}"
     with contextlib.suppress(NoAnswer):
         rows = miss.probes.select(query).rows

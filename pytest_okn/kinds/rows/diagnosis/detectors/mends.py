@@ -112,7 +112,7 @@ class _MendSearch:
 
     @property
     def is_worthwhile(self) -> bool:
-        """False if no edit could fail, or none could succeed."""
+        """Whether to search: not if the rows already fit, or the query is beyond two edits."""
         is_far = self._is_unrelated and len(self._miss.key_predicates) > _MOST_LACKED
         return self._start.f1 < 1 and not is_far and len(self._dead) <= 2
 
@@ -179,7 +179,10 @@ class _MendSearch:
         return max(gains, key=lambda each: each[1])[0] if gains else None
 
     def _is_partner(self, before: QueryPair, edit: Edit) -> bool:
-        """Return whether an edit has failed alone, so that the one before it would be needed."""
+        """Return whether an edit may be the second of a two-edit mend.
+
+        It must already have been tried alone and failed, which shows that both edits are needed.
+        """
         failed = ((each.id, each.old, each.new) for each, _ in self._tried)
         is_towards = (edit.id, edit.old, edit.new) in failed and direction(before, edit) < 0
         return is_towards and not _affirms(before, edit) and self._is_fair(before, edit)
@@ -203,7 +206,11 @@ class _MendSearch:
         return is_alive and is_towards and not _pastes_the_key(pair, edit, self._is_unrelated)
 
     def _can_narrow(self, before: QueryPair) -> bool:
-        """Return whether one more condition could help. Mostly it only takes rows away."""
+        """Return whether adding a condition to the agent's query could make it give the key.
+
+        A condition only removes rows, so the answer needs some to spare. An empty answer, a total
+        or a LIMIT gives no sign of that, so there it is always tried.
+        """
         miss = self._miss
         if miss.is_empty or any(each.is_cut or each.aggregates for each in before.query.selects):
             return True
