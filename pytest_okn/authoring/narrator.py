@@ -34,4 +34,4 @@ class Narrator:
 
 def say(*lines: str) -> None:
     """Print a command's result to standard output, with no secret and no control character."""
-    print(printable(redact("\n".join(lines))))
+    print(printable(redact("\n".join(lines))), flush=True)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_okn.authoring.narrator import say
 from pytest_okn.authoring.review.answers import WrongAnswer
 from pytest_okn.authoring.review.answers import answer_named
 from pytest_okn.authoring.review.answers import item_of
@@ -24,7 +25,6 @@ from pytest_okn.runs.rescore import SavedRun
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
-from pytest_okn.util.text import printable
 
 _MENU = (
     "  a  accept: it is another fair reading     k  key: make its query the key\n"
@@ -56,9 +56,9 @@ class RunReview:
     def __exit__(self, *error: object) -> None:
         self._resources.close()
         if written := self._project.written:
-            _say(f"\nChanged {counted(len(written), 'file')}.")
+            say(f"\nChanged {counted(len(written), 'file')}.")
         if written or self._needs_rescoring:
-            _say(f"To grade the run again, which calls no model:\n  {self._rescoring()}")
+            say(f"To grade the run again, which calls no model:\n  {self._rescoring()}")
 
     def decide(self, accepted: Sequence[str], keys: Sequence[str]) -> None:
         """Accept the items ``accepted``, and make the queries of ``keys`` their records' keys."""
@@ -67,7 +67,7 @@ class RunReview:
         answers = [answer_named(item, self._run) for item, _ in steps]  # before anything is written
         for (item, step), answer in zip(steps, answers, strict=True):
             try:
-                _say(f"{item}: {step(answer)}")
+                say(f"{item}: {step(answer)}")
             except InputError as error:
                 raise InputError(f"{item}: {error}") from error
             self._needs_rescoring = True
@@ -79,10 +79,10 @@ class RunReview:
         else:
             answers, problems = wrong_answers(self._run, self._project.ordered)
             for problem in problems:
-                _say(problem)
+                say(problem)
             answers = list(filter(self._is_open, answers))
         if not answers:
-            _say("There is no wrong answer left to review.")
+            say("There is no wrong answer left to review.")
         elif sys.stdin.isatty() and sys.stdout.isatty():
             with contextlib.suppress(KeyboardInterrupt):
                 self._ask(answers, is_chosen=bool(items))
@@ -95,7 +95,7 @@ class RunReview:
         except InputError as error:
             if str(error) not in self._remarks:
                 self._remarks.add(str(error))
-                _say(f"Left out, since {error}")
+                say(f"Left out, since {error}")
             is_decided = True
         self._needs_rescoring |= is_decided
         return not is_decided
@@ -103,10 +103,10 @@ class RunReview:
     def _list(self, answers: Sequence[WrongAnswer]) -> None:
         for title, is_suspect in (("On suspect questions", True), ("Other wrong answers", False)):
             if own := [each for each in answers if each.is_suspect == is_suspect]:
-                _say(f"{title} ({len(own)}):")
-                _say("\n".join(f"  {line}" for each in own for line in in_short(each)) + "\n")
+                say(f"{title} ({len(own)}):")
+                say("\n".join(f"  {line}" for each in own for line in in_short(each)) + "\n")
         command = ["pytest-okn", "review", str(self._run.folder)]
-        _say(
+        say(
             "In a terminal, one key decides each. Or use --accept or --replace-key:\n"
             f"  {shlex.join([*command, '--accept', item_of(answers[0].result)])}"
         )
@@ -130,14 +130,14 @@ class RunReview:
         steps = {"a": project.accept, "k": project.replace_key, "w": project.reject}
         while (key := _read_key()) not in ("q", *_END_OF_INPUT):
             if key == "s":
-                _say("Skipped.")
+                say("Skipped.")
                 return True
             if key in steps:
                 try:
-                    _say(steps[key](answer))
+                    say(steps[key](answer))
                     return True
                 except InputError as error:
-                    _say(f"Nothing was changed, since {error}")
+                    say(f"Nothing was changed, since {error}")
         return False
 
     def _rescoring(self) -> str:
@@ -175,7 +175,3 @@ def _read_key() -> str:
         return typed.lower()
     finally:
         termios.tcsetattr(terminal, termios.TCSANOW, usual)
-
-
-def _say(text: str) -> None:
-    print(printable(redact(text)), flush=True)
