@@ -31,6 +31,7 @@ from pytest_okn.graph.source import MALFORMED
 from pytest_okn.graph.source import TOO_HEAVY
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
+from pytest_okn.graph.source import Remote
 from pytest_okn.graph.source import SparqlError
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
@@ -96,7 +97,7 @@ _usual_urlopen = SPARQLWrapper.Wrapper.urlopener  # type: ignore[attr-defined]
 SPARQLWrapper.Wrapper.urlopener = _urlopen  # type: ignore[attr-defined, assignment]
 
 
-class Endpoint:
+class Endpoint(Remote):
     """A SPARQL endpoint. If its default graph is empty, queries read all its named graphs."""
 
     def __init__(self, url: str, timeout: float | None = None, token: str | None = None) -> None:

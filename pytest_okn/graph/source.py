@@ -1,10 +1,10 @@
 """The one interface to graphs, and how a query can fail."""
 
+import abc
 import re
 from collections.abc import Callable
 from typing import Literal
 from typing import Protocol
-from typing import runtime_checkable
 
 from pytest_okn.core.table import Table
 from pytest_okn.core.tools import Fault
@@ -57,10 +57,10 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
-@runtime_checkable
-class Remote(Protocol):
+class Remote(abc.ABC):
     """A source that can fail whatever the query, so that its failures have to be looked into."""
 
+    @abc.abstractmethod
     def attempt(self, query: str, deadline: Deadline) -> Table:
         """Like ``select``, but a doubtful failure is left to the caller, with a guess at blame."""
 

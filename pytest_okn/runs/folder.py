@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import json
 import shutil
 from collections.abc import Iterable
 from collections.abc import Iterator
@@ -157,17 +156,17 @@ class RunFolder:
         write_atomically(path, text, overwrite=False, durable=_is_costly(episode))
         for draft in drafts:
             draft.unlink(missing_ok=True)
-        return Try(path, type(episode).model_validate(json.loads(text)))
+        return Try(path, type(episode).model_validate_json(text))
 
     def save_unfinished(self, episode: Episode, number: int) -> None:
         """Write a draft of the ``number``th try, which stands if the run is killed."""
         _, answered, started = _places(self.path, episode.id, number)
         path = answered if episode.submission or episode.review_spend else started
-        text = to_json(episode.model_dump(), fallback=str).decode()  # quicker than json.dumps
-        write_atomically(path, redact_json(text), durable=False)
+        write_atomically(path, _as_text(episode), durable=False)
 
     def save_offer(self, offer: Offer) -> None:
-        self._save_once(f"offers/{offer.hash}.json", offer)
+        if offer.hash not in self._offers:
+            self._save_once(f"offers/{offer.hash}.json", offer)
 
     def offers(self, hashes: Iterable[str | None]) -> dict[str, Offer]:
         """Return the saved offers by hash, skipping damaged ones.
@@ -229,7 +228,7 @@ def _file_name(id: EpisodeId, number: int) -> str:
 
 
 def _as_text(episode: Episode) -> str:
-    return redact_json(json.dumps(episode.model_dump(), ensure_ascii=False, default=str)) + "\n"
+    return redact_json(to_json(episode.model_dump(), fallback=str).decode()) + "\n"
 
 
 def _read(path: Path, episode_id: EpisodeId, as_type: type[Episode]) -> Try:
