@@ -13,6 +13,7 @@ from pytest_okn.core.tools import ToolCall
 from pytest_okn.core.turns import Turn
 
 Status = Literal["finished", "timeout", "over_budget", "error"]
+Expander = Literal["agent", "server", "none"]  # who expanded a term to its descendants
 
 
 class Spend(Frozen):

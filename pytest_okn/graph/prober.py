@@ -85,6 +85,7 @@ class ProbeBudget(NamedTuple):
     queries: float = math.inf
     query_s: float = math.inf  # the queries' own times, summed
     wall_s: float = math.inf  # from the prober's start
+    work_s: float = math.inf  # likewise, but stopping early enough for the caller to finish in it
     each_s: float | None = None  # for one query, if it is less than the source allows
     # For a long search of someone's endpoint: the least pause between two queries. Such a prober
     # also rests for as long as it worked, and gives up at an outage or a few heavy queries.
@@ -106,12 +107,13 @@ class Prober:
     def __init__(
         self, source: Source, budget: ProbeBudget | None = None, cache: ProbeCache | None = None
     ) -> None:
-        self.name, self.timeout = source.name, source.timeout
+        self.name = source.name
         self.budget = budget = budget or ProbeBudget()
         self._source = source
         self._cache = cache or ProbeCache()
         self._asked: set[str] = set()
         self._spent_s = 0.0
+        self._slowest_s = 0.0
         self._started = time.monotonic()
         self._deadline = Deadline.after(budget.wall_s)
         self._is_gentle = budget.pause_s is not None
@@ -127,12 +129,6 @@ class Prober:
     def seconds(self) -> float:
         """The time since the prober was made."""
         return time.monotonic() - self._started
-
-    def open(self) -> None:
-        self._source.open()
-
-    def close(self) -> None:
-        self._source.close()
 
     def select(self, query: str, deadline: Deadline | None = None) -> Table:
         """Return a query's rows. Raises ``SparqlError`` or ``OutOfBudget``."""
@@ -153,7 +149,9 @@ class Prober:
     def _charged(self, name: str, send: Callable[[], Probe]) -> Probe:
         if is_new := name not in self._asked:
             self.require_more()
+        started = time.monotonic()
         probe = self._cache.get(name, send)
+        self._slowest_s = max(self._slowest_s, time.monotonic() - started)
         if is_new:
             self._asked.add(name)
             self._spent_s += probe.duration_s
@@ -161,13 +159,28 @@ class Prober:
             raise QueryError(probe.failure_kind, probe.failure)
         return probe
 
+    def limit_reached(self, share: float = 1) -> str | None:
+        """Say which limit is reached, of that share of the queries and of their time, if any is."""
+        budget = self.budget
+        if self.count >= share * budget.queries:
+            return f"it reached {budget.queries_option} {budget.queries:.0f}"
+        needed_s = self._reserve_s + self.seconds + self._slowest_s
+        if self._spent_s >= share * budget.query_s or needed_s >= share * budget.work_s:
+            return f"it reached its {min(budget.query_s, budget.work_s):g} s of queries"
+        return None
+
+    @functools.cached_property
+    def _reserve_s(self) -> float:
+        """The time to leave to the caller: twice what it took before its first probe.
+
+        A diagnosis spends that time on comparing the tables, which a grade does twice more.
+        """
+        return 2 * self.seconds
+
     def require_more(self) -> None:
         """Raise ``OutOfBudget`` if no new query may be sent."""
-        budget = self.budget
-        if self.count >= budget.queries:
-            raise OutOfBudget(f"it reached {budget.queries_option} {budget.queries:.0f}")
-        if self._spent_s >= budget.query_s:
-            raise OutOfBudget(f"it reached its {budget.query_s:g} s of queries")
+        if why := self.limit_reached():
+            raise OutOfBudget(why)
         if self._heavy >= _MOST_HEAVY_QUERIES:
             raise OutOfBudget(f"{self._heavy} queries were too heavy for the endpoint")
         self._require_time()

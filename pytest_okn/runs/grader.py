@@ -13,7 +13,6 @@ from pytest_okn.core.kinds import kind_named
 from pytest_okn.core.tools import Fault
 from pytest_okn.gateway.blame import Classify
 from pytest_okn.gateway.blame import faults_of_calls
-from pytest_okn.gateway.expansion import who_expanded
 from pytest_okn.gateway.usage import usage_of
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.folder import Try
@@ -26,7 +25,6 @@ from pytest_okn.runs.result import ruling_on
 from pytest_okn.runs.result import upstream_faults
 from pytest_okn.runs.runner import describe
 from pytest_okn.runs.stop_rules import StopRules
-from pytest_okn.tables.answers import answer_of
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.secrets import redact
 
@@ -134,7 +132,7 @@ class Grader:
             resolved_model=episode.resolved_model,
             agent_version=episode.agent_version,
             offer=episode.offer,
-            expansion=who_expanded(episode.calls, answer_of(episode)) if episode.calls else "none",
+            expansion=question.who_expanded(episode),
             last_try=episode.spend,
             input_tokens=episode.input_tokens,
             output_tokens=episode.output_tokens,

@@ -16,6 +16,7 @@ from pytest_okn.agents.protocol import Model
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.episode import Expander
 from pytest_okn.core.grade import Grade
 from pytest_okn.graph.source import Source
 from pytest_okn.records.controls import ControlFinder
@@ -26,6 +27,9 @@ from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.options import Options
 
 RecordT = TypeVar("RecordT", bound=Record)
+
+LOCAL_PROBES = 100
+REMOTE_PROBES = 10
 
 
 class Brief(NamedTuple):
@@ -46,6 +50,17 @@ class Context:
     model: Callable[[str], Model]  # by name
     controls: ControlFinder = field(default_factory=ControlFinder)
     earlier: Mapping[EpisodeId, Grade] = field(default_factory=dict)  # from before a rescoring
+
+    @property
+    def probes_folder(self) -> Path | None:
+        """Where the run keeps its probes, so that a rescoring finds the same without the graphs."""
+        return self.folder.path / "probes" if self.folder else None
+
+    @property
+    def most_probes(self) -> int:
+        """How many extra queries one miss may send."""
+        usual = REMOTE_PROBES if self.profile.sparql.endpoint else LOCAL_PROBES
+        return usual if self.options.probes is None else self.options.probes
 
 
 class Question(ABC, Generic[RecordT]):
@@ -101,6 +116,10 @@ class Question(ABC, Generic[RecordT]):
     @abstractmethod
     def grade(self, episode: Episode) -> Grade:
         """Grade the episode's answer, whatever the episode's status. No model is called."""
+
+    def who_expanded(self, episode: Episode) -> Expander:
+        """Return who expanded an ontology term to its descendants, for a kind that has tools."""
+        return "none"
 
     @abstractmethod
     def grade_file(self, path: Path) -> Grade:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 from typing import Any
-from typing import Literal
 from typing import NamedTuple
 
 from pytest_okn.agents.baseline import names_a_baseline
 from pytest_okn.core.condition import Axis
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
+from pytest_okn.core.episode import Expander
 from pytest_okn.core.episode import Spend
 from pytest_okn.core.grade import Grade
 from pytest_okn.core.grade import Verdict
@@ -69,7 +69,7 @@ class EpisodeFacts(Frozen):
     categories: list[str] = []
 
     upstream: list[UpstreamFault] = []
-    expansion: Literal["agent", "server", "none"] = "none"
+    expansion: Expander = "none"
 
     cost_usd: float | None = None  # the model under test, with any failed tries
     cost_complete: bool = False

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.gateway.blame import classify
 from pytest_okn.gateway.dialects import queries_in
-from pytest_okn.gateway.expansion import who_expanded
 from pytest_okn.gateway.reading import CallReading
+from pytest_okn.kinds.rows.expansion import who_expanded
 from support.calls import call
 from support.calls import captured_calls
 from support.seeded import seeded

@@ -41,6 +41,7 @@ from pytest_okn.graph.store import MissingData
 from pytest_okn.graph.ties import cut_selects
 from pytest_okn.graph.ties import find_order
 from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.diagnosis.probes import SECONDS_FOR_A_MISS
 from pytest_okn.kinds.rows.diagnosis.trace import Lookup
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.query.lexer import is_iri
@@ -60,7 +61,6 @@ OTHER_ROWS = "other-rows"
 
 _NO_PROBES = MissingData("no graph", "--okn-probes is 0")
 _MOST_QUERIES = 20  # for one miss
-_SECONDS_FOR_A_MISS = 30.0  # beside a few times what the key took
 _LEAVES_ROWS_ALONE = re.compile(
     r"(?:\w+_)?format|timeout\w*|analy[sz]e|compact|verbose|reason|explanation|description|comment",
     re.IGNORECASE,
@@ -86,9 +86,8 @@ class Bypass:
         self._tags = tags
         self._context = context
         self.notes: list[str] = []
-        seconds = _SECONDS_FOR_A_MISS + 3 * key_duration_s
-        # The run folder keeps each result, so a rescoring finds the same without the graphs.
-        cache = ProbeCache(context.folder.path / "probes" if context.folder else None)
+        seconds = SECONDS_FOR_A_MISS + 3 * key_duration_s
+        cache = ProbeCache(context.probes_folder)
         source = _NO_PROBES if context.options.probes == 0 else context.source
         self._prober = Prober(source, ProbeBudget(_MOST_QUERIES, seconds, each_s=seconds), cache)
 

@@ -12,6 +12,7 @@ from pytest_okn.agents.protocol import Agent
 from pytest_okn.core.condition import Condition
 from pytest_okn.core.condition import KgHint
 from pytest_okn.core.episode import Episode
+from pytest_okn.core.episode import Expander
 from pytest_okn.core.format_1 import CUT_OFF
 from pytest_okn.core.format_1 import EMPTY_KEY
 from pytest_okn.core.format_1 import ORDER
@@ -35,6 +36,7 @@ from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.explain import Explainer
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.kinds.rows.difference import Bypass
+from pytest_okn.kinds.rows.expansion import who_expanded
 from pytest_okn.kinds.rows.grade import EXPANDED
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import Explanation
@@ -154,6 +156,9 @@ class RowsQuestion(Question[RowsRecord]):
         assert self._key, "prepare() comes first"
         bypass = Bypass.of(episode, self.record.tags, self._key.duration_s, self.context)
         return self._grade(answer, trace, notes, grounding, why, earlier, episode.offer, bypass)
+
+    def who_expanded(self, episode: Episode) -> Expander:
+        return who_expanded(episode.calls, answer_of(episode)) if episode.calls else "none"
 
     def grade_file(self, path: Path) -> RowsGrade:
         """Grade a file that holds a table, or the query that gives one."""

@@ -17,8 +17,6 @@ from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.diagnosis.detectors import diagnose
 from pytest_okn.kinds.rows.diagnosis.detectors.queries import makes_the_mistake
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
-from pytest_okn.kinds.rows.diagnosis.probes import LOCAL_PROBES
-from pytest_okn.kinds.rows.diagnosis.probes import REMOTE_PROBES
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.kinds.rows.diagnosis.probes import budget_for_a_miss
 from pytest_okn.kinds.rows.diagnosis.probes import cache_in
@@ -52,10 +50,9 @@ class Explainer:
         self._expected = expected
         self._key = key
         self._query = query
-        self._folder = context.folder.path / "probes" if context.folder else None
+        self._folder = context.probes_folder
         self._source = context.source
-        usual = REMOTE_PROBES if context.profile.sparql.endpoint else LOCAL_PROBES
-        self._most = usual if context.options.probes is None else context.options.probes
+        self._most = context.most_probes
 
     def explain(
         self,
@@ -72,7 +69,7 @@ class Explainer:
         score, trace = scored.score, self._meaning.of_trace(trace)
         with cache_in(self._log_of(answer, trace)) as cache:
             budget = budget_for_a_miss(self._most, self._key.duration_s)
-            probes = Probes(Prober(self._source, budget, cache))
+            probes = Probes(Prober(self._source, budget._replace(work_s=budget.query_s), cache))
             if self._key.endpoint != self._source.name:  # what other graphs lack proves nothing
                 probes.first_check = self._query, self._is_the_key
             asking = trace, probes, self._meaning.of_result

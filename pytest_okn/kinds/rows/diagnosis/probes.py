@@ -1,7 +1,6 @@
 """The extra queries that explain one miss. One that fails proves nothing, and is no error."""
 
 import contextlib
-import time
 from collections.abc import Callable
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,8 +31,6 @@ from pytest_okn.util.text import one_line
 
 T = TypeVar("T")
 
-LOCAL_PROBES = 100
-REMOTE_PROBES = 10
 SECONDS_FOR_A_MISS = 30.0
 
 _SECONDS_FOR_A_PROBE = 4.0  # beside a few times what the key took
@@ -87,8 +84,6 @@ class Probes:
 
     def __init__(self, prober: Prober) -> None:
         self._prober = prober
-        self._slowest_s = 0.0
-        self._scoring_s: float | None = None
         self.first_check: tuple[str, Callable[[Table], bool]] | None = None  # or no other is sent
         self.stopped: str | None = None  # why no more can be sent
         self.failed: str | None = None  # why one that was sent gave no result
@@ -106,23 +101,9 @@ class Probes:
 
     def has_spent(self, share: float) -> bool:
         """Return whether that share of the probes or of the time is gone, and if so note it."""
-        most = self._prober.budget.queries
-        if self.count >= share * most:
-            self.gave_up = f"it reached --okn-probes {most:.0f}"
-        elif self._needed_s() >= share * SECONDS_FOR_A_MISS:
-            self.gave_up = f"it reached its {SECONDS_FOR_A_MISS:g} s of queries"
-        else:
-            return bool(self.stopped)
-        return True
-
-    def _needed_s(self) -> float:
-        """Return the miss's time so far, with room for another probe and the rest of its grade.
-
-        The time before the first probe went on comparing the tables, which a grade does twice more.
-        """
-        if self._scoring_s is None:
-            self._scoring_s = 2 * self._prober.seconds
-        return self._scoring_s + self._prober.seconds + self._slowest_s
+        why = self._prober.limit_reached(share)
+        self.gave_up = why or self.gave_up
+        return bool(why or self.stopped)
 
     def ask(self, query: str, name: str, read: Callable[[Table], T]) -> T | None:
         """Return what ``read`` finds in a query's rows, or None if that is unknown.
@@ -133,11 +114,8 @@ class Probes:
             (first, passes), self.first_check = self.first_check, None
             if not self.ask(first, "is the key", passes) and not self.stopped:
                 self.stopped, self.has_no_graph = "these graphs do not give the key's rows", True
-        if not self.stopped and self._needed_s() >= SECONDS_FOR_A_MISS:
-            self.stopped = f"it reached its {SECONDS_FOR_A_MISS:g} s of queries"
         if self.stopped:
             return None
-        started = time.monotonic()
         try:
             refuse_service(query)  # a part of it may be the agent's
             return cast(T, self._prober.finding(query, name, cast(Any, read)))
@@ -149,8 +127,6 @@ class Probes:
         except QueryError as error:
             why = one_line(str(error), 200).partition(". ")[0]  # the rest advises an agent
             self.failed = self.failed or f"a probe failed: {why}"
-        finally:
-            self._slowest_s = max(self._slowest_s, time.monotonic() - started)
         return None
 
     def finds_any(self, query: str) -> bool | None:

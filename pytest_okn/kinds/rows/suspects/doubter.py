@@ -12,8 +12,6 @@ from pytest_okn.graph.prober import Prober
 from pytest_okn.kinds.rows.checks.leaks import giveaways
 from pytest_okn.kinds.rows.checks.leaks import tier_leaks
 from pytest_okn.kinds.rows.compare.expected import Expected
-from pytest_okn.kinds.rows.diagnosis.probes import LOCAL_PROBES
-from pytest_okn.kinds.rows.diagnosis.probes import REMOTE_PROBES
 from pytest_okn.kinds.rows.diagnosis.probes import budget_for_a_miss
 from pytest_okn.kinds.rows.grade import TOOL_LEAK
 from pytest_okn.kinds.rows.grade import Doubt
@@ -56,9 +54,8 @@ class Doubter:
         self._key = key
         self._expected = expected
         self._context = context
-        self._cache = ProbeCache(context.folder.path / "probes" if context.folder else None)
-        usual = REMOTE_PROBES if context.profile.sparql.endpoint else LOCAL_PROBES
-        self._most = usual if context.options.probes is None else context.options.probes
+        self._cache = ProbeCache(context.probes_folder)
+        self._most = context.most_probes
         self._leaks = functools.cache(self._find_leaks)
 
     def doubts(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
-from typing import Literal
 
+from pytest_okn.core.episode import Expander
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import ToolCall
 from pytest_okn.gateway.dialects import DIALECTS
@@ -21,9 +21,7 @@ _HIERARCHY = re.compile(r"(?<![a-z])sub[_-]?class[_-]?of$", re.IGNORECASE)
 _BEFORE_AN_ID = re.compile(r"[/#:]|_(?=\d)")
 
 
-def who_expanded(
-    calls: Sequence[ToolCall], answer: Answer | None = None
-) -> Literal["agent", "server", "none"]:
+def who_expanded(calls: Sequence[ToolCall], answer: Answer | None = None) -> Expander:
     """Return who expanded a term to its descendants in these calls.
 
     ``agent`` outranks ``server``, unless the answer ignores what the agent fetched.

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_okn.core.table import Answer
-from pytest_okn.gateway.expansion import who_expanded
+from pytest_okn.kinds.rows.expansion import who_expanded
 from support.calls import call
 from support.calls import captured_calls
 
