@@ -25,6 +25,7 @@ from pytest_okn.runs.harness import Harness
 from pytest_okn.runs.manifest import Manifest
 from pytest_okn.runs.manifest import Plan
 from pytest_okn.runs.rescore import Rescorer
+from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import compared
 from pytest_okn.runs.start import claim_folder
 from pytest_okn.runs.start import open_run
@@ -79,6 +80,8 @@ class Controller:
         self._manifest: Manifest | None = None  # None until the run has opened
         self._earlier: Run | None = None
         self._json_report: dict[str, Any] = {}
+        self._results: list[Result] = []
+        self._progress: Progress | None = None
         self._tally = Tally()
         config.pluginmanager.register(self._tally, "okn-tally")
         self._summary: list[str] = []
@@ -131,14 +134,19 @@ class Controller:
             for line in describe_plan(start, self._options):
                 terminal.write_line(printable(line))
             if not self._options.rescore:
-                self._config.pluginmanager.register(Progress(terminal, start), "okn-progress")
+                self._progress = Progress(terminal, start)
 
     @pytest.hookimpl(specname="pytest_runtest_logreport", tryfirst=True)
     def pytest_runtest_logreport_early(self, report: pytest.TestReport) -> None:
         # What an agent printed or logged goes on to the terminal and to JUnit XML.
         report.sections = [(title, redact(text)) for title, text in report.sections]
 
-    def pytest_runtest_logreport(self) -> None:
+    @pytest.hookimpl(trylast=True)  # after the terminal has shown the outcome
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "teardown" and (stored := dict(report.user_properties).get("okn")):
+            self._results.append(Result.of_its_kind(stored, self._harness.folder.report_path))
+            if self._progress:
+                self._progress.count(self._results[-1])
         # xdist would let the other workers go through all that they have queued.
         maxfail = self._config.option.maxfail
         if self._workers and self._manifest and maxfail and self._tally.failures >= maxfail:
@@ -202,7 +210,7 @@ class Controller:
         folder, stopped = self._harness.folder, self._harness.stop_rules.stopped
         broken = sorted(self._tally.broken)
         info = RunInfo(manifest=manifest, workers=self._workers, stopped=stopped, broken=broken)
-        run = Run.from_report(self._json_report, info, folder.path)
+        run = Run.of(folder.path, info, self._results)
         run = run.with_info(offers=folder.offers(result.offer for result in run.results))
         unreported = [each.spend for missing in run.missing for each in folder.tries(missing)]
         return run.with_info(unreported=Spend.total(unreported)) if unreported else run

@@ -15,7 +15,7 @@ _EVERY_S = 10.0
 
 
 class Progress:
-    """The plugin that prints the episodes done, the spend and the time left during a run."""
+    """Prints the episodes done, the spend and the time left during a run."""
 
     def __init__(self, terminal: pytest.TerminalReporter, start: RunStart) -> None:
         self._terminal = terminal
@@ -27,16 +27,13 @@ class Progress:
         self._started = time.monotonic()
         self._last_shown: float | None = None
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        payload = dict(report.user_properties).get("okn")
-        if report.when != "teardown" or not payload:
-            return
-        result = Result.model_validate(payload)
-        if result.id in self._replayed:
+    def count(self, result: Result) -> None:
+        """Take in an episode that has ended, and print a line if one is due."""
+        episode = result.id
+        if episode in self._replayed:
             return
         self._ran += 1
-        self._spent_earlier.pop(result.id, None)
+        self._spent_earlier.pop(episode, None)
         self._spent = Spend.total([self._spent, result.total_spend])
         is_first_paid = self._last_shown is None and not result.is_baseline
         is_due = time.monotonic() - (self._last_shown or self._started) >= _EVERY_S

@@ -3,6 +3,7 @@
 import functools
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from collections.abc import Iterator
 from dataclasses import dataclass
 from dataclasses import replace
@@ -75,8 +76,8 @@ class Run:
     results: list[Result]  # in the plan's order, whatever order they ended in
 
     @classmethod
-    def from_report(cls, report: dict[str, Any], info: RunInfo, folder: Path) -> Self:
-        results = results_in(report, RunFolder(folder).report_path)
+    def of(cls, folder: Path, info: RunInfo, results: Iterable[Result]) -> Self:
+        """Return the run, with its results put in the plan's order."""
         by_id = {_identity(result): result for result in results}
         planned = map(_identity, info.manifest.plan.episodes)
         return cls(folder, info, [by_id[each] for each in planned if each in by_id])
@@ -141,7 +142,8 @@ def load_run(path: Path) -> Run:
         remedy = f"Write it again with --okn-resume={folder.path}, or with --okn-rescore."
     try:
         report = json.loads(file.read_bytes())
-        return Run.from_report(report, RunInfo.from_stored(report["okn"], file), folder.path)
+        info = RunInfo.from_stored(report["okn"], file)
+        return Run.of(folder.path, info, results_in(report, folder.report_path))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. {remedy}") from error
     except (AttributeError, KeyError, TypeError, ValueError) as error:

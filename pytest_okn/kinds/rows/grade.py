@@ -60,6 +60,11 @@ class RowsScore(Score):
     search_bounded: bool = False
     controls_tested: list[Cause] = []  # the mistakes that this grade could have named
 
+    def without_blame(self) -> "RowsScore":
+        """Return the score with nothing that names a mistake, for a miss that is the server's."""
+        blame = {"cause", "also_matches", "diagnostic"}
+        return RowsScore(**{name: value for name, value in self if name not in blame})
+
 
 class Explanation(Frozen):
     """Why an answer missed, as far as its query and the graph show."""
@@ -102,6 +107,7 @@ class RowsGrade(RowsScore, Explanation, Grade):
     kind: str = "rows"
     key_rows_hash: str | None = None  # of the key's rows alone, where key_hash adds the rules
     grounding: Grounding | None = None  # for an answer given in an episode
+    is_cut_off: bool = False  # whether the model's last reply reached its output limit
     suspect: list[Doubt] = []  # they never change the score
 
     @property

@@ -10,20 +10,20 @@ from pytest_okn.kinds.rows.grade import RowsScore
 from pytest_okn.kinds.rows.scoring import Scored
 from pytest_okn.query.tree import parse
 
-NO_TABLE = "nothing was submitted, and the final message has no readable table"
-
+_NO_TABLE = "nothing was submitted, and the final message has no readable table"
+_WHILE_REASONING = "its reply was cut off while it was reasoning"
 _QUERY_LINES = 25
 _LINE_LENGTH = 400
 
 
 def failure_message(
-    scored: Scored, why: Explanation, why_no_table: str = NO_TABLE, doubts: Sequence[Doubt] = ()
+    scored: Scored, why: Explanation, doubts: Sequence[Doubt] = (), is_cut_off: bool = False
 ) -> str:
     """Return what pytest prints for a miss: any doubt, the reason, the rows, and the query."""
     score = scored.score
     if score.verdict == "correct":
         return ""
-    lines = [opening(score, why, doubts, why_no_table), scored.rows]
+    lines = [opening(score, why, doubts, is_cut_off), scored.rows]
     if score.match == "strict" and score.f1_lenient == 1:
         lines.append("it is right in another form, and would pass with --okn-match lenient")
     if score.search_bounded:
@@ -33,20 +33,23 @@ def failure_message(
     return "\n".join(filter(None, lines))
 
 
-def opening(
-    score: RowsScore, why: Explanation, doubts: Sequence[Doubt], why_no_table: str = NO_TABLE
-) -> str:
+def upstream_message(scored: Scored) -> str:
+    """Return what pytest prints for a miss whose query gives the key without the server."""
+    return f"upstream: the server gave other rows than the graphs do\n{scored.rows}".strip()
+
+
+def opening(score: RowsScore, why: Explanation, doubts: Sequence[Doubt], is_cut_off: bool) -> str:
     """Return the start of a miss's message: any doubt, the verdict, and the reasons."""
     verdict = "no answer" if score.verdict == "no_answer" else f"wrong, F1 {show_f1(score.f1 or 0)}"
     causes = filter(None, [score.cause, *score.also_matches])
     controls = "; also ".join(why.name_matched(cause, score.cause) for cause in causes)
     details = [f"also {each}" for each in why.diagnoses]
     if (score.cause and not why.is_proved) or not why.diagnoses:
-        headline = controls or score.diagnostic or why_no_table
+        headline = controls or score.diagnostic or (_WHILE_REASONING if is_cut_off else _NO_TABLE)
     else:
         headline, details[0] = why.diagnoses[0].name, why.diagnoses[0].evidence
         details += [controls] if controls else []
-        details += [why_no_table] if why_no_table != NO_TABLE else []
+        details += [_WHILE_REASONING] if is_cut_off else []
     if score.verdict == "wrong" and not (why.diagnoses or controls or doubts):
         details = [why.no_reason]
     lines = [*map(str, doubts), f"{verdict}: {headline}", *(f"  {each}" for each in details)]

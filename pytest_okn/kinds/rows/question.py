@@ -17,7 +17,6 @@ from pytest_okn.core.format_1 import CUT_OFF
 from pytest_okn.core.format_1 import EMPTY_KEY
 from pytest_okn.core.format_1 import ORDER
 from pytest_okn.core.grade import Cause
-from pytest_okn.core.grade import Grade
 from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.table import Answer
 from pytest_okn.core.tools import Fault
@@ -45,12 +44,13 @@ from pytest_okn.kinds.rows.grounding import Grounding
 from pytest_okn.kinds.rows.grounding import ground
 from pytest_okn.kinds.rows.keys import AnswerKeys
 from pytest_okn.kinds.rows.meaning import Meaning
-from pytest_okn.kinds.rows.message import NO_TABLE
 from pytest_okn.kinds.rows.message import failure_message
+from pytest_okn.kinds.rows.message import upstream_message
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.record import twin_of
 from pytest_okn.kinds.rows.scoring import AcceptedReading
 from pytest_okn.kinds.rows.scoring import KnownMistake
+from pytest_okn.kinds.rows.scoring import Scored
 from pytest_okn.kinds.rows.scoring import score_rows
 from pytest_okn.kinds.rows.suspects.doubter import Doubter
 from pytest_okn.kinds.rows.suspects.doubter import without_advice
@@ -85,7 +85,6 @@ _FORM = {
     "strict": " that has the columns asked for, and no others.",
     "lenient": ". Choose its columns yourself, and give one answer, not alternatives.",
 }
-_WHILE_REASONING = "its reply was cut off while it was reasoning"
 _ASK_AGAIN = (
     "If a query failed, resume or rescore the run to ask again, which calls no model. "
     "--okn-match strict needs no labels."
@@ -108,6 +107,7 @@ class RowsQuestion(Question[RowsRecord]):
         self._known_mistakes: list[KnownMistake] = []
         self._accepted: list[AcceptedReading] = []
         self._notes: list[str] = []
+        self._last_scored: tuple[str, Scored] | None = None
 
     def prepare(self) -> None:
         if self._key is None:
@@ -119,6 +119,7 @@ class RowsQuestion(Question[RowsRecord]):
             self._key = key
 
     def release(self) -> None:
+        self._last_scored = None
         for name in ("_meaning", "_explainer", "_doubter"):
             vars(self).pop(name, None)
         if self._key:
@@ -151,11 +152,7 @@ class RowsQuestion(Question[RowsRecord]):
         except InputError as error:  # a profile's authority; it has no say in the grade
             notes.append(f"terms were not looked up: {error}")
         trace = Trace(episode.calls, is_whole=not episode.is_replay)
-        why = _WHILE_REASONING if episode.reason == CUT_OFF else NO_TABLE
-        earlier = self.context.earlier.get(episode.id)
-        assert self._key, "prepare() comes first"
-        bypass = Bypass.of(episode, self.record.tags, self._key.duration_s, self.context)
-        return self._grade(answer, trace, notes, grounding, why, earlier, episode.offer, bypass)
+        return self._grade(answer, trace, notes, grounding, episode)
 
     def who_expanded(self, episode: Episode) -> Expander:
         return who_expanded(episode.calls, answer_of(episode)) if episode.calls else "none"
@@ -188,15 +185,13 @@ class RowsQuestion(Question[RowsRecord]):
         trace: Trace,
         notes: Sequence[str] = (),
         grounding: Grounding | None = None,
-        why_no_table: str = NO_TABLE,
-        earlier: Grade | None = None,
-        offer: str | None = None,
-        bypass: Bypass | None = None,
+        episode: Episode | None = None,
     ) -> RowsGrade:
+        """Score an answer, find whose fault a miss is, and build the grade from those parts."""
         assert self._key, "prepare() comes first"
         written, answer = answer, answer and self._meaning.of_answer(answer, trace)
-        rules = self._known_mistakes, self._accepted, self._match
-        scored = score_rows(self._expected, answer, *rules, written)
+        scored = self._score(answer, written)
+        is_cut_off = bool(episode and episode.reason == CUT_OFF)
         notes = [*self._notes, *notes, *self._order_notes(answer)]
         doubts: list[Doubt] = []
         if scored.unknown:
@@ -206,26 +201,21 @@ class RowsQuestion(Question[RowsRecord]):
                 f"the key of {name} is unknown, since {scored.unknown}"
             )
         faults: dict[int, Fault] = {}
-        if bypass and scored.score.verdict in ("wrong", "no_answer"):
+        is_miss = scored.score.verdict in ("wrong", "no_answer")
+        setting = self.record.tags, self._key.duration_s, self.context
+        if is_miss and episode and (bypass := Bypass.of(episode, *setting)):
             trace = bypass.with_graphs(trace)
             faults = bypass.faults(trace, self._is_key)
             notes += bypass.notes
-        score = dict(scored.score)
-        if faults:  # then nothing in the answer is the agent's mistake
-            score |= {"cause": None, "also_matches": [], "diagnostic": None}
+        if faults:
             explanation = Explanation(query=trace.query_behind(answer))
-            message = "upstream: the server gave other rows than the graphs do"
-            message = "\n".join(filter(None, [message, scored.rows]))
+            message = upstream_message(scored)
         elif scored.score.verdict == "error":
             explanation, message = Explanation(), f"{notes[-1]}. {_ASK_AGAIN}"
         elif scored.score.verdict == "correct":
             explanation, message = Explanation(query=trace.query_behind(answer)), ""
         else:
-            kept = (
-                earlier
-                if isinstance(earlier, RowsGrade) and earlier.key_hash == self._key_hash
-                else None
-            )
+            kept, offer = self._earlier_grade(episode), episode.offer if episode else None
             explanation, remarks = self._explainer.explain(scored, answer, trace, kept)
             notes += remarks
             try:
@@ -236,19 +226,35 @@ class RowsQuestion(Question[RowsRecord]):
                 notes.append(f"a missed question could not be checked, which is a bug: {error!r}")
             if any(doubt.faults_the_key for doubt in doubts):
                 explanation = without_advice(explanation)
-            message = failure_message(scored, explanation, why_no_table, doubts)
+            message = failure_message(scored, explanation, doubts, is_cut_off)
         return RowsGrade(
-            **score,
+            **dict(scored.score.without_blame() if faults else scored.score),
             **dict(explanation),
             message=message,
             notes=notes,
             grounding=grounding,
+            is_cut_off=is_cut_off,
             suspect=doubts,
             faults_found=faults,
             key_file=self._keys.saved_as,
             key_hash=self._key_hash,
             key_rows_hash=self._key.rows_hash,
         )
+
+    def _score(self, answer: Answer | None, written: Answer | None) -> Scored:
+        """Score an answer, unless the last attempt gave the very same, as it often has."""
+        exactly = repr([each and vars(each) for each in (answer, written)])  # for ==, 1 is True
+        if not self._last_scored or self._last_scored[0] != exactly:
+            rules = self._known_mistakes, self._accepted, self._match
+            self._last_scored = exactly, score_rows(self._expected, answer, *rules, written)
+        return self._last_scored[1]
+
+    def _earlier_grade(self, episode: Episode | None) -> RowsGrade | None:
+        """Return the grade that an episode had before a rescoring, if the key is the same."""
+        earlier = self.context.earlier.get(episode.id) if episode else None
+        if isinstance(earlier, RowsGrade) and earlier.key_hash == self._key_hash:
+            return earlier
+        return None
 
     def _is_key(self, query: str, table: Answer) -> bool:
         """Return whether a query's result is the key or an accepted reading, in any form."""

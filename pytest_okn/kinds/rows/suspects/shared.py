@@ -75,8 +75,9 @@ def _with(result: RowsResult, doubt: Doubt) -> RowsResult:
         return result
     doubts = [*(each for each in result.suspect if each.id != MODELS_AGREE), doubt]
     why = without_advice(result) if doubt.faults_the_key else result
-    if result.message.startswith(old := opening(result, result, result.suspect)):
-        message = opening(result, why, doubts) + result.message.removeprefix(old)
+    old = opening(result, result, result.suspect, result.is_cut_off)
+    if result.message.startswith(old):
+        message = opening(result, why, doubts, result.is_cut_off) + result.message[len(old) :]
     else:  # another release worded it, or the episode's ending did
         message = f"{doubt}\n{result.message}"
     return RowsResult(**dict(result) | dict(why) | {"suspect": doubts, "message": message})
