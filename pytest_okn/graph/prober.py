@@ -198,7 +198,8 @@ class Prober:
         """Send a query. An outage is raised and not kept, since it says nothing of the query."""
         is_paced = self._is_gentle and isinstance(self._source, Remote)
         self._source.open()
-        time.sleep(min(self._rested, self._deadline).remaining)
+        if is_paced:
+            time.sleep(min(self._rested, self._deadline).remaining)
         self._require_time()
         own = Deadline.after(self.budget.each_s or math.inf)
         limit = min(deadline or own, own, self._deadline)

@@ -23,6 +23,7 @@ from pytest_okn.util.text import printable
 
 # The gateway's own tool keeps its name, since the prompt asks for it.
 _RENAMED = f"server_{SUBMIT_ANSWER.name}"
+_LAUNCH_S = 0.02
 
 
 class ServerUnderTest:
@@ -56,6 +57,8 @@ class ServerUnderTest:
     def _start_ahead(self, count: int) -> None:
         while len(self._ahead) < count:
             self._ahead.append(_connect(self._spec))
+            # Another thread launches it, and would not get to run while this one is grading.
+            self._ahead[-1].wire.launched.wait(_LAUNCH_S)
 
     def _rejoin(self) -> "_Visit | None":
         kept, self._kept = self._kept, None

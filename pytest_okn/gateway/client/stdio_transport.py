@@ -4,14 +4,13 @@ The SDK's own lets the server outlive a killed pytest, buffers output without li
 seconds for a busy server to exit.
 """
 
+import asyncio
 import contextlib
 import json
-import os
 import subprocess
 from collections.abc import AsyncIterator
 from collections.abc import Mapping
 from collections.abc import Sequence
-from typing import IO
 from typing import Any
 
 import anyio
@@ -37,76 +36,76 @@ async def stdio_transport(
     outgoing, unsent = anyio.create_memory_object_stream[SessionMessage](0)
     started = guarded_process(command, env=env, stderr=wire.stderr)
     with deliver, incoming, outgoing, unsent, started as process:
-        pipes = _Pipes(process, wire)
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(pipes.read, deliver)
-            tasks.start_soon(pipes.write, unsent)
+        wire.launched.set()
+        async with _streams(process) as (output, pipe), anyio.create_task_group() as tasks:
+            tasks.start_soon(_read, process, output, wire, deliver)
+            tasks.start_soon(_write, unsent, pipe)
             try:
                 yield incoming, outgoing
             finally:
                 tasks.cancel_scope.cancel()
 
 
-class _Pipes:
-    def __init__(self, process: subprocess.Popen[bytes], wire: Wire) -> None:
-        self._process = process
-        self._wire = wire
-        self._stdin = _unblocked(process.stdin)
-        self._stdout = _unblocked(process.stdout)
-
-    async def read(self, deliver: ObjectSendStream[SessionMessage]) -> None:
-        pending = bytearray()
-        async with deliver:  # closing it fails the call in flight
-            while chunk := await self._next_chunk():
-                if not self._wire.admit(chunk):
-                    return
-                pending += chunk
-                if b"\n" in chunk:
-                    lines, _, pending = pending.rpartition(b"\n")
-                    with contextlib.suppress(anyio.BrokenResourceError):
-                        for message in _messages(lines):
-                            await deliver.send(SessionMessage(message))
-            with anyio.move_on_after(_POLL_S):
-                while self._process.poll() is None:
-                    await anyio.sleep(0.005)
-            self._wire.broken = Broken("server-died", f"The server {self._ending()}.")
-
-    async def write(self, unsent: ObjectReceiveStream[SessionMessage]) -> None:
-        async for each in unsent:
-            text = each.message.model_dump_json(by_alias=True, exclude_unset=True)
-            rest = memoryview(f"{text}\n".encode())
-            with contextlib.suppress(BrokenPipeError):  # read() will find out why
-                while rest:
-                    try:
-                        rest = rest[os.write(self._stdin, rest) :]
-                    except BlockingIOError:
-                        await anyio.wait_writable(self._stdin)
-
-    async def _next_chunk(self) -> bytes:
-        while True:
-            with anyio.move_on_after(_POLL_S):
-                return await _read(self._stdout)
-            if self._process.poll():  # it crashed, and a child of its own holds the pipe open
-                return b""
-
-    def _ending(self) -> str:
-        status = self._process.poll()
-        if status is None:
-            return "closed its output"
-        return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+@contextlib.asynccontextmanager
+async def _streams(
+    process: subprocess.Popen[bytes],
+) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.WriteTransport]]:
+    """Yield the process's output and input as asyncio's streams, which never block the loop."""
+    loop, output = asyncio.get_running_loop(), asyncio.StreamReader(MIB)
+    protocol = asyncio.StreamReaderProtocol(output)
+    reading, _ = await loop.connect_read_pipe(lambda: protocol, process.stdout)
+    with contextlib.closing(reading):
+        writing, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
+        try:
+            yield output, writing
+        finally:
+            if not writing.is_closing():
+                writing.abort()
 
 
-def _unblocked(pipe: IO[bytes] | None) -> int:
-    assert pipe
-    os.set_blocking(pipe.fileno(), False)
-    return pipe.fileno()
+async def _read(
+    process: subprocess.Popen[bytes],
+    output: asyncio.StreamReader,
+    wire: Wire,
+    deliver: ObjectSendStream[SessionMessage],
+) -> None:
+    """Deliver the server's messages until it ends or floods, and tell ``wire`` which it did."""
+    pending = bytearray()
+    async with deliver:  # closing it fails the call in flight
+        while chunk := await _next_chunk(process, output):
+            if not wire.admit(chunk):
+                return
+            pending += chunk
+            if b"\n" in chunk:
+                lines, _, pending = pending.rpartition(b"\n")
+                with contextlib.suppress(anyio.BrokenResourceError):
+                    for message in _messages(lines):
+                        await deliver.send(SessionMessage(message))
+        with anyio.move_on_after(_POLL_S):
+            while process.poll() is None:
+                await anyio.sleep(0.005)
+        wire.broken = Broken("server-died", f"The server {_ending(process.poll())}.")
 
 
-async def _read(pipe: int) -> bytes:
+async def _write(unsent: ObjectReceiveStream[SessionMessage], pipe: asyncio.WriteTransport) -> None:
+    async for each in unsent:
+        text = each.message.model_dump_json(by_alias=True, exclude_unset=True)
+        if not pipe.is_closing():  # or the reader will find out why
+            pipe.write(f"{text}\n".encode())
+
+
+async def _next_chunk(process: subprocess.Popen[bytes], output: asyncio.StreamReader) -> bytes:
     while True:
-        await anyio.wait_readable(pipe)
-        with contextlib.suppress(BlockingIOError):
-            return os.read(pipe, MIB)
+        with anyio.move_on_after(_POLL_S):
+            return await output.read(MIB)
+        if process.poll():  # it crashed, and a child of its own holds the pipe open
+            return b""
+
+
+def _ending(status: int | None) -> str:
+    if status is None:
+        return "closed its output"
+    return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
 
 
 def _messages(lines: bytearray) -> list[types.JSONRPCMessage]:

@@ -1,5 +1,6 @@
 """What both transports to an MCP server share: watching it, and how a call can break."""
 
+import threading
 from dataclasses import dataclass
 from dataclasses import field
 from typing import Literal
@@ -35,6 +36,7 @@ class Wire:
 
     broken: Broken | None = None
     stderr: StderrTail = field(default_factory=StderrTail)
+    launched: threading.Event = field(default_factory=threading.Event)  # a stdio server's process
     _received: int = 0
     _line_head: bytes = b""
 
