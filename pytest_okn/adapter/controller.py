@@ -229,7 +229,7 @@ class Controller:
         }
         for test in self._json_report.get("tests", []) if changed else ():
             for entry in (each for each in test.get("user_properties", []) if "okn" in each):
-                episode = EpisodeId(**{name: entry["okn"][name] for name in EpisodeId.model_fields})
+                episode = EpisodeId.model_validate(entry["okn"])
                 if episode in changed:
                     old, new = changed[episode]
                     entry["okn"] = new.as_stored()

@@ -21,6 +21,7 @@ from pytest_okn.gateway.inquiry import Inquiry
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.gateway.submission import BadSubmission
 from pytest_okn.gateway.submission import read_submission
+from pytest_okn.records.graph_specs import UNCHANGED
 from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline
@@ -95,13 +96,13 @@ class Gateway:
         self,
         backend: Backend,
         deadline: Deadline,
-        toolset: Toolset | None = None,
+        toolset: Toolset = UNCHANGED,
         budget_server_s: float | None = None,
         on_call: Callable[[int], None] = lambda number: None,
     ) -> None:
         self._backend = backend
         self._deadline = deadline
-        self._toolset = toolset or Toolset()
+        self._toolset = toolset
         self._on_call = on_call
         self._started = time.monotonic()
         # One call at a time: the trace has one order, and server time is never counted twice.

@@ -1,5 +1,6 @@
 """The part of a profile that says where the graphs and the tools are."""
 
+import functools
 from fnmatch import fnmatchcase
 from typing import Any
 from typing import Self
@@ -77,7 +78,9 @@ class Toolset(TomlTable):
         return as_first_stored(dump(self))
 
     def offers(self, tool: str) -> bool:
-        def is_among(names: list[str]) -> bool:
-            return any(fnmatchcase(tool, name) for name in names)
+        matches = functools.partial(fnmatchcase, tool)
+        is_listed = not self.only or any(map(matches, self.only))
+        return is_listed and not any(map(matches, self.withhold))
 
-        return not is_among(self.withhold) and (not self.only or is_among(self.only))
+
+UNCHANGED = Toolset()  # every tool, as its server offers it

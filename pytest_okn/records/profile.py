@@ -11,6 +11,7 @@ from pytest_okn.core.condition import DEFAULT_PROMPT
 from pytest_okn.records.authorities import AuthoritySpec
 from pytest_okn.records.authorities import Name
 from pytest_okn.records.command_spec import AgentSpec
+from pytest_okn.records.graph_specs import UNCHANGED
 from pytest_okn.records.graph_specs import ServerSpec
 from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.records.graph_specs import Toolset
@@ -70,7 +71,7 @@ class Profile(TomlTable):
         return text
 
     def toolset(self, name: str) -> Toolset:
-        toolsets = {ALL_TOOLS: Toolset(), **self.toolsets}
+        toolsets = {ALL_TOOLS: UNCHANGED, **self.toolsets}
         if name not in toolsets:
             raise InputError(
                 f"--okn-tools: the profile has no toolset {name!r}. {suggest(name, toolsets)}"

@@ -6,7 +6,6 @@ names.
 """
 
 import functools
-import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -53,7 +52,9 @@ _ESCAPES = (
     }
 )
 # What else pdflatex can set in its default font encoding.
-_KNOWN = re.compile("[ -~¡-ª¬-º¼-ÏÑ-Ýß-ïñ-ýÿĆćČčĚěŁłŃńŘřŚśŠšŹ-žŒœ–—\u2018\u2019“”€]")
+_KNOWN = " -~¡-ª¬-º¼-ÏÑ-Ýß-ïñ-ýÿĆćČčĚěŁłŃńŘřŚśŠšŹ-žŒœ–—\u2018\u2019“”€"
+_UNKNOWN = re.compile(f"[^{_KNOWN}{re.escape(''.join(_ESCAPES))}]+")
+_ESCAPING = str.maketrans(_ESCAPES)
 _HEADING_PIECE = re.compile(r" ?(?:\S{3,12}?[/_:-](?=\S\S)|\S{1,13}(?!\S)|\S{10})")
 # Where a long name may be broken, in a column that wraps.
 _BREAK = re.compile(r"\S{3,10}?[/_:.-](?=[^\W\d]\S\S)|\S{1,14}$|\S{10}")
@@ -81,7 +82,8 @@ class _LatexColumn(NamedTuple):
 def as_latex(table: ReportTable) -> str:
     """Write the table as a reader sees it, as a ``tabular`` with booktabs' rules."""
     table = table.shown
-    header, *rows = ([*map(_plain, row)] for row in (table.header, *table.rows))
+    plain = functools.cache(_plain)  # a long table repeats most of its cells
+    header, *rows = ([*map(plain, row)] for row in (table.header, *table.rows))
     width = sum(max(map(_width, cells)) + _GAP for cells in zip(header, *rows, strict=True))
     if width <= _TEXT_WIDTH - _INDENT:
         kinds = "".join("r" if each else "l" for each in table.numeric)
@@ -172,7 +174,7 @@ def _width(text: str) -> float:
 
 @functools.cache
 def _letter_width(letter: str) -> float:
-    if letter in _ESCAPES or _KNOWN.match(letter):
+    if not _UNKNOWN.match(letter):
         return _LETTERS.get(letter, 7.5 if letter.isupper() or letter > "z" else 5.2)
     return 42  # of its code point, written out
 
@@ -184,13 +186,10 @@ def _plain(text: str) -> str:
 
 def _escaped(text: str) -> str:
     """Return LaTeX for any text. Where pdflatex has no such letter, it prints the code point."""
-    pieces = []
-    for is_known, run in itertools.groupby(text, lambda c: c in _ESCAPES or bool(_KNOWN.match(c))):
-        letters = "".join(run)
-        if is_known:
-            pieces.append("".join(_ESCAPES.get(each, each) for each in letters))
-        else:
-            codes = r"\allowbreak".join(f"{{[}}U+{ord(each):04X}{{]}}" for each in letters)
-            pieces.append(rf"\ifdefined\Umathcode {letters}\else{codes}\fi{{}}")
-    escaped = re.sub(r"(?<!\S)-(?=\d)", "$-$", "".join(pieces))
+    escaped = re.sub(r"(?<!\S)-(?=\d)", "$-$", _UNKNOWN.sub(_or_codes, text.translate(_ESCAPING)))
     return re.sub(r"-(?=-)", "-{}", escaped)  # two hyphens would become a dash
+
+
+def _or_codes(letters: re.Match[str]) -> str:
+    codes = r"\allowbreak".join(f"{{[}}U+{ord(each):04X}{{]}}" for each in letters[0])
+    return rf"\ifdefined\Umathcode {letters[0]}\else{codes}\fi{{}}"

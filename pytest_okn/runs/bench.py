@@ -20,7 +20,7 @@ from pytest_okn.graph.connect import NO_GRAPH
 from pytest_okn.graph.connect import connect
 from pytest_okn.graph.source import Source
 from pytest_okn.records.controls import ControlFinder
-from pytest_okn.records.graph_specs import Toolset
+from pytest_okn.records.graph_specs import UNCHANGED
 from pytest_okn.records.record import Record
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.runs.models import Models
@@ -91,7 +91,7 @@ class Bench:
         if names_a_baseline(episode_id.model):
             agent = question.baseline(episode_id.model.removeprefix(PREFIX))
             assert agent, "an item with no such baseline is skipped"
-            model, toolset = baseline_model(episode_id.model, agent), Toolset()
+            model, toolset = baseline_model(episode_id.model, agent), UNCHANGED
         else:
             model = self.models.under_test(episode_id.model)
             toolset = self.profile.toolset(episode_id.tools)

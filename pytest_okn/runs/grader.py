@@ -92,7 +92,7 @@ class Grader:
     ) -> Result:
         facts = self._facts(question, tries, faults)
         result_type = kind_named(question.record.kind).result
-        result: Result = result_type(**dict(episode_id), **ruling.applied_to(grade), **dict(facts))
+        result: Result = result_type(**vars(episode_id), **ruling.applied_to(grade), **vars(facts))
         return result
 
     def _facts(

@@ -27,7 +27,6 @@ from pytest_okn.runs.stop_rules import StopRules
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.processes import interrupts_deferred
-from pytest_okn.util.text import digest
 
 
 class NotRun(Exception):
@@ -91,7 +90,7 @@ class Harness:
             self._grader.prepare(question)
         except EpisodeError as error:
             if isinstance(error.__cause__, EndpointError):  # a broken record stops no others
-                self.stop_rules.count(KEYS, digest(question.record.path), str(error))
+                self.stop_rules.count(KEYS, question.record.path, str(error))
             raise
         except OSError as error:
             raise self._cannot_save(error) from error
@@ -102,7 +101,7 @@ class Harness:
             trouble = result.message
         elif result.met_outage and result.verdict != "correct":
             trouble = next(str(fault) for fault in result.upstream if fault.is_outage)
-        self.stop_rules.count(result.model, digest(latest.path), trouble, latest.spend.usd)
+        self.stop_rules.count(result.model, latest.path, trouble, latest.spend.usd)
 
     def _run(
         self, question: Question[Any], episode_id: EpisodeId, tries: list[Try], alarm: Alarm

@@ -152,7 +152,7 @@ class Result(EpisodeFacts, Grade, EpisodeId, Stored):
 
     @property
     def id(self) -> EpisodeId:
-        return EpisodeId(**{name: getattr(self, name) for name in EpisodeId.model_fields})
+        return EpisodeId.model_validate(vars(self))
 
     @property
     def spend(self) -> Spend:
@@ -227,7 +227,7 @@ class Ruling(NamedTuple):
     def applied_to(self, grade: Grade) -> dict[str, Any]:
         """Return the fields that a result takes from its grade."""
         own = {"verdict": self.verdict, "message": self.message, "notes": self.notes}
-        return dict(grade) | (grade.forfeit if self.is_forfeit else {}) | own
+        return vars(grade) | (grade.forfeit if self.is_forfeit else {}) | own
 
 
 def ruling_on(

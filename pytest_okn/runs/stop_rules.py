@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from pytest_okn.util.errors import StopRun
 from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import digest
 
 # The file is padded to this size and rewritten in place, so it still works on a full disk.
 _SIZE = 16384
@@ -64,11 +65,11 @@ class StopRules:
         with self._state() as state:
             state.stopped = state.stopped or reason[:500]
 
-    def count(self, lane: str, attempt: str, trouble: str | None, usd: float | None = 0) -> None:
+    def count(self, lane: str, attempt: Path, trouble: str | None, usd: float | None = 0) -> None:
         """Add an attempt's cost, and extend the lane's streak of errors, or end it if ``trouble``
         is None.
 
-        A lane is a model's name, or ``KEYS``.
+        A lane is a model's name, or ``KEYS``. ``attempt`` is the episode's file, or the record's.
         """
         with self._state() as state:
             state.spent_usd += usd or 0
@@ -76,7 +77,7 @@ class StopRules:
             if lane != KEYS:  # an episode has run, so its answer key worked
                 state.streaks.pop(KEYS, None)
             if trouble:
-                state.streaks[lane] = streak = list({*streak, attempt})
+                state.streaks[lane] = streak = list({*streak, digest(attempt)})
                 if len(streak) >= self._max_errors and not state.stopped:
                     last = trouble.strip().partition("\n")[0][:300]
                     state.stopped = f"{len(streak)} errors in a row for {lane}; the last: {last}"

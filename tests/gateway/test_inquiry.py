@@ -100,7 +100,9 @@ def test_retries_and_evidence_are_not_the_agents_time():
 def test_an_endpoint_that_hangs_until_the_deadline_is_an_outage(monkeypatch, stalls_on, expected):
     monkeypatch.setattr(evidence, "TRIVIAL_S", 10 if stalls_on else 0.2)
     with SparqlServer(lambda query: Reply(stall_s=60) if stalls_on in query else None) as server:
-        gateway = Gateway(BuiltinTools(Endpoint(server.url)), Deadline.after(60), None, 0.3)
+        gateway = Gateway(
+            BuiltinTools(Endpoint(server.url)), Deadline.after(60), budget_server_s=0.3
+        )
         gateway.call("query", {"sparql": EXACT})
         assert blame(gateway) == [expected]
     assert server.queries.count(EXACT) == 1

@@ -228,8 +228,8 @@ class RowsQuestion(Question[RowsRecord]):
                 explanation = without_advice(explanation)
             message = failure_message(scored, explanation, doubts, is_cut_off)
         return RowsGrade(
-            **dict(scored.score.without_blame() if faults else scored.score),
-            **dict(explanation),
+            **vars(scored.score.without_blame() if faults else scored.score),
+            **vars(explanation),
             message=message,
             notes=notes,
             grounding=grounding,

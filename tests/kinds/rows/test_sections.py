@@ -109,10 +109,11 @@ def test_both_scores_are_shown_with_the_change_in_ranking():
     assert "moves wordy from place 2 to 1 and terse from place 1 to 2" in text(sections)
 
 
-def test_no_miss_is_told_to_copy_a_number_that_another_answer_shows_to_be_wrong():
+@pytest.mark.parametrize("is_cut_off", [False, True])
+def test_no_miss_is_told_to_copy_a_number_that_another_answer_shows_to_be_wrong(is_cut_off):
     advice = Diagnosis(id="wrong-term", name="wrong term", evidence="with 4 it returns the key")
-    told = wrong(model="b", diagnoses=[advice])
-    told = told.model_copy(update={"message": f"{opening(told, told, [])}\n1 row"})
+    told = wrong(model="b", diagnoses=[advice], is_cut_off=is_cut_off)
+    told = told.model_copy(update={"message": f"{opening(told, told, [], is_cut_off)}\n1 row"})
     shows = wrong(model="a", suspect=[Doubt(id="key-number", evidence="the key has 4")])
     results = with_shared_doubts([told, shows])
     assert (results[0].diagnoses, [each.id for each in results[0].suspect]) == ([], ["key-number"])

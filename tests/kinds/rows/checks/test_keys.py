@@ -14,7 +14,7 @@ ANYWHERE = "does not occur in the graphs that the key reads"
 
 
 def test_a_sound_key_has_its_size_and_time(check, monkeypatch):
-    clock = SimpleNamespace(monotonic=iter([0.0, 10.0, 12.5]).__next__, sleep=lambda seconds: None)
+    clock = SimpleNamespace(monotonic=lambda: 2.5 * len(check.server.queries))
     monkeypatch.setattr("pytest_okn.graph.prober.time", clock)
     outcome = check.ask(NAMES).outcome()
     assert (outcome.findings, outcome.rows, outcome.duration_s) == ([], 4, 2.5)
