@@ -34,11 +34,11 @@ from pytest_okn.graph.source import QueryError
 from pytest_okn.kinds.rows.grade import RowsGrade
 from pytest_okn.records.reader import read_record
 from pytest_okn.report.run import load_run
-from pytest_okn.report.scores import grouped
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.question import Question
 from pytest_okn.util.deadline import Deadline
+from pytest_okn.util.groups import grouped
 
 KEYS = sorted((Path(__file__).parent.parent / "corpora/embedded").glob("*/*.rq"))
 # The challenge's files are not distributed: questions.yml, graph.ttl.gz and answers/*.json.

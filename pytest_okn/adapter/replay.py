@@ -16,12 +16,12 @@ from pytest_okn.replay.replayer import Replayer
 from pytest_okn.report.document import Code
 from pytest_okn.report.document import Section
 from pytest_okn.report.markdown import render_markdown
-from pytest_okn.report.scores import grouped
 from pytest_okn.runs.bench import Bench
 from pytest_okn.runs.options import Options
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import write_atomically
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import printable

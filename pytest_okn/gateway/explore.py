@@ -20,7 +20,7 @@ from pytest_okn.gateway.schema_prefixes import SchemaPrefixes
 from pytest_okn.graph.dataset import graphs_by_name
 from pytest_okn.graph.dataset import named_graphs
 from pytest_okn.graph.facts import GraphFacts
-from pytest_okn.graph.facts import is_label
+from pytest_okn.graph.facts import is_english
 from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import RunQuery
 from pytest_okn.query.lexer import is_iri
@@ -244,19 +244,13 @@ def _labels(select: RunQuery, found: Sequence[Sequence[str]]) -> list[str | None
     """Return each IRI's own label: the name that matched if it is one, or else an English one."""
     things = [Term("iri", iri) for iri in dict.fromkeys(iri for iri, _ in found) if is_iri(iri)]
     try:
-        names = GraphFacts(select).names_of(things)
+        names = GraphFacts(select).labels_of(things)
     except Unreadable as error:
         raise QueryError("too-large", "The terms have too many labels. Ask for fewer.") from error
-    labelled = {each.thing for each in names if is_label(each.naming)}
     labels: dict[str, list[str]] = defaultdict(list)
-    for each in sorted(names, key=lambda each: (_is_foreign(each.label), each.label.value)):
-        if is_label(each.naming) or each.thing not in labelled:
-            labels[each.thing.value].append(each.label.value)
+    for each in sorted(names, key=lambda each: (not is_english(each.label), each.label.value)):
+        labels[each.thing.value].append(each.label.value)
     return [name if name in labels[iri] else next(iter(labels[iri]), None) for iri, name in found]
-
-
-def _is_foreign(name: Term) -> bool:
-    return (name.language or "en")[:2] != "en"
 
 
 def _payload(table: Table) -> Payload:

@@ -1,5 +1,9 @@
 """Facts about a graph: what a label is, whether a term is in it, and how to ask in any of it.
 
+A label is the value of a predicate called ``label``, ``name`` or ``title``. In front of that may
+stand ``pref``, ``full``, ``display``, the thing's own kind or a UML class: ``productName`` on a
+product and ``IdentifiedObject.name`` are labels, and ``firstName`` is not.
+
 Grading, diagnosis, the checks and the built-in tools all ask here, so that they cannot disagree.
 No query here reads a whole graph, which could time out on a large endpoint.
 """
@@ -7,9 +11,11 @@ No query here reads a whole graph, which could time out on a large endpoint.
 import functools
 import re
 from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection
 from collections.abc import Iterable
 from collections.abc import Iterator
+from collections.abc import Mapping
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +28,7 @@ from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.nodes import RDFS
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
+from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
@@ -43,6 +50,8 @@ _NAME_WORDS = "label|name|title"
 _QUALIFIERS = ("", "pref", "preferred", "full", "display")
 _NAME = re.compile(rf"(?:has_?)?(?P<of>[^/#:]*?)[_-]?(?:{_NAME_WORDS})$", re.IGNORECASE)
 _DECLARING_CLASS = re.compile(r"^[A-Z][\w-]*\.")
+_PART_OF_A_NAME = re.compile("first|last|given|family|middle|nick|sur|hidden|alt|file|user|short")
+_DUBLIN_CORE = "http://purl.org/dc/"
 _SYNONYMS = "altLabel|hasExactSynonym"
 # Asked for even if a sample of the graph does not show them.
 _USUAL_NAMINGS = (
@@ -84,6 +93,12 @@ def is_label(predicate: Iri) -> bool:
     return what_it_names(predicate) == ""
 
 
+def is_whole_name(predicate: Iri) -> bool:
+    """Return whether a predicate gives all of a name: ex:companyName does, ex:firstName not."""
+    named = what_it_names(predicate)
+    return named is not None and not _PART_OF_A_NAME.match(named)
+
+
 def is_synonym(predicate: Iri) -> bool:
     """Return whether a predicate gives another name for its subject, as skos:altLabel does."""
     return bool(re.fullmatch(_SYNONYMS, predicate.local_name))
@@ -92,6 +107,20 @@ def is_synonym(predicate: Iri) -> bool:
 def may_name(variable: str) -> str:
     """Return a SPARQL test that passes each predicate which is a name or a synonym."""
     return f'REGEX(STR({variable}), "({_NAME_WORDS}|{_SYNONYMS})$", "i")'
+
+
+def usual_spellings(name: str, language: str | None = None) -> list[Literal]:
+    """Return the literals that may hold a name, in any usual letter case. A scan costs too much."""
+    first, rest = name[:1], name[1:]
+    texts = {name, name.lower(), name.upper(), name.title(), name.capitalize()}
+    texts |= {first.lower() + rest, first.upper() + rest}
+    tags = dict.fromkeys((None, "en", language))
+    return [Literal(text, language=tag) for text in sorted(texts) for tag in tags]
+
+
+def is_english(text: Term) -> bool:
+    """Return whether a string is in English, or has no language."""
+    return (text.language or "en").startswith("en")
 
 
 def is_text(term: Term) -> bool:
@@ -173,12 +202,29 @@ class GraphFacts:
                 raise Unreadable("its values have too many labels")
             yield from table.rows
 
-    def names_of(self, things: Sequence[Term]) -> list["Named"]:
-        """Return every literal that may be a name of one of ``things``, but no synonym."""
+    def names_of(self, things: Sequence[Term], *, with_synonyms: bool = False) -> list["Named"]:
+        """Return every literal that may be a name of one of ``things``, or a part of one."""
         pattern = f"{self.anywhere('?thing ?naming ?label')} {ONLY_NAMES}"
         rows = self.for_each("?thing", things, "?thing ?naming ?label", pattern)
         found = (Named(a, Iri(b.value), c) for a, b, c in rows if a and b and c)
-        return [each for each in found if not is_synonym(each.naming)]
+        return [each for each in found if with_synonyms or not is_synonym(each.naming)]
+
+    def labels_of(self, things: Sequence[Term]) -> list["Named"]:
+        """Return the labels of ``things``: the names that grading takes in place of their IRIs."""
+        return self.labels_among(self.names_of(things))
+
+    def labels_among(self, names: Sequence["Named"]) -> list["Named"]:
+        """Return the labels among all the names of some things, asking for types if need be."""
+        qualified = {each.thing for each in names if each.is_qualified}
+        return true_labels(names, self.types_of(sorted(qualified, key=str)))
+
+    def types_of(self, things: Sequence[Term]) -> dict[Term, set[Term]]:
+        """Return the types of each of ``things`` that has any."""
+        pattern, types = self.anywhere("?thing a ?type"), defaultdict(set)
+        for thing, its_type in self.for_each("?thing", things, "?thing ?type", pattern):
+            if thing and its_type:
+                types[thing].add(its_type)
+        return dict(types)
 
     def narrowest(self, types: Collection[Term]) -> set[Term]:
         """Return one thing's types without those that are superclasses of the others.
@@ -231,6 +277,32 @@ class Named(NamedTuple):
     thing: Term
     naming: Iri
     label: Term
+
+    @property
+    def is_qualified(self) -> bool:
+        """Whether it is the name of some sort of thing, as ``productName`` is."""
+        return bool(what_it_names(self.naming)) and not is_synonym(self.naming)
+
+    @property
+    def is_title(self) -> bool:
+        """Whether it may be "Dr" or the like. Dublin Core's title never is."""
+        naming = self.naming.value
+        return naming.lower().endswith("title") and not naming.startswith(_DUBLIN_CORE)
+
+    def is_its_own(self, types: Iterable[Term]) -> bool:
+        """Return whether it names a thing of these types: an order's ``productName`` does not."""
+        if not self.is_qualified:
+            return is_label(self.naming)
+        folder = self.thing.value.rpartition("/")[0].removesuffix("s")
+        kinds = (re.sub("[_-]", "", each).lower() for each in (folder, *(t.value for t in types)))
+        return any(kind.endswith(what_it_names(self.naming) or "") for kind in kinds)
+
+
+def true_labels(names: Iterable[Named], types: Mapping[Term, Iterable[Term]]) -> list[Named]:
+    """Return the names that are labels. A title is one only for a thing with no other."""
+    own = [each for each in names if each.is_its_own(types.get(each.thing, ()))]
+    named = {each.thing for each in own if not each.is_title}
+    return [each for each in own if not (each.is_title and each.thing in named)]
 
 
 ONLY_NAMES = f"FILTER(isLiteral(?label) && {may_name('?naming')})"

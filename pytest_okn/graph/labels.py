@@ -1,13 +1,7 @@
-"""The labels of a key's IRIs, the things that its text names, and what else is like them.
-
-A label is the value of a predicate called ``label``, ``name`` or ``title``. In front of that may
-stand ``pref``, ``full``, ``display``, the thing's own kind or a UML class: ``productName`` on a
-product and ``IdentifiedObject.name`` are labels, and ``firstName`` is not.
-"""
+"""The labels of a key's IRIs, the things that its text names, and what else is like them."""
 
 import functools
 import itertools
-import re
 from collections import defaultdict
 from collections.abc import Collection
 from collections.abc import Iterator
@@ -24,6 +18,7 @@ from pytest_okn.graph.facts import TypeSamples
 from pytest_okn.graph.facts import can_be_asked_for
 from pytest_okn.graph.facts import is_synonym
 from pytest_okn.graph.facts import is_text
+from pytest_okn.graph.facts import true_labels
 from pytest_okn.graph.facts import what_it_names
 from pytest_okn.graph.forms import ColumnForms
 from pytest_okn.graph.source import RunQuery
@@ -37,8 +32,6 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Unreadable
 from pytest_okn.query.tree import parse
-
-_DUBLIN_CORE = "http://purl.org/dc/"
 
 _MOST_VALUES = 5000  # in a key
 _MOST_RIVALS = 2000  # divided by the column's values, since many values are harder to guess
@@ -86,31 +79,13 @@ class LabelFinder:
             if thing and naming and label and not is_synonym(Iri(naming.value)):
                 found.add(Named(thing, Iri(naming.value), label))
                 self._types[thing].update(filter(None, [its_type]))
-        for each in self._true_names(found):
+        # Whether a title is a label depends on its thing's other names.
+        titled = {each.thing for each in true_labels(found, self._types) if each.is_title}
+        others = self._facts.names_of(sorted(filter(can_be_asked_for, titled), key=str))
+        for each in found.intersection(true_labels([*found, *others], self._types)):
             self._labels[each.thing].add(each.label)
             self._things[each.label.value].add(each.thing)
             self._namings.add(each.naming)
-
-    def _true_names(self, found: Collection[Named]) -> list[Named]:
-        """Keep the names that do name their things.
-
-        A title does so only for a thing with no other name. Beside one, it is "Dr" or the like.
-        """
-        names = list(filter(self._is_about_itself, found))
-        titled = {
-            each.thing for each in names if _is_a_title(each) and can_be_asked_for(each.thing)
-        }
-        theirs = filter(self._is_about_itself, self._facts.names_of(sorted(titled, key=str)))
-        named = {each.thing for each in theirs if not _is_a_title(each)}
-        return [each for each in names if not (_is_a_title(each) and each.thing in named)]
-
-    def _is_about_itself(self, named: Named) -> bool:
-        """Return whether a name is its subject's own: an order's ``productName`` is not."""
-        if (of := what_it_names(named.naming)) is None:
-            return False
-        kinds = [each.value for each in self._types[named.thing]]
-        kinds.append(named.thing.value.rpartition("/")[0].removesuffix("s"))
-        return not of or any(_letters(kind).endswith(of) for kind in kinds)
 
     def _forms(self, name: str, column: Sequence[Term]) -> ColumnForms:
         stand_ins: dict[str, list[str]] = defaultdict(list)
@@ -211,13 +186,10 @@ class LabelFinder:
         other managers, people of no narrower class, and people who play the same part, such as
         an intern who is also someone's boss.
         """
-        anywhere, types = self._facts.anywhere, defaultdict(set)
-        typed = self._facts.for_each("?thing", things, "?thing ?type", anywhere("?thing a ?type"))
-        for thing, its_type in typed:
-            if its_type and _is_named(its_type):
-                types[thing].add(its_type)
-        every = sorted(set().union(*types.values()), key=str)
-        kinds = set().union(*map(self._kinds, types.values()))
+        anywhere = self._facts.anywhere
+        types = [set(filter(_is_named, each)) for each in self._facts.types_of(things).values()]
+        every = sorted(set().union(*types), key=str)
+        kinds = set().union(*map(self._kinds, types))
         patterns = [anywhere(f"?other a {constant(each)}") for each in every if each in kinds]
         if broad := [each for each in every if each not in kinds]:
             parents = sorted(self._kinds(broad), key=str)
@@ -261,12 +233,3 @@ class LabelFinder:
 
 def _is_named(term: Term) -> bool:
     return term.kind == "iri" and can_be_asked_for(term)
-
-
-def _is_a_title(named: Named) -> bool:
-    naming = named.naming.value
-    return naming.lower().endswith("title") and not naming.startswith(_DUBLIN_CORE)
-
-
-def _letters(text: str) -> str:
-    return re.sub("[_-]", "", text.lower())

@@ -203,6 +203,12 @@ class Iri(Atom):
         """The last part of the IRI: ``label`` for rdfs:label."""
         return unquote(re.split("[/#:]", self.value.rstrip("/#"))[-1])
 
+    @property
+    def namespace(self) -> str:
+        """The IRI without its local identifier: obo:GO_ is one namespace, and obo:HP_ another."""
+        found = re.match(r".*[_:](?=[0-9]+$)|.*[/#:]", self.value)
+        return found[0] if found else ""
+
 
 RDF_TYPE = Iri(f"{RDF}type")
 SUBCLASS_OF = Iri(f"{RDFS}subClassOf")

@@ -8,8 +8,8 @@ from typing import Literal
 from typing import get_args
 
 from pytest_okn.core.stored import Frozen
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import listed
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 
 State = Literal["broken", "outage", "mended", "changed", "same"]  # the first outweighs the rest

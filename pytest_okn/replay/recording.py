@@ -17,10 +17,10 @@ from pytest_okn.records.profile import Profile
 from pytest_okn.records.reader import read_records
 from pytest_okn.records.record import KeyText
 from pytest_okn.report.run import load_run
-from pytest_okn.report.scores import grouped
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import digest
 
 

@@ -18,9 +18,9 @@ from pytest_okn.gateway.difference import difference
 from pytest_okn.gateway.difference import shown_call
 from pytest_okn.report.run import ChangedCall
 from pytest_okn.report.run import Run
-from pytest_okn.report.scores import grouped
 from pytest_okn.runs.changes import ROWS
 from pytest_okn.runs.changes import changes
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import digest
 from pytest_okn.util.text import one_line
 

@@ -12,7 +12,6 @@ from pytest_okn.core.kinds import DEFAULT_KIND
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.statistics import ROUNDING
 from pytest_okn.report.statistics import holm
 from pytest_okn.report.statistics import is_significant
@@ -23,6 +22,7 @@ from pytest_okn.runs.changes import RunChange
 from pytest_okn.runs.changes import Topic
 from pytest_okn.runs.changes import changes
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 

@@ -13,7 +13,6 @@ from pytest_okn.report.compare import gone
 from pytest_okn.report.run import Run
 from pytest_okn.report.run import SinceEarlier
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.statistics import ROUNDING
 from pytest_okn.report.wording import at_most
@@ -23,6 +22,7 @@ from pytest_okn.runs.changes import RunChange
 from pytest_okn.runs.changes import changes
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import DECLARED
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 

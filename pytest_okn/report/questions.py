@@ -13,7 +13,6 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary.lead import overview
@@ -23,6 +22,7 @@ from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import one_line
 
 

@@ -1,8 +1,5 @@
 """Reducing episodes to scores: attempts first, then questions."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from collections.abc import Hashable
 from collections.abc import Iterable
 from collections.abc import Sequence
 from statistics import fmean
@@ -11,10 +8,9 @@ from typing import TypeVar
 
 from pytest_okn.core.kinds import DEFAULT_KIND
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 
 R = TypeVar("R", bound=Result)
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 class ModelGroup(NamedTuple):
@@ -35,14 +31,6 @@ class ModelGroup(NamedTuple):
     def __str__(self) -> str:
         details = filter(None, [self.condition, self.kind if self.kind != DEFAULT_KIND else None])
         return f"{self.model} ({', '.join(details)})".removesuffix(" ()")
-
-
-def grouped(results: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """Return the items in lists by ``key``, in the order of first appearance."""
-    groups = defaultdict(list)
-    for result in results:
-        groups[key(result)].append(result)
-    return dict(groups)
 
 
 def mean_score(results: Iterable[Result]) -> float | None:

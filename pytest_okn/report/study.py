@@ -19,7 +19,6 @@ from pytest_okn.core.kinds import KINDS
 from pytest_okn.core.kinds import kind_named
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.runs.changes import ROWS
 from pytest_okn.runs.changes import Topic
 from pytest_okn.runs.changes import changes_in_turn
@@ -27,6 +26,7 @@ from pytest_okn.runs.changes import shown_setting
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import compared
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import digest
 

@@ -21,7 +21,7 @@ from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Iri
-from pytest_okn.query.tree import parse
+from pytest_okn.query.replies import with_declared
 from pytest_okn.records.header import HeaderError
 from pytest_okn.records.rq import open_rq
 from pytest_okn.util.errors import InputError
@@ -116,9 +116,7 @@ class Candidates:
 
     def _ask(self, query: str) -> Table:
         """Run the author's query for candidates, which may use the record's prefixes."""
-        own = parse(query).prefixes
-        prefixes = {name: iri for name, iri in self._prefixes.items() if name not in own}
-        return self._run("".join(f"PREFIX {n}: <{iri}>\n" for n, iri in prefixes.items()) + query)
+        return self._run(with_declared(query, self._prefixes))
 
     def _like(self, written: str, seed: int) -> Table:
         term, label = self._term_and_label()

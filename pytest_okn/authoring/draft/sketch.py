@@ -26,10 +26,10 @@ from pytest_okn.core.table import Term
 from pytest_okn.graph.facts import ONLY_NAMES
 from pytest_okn.graph.facts import can_be_asked_for
 from pytest_okn.graph.facts import in_graphs
+from pytest_okn.graph.facts import usual_spellings
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
-from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Step
 from pytest_okn.query.nodes import Triple
@@ -355,13 +355,7 @@ def _is_sayable(sort: Sort, term: Term, label: Term | None) -> bool:
 
 def _bearers(survey: Survey, names: Sequence[Term]) -> dict[str, set[Term]]:
     """Return the things that have each name or synonym, in its usual letter cases."""
-    cases = (str, str.lower, str.upper, str.title, str.capitalize)
-    spellings = {
-        Literal(case(name.value), language=language)
-        for name in names
-        for case in cases
-        for language in (None, "en", name.language)
-    }
+    spellings = {each for name in names for each in usual_spellings(name.value, name.language)}
     values = " ".join(sorted(map(str, spellings)))
     pattern = f"VALUES ?label {{ {values} }} {in_graphs('?thing ?naming ?label', [None])}"
     query = f"SELECT DISTINCT ?label ?thing {{ {pattern} {ONLY_NAMES} }} LIMIT 9999"

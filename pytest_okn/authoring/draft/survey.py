@@ -32,11 +32,12 @@ from pytest_okn.graph.facts import ONLY_NAMES
 from pytest_okn.graph.facts import GraphFacts
 from pytest_okn.graph.facts import can_be_asked_for
 from pytest_okn.graph.facts import in_graphs
+from pytest_okn.graph.facts import is_english
 from pytest_okn.graph.facts import is_label
 from pytest_okn.graph.facts import is_synonym
 from pytest_okn.graph.facts import is_text
+from pytest_okn.graph.facts import is_whole_name
 from pytest_okn.graph.facts import sampled
-from pytest_okn.graph.facts import what_it_names
 from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import RunQuery
 from pytest_okn.query.nodes import RDF_TYPE
@@ -66,13 +67,11 @@ _NO_SUBJECT_MATTER = re.compile(
     r"(?:Match|sameAs|Xref|description|comment|definition|note|inScheme|TopConcept\w*)$|Transitive",
     re.IGNORECASE,
 )
-_PARTIAL_NAME = re.compile("first|last|given|family|middle|nick|sur|hidden|alt|file|user|short")
 _UPWARDS = re.compile(
     r"sub ?(?:class|category|type|genre|topic) of|(?:has )?broader(?: \w+)?"
     r"|(?:has )?parent (?:category|class|concept|term|type|taxon|genre|topic)"
 )
 _DOWNWARDS = re.compile(r"(?:has )?(?:narrower(?: \w+)?|sub ?(?:category|type|genre|topic))")
-_NAMESPACE = re.compile(r".*[/#:](?:[A-Za-z]+_(?=\d+$))?")
 
 
 class Naming(NamedTuple):
@@ -143,8 +142,7 @@ def upwards(hierarchies: Sequence[Hierarchy]) -> Step:
 
 def namespace_of(term: Term) -> str:
     """Return an IRI without its local identifier. It is empty for any other term."""
-    found = term.kind == "iri" and _NAMESPACE.match(term.value)
-    return found[0] if found else ""
+    return Iri(term.value).namespace if term.kind == "iri" else ""
 
 
 class Survey:
@@ -215,7 +213,7 @@ class Survey:
         """Return the words for a class or a predicate: its English label, or its local name."""
         if term not in self._words:
             names = self._names[Term("iri", term.value)]
-            labels = [name.value for p, name, _ in names if is_label(p) and _is_english(name)]
+            labels = [name.value for p, name, _ in names if is_label(p) and is_english(name)]
             label, local = words_of(min(labels, default="")), words_of(term.local_name)
             self._words[term] = local if local == f"has {label}" else label or local
         return self._words[term]
@@ -258,7 +256,7 @@ class Survey:
                 types[thing].add(Iri(its.value))
         for s, p, o in triples:
             own = types[s] | ({type} if type else set())
-            if _is_name(p) and is_text(o):
+            if is_whole_name(p) and is_text(o):
                 self._names[s].add((p, o, graph))
             elif _is_subject_matter(p) and not any(map(_is_of_the_schema, own)):
                 form = _form(o)
@@ -294,7 +292,7 @@ class Survey:
         named = "?thing ?naming ?label"
         pattern = f"{{ {named} }} UNION {{ GRAPH ?graph {{ {named} }} }} {ONLY_NAMES}"
         for thing, naming, name, graph in self._for_each(terms, "?naming ?label ?graph", pattern):
-            if thing and naming and name and _is_name(Iri(naming.value)):
+            if thing and naming and name and is_whole_name(Iri(naming.value)):
                 self._names[thing].add(
                     (Iri(naming.value), name, Iri(graph.value) if graph else None)
                 )
@@ -477,15 +475,6 @@ def _form(term: Term) -> Form | None:
         return "flag"
     has_letters = any(map(str.isalpha, term.value))  # or it may be a number, kept as text
     return "text" if is_text(term) and has_letters and len(term.value) <= LONGEST_VALUE else None
-
-
-def _is_english(name: Term) -> bool:
-    return (name.language or "en").startswith("en")
-
-
-def _is_name(predicate: Iri) -> bool:
-    named = what_it_names(predicate)
-    return named is not None and not _PARTIAL_NAME.match(named)
 
 
 def _is_subject_matter(predicate: Iri) -> bool:

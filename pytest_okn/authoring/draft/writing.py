@@ -22,7 +22,7 @@ from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.prefixes import Prefixes
 from pytest_okn.query.prefixes import standard_prefixes
-from pytest_okn.query.tree import parse
+from pytest_okn.query.replies import with_declared
 
 _EXACT = "Use only the term I named, and do not expand it to narrower terms."
 
@@ -98,9 +98,7 @@ class RecordWriter:
             *[f"ORDER BY {key.order}", f"LIMIT {key.limit}"] * bool(key.limit),
         ]
         body = "\n".join(lines)
-        used = sorted(parse(body).undeclared_prefixes)
-        prologue = "".join(f"PREFIX {each}: <{self._namespaces[each]}>\n" for each in used)
-        return f"{prologue}\n{body}\n".lstrip()
+        return with_declared(f"\n{body}\n", self._namespaces).lstrip()
 
     def _file(self, summary: str, key: KeySketch, header: list[str]) -> str:
         lines = textwrap.wrap(summary, 90, break_long_words=False, break_on_hyphens=False)

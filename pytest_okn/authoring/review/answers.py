@@ -13,12 +13,12 @@ from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.report.page.views import inside
 from pytest_okn.report.run import Run
-from pytest_okn.report.scores import grouped
 from pytest_okn.runs.result import Result
 from pytest_okn.runs.result import compared
 from pytest_okn.tables.answers import answer_of
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.errors import suggest
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import digest
 
 

@@ -25,11 +25,11 @@ from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import ERRORS
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import with_error_ranges
+from pytest_okn.util.groups import grouped
 
 if TYPE_CHECKING:
     import matplotlib.figure

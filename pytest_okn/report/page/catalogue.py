@@ -12,7 +12,6 @@ from pytest_okn.report.glossary import meanings
 from pytest_okn.report.page.inline_code import code_pieces
 from pytest_okn.report.page.views import View
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.study import Study
@@ -24,6 +23,7 @@ from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import digest
 from pytest_okn.util.text import one_line
 from pytest_okn.util.text import printable

@@ -31,9 +31,9 @@ from pytest_okn.report.page.inline_code import code_pieces
 from pytest_okn.report.page.links import Links
 from pytest_okn.report.page.links import own_links
 from pytest_okn.report.page.transcripts import Transcripts
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
 from pytest_okn.report.wording import figure_name
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import printable
 
 if TYPE_CHECKING:

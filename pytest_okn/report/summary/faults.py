@@ -10,13 +10,13 @@ from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Note
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
 from pytest_okn.report.wording import MISSES
 from pytest_okn.report.wording import UNEXPLAINED
 from pytest_okn.report.wording import reason_of
 from pytest_okn.runs.result import NO_REPLY
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import one_line
 
 _AGENT = "the agent's"

@@ -14,13 +14,13 @@ from pytest_okn.report.arrangement import look_of
 from pytest_okn.report.arrangement import symbol_of
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Section
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import figure_name
 from pytest_okn.report.wording import short_names
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import titled
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 
 _CELL = 0.16  # inches
 _LONGEST_LEGEND = 20

@@ -30,7 +30,6 @@ from pytest_okn.report.plan import never_used
 from pytest_okn.report.run import RunInfo
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.scores import score_range
@@ -57,6 +56,7 @@ from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.changes import offer_changes
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line

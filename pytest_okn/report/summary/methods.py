@@ -18,13 +18,13 @@ from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.run import RunInfo
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
 from pytest_okn.report.summary.lead import MOST_NOTES
 from pytest_okn.report.summary.lead import notes_of
 from pytest_okn.report.wording import ERRORS
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import full_name_of
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line

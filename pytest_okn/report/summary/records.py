@@ -16,7 +16,6 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import count_correct
@@ -26,6 +25,7 @@ from pytest_okn.report.wording import score_name
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import titled
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 
 _MOST_NAMED = 3
 

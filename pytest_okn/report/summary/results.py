@@ -25,7 +25,6 @@ from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.statistics import clustered
@@ -46,6 +45,7 @@ from pytest_okn.report.wording import show_error_range
 from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 
 Groups = Mapping[ModelGroup, Sequence[Result]]

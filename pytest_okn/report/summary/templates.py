@@ -16,7 +16,6 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.statistics import Clusters
@@ -32,6 +31,7 @@ from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import titled
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 
 _WITHIN = (
     "A template is one question asked of many values, its cases. Intervals and paired differences "

@@ -27,13 +27,13 @@ from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.page.transcripts import saved_episode
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.study import Study
 from pytest_okn.report.study import StudyEntry
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import name_of
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import score_range
 from pytest_okn.report.statistics import ROUNDING
@@ -17,6 +16,7 @@ from pytest_okn.report.trend.nights import Night
 from pytest_okn.report.trend.nights import kinds_of
 from pytest_okn.report.wording import listed
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 
 NIGHTS_BEFORE = 7

@@ -23,7 +23,6 @@ from pytest_okn.report.compare import data_facts
 from pytest_okn.report.compare import has_empty_key
 from pytest_okn.report.run import Run
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.wording import listed
 from pytest_okn.runs.changes import ROWS
@@ -32,6 +31,7 @@ from pytest_okn.runs.changes import What
 from pytest_okn.runs.changes import changes_in_turn
 from pytest_okn.runs.result import Result
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import printable
 
 _PAGE = "index.html"

@@ -30,7 +30,6 @@ from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.scores import count_errors
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import score_range
 from pytest_okn.report.trend.falls import NIGHTS_BEFORE
@@ -51,6 +50,7 @@ from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import show_correct
 from pytest_okn.report.wording import with_error_ranges
 from pytest_okn.runs.result import Result
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 

@@ -17,9 +17,9 @@ from pytest_okn.records.profile import BUNDLE
 from pytest_okn.records.reader import corpus_of
 from pytest_okn.records.reader import is_record
 from pytest_okn.report.run import Run
-from pytest_okn.report.scores import grouped
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import safe_name
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import digest
 
 

@@ -5,7 +5,6 @@ They read the graphs that the template reads, and follow the hierarchy that it f
 
 import functools
 import itertools
-import re
 from collections.abc import Collection
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from pytest_okn.core.table import XSD
 from pytest_okn.graph.facts import EVERY_GRAPH
 from pytest_okn.graph.facts import in_graphs
 from pytest_okn.graph.facts import may_name
+from pytest_okn.graph.facts import usual_spellings
 from pytest_okn.kinds.rows.cases.parameters import parameters
 from pytest_okn.kinds.rows.cases.template import Template
 from pytest_okn.query.lexer import string_literal
@@ -31,7 +31,6 @@ from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import in_scopes_of
 from pytest_okn.query.tree import parse
 
-_NAMESPACE = re.compile(r".*[_:](?=[0-9]+$)|.*[/#:]")  # obo:GO_ is one, and obo:HP_ another
 _ROOT, _TERM = Var("root"), Var("term")
 _MOST_NAMESAKES = 10
 _MOST_ALIKE = 5000  # Virtuoso sorts no more than 10,000
@@ -91,13 +90,10 @@ class Lookups:
         return {term}.union(*(names for names in given if term in names))
 
     def named(self, label: str) -> str:
-        """Return a query for what has that name, in a usual spelling: a scan costs too much."""
-        first, rest = label[:1], label[1:]
-        spellings = {label, label.lower(), label.upper(), label.title(), label.capitalize()}
-        spellings |= {first.lower() + rest, first.upper() + rest}
-        suffixes = "", "@en", f"^^<{XSD}string>"
+        """Return a query for what has that name, in a usual spelling."""
+        labels = [str(each) for each in usual_spellings(label)]
+        labels += [f"{each}^^<{XSD}string>" for each in labels if each.endswith('"')]
         # Not VALUES, which beside a variable predicate makes QLever scan the graph.
-        labels = (string_literal(each) + end for each in sorted(spellings) for end in suffixes)
         pattern = self._anywhere(" UNION ".join(f"{{ ?thing ?naming {each} }}" for each in labels))
         query = self._select("?thing ?naming", pattern, f"FILTER({may_name('?naming')})")
         return f"{query} ORDER BY ?thing LIMIT {_MOST_NAMESAKES}"
@@ -141,7 +137,7 @@ class Lookups:
 
         They are in its namespace, and have these roles and types. ``naming`` selects their labels.
         """
-        namespace = next(iter(_NAMESPACE.findall(example)))
+        namespace = Iri(example).namespace
         is_near = f"FILTER (isIRI(?term) && STRSTARTS(STR(?term), {string_literal(namespace)}))"
         patterns = [str(self._roles[number]) for number in roles]
         if types:

@@ -10,7 +10,6 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.graph.facts import GraphFacts
 from pytest_okn.graph.facts import can_be_asked_for
-from pytest_okn.graph.facts import is_label
 from pytest_okn.graph.names import says
 from pytest_okn.graph.source import RunQuery
 from pytest_okn.graph.source import SparqlError
@@ -104,9 +103,8 @@ def _names_of_the_term(expand: RowsRecord, select: RunQuery) -> list[str]:
     names = {use.term.value: _IDENTIFIER.findall(use.term.value) for use in found}
     facts = GraphFacts(select, in_every_graph=True)
     things = filter(can_be_asked_for, (Term("iri", iri) for iri in names))
-    for thing, naming, label in facts.names_of(list(things)):
-        if is_label(naming):
-            names[thing.value].insert(0, label.value)
+    for thing, _, label in facts.labels_of(list(things)):
+        names[thing.value].insert(0, label.value)
     asked = [each for each in names.values() if any(says(expand.summary, name) for name in each)]
     return [name for each in asked or names.values() for name in each]
 

@@ -10,8 +10,8 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import name_of
+from pytest_okn.util.groups import grouped
 
 _EXPANDERS = ("agent", "server", "none")
 

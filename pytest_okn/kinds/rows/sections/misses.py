@@ -20,7 +20,6 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import MISSES
 from pytest_okn.report.wording import UNEXPLAINED
@@ -29,6 +28,7 @@ from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import reason_of
 from pytest_okn.report.wording import record_of
 from pytest_okn.report.wording import short_names
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import one_line
 
 if TYPE_CHECKING:

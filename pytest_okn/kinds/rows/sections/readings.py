@@ -18,13 +18,13 @@ from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.document import SideBySide
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import mean_score
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import record_of
 from pytest_okn.report.wording import short_names
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 

@@ -15,12 +15,12 @@ from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.scores import ranked
 from pytest_okn.report.wording import graded
 from pytest_okn.report.wording import listed
 from pytest_okn.report.wording import name_of
 from pytest_okn.report.wording import short_names
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 
 _Score = Callable[[RowsResult], float | None]

@@ -24,8 +24,8 @@ from pytest_okn.kinds.rows.suspects.variants import UNKNOWN
 from pytest_okn.kinds.rows.suspects.variants import KeyVariants
 from pytest_okn.kinds.rows.suspects.wording import departures
 from pytest_okn.query.tree import parse
-from pytest_okn.report.scores import grouped
 from pytest_okn.runs.question import Context
+from pytest_okn.util.groups import grouped
 
 # These diagnoses only describe the agent's query or table. The others tell how to get the key's.
 _WITHOUT_THE_KEY = {"no-query", "query-failed", "absent-term", "dead-pattern", "unbound-column"}

@@ -9,8 +9,8 @@ from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.kinds.rows.message import opening
 from pytest_okn.kinds.rows.suspects.doubter import without_advice
-from pytest_okn.report.scores import grouped
 from pytest_okn.report.wording import listed
+from pytest_okn.util.groups import grouped
 
 _PLAIN_MISTAKES = {"rows-for-boolean", "absent-term", "dead-pattern", "unbound-column"}
 _ABOUT_VALUES = {"wrong-term", "ranking", "constraint-dropped"}

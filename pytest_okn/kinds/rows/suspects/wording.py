@@ -11,18 +11,18 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Term
 from pytest_okn.graph.facts import GraphFacts
-from pytest_okn.graph.facts import may_name
+from pytest_okn.graph.facts import is_synonym
 from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.names import says
 from pytest_okn.graph.prober import OutOfBudget
 from pytest_okn.kinds.rows.checks.limits import states
 from pytest_okn.kinds.rows.checks.limits import window_of
 from pytest_okn.kinds.rows.diagnosis.claims import found_nothing
+from pytest_okn.kinds.rows.diagnosis.terms import own_name
 from pytest_okn.kinds.rows.grade import OTHER_NAME
 from pytest_okn.kinds.rows.grade import OTHER_NUMBER
 from pytest_okn.kinds.rows.grade import Doubt
@@ -42,6 +42,7 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import uses
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import one_line
 
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
@@ -204,7 +205,7 @@ def _names(question: str, agent: Tree, variants: KeyVariants, answer: Answer) ->
     """Find a thing or a string that the question names, where the key has one that it does not."""
     key = variants.tree
     own, theirs = _named_in(key), _named_in(agent)
-    unasked = [t for t in own if t not in theirs and not _is_named(question, [_spelling(t)])]
+    unasked = [t for t in own if t not in theirs and not _is_named(question, [own_name(t)])]
     others = [each for each in theirs if each not in own]
     if not unasked or not others or found_nothing(answer):
         return
@@ -212,7 +213,7 @@ def _names(question: str, agent: Tree, variants: KeyVariants, answer: Answer) ->
         yield from _proved_names(question, unasked, others, variants, answer)
     except OutOfBudget:  # then only words in one place of both queries can be compared
         for term, other in itertools.product(unasked, others):
-            keys, agents = _spelling(term), _spelling(other)
+            keys, agents = own_name(term), own_name(other)
             is_alike = type(term) is type(other) and _links(key, term) & _links(agent, other)
             is_asked = _is_named(question, [agents]) and not _is_hinted(question, [keys], agents)
             if is_alike and is_asked and not re.search("[0-9]", keys):
@@ -235,7 +236,7 @@ def _proved_names(
     """Find one of the agent's ``others`` that, put in the key, gives the agent's answer."""
     key = variants.tree
     facts = GraphFacts(variants.select, key)
-    names = _labels(facts, [*unasked, *others])
+    names = _names_of(facts, unasked, others)
     pairs = [
         (term, other, said)
         for other in others
@@ -267,18 +268,20 @@ def _named_in(tree: Tree) -> list[Iri | Literal]:
     ]
 
 
-def _spelling(term: Iri | Literal) -> str:
-    return unquote(term.local_name) if isinstance(term, Iri) else term.value
+def _names_of(
+    facts: GraphFacts, keys: list[Iri | Literal], agents: list[Iri | Literal]
+) -> dict[Iri | Literal, list[str]]:
+    """Return each term's labels, then its synonyms, and last its own spelling.
 
-
-def _labels(facts: GraphFacts, terms: list[Iri | Literal]) -> dict[Iri | Literal, list[str]]:
-    """Return each term's labels and synonyms, and last its own spelling."""
+    The key's terms also get their partial names, since even those may be what a question meant.
+    """
+    terms = [*keys, *agents]
     things = [Term("iri", each.value) for each in terms if isinstance(each, Iri)]
-    pattern = f"{facts.anywhere('?thing ?naming ?label')} FILTER({may_name('?naming')})"
-    rows = facts.for_each("?thing", things, "?thing ?label", pattern)
-    found = sorted((thing.value, label.value) for thing, label in rows if thing and label)
+    names = sorted(facts.names_of(things, with_synonyms=True), key=lambda each: each.label.value)
+    others = (each for each in names if is_synonym(each.naming) or Iri(each.thing.value) in keys)
+    found = grouped(dict.fromkeys([*facts.labels_among(names), *others]), lambda n: n.thing.value)
     return {
-        term: [*(label for iri, label in found if iri == term.value), _spelling(term)]
+        term: [*(each.label.value for each in found.get(term.value, ())), own_name(term)]
         for term in terms
     }
 
@@ -302,11 +305,14 @@ def _words(text: str) -> set[str]:
 
 
 def _in_place_of(term: Iri | Literal, other: Iri | Literal, facts: GraphFacts) -> Iterator[Node]:
-    """Yield what the key would name, had it meant ``other``. An agent may find a thing by name."""
+    """Yield what the key would name, had it meant ``other``.
+
+    Where the agent gave a string for a thing, that is whatever has the string, by any predicate.
+    """
     if isinstance(term, Literal):
         yield from dict.fromkeys(
             Literal(text, term.datatype, term.language)
-            for text in (_spelling(other), _spelling(other).title(), _spelling(other).lower())
+            for text in (own_name(other), own_name(other).title(), own_name(other).lower())
         )
     elif isinstance(other, Iri):
         yield other
