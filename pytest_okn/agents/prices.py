@@ -138,3 +138,29 @@ def _rates_of(found: "PriceCalculation", usage: Usage, guess: str | None = None)
         cache_write=rate("input_mtok") if cache_write is None else cache_write,
         guess=guess,
     )
+
+
+class Meter:
+    """Keeps the log's tokens and cost up to date, since an episode can end at any moment."""
+
+    def __init__(self, pricing: Pricing, log: Log) -> None:
+        self._pricing = pricing
+        self._log = log
+        self._bills: list[Bill] = []
+
+    def open(self) -> None:
+        """Note that a request is being sent. The cost is incomplete until ``settle``."""
+        self._bills.append(Bill(Usage()))
+        self._total()
+
+    def settle(self, usage: Usage, *, may_be_billed: bool = True) -> None:
+        """Record the open request's usage. Drop the request if it used nothing and was free."""
+        self._bills.pop()
+        if may_be_billed or usage != Usage():
+            self._bills.append(self._pricing.bill(usage))
+        self._total()
+
+    def _total(self) -> None:
+        enter_totals(self._log, self._bills)
+        if not self._bills:  # every request was refused
+            self._log.input_tokens = self._log.output_tokens = 0

@@ -25,7 +25,7 @@ _DBPEDIA_UNITS = "http://dbpedia.org/datatype/"
 _quote = json.JSONEncoder(ensure_ascii=False).encode
 _QUOTED = re.compile(r'("(?:[^"\\]++|\\.)*+")(?:\^\^<(.*)>|@([\w-]+))?', re.DOTALL)
 _NOTHING = re.compile(r"|false|[-+]?(?:0+\.?0*|\.0+)(?:e[-+]?\d+)?", re.IGNORECASE)
-_BARE = {
+BARE = {
     XSD + "integer": re.compile(r"[+-]?[0-9]+"),
     XSD + "decimal": re.compile(r"[+-]?[0-9]*\.[0-9]+"),
     XSD + "double": re.compile(r"[+-]?[0-9]*\.?[0-9]+[eE][+-]?[0-9]+"),
@@ -64,7 +64,7 @@ def format_term(term: Term | None) -> str:
         return "UNDEF"
     if term.kind != "literal":
         return f"<{term.value}>" if term.kind == "iri" else f"_:{term.value}"
-    if term.datatype in _BARE and _BARE[term.datatype].fullmatch(term.value):
+    if term.datatype in BARE and BARE[term.datatype].fullmatch(term.value):
         return term.value
     quoted = _quote(term.value)
     if term.language:
@@ -84,7 +84,7 @@ def parse_term(text: str) -> Term | None:
         string, datatype, language = quoted.groups()
         value = json.loads(string) if "\\" in string else string[1:-1]
         return Term("literal", value, datatype, language)
-    for datatype, pattern in _BARE.items():
+    for datatype, pattern in BARE.items():
         if pattern.fullmatch(text):
             return Term("literal", text, datatype)
     raise ValueError(f"{text!r} is not a SPARQL term")

@@ -10,7 +10,7 @@ from typing import Self
 from pydantic import Field
 
 from pytest_okn.core.stored import Frozen
-from pytest_okn.util.text import read_json
+from pytest_okn.util.text import json_or_text
 
 # Upstream faults which mean that nothing usable answered, as opposed to a server's wrong logic.
 OUTAGE_KINDS = frozenset(
@@ -108,10 +108,7 @@ class ToolResult(Frozen):
             value = self.structured["result"]  # the SDK's wrapper for a plain return value
         else:
             value = self.structured
-        try:
-            return read_json(value) if isinstance(value, str) else value
-        except ValueError:
-            return value
+        return json_or_text(value)
 
 
 def _text_of(block: dict[str, Any]) -> str | None:

@@ -24,13 +24,15 @@ from pytest_okn.gateway.dialects import has_failed
 from pytest_okn.gateway.dialects import table_in
 from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
+from pytest_okn.graph.ties import sort_columns
+from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
-from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import parse
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import digest
+from pytest_okn.util.text import json_or_text
+from pytest_okn.util.text import marked_lines
 from pytest_okn.util.text import one_line
-from pytest_okn.util.text import read_json
 
 Way = Literal["fails", "works", "empty", "fewer", "more", "rows", "order", "wording"]
 
@@ -64,12 +66,7 @@ class Difference(NamedTuple):
 
     def lines(self) -> list[str]:
         """Return the first few rows or fields that went and that came, as a diff shows them."""
-        lines = []
-        for sign, texts in (("-", self.gone), ("+", self.new)):
-            lines += [one_line(f"{sign} {text}", 200) for text in texts[:_SHOWN_LINES]]
-            if len(texts) > _SHOWN_LINES:
-                lines.append(f"{sign} ... and {len(texts) - _SHOWN_LINES} more")
-        return lines
+        return marked_lines({"-": self.gone, "+": self.new}, _SHOWN_LINES, 200)
 
 
 class Reply:
@@ -116,7 +113,7 @@ class Reply:
         """Return a line for each field, item or line of text that is not in the table."""
         result = self.call.result
         if result.whole is None and result.structured is None and len(result.texts) > 1:
-            parts = list(map(_parsed, result.texts))
+            parts = list(map(json_or_text, result.texts))
         else:
             parts = [self.reading.payload]
         lines = [line for part in parts for line in self._lines(part, "")]
@@ -226,33 +223,32 @@ def _of_tables(tool: str, before: Reply, now: Reply) -> Difference | None:
         return Difference(
             "rows", f"{tool} gave the columns {were}, and now gives {are}", gone, came
         )
+    query = parse(before.reading.query).root if before.reading.query else None
     if gone:
-        return Difference(
-            "rows",
-            f"{tool} gave {_size(before)}, and now gives other values in {len(gone)}",
-            gone,
-            came,
-        )
-    if (keys := _sort_keys(before)) and before.rows(keys) != now.rows(keys):
+        words = f"{tool} gave {_size(before)}, and now gives other values in {len(gone)}"
+        if _may_be_another_tie(query, before, now):
+            words += ", which tie with the earlier ones at its LIMIT"
+        return Difference("rows", words, gone, came)
+    is_sorted = isinstance(query, Select) and query.order_by
+    keys = _sort_columns(query, before) or before.columns
+    if is_sorted and before.rows(keys) != now.rows(keys):
         return Difference("order", f"{tool} gives its {_size(now)} in another order", old, new)
     return None
 
 
-def _sort_keys(reply: Reply) -> list[str]:
-    """Return the columns on which two rows must tie to be free to change places.
+def _sort_columns(query: Node | None, reply: Reply) -> list[str]:
+    return sort_columns(query, reply.columns) if isinstance(query, Select) else []
 
-    They are the ORDER BY's keys, up to the first that is no column of the result. If that is the
-    very first, they are all the columns. A query with no ORDER BY has none.
-    """
-    root = parse(reply.reading.query).root if reply.reading.query else None
-    if not isinstance(root, Select) or not root.order_by:
-        return []
-    keys = []
-    for key in root.order_by:
-        if not isinstance(key.expression, Var) or key.expression.name not in reply.columns:
-            break
-        keys.append(key.expression.name)
-    return keys or reply.columns
+
+def _may_be_another_tie(query: Node | None, before: Reply, now: Reply) -> bool:
+    """Return whether two results differ only in rows that rank alike with the last one kept."""
+    keys = _sort_columns(query, before)
+    if not (isinstance(query, Select) and keys and len(keys) == len(query.order_by)):
+        return False
+    ranks = before.rows(keys)
+    sure = ranks.index(ranks[-1])
+    old, new = (Counter(each.rows(each.columns)[:sure]) for each in (before, now))
+    return query.limit == len(ranks) and ranks == now.rows(keys) and old == new
 
 
 def _gone_and_new(before: Iterable[str], now: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -266,10 +262,3 @@ def _size(reply: Reply) -> str:
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-def _parsed(text: str) -> object:
-    try:
-        return read_json(text)
-    except ValueError:
-        return text

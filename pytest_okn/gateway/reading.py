@@ -24,8 +24,8 @@ from pytest_okn.tables.delimited import table_of_export
 from pytest_okn.tables.shape import NotATable
 from pytest_okn.util.text import FENCE
 from pytest_okn.util.text import fenced_blocks
+from pytest_okn.util.text import json_or_text
 from pytest_okn.util.text import one_line
-from pytest_okn.util.text import read_json
 
 CUT_OFF_REPLY = "The endpoint gave up in mid-reply."
 
@@ -111,7 +111,7 @@ class CallReading:
         if tables:
             return tables[0] if all(table == tables[0] for table in tables) else None
         # The SDK sends a list as one block for each item.
-        items = [_parsed(text) for text in self.call.result.texts]
+        items = [json_or_text(text) for text in self.call.result.texts]
         is_list = len(items) > 1 and all(isinstance(item, dict) for item in items)
         return answer_in_payload(items) if is_list else None
 
@@ -175,7 +175,7 @@ class CallReading:
         """Yield the payload and each text block, and whatever is wrapped or fenced in them."""
         result = self.call.result
         texts = result.texts if result.whole is None else []
-        for part in (self.payload, *(_parsed(text) for text in texts if text != self.payload)):
+        for part in (self.payload, *(json_or_text(text) for text in texts if text != self.payload)):
             yield from _unwrapped(part)
 
     def _trouble_in(self, part: object) -> str | None:
@@ -194,13 +194,15 @@ def _unwrapped(part: object, room: int = 3) -> Iterator[object]:
     yield part
     inner: list[object] = []
     if isinstance(part, str):
-        inner = [_parsed(text) for text in fenced_blocks(part)]
+        inner = [json_or_text(text) for text in fenced_blocks(part)]
         if not inner and (start := re.search(r"[\s:][\[{]", part[:_SENTENCE_LENGTH])):
             inner = [
-                each for each in [_parsed(part[start.end() - 1 :])] if not isinstance(each, str)
+                each
+                for each in [json_or_text(part[start.end() - 1 :])]
+                if not isinstance(each, str)
             ]
     elif isinstance(part, dict) and not answer_in_payload(part):
-        inner = [_parsed(part[name]) for name in (*_WRAPPERS, "rows") if part.get(name)]
+        inner = [json_or_text(part[name]) for name in (*_WRAPPERS, "rows") if part.get(name)]
     for each in inner if room else ():
         yield from _unwrapped(each, room - 1)
 
@@ -221,13 +223,6 @@ def _error_in(part: object) -> str | None:
         or str(fields.get("status")).lower() in ("error", "failed", "failure")
     )
     return as_text(fields.get("message") or fields.get("detail") or part) if has_failed else None
-
-
-def _parsed(value: object) -> object:
-    try:
-        return read_json(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
 
 
 def _sparql_argument(call: ToolCall) -> str | None:

@@ -4,7 +4,6 @@ A query with no FROM reads the default graph. On Jena and ``oxigraph serve`` tha
 when the data is in named graphs, unless the server is told to use their union.
 """
 
-import re
 from collections.abc import Sequence
 
 from pytest_okn.core.table import Table
@@ -46,7 +45,7 @@ def named_graphs(select: RunQuery) -> list[str]:
 def graphs_by_name(select: RunQuery) -> dict[str, str]:
     """Return each named graph's IRI, by its short name and by that IRI."""
     iris = named_graphs(select)
-    return {re.split("[/#:]", iri.rstrip("/#"))[-1]: iri for iri in iris} | {i: i for i in iris}
+    return {Iri(iri).local_name: iri for iri in iris} | {iri: iri for iri in iris}
 
 
 def shows_default_graph(query: str, table: Table) -> bool:

@@ -43,14 +43,18 @@ def gather(fault: Fault, trivial: Trial, repeat: Trial | None) -> Evidence:
     return Evidence(trivial_error=outage, repeat="failed alike")
 
 
-def _outage_shown_by(trivial: Trial) -> str | None:
-    """Send the trivial query, and return its error if that shows an outage.
+def shows_an_outage(failure: Fault | None) -> bool:
+    """Return whether a trivial query's failure shows an outage.
 
     An engine that objects to the trivial query has read it, so it is up.
     """
+    return failure is not None and (failure.party == "upstream" or failure.kind in DOUBTFUL_KINDS)
+
+
+def _outage_shown_by(trivial: Trial) -> str | None:
+    """Send the trivial query, and return its error if that shows an outage."""
     failure = trivial()
-    is_down = failure and (failure.party == "upstream" or failure.kind in DOUBTFUL_KINDS)
-    return failure.message if failure and is_down else None
+    return failure.message if failure and shows_an_outage(failure) else None
 
 
 def weigh(fault: Fault, evidence: Evidence) -> Fault:

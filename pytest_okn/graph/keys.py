@@ -26,19 +26,22 @@ from pytest_okn.graph.facts import TypeSamples
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.forms import gap_for
 from pytest_okn.graph.labels import LabelFinder
+from pytest_okn.graph.prefixes import data_prefixes
 from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import RunQuery
 from pytest_okn.graph.source import SparqlError
+from pytest_okn.graph.ties import blanks_alike
 from pytest_okn.graph.ties import find_order
 from pytest_okn.query.tree import Unreadable
+from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.files import locked
 from pytest_okn.util.files import safe_name
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import digest
-from pytest_okn.util.text import one_line
+from pytest_okn.util.text import marked_lines
 
 
 class Key(Stored):
@@ -110,6 +113,11 @@ class Key(Stored):
             met_outage=any(isinstance(error, EndpointError) for error in failures.values()),
         )
         return self.model_copy(update={"forms": forms})
+
+    def with_prefixes(self, graphs: SparqlSpec) -> Self:
+        """Return this key with the prefixes of the data's files, by which CURIEs are read."""
+        prefixes = data_prefixes(graphs)
+        return self.model_copy(update={"prefixes": prefixes}) if prefixes else self
 
     @model_validator(mode="after")
     def _holds_a_table(self) -> Self:
@@ -256,20 +264,10 @@ class Drift:
 
     def lines(self, most: int) -> list[str]:
         """Return the rows as a diff shows them, up to ``most`` of each sign."""
-        lines = []
-        for sign, rows in (("-", self.gone), ("+", self.new)):
-            lines += [one_line(f"{sign} {' '.join(row)}") for row in rows[:most]]
-            if len(rows) > most:
-                lines.append(f"{sign} ... and {len(rows) - most} more")
-        return lines
+        return marked_lines({"-": map(" ".join, self.gone), "+": map(" ".join, self.new)}, most)
 
 
 def _rows(key: Key, order: list[str]) -> Counter[tuple[str, ...]]:
-    """Count a key's rows, with columns in ``order``.
-
-    Blank nodes are made alike, since their labels are new in each result.
-    """
+    """Count a key's rows, with columns in ``order`` and blank nodes made alike."""
     places = [key.columns.index(column) for column in order]
-    return Counter(
-        tuple("[]" if row[at].startswith("_:") else row[at] for at in places) for row in key.rows
-    )
+    return Counter(blanks_alike([row[at] for at in places]) for row in key.rows)

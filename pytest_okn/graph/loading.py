@@ -43,10 +43,6 @@ class Dataset(NamedTuple):
     is_merged: bool = False  # whether its default graph has every graph's triples
 
 
-def load_store(files: list[Path], cache: Path | None) -> Store:
-    return load_dataset(files, cache).store
-
-
 def load_dataset(files: list[Path], cache: Path | None, *, merge: bool = False) -> Dataset:
     """Load RDF files into a store, kept in the folder ``cache`` if one is given.
 

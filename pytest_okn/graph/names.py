@@ -1,16 +1,11 @@
-"""Finding the names of graphs, and other phrases, in prose."""
+"""What graphs are called: in a question, and as a local store."""
 
 import re
 from collections.abc import Iterable
 
+from pytest_okn.util.text import says
+
 _COMMON_ENDING = re.compile(r"[-_](?:okn|kg)$", re.IGNORECASE)
-
-
-def says(text: str, phrase: str) -> bool:
-    """Return whether ``text`` has the phrase's words in a row, ignoring case and separators."""
-    words = re.findall(r"[^\W_]+", phrase)
-    pattern = r"(?<![^\W_])" + r"[\s_:-]*".join(words) + r"(?![^\W_])"
-    return bool(words and re.search(pattern, text, re.IGNORECASE))
 
 
 def graphs_named(text: str, graphs: Iterable[str]) -> list[str]:

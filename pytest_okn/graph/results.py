@@ -12,6 +12,7 @@ from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import SparqlError
 from pytest_okn.util.secrets import redact
+from pytest_okn.util.text import one_line
 from pytest_okn.util.text import read_json
 from pytest_okn.util.text import well_formed
 
@@ -35,8 +36,7 @@ def excerpt(text: str | bytes, length: int = 600) -> str:
     """Return the start of a text on one line, with secrets redacted."""
     if isinstance(text, bytes):
         text = text[: length * 4].decode(errors="replace")
-    text = " ".join(redact(text).split())  # half of a secret could not be found later
-    return text if len(text) <= length else text[:length] + "..."
+    return one_line(redact(text), length)
 
 
 def _read_json(body: bytes) -> Any:

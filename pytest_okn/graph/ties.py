@@ -8,9 +8,12 @@ import itertools
 import math
 from collections import Counter
 from collections import defaultdict
+from collections.abc import Callable
+from collections.abc import Collection
 from collections.abc import Iterator
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import format_term
@@ -40,15 +43,72 @@ _LOOKS_PAST_THE_CUT = (100, 5000)  # rows; the second is for a tie that the firs
 _MOST_SIDES = 20  # of a sub-select's tie; the whole query runs for each
 
 
+def has_a_cut(query: str) -> bool:
+    """Return whether a query has a LIMIT or an OFFSET, even in a part that cannot be read."""
+    return not {"LIMIT", "OFFSET"}.isdisjoint(keywords(query))
+
+
 def cut_selects(tree: Tree) -> list[Select]:
     """Return the query and those of its sub-selects that have a LIMIT or an OFFSET."""
     for part in tree.unread:
-        if {"LIMIT", "OFFSET"}.intersection(keywords(tree.text_of(part))):
+        if has_a_cut(tree.text_of(part)):
             raise Unreadable(f"it could not be read from `{one_line(tree.text_of(part), 80)}` on")
     return [select for select in tree.query.find_all(Select) if select.is_cut]
 
 
-def broken_both_ways(select: Select, columns: Sequence[str]) -> list[Select]:
+def may_cut(select: Select, rows: int) -> bool:
+    """Return whether a select's LIMIT or OFFSET may have left rows out of a result of this size."""
+    return select.is_cut and (select.is_nested or select.offset > 0 or select.limit == rows)
+
+
+def sort_columns(select: Select, columns: Collection[str]) -> list[str]:
+    """Return the columns that a select sorts by, up to its first key that is none of ``columns``.
+
+    Rows that agree on them may tie. ``ORDER BY COUNT(*)`` sorts by the column with that count.
+    """
+    selected = {each.expression: each.variable for each in select.columns if each.expression}
+    keys = (selected.get(key.expression, key.expression) for key in select.order_by)
+    names = (key.name if isinstance(key, Var) else "" for key in keys)
+    return list(itertools.takewhile(columns.__contains__, names))
+
+
+class TiedCut(NamedTuple):
+    """A LIMIT or an OFFSET that falls inside a tie, and the rows that each way of sorting keeps."""
+
+    after: int  # rows
+    one: list[_Row]
+    other: list[_Row]
+
+
+def tied_cut(
+    tree: Tree, part: Select, run: RunQuery, agree: Callable[[Table, Table], bool]
+) -> TiedCut | None:
+    """Return where one select's LIMIT or OFFSET cuts through a tie, or None if neither does.
+
+    ``agree`` says whether two results count as one. Raises ``Unreadable`` if that cannot be known.
+    """
+    if not part.can_run_alone:
+        raise Unreadable("it depends on the pattern around it, and cannot run alone")
+    columns = run(tree.alone(part) if part.is_nested else tree.text).columns
+    sides = _broken_both_ways(part, columns)
+    # Each cut apart: a window in the middle of a tie looks the same from both ends.
+    for cut in sorted({part.offset, part.offset + (part.limit or 0)} - {0}):
+        tables = [run(tree.alone(replace(side, limit=cut, offset=0), part)) for side in sides]
+        if agree(*tables):
+            continue
+        one, other = (Counter(map(blanks_alike, _rows(table, columns))) for table in tables)
+        if one == other:
+            raise Unreadable("its rows differ only in blank nodes")
+        if part.is_nested and agree(*(run(tree.replace(part, side).text) for side in sides)):
+            raise Unreadable(
+                f"its rows tie at row {cut}; two ways to break the tie give one result, "
+                "but a third might not"
+            )
+        return TiedCut(cut, sorted((one - other).elements()), sorted((other - one).elements()))
+    return None
+
+
+def _broken_both_ways(select: Select, columns: Sequence[str]) -> list[Select]:
     """Return a select twice: with every column added to its ORDER BY, ascending and descending."""
     breakers = (tuple(SortKey(Var(name), way) for name in columns) for way in ("ASC", "DESC"))
     return [replace(select, order_by=select.order_by + each) for each in breakers]
@@ -65,10 +125,10 @@ def find_order(query: str, columns: Sequence[str], rows: Rows, run: RunQuery) ->
                 if has_whole_tie:
                     widened.append(result)
                 else:
-                    sides[tuple(sorted(map(_plain, result)))] = result
-    sides.pop(tuple(sorted(map(_plain, rows))), None)
+                    sides[tuple(sorted(map(blanks_alike, result)))] = result
+    sides.pop(tuple(sorted(map(blanks_alike, rows))), None)
     others, whole = list(sides.values()), tree.query
-    may_be_cut = whole.offset > 0 or whole.limit == len(rows)
+    may_be_cut = may_cut(whole, len(rows))
     if whole.is_ask or not rows or not (may_be_cut or (whole.order_by and len(rows) > 1)):
         return Order(other_results=others, widened_results=widened)
 
@@ -79,11 +139,11 @@ def find_order(query: str, columns: Sequence[str], rows: Rows, run: RunQuery) ->
         start += len(group)
         if kept > 0:
             for row in group:
-                ranks[_plain(row)].append(rank)
-            if kept < len(group) and len(set(map(_plain, group))) > 1:
+                ranks[blanks_alike(row)].append(rank)
+            if kept < len(group) and len(set(map(blanks_alike, group))) > 1:
                 ties.append(Tie(rows=group, kept=kept, rank=rank))
     try:
-        in_order = [ranks[_plain(row)].pop(0) for row in rows]
+        in_order = [ranks[blanks_alike(row)].pop(0) for row in rows]
     except IndexError:
         raise Unreadable("it gave other rows when it was run again") from None
     in_order = in_order if whole.order_by else []
@@ -100,7 +160,7 @@ def _groups(tree: Tree, columns: Sequence[str], end: int, run: RunQuery) -> list
         from_the_top = replace(whole, limit=None if whole.limit is None else end + more, offset=0)
         up, down = (
             _rows(run(tree.replace(whole, each).text), columns)
-            for each in broken_both_ways(from_the_top, columns)
+            for each in _broken_both_ways(from_the_top, columns)
         )
         groups = list(_split_where_equal(up, down))
         if sum(map(len, groups)) >= end:
@@ -114,7 +174,7 @@ def _split_where_equal(up: Rows, down: Rows) -> Iterator[Rows]:
     balance: Counter[_Row] = Counter()
     start = 0
     for at, pair in enumerate(zip(up, down, strict=False), 1):
-        for row, change in zip(map(_plain, pair), (1, -1), strict=True):
+        for row, change in zip(map(blanks_alike, pair), (1, -1), strict=True):
             balance[row] += change
             if not balance[row]:
                 del balance[row]
@@ -133,11 +193,11 @@ def _with_tie_broken(
     own = run(tree.alone(part))
     first, last = (
         _rows(run(tree.replace(part, each).text), columns)
-        for each in broken_both_ways(part, own.columns)
+        for each in _broken_both_ways(part, own.columns)
     )
     yield from ((first, False), (last, False))
     is_free = part.can_run_alone and in_scopes_of(part, part) is part
-    if is_free and Counter(map(_plain, first)) != Counter(map(_plain, last)):
+    if is_free and Counter(map(blanks_alike, first)) != Counter(map(blanks_alike, last)):
         for side, is_whole in _sides(tree.alone(part), own, run):
             yield _rows(run(tree.replace(part, side).text), columns), is_whole
 
@@ -172,6 +232,6 @@ def _rows(table: Table, columns: Sequence[str]) -> Rows:
     return [[format_term(row[at]) for at in places] for row in table.rows]
 
 
-def _plain(row: Sequence[str]) -> _Row:
+def blanks_alike(row: Sequence[str]) -> _Row:
     """Return a row with its blank nodes made alike, since their labels are new in each result."""
     return tuple("[]" if cell.startswith("_:") else cell for cell in row)

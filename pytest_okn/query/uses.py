@@ -1,14 +1,18 @@
 """The IRIs and literals that a query names, and the part that each plays in it."""
 
 import typing
+from collections.abc import Callable
 from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from pytest_okn.core.table import INTEGER_TYPES
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Filter
 from pytest_okn.query.nodes import From
+from pytest_okn.query.nodes import FunctionCall
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Literal
@@ -22,6 +26,10 @@ from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
 
 Role = typing.Literal["predicate", "class", "entity", "literal", "graph"]
+
+_XPATH = "http://www.w3.org/2005/xpath-functions#"
+ROUNDING = {"ROUND", f"{_XPATH}round", f"{_XPATH}round-half-to-even"}
+_CUTTING = {"FLOOR", "CEIL", f"{_XPATH}floor", f"{_XPATH}ceiling"}
 
 
 class Use(NamedTuple):
@@ -75,6 +83,70 @@ def predicates(node: Node) -> list[Iri]:
 def names_and_strings(node: Node) -> list[Iri | Literal]:
     """Return the IRIs and literals in ``node``, but for its bare numbers and booleans."""
     return [each for each in node.constants if isinstance(each, Iri) or not each.is_bare]
+
+
+def listed_terms(clause: Node) -> tuple[Var, list[Node]] | None:
+    """Return the variable that a VALUES, a BIND or a FILTER holds to some terms, and the terms.
+
+    A FILTER compares numbers and dates by value, so only its IRIs and strings count.
+    """
+    pairs: Sequence[tuple[Node | None, Node | None]] = ()
+    match clause:
+        case Values(names=(name,)):
+            pairs = [(name, row[0]) for row in clause.rows]
+        case Bind():
+            pairs = [(clause.variable, clause.expression)]
+        case Filter(test):
+            pairs = _equalities(test)
+            datatypes = (each.datatype for _, each in pairs if isinstance(each, Literal))
+            if any(each and each.local_name != "string" for each in datatypes):
+                return None
+    terms: list[Node] = [each for _, each in pairs if isinstance(each, Iri | Literal)]
+    variable, *others = {name for name, _ in pairs} or [None]
+    is_a_list = len(terms) == len(pairs) and not others
+    return (variable, terms) if isinstance(variable, Var) and is_a_list else None
+
+
+def _equalities(test: Node) -> list[tuple[Node | None, Node | None]]:
+    """Return the two sides of each alternative of ``=``, IN and ``||``. Any other has None."""
+    match test:
+        case Operation("||", alternatives):
+            return [pair for each in alternatives for pair in _equalities(each)]
+        case Operation("=", (term, Var() as name)):
+            return [(name, term)]
+        case Operation("=" | "IN", (name, *terms)):
+            return [(name, term) for term in terms]
+    return [(None, None)]
+
+
+def formulas(node: Node) -> list[tuple[Node, Node]]:
+    """Return each variable that a BIND or a column computes, at any depth, with its expression."""
+    bindings: list[Bind | Column] = [*node.find_all(Bind), *node.find_all(Column)]
+    return [(each.variable, each.expression) for each in bindings if each.expression]
+
+
+def columns_where(
+    query: Node, columns: Sequence[str], holds: Callable[[Node, Callable[[Node], bool]], bool]
+) -> set[str]:
+    """Return the columns of whose formulas something holds, following variables to their own.
+
+    ``holds`` is given an expression, and a function that applies the whole test to a part of it.
+    """
+    expressions = dict(formulas(query))
+
+    def test(node: Node, through: frozenset[Node] = frozenset()) -> bool:
+        if isinstance(node, Var):
+            is_new = node in expressions and node not in through
+            return is_new and test(expressions[node], through | {node})
+        return holds(node, lambda part: test(part, through))
+
+    # Virtuoso takes a bare COUNT(*), and makes up a name for its column.
+    return {name for name in columns if test(Var("" if name.startswith("callret-") else name))}
+
+
+def roundings(node: Node) -> list[FunctionCall]:
+    """Return the calls that round a number, cut it, or cast it to an integer."""
+    return node.calls(*ROUNDING, *_CUTTING, *INTEGER_TYPES)
 
 
 def _value(term: Iri | Literal, clause: Node, *, is_class: bool = False) -> Use:

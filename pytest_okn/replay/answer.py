@@ -17,6 +17,7 @@ from pytest_okn.gateway.difference import Reply
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.keys import Key
+from pytest_okn.kinds.rows.compare.booleans import with_booleans
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.diagnosis.trace import as_table
@@ -38,6 +39,17 @@ class KeyPair:
 
     before: Key
     now: Key
+    query: str = ""  # if it is known
+    tolerance: float | None = None  # the record's own
+
+    @property
+    def expected(self) -> list[Expected]:
+        """Both keys, with the rules by which the episode was graded."""
+        return [
+            Expected(with_booleans(key, self.query), forms, self.tolerance, is_generous=True)
+            for key in (self.before, self.now)
+            for forms in [key.forms or Forms()]
+        ]
 
     @property
     def drift(self) -> Drift:
@@ -46,7 +58,7 @@ class KeyPair:
 
 def gains_the_key(exchanges: Sequence[Exchange], keys: KeyPair) -> Exchange | None:
     """Return a call that did not give the key, and now does."""
-    before, now = _expected(keys.before), _expected(keys.now)
+    before, now = keys.expected
     changed = (each for each in reversed(exchanges) if each.difference)
     return next((e for e in changed if _gives(e.now, now) and not _gives(e.before, before)), None)
 
@@ -65,7 +77,7 @@ def lets_down(exchanges: Sequence[Exchange], answer: Answer, keys: KeyPair) -> E
 def _still_gives(exchange: Exchange, answer: Answer, keys: KeyPair) -> bool | None:
     """Return whether a call that gave the answer still does, or None if it never gave it."""
     before, now = exchange.before, exchange.now
-    old_key, new_key = _expected(keys.before), _expected(keys.now)
+    old_key, new_key = keys.expected
     if _gives(before, old_key):
         if not exchange.difference:
             return True
@@ -120,10 +132,6 @@ def _loses_terms(exchanges: Sequence[Exchange]) -> Exchange | None:
 def _letters(text: str) -> str:
     """Return ``text`` without punctuation, so that HP_0004942 and HP:0004942 are alike."""
     return re.sub(r"[_:-]", "", text)
-
-
-def _expected(key: Key) -> Expected:
-    return Expected(key.table, key.forms or Forms(), is_generous=True)
 
 
 def _gives(reply: Reply, expected: Expected) -> bool:

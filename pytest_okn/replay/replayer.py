@@ -21,14 +21,16 @@ from pytest_okn.gateway.difference import difference
 from pytest_okn.gateway.difference import shown_call
 from pytest_okn.gateway.gateway import Backend
 from pytest_okn.gateway.gateway import offer_of
-from pytest_okn.graph.evidence import DOUBTFUL_KINDS
 from pytest_okn.graph.evidence import TRIVIAL_QUERY
 from pytest_okn.graph.evidence import TRIVIAL_S
+from pytest_okn.graph.evidence import shows_an_outage
+from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.keys import Key
 from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import SparqlError
+from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.replay.answer import Exchange
 from pytest_okn.replay.answer import KeyPair
 from pytest_okn.replay.answer import gains_the_key
@@ -43,6 +45,7 @@ from pytest_okn.tables.answers import answer_of
 from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.errors import ServerDidNotStart
 from pytest_okn.util.secrets import redact_json
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
@@ -98,8 +101,8 @@ class Replayer:
             state: State = "outage" if self._server and self._server.url else "broken"
             state = "broken" if isinstance(error, InputError) else state
             first, *stderr = str(error).splitlines()
-            if stderr:  # a traceback's last line says the most
-                first = f"{first.removesuffix(' Its stderr ends:')} ({stderr[-1].strip()})"
+            if isinstance(error, ServerDidNotStart) and stderr:  # a traceback ends with its point
+                first = f"{error.reason} ({stderr[-1].strip()})"
             failure = CallFinding(state=state, fault="start", words=first, difference=stderr)
             return Replayed(findings=[failure])
         findings = self._judge(script, episode, exchanges, is_whole=outage is None)
@@ -136,15 +139,15 @@ class Replayer:
             return False
         argument = exchange.now.reading.query_argument
         trivial = argument and send(backend, call.tool, call.sent | {argument: TRIVIAL_QUERY})
-        return not trivial or classify(trivial) is not None
+        return not trivial or shows_an_outage(classify(trivial))
 
     def _graphs_are_down(self) -> bool:
         if not self._bench.profile.sparql.endpoint:
             return False
         try:
-            self._bench.source.select(TRIVIAL_QUERY, Deadline.after(TRIVIAL_S))
+            Prober(self._bench.source).select(TRIVIAL_QUERY, Deadline.after(TRIVIAL_S))
         except SparqlError as error:
-            return error.fault.kind in DOUBTFUL_KINDS  # an engine that objects is up
+            return shows_an_outage(error.fault)
         return False
 
     def _judge(
@@ -184,20 +187,22 @@ class Replayer:
         """Return the key as it was and as it is, and a sentence on what that shows."""
         source = self._bench.source
         before, query = self._recording.key(script, self._bench.profile.sparql)
+        tolerance = script.result.tolerance if isinstance(script.result, RowsResult) else None
+        pair = functools.partial(KeyPair, before, query=query or "", tolerance=tolerance)
         if query is None:
-            return KeyPair(before, before), "not run again, since the record is gone or has changed"
+            return pair(before), "not run again, since the record is gone or has changed"
         name = script.result.record_and_case
         try:
             if query not in self._keys:
                 source.open()
                 key = Key.fetch(query, Prober(source))
-                is_new = KeyPair(before, key).drift
+                is_new = Drift.between(before, key)
                 self._keys[query] = (
                     key.with_forms(query, Prober(source).select) if is_new else before
                 )
         except QueryError as error:
             raise InputError(f"the key of {name} failed on {source.name}: {error}") from error
-        keys = KeyPair(before, self._keys[query])
+        keys = pair(self._keys[query])
         if before.rows and not keys.now.rows:  # a server that finds nothing would pass for right
             raise InputError(
                 f"a result differs, and the key of {name} is now empty on {source.name}. "

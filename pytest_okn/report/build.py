@@ -58,7 +58,6 @@ from pytest_okn.util.files import write_atomically
 from pytest_okn.util.secrets import redact
 from pytest_okn.util.text import one_line
 
-OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures", "tables")
 _MOST_WORDS = 460  # with the title, the last line and the gate's verdict, under 500
 _THE_REST = "The rest is in index.html, and every table in tables/."
 

@@ -12,6 +12,14 @@ class EpisodeError(Exception):
     """The run's own trouble (model API, login, server start, key query): never a grade."""
 
 
+class ServerDidNotStart(EpisodeError):
+    """An MCP server did not get ready. The message is the reason, and the end of its stderr."""
+
+    def __init__(self, reason: str, stderr: str) -> None:
+        super().__init__(f"{reason} Its stderr ends:\n{stderr}" if stderr else reason)
+        self.reason = reason
+
+
 class StopRun(EpisodeError):
     """Trouble that every later episode would meet too, such as a data file that has changed."""
 

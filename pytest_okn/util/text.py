@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 from typing import TypeVar
 from typing import cast
@@ -30,6 +32,24 @@ def one_line(text: str, length: int = 300) -> str:
         text = redact(text)
     line = printable(" ".join(text.split()))
     return line if len(line) <= length else f"{line[: length - 3]}..."
+
+
+def marked_lines(sides: Mapping[str, Iterable[str]], most: int, length: int = 300) -> list[str]:
+    """Return up to ``most`` lines of each side of a diff, each after its side's mark."""
+    lines = []
+    for mark, side in sides.items():
+        texts = list(side)
+        lines += [f"{mark} {one_line(text, length - 2)}" for text in texts[:most]]
+        if len(texts) > most:
+            lines.append(f"{mark} ... and {len(texts) - most} more")
+    return lines
+
+
+def says(text: str, phrase: str) -> bool:
+    """Return whether ``text`` has the phrase's words in a row, ignoring case and separators."""
+    words = re.findall(r"[^\W_]+", phrase)
+    pattern = r"(?<![^\W_])" + r"[\s_:-]*".join(words) + r"(?![^\W_])"
+    return bool(words and re.search(pattern, text, re.IGNORECASE))
 
 
 def fenced_blocks(text: str) -> list[str]:
@@ -75,6 +95,14 @@ def read_json(data: str | bytes) -> Any:
             return from_json(json.dumps(well_formed(json.loads(data))))
         except RecursionError as error:
             raise ValueError("it is nested too deeply") from error
+
+
+def json_or_text(value: object) -> Any:
+    """Return what a string holds as JSON. Any other string or value is returned as it is."""
+    try:
+        return read_json(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def digest(*values: object) -> str:

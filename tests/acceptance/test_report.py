@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_okn.cli import main
-from pytest_okn.report.build import OUTPUTS
+from support.sections import OUTPUTS
 
 BASELINES = "--okn-model baseline:key --okn-model baseline:B --okn-repeat 2"
 

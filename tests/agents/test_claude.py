@@ -424,4 +424,4 @@ def test_a_claude_that_would_expand_paths_is_never_asked(tmp_path, make_task, lo
     agent = broken_claude(tmp_path, "echo '2.1.243 (Claude Code)'")
     with pytest.raises(EpisodeError, match=r"Update it to 2\.1\.248"):
         agent.run(make_task("What is in @key.rq?"), log)
-    assert processes == []
+    assert [process.args[1:] for process, _ in processes] == [["--version"]]

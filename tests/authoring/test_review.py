@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from pytest_okn.cli import main
+from pytest_okn.graph.keys import Key
 
 P = "PREFIX : <http://example.org/>\n"
 GRAPH = """@prefix : <http://example.org/> .
@@ -180,6 +181,7 @@ def test_an_imported_benchmark_keeps_its_decisions_and_its_frozen_keys_follow(pr
     assert main(["review", "run", "--replace-key", item("sold"), "--accept", item("traded")]) == 0
     main(importing)
     assert correct(project) == {item("sold"), item("traded")}
+    assert Key.load(project.path / "qs/keys/sold.json").prefixes  # by which CURIEs are read
 
 
 def test_one_key_decides_each_answer_in_a_terminal(ran, review, monkeypatch):

@@ -9,6 +9,8 @@ from pytest_okn.gateway.gateway import Gateway
 from pytest_okn.gateway.gateway import offer_of
 from pytest_okn.gateway.schema_prefixes import SchemaPrefixes
 from pytest_okn.graph.endpoint import Endpoint
+from pytest_okn.graph.keys import Key
+from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.store import LocalStore
 from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.util import limits
@@ -208,6 +210,23 @@ def test_a_cut_schema_keeps_its_flags(tmp_path, monkeypatch):
         result = BuiltinTools(store).call("get_schema", {}, Deadline.after(60))
     assert "rows are shown" in result.text
     assert True in json.loads(result.text)["predicates"]["rows"][0]
+
+
+def test_lookup_prefers_only_a_label_that_grading_takes(tmp_path):
+    (tmp_path / "kg.ttl").write_text("""
+        @prefix : <http://example.org/> .
+        :order a :Order ; :productName "Widget" .
+        :product a :Product ; :productName "Widget" .
+        :person :name "Wim Ray" ; :firstName "Wim" ; :title "Dr Wi" .
+    """)
+    query = "SELECT DISTINCT ?thing { ?thing ?p ?o }"
+    with contextlib.closing(LocalStore([tmp_path / "kg.ttl"], "kg")) as source:
+        found = BuiltinTools(source).call("lookup_uri", {"label": "wi"}, Deadline.after(60))
+        key = Key.fetch(query, Prober(source)).with_forms(query, source.select)
+    preferred = {(f"<{iri}>", f'"{label}"') for iri, _, label in found.payload["rows"] if label}
+    stand_ins = key.forms.columns[0].stand_ins
+    assert preferred == {(iri, label) for iri, labels in stand_ins.items() for label in labels}
+    assert {label for _, label in preferred} == {'"Widget"', '"Wim Ray"'}
 
 
 def test_lookup_gives_the_terms_own_label_and_takes_a_curie(tmp_path):

@@ -65,6 +65,21 @@ def test_order_counts_only_as_far_as_the_query_fixes_it():
     assert compared(table(ADA, BO, CY), table(BO, CY, ADA), BY_AGE).way == "order"
 
 
+def test_rows_that_tie_on_a_selected_expression_may_change_places():
+    query = "SELECT ?name (COUNT(*) AS ?age) { ?name ?p ?o } GROUP BY ?name ORDER BY COUNT(*)"
+    assert compared(table(ADA, BO, CY), table(ADA, CY, BO), query) is None
+    assert compared(table(ADA, BO, CY), table(BO, CY, ADA), query).way == "order"
+
+
+@pytest.mark.parametrize(
+    ("now", "limit", "is_a_tie"),
+    [([ADA, CY], 2, True), ([ADA, CY], 3, False), ([["Di", "1"], BO], 2, False)],
+)
+def test_another_side_of_a_tie_at_a_limit_is_told_as_that(now, limit, is_a_tie):
+    found = compared(table(ADA, BO), table(*now), f"{BY_AGE} LIMIT {limit}")
+    assert (found.way, "tie" in found.words) == ("rows", is_a_tie)
+
+
 def test_a_profile_names_more_fields_and_columns():
     before, now = table(ADA, node="a"), table(["Ada", "5"], node="b")
     assert compared(before, now, ignore=["age"]).lines() == ["- node: a", "+ node: b"]

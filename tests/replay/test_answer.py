@@ -52,6 +52,14 @@ def test_new_data_is_told_from_a_break_by_the_key(now, key_now, expected):
     assert culprit([exchange(rows("Ada Bo"), rows(now))], "Ada Bo", key_now) == expected
 
 
+def test_a_call_is_judged_with_the_records_tolerance():
+    about = {"query_hash": "", "endpoint": "kg", "date": "", "duration_s": 0, "columns": ["x"]}
+    key = Key(rows=[["10.5"]], **about)
+    exchanges, answer = [exchange(rows("10.5"), rows("10.6"))], Answer(columns=["x"], rows=[[10.5]])
+    assert lets_down(exchanges, answer, KeyPair(key, key)) is exchanges[0]
+    assert lets_down(exchanges, answer, KeyPair(key, key, tolerance=0.05)) is None
+
+
 def test_a_call_that_the_answer_did_not_need_breaks_nothing():
     exchanges = [exchange(rows("Di"), rows("")), exchange(rows("Ada Bo"), rows("Ada Bo"))]
     assert culprit(exchanges, "Ada Bo") is None

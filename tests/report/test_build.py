@@ -25,6 +25,7 @@ from pytest_okn.util.text import printable
 from support.constructed import result
 from support.constructed import run_of
 from support.constructed import save
+from support.sections import OUTPUTS
 from support.seeded import seeded
 
 TEXT_FILES = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html")
@@ -85,7 +86,7 @@ def test_questions_are_read_one_by_one(study_run):
 
 def test_the_same_run_always_gives_the_same_bytes(study_run, tmp_path):
     copy = tmp_path / "elsewhere"
-    shutil.copytree(study_run.folder, copy, ignore=shutil.ignore_patterns(*build.OUTPUTS))
+    shutil.copytree(study_run.folder, copy, ignore=shutil.ignore_patterns(*OUTPUTS))
     write_reports([load_run(copy)], copy)
     made = [*copy.glob("figures/*"), *copy.glob("tables/*")]
     names = [*TEXT_FILES, *(str(path.relative_to(copy)) for path in made)]

@@ -16,3 +16,6 @@ def tables(sections):
 
 def text(sections):
     return render_markdown("", sections).replace("\\", "")
+
+
+OUTPUTS = ("SUMMARY.md", "QUESTIONS.md", "episodes.csv", "index.html", "figures", "tables")

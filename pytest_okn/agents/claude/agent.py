@@ -24,6 +24,7 @@ from pytest_okn.agents.protocol import Task
 from pytest_okn.gateway.serving import SERVER_NAME
 from pytest_okn.gateway.serving import serve
 from pytest_okn.util import limits
+from pytest_okn.util.deadline import Deadline
 from pytest_okn.util.errors import DeadlinePassed
 from pytest_okn.util.errors import EpisodeError
 from pytest_okn.util.errors import OverBudget
@@ -200,13 +201,8 @@ def _environment(scratch: Path) -> dict[str, str]:
 
 @functools.cache
 def _require_verbatim_prompts(executable: str) -> None:
-    said = subprocess.run(
-        [executable, "--version"],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        timeout=30,
-    ).stdout.decode(errors="replace")
+    with guarded_process([executable, "--version"]) as process:
+        said = b"".join(talk(process, b"", Deadline.after(30))).decode(errors="replace")
     if tuple(map(int, re.findall(r"[0-9]+", said)[:3])) < _VERBATIM_SINCE:
         raise EpisodeError(
             f"The question holds an @, and claude {redact(said.strip())} would read @path as a "

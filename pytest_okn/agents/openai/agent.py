@@ -14,13 +14,13 @@ from pytest_okn.agents.openai.connection import ApiConnection
 from pytest_okn.agents.openai.failures import ApiFailure
 from pytest_okn.agents.openai.functions import as_function
 from pytest_okn.agents.openai.functions import by_function_name
-from pytest_okn.agents.openai.meter import Meter
 from pytest_okn.agents.openai.replies import Api
 from pytest_okn.agents.openai.replies import Json
 from pytest_okn.agents.openai.replies import ModelReply
 from pytest_okn.agents.openai.replies import RequestedCall
 from pytest_okn.agents.openai.responses import Responses
 from pytest_okn.agents.pace import Pace
+from pytest_okn.agents.prices import Meter
 from pytest_okn.agents.prices import Pricing
 from pytest_okn.agents.protocol import Log
 from pytest_okn.agents.protocol import Task

@@ -13,12 +13,12 @@ import openai
 
 from pytest_okn.agents import endings
 from pytest_okn.agents.openai.failures import ApiFailure
-from pytest_okn.agents.openai.meter import Meter
 from pytest_okn.agents.openai.replies import Api
 from pytest_okn.agents.openai.replies import Json
 from pytest_okn.agents.openai.replies import ModelReply
 from pytest_okn.agents.openai.replies import Stream
 from pytest_okn.agents.pace import Pace
+from pytest_okn.agents.prices import Meter
 from pytest_okn.agents.usage import Usage
 from pytest_okn.util import limits
 from pytest_okn.util.deadline import Deadline

@@ -3,7 +3,6 @@
 import os
 import signal
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +22,7 @@ from pytest_okn.graph.prober import ProbeBudget
 from pytest_okn.graph.prober import Prober
 from pytest_okn.runs.bench import Bench
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.groups import grouped
 from pytest_okn.util.processes import handling
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
@@ -116,11 +116,8 @@ class _TrialLog(Narrator):
             self.tell(f"{place} tried {len(self.trials)}, in {self.spent}")
 
     def summary(self) -> Iterator[str]:
-        dropped = defaultdict(list)
-        for trial in self.trials:
-            if trial.drop:
-                dropped[trial.drop.reason].append(trial)
-        kept = sum(not trial.drop for trial in self.trials)
+        dropped = grouped(self.trials, lambda trial: trial.drop.reason if trial.drop else "")
+        kept = len(dropped.pop("", ()))
         yield f"Kept {kept} of {len(self.trials)} tried, in {self.spent}."
         if dropped:
             yield "Dropped, with an example of each reason:"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pytest_okn.authoring.importing.question import Published
 from pytest_okn.authoring.importing.table import categories_in
+from pytest_okn.core.table import BARE
 from pytest_okn.core.table import XSD
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
@@ -15,11 +16,7 @@ from pytest_okn.util.errors import InputError
 _FLAGS = ("aggregation", "hybrid", "onlydbo")
 # By answertype, each datatype that an untyped literal may have, and how that is spelt.
 _SPELLINGS = {
-    "number": {
-        "integer": r"[+-]?[0-9]+",
-        "decimal": r"[+-]?[0-9]*\.[0-9]+",
-        "double": r"[+-]?[0-9]*\.?[0-9]+[eE][+-]?[0-9]+",
-    },
+    "number": {name: BARE[XSD + name].pattern for name in ("integer", "decimal", "double")},
     "date": {
         "date": r"-?[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}(?:Z|[+-][0-9:]{5})?",
         "dateTime": r"-?[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]{5})?",

@@ -190,7 +190,7 @@ class ReviewedProject:
         """Refuse a query that cannot run here, or that would send each run to another server."""
         try:
             refuse_service(query)
-            (source or self._bench.source).select(as_run(query, record.tags, self._spec))
+            Prober(source or self._bench.source).select(as_run(query, record.tags, self._spec))
         except QueryError as error:
             raise _NoEffect(f"its query fails on the graph: {error}") from error
         except EndpointError as error:
@@ -203,7 +203,9 @@ class ReviewedProject:
         root = self._options.root
         if FrozenKey(root, record.corpus, record.path, record.case).path.exists():
             query, prober = as_run(query, record.tags, self._spec), Prober(source)
-            key = Key.fetch(query, prober).with_forms(query, prober.select)
+            key = (
+                Key.fetch(query, prober).with_forms(query, prober.select).with_prefixes(self._spec)
+            )
             key.save(keep(FrozenKey(root, record.corpus, file, record.case).path))
 
     @contextlib.contextmanager

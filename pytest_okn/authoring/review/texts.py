@@ -8,7 +8,6 @@ from pytest_okn.authoring.importing.drafts import below_a_header
 from pytest_okn.authoring.importing.drafts import header_entry
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import format_term
-from pytest_okn.graph.names import says
 from pytest_okn.kinds.rows.cases.parameters import parameters
 from pytest_okn.kinds.rows.diagnosis.trace import as_table
 from pytest_okn.kinds.rows.record import RowsRecord
@@ -19,6 +18,7 @@ from pytest_okn.query.replies import with_declared
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import uses
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.text import says
 
 
 def control_text(record: RowsRecord, summary: str, query: str, *, is_accepted: bool) -> str:

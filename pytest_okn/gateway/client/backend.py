@@ -18,7 +18,7 @@ from pytest_okn.gateway.gateway import Backend
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.records.graph_specs import ServerSpec
 from pytest_okn.util.deadline import Deadline
-from pytest_okn.util.errors import EpisodeError
+from pytest_okn.util.errors import ServerDidNotStart
 from pytest_okn.util.text import printable
 
 # The gateway's own tool keeps its name, since the prompt asks for it.
@@ -75,9 +75,7 @@ class ServerUnderTest:
         except TimeoutError:
             reason = f"It was not ready within its start_timeout of {self._spec.start_timeout:g} s."
         message = f"the server {launch.public_name(self._spec)} did not start. {reason}"
-        if stderr := connection.wire.last_words:
-            message += f" Its stderr ends:\n{printable(stderr)}"
-        raise EpisodeError(message)
+        raise ServerDidNotStart(message, printable(connection.wire.last_words))
 
 
 class _Visit:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 from itertools import permutations
 from typing import Literal
-from urllib.parse import unquote
 
 from pyoxigraph import NamedNode
 
@@ -188,7 +187,7 @@ class _Examiner:
     def _names(self, node: Node) -> Iterator[str]:
         yield from self.graph.labels(node)
         if isinstance(node, NamedNode):
-            yield unquote(local_name(node.value))
+            yield local_name(node.value)
 
     def _readings(self, name: str) -> set[str]:
         """Return the ways to read a name: ``gene_TP53``, ``human TP53 gene`` or ``TP53 (p53)``.

@@ -40,6 +40,7 @@ from pytest_okn.graph.source import SparqlError
 from pytest_okn.graph.store import MissingData
 from pytest_okn.graph.ties import cut_selects
 from pytest_okn.graph.ties import find_order
+from pytest_okn.graph.ties import may_cut
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.diagnosis.probes import SECONDS_FOR_A_MISS
 from pytest_okn.kinds.rows.diagnosis.trace import Lookup
@@ -272,11 +273,7 @@ class Bypass:
         tree = parse(query)
         if not tree.query.order_by and _as_a_bag(served) == _as_a_bag(direct.as_answer()):
             return True
-        cut = [
-            each
-            for each in cut_selects(tree)
-            if each.is_nested or each.offset or each.limit == len(direct.rows)
-        ]
+        cut = [each for each in cut_selects(tree) if may_cut(each, len(direct.rows))]
         if tree.root.calls(*_ENGINES_CHOICE) or not all(each.order_by for each in cut):
             return True
         if not cut:

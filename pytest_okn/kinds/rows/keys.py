@@ -14,7 +14,6 @@ from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.keys import FrozenKey
 from pytest_okn.graph.keys import Key
 from pytest_okn.graph.keys import NotFrozen
-from pytest_okn.graph.prefixes import data_prefixes
 from pytest_okn.graph.prober import ProbeBudget
 from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.source import EndpointError
@@ -104,9 +103,7 @@ class AnswerKeys:
         )
         if lacks_forms and (is_of_this_graph or is_live):
             key = key.with_forms(query, select, _SAMPLES.setdefault(self._source, {}))
-        if key.prefixes is None and is_its_source and (prefixes := data_prefixes(self._spec)):
-            key = key.model_copy(update={"prefixes": prefixes})
-        return key
+        return key.with_prefixes(self._spec) if key.prefixes is None and is_its_source else key
 
     def notes(self, key: Key) -> Iterator[str]:
         """Yield notes on the key's ties, its source, and its drift from the frozen one."""

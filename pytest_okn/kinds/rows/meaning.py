@@ -7,6 +7,7 @@ Such a cell is rewritten before it is compared, as ``"3"^^xsd:integer`` or as it
 
 import functools
 import re
+from collections.abc import Callable
 from collections.abc import Collection
 from collections.abc import Mapping
 from collections.abc import Sequence
@@ -18,12 +19,10 @@ from pytest_okn.kinds.rows.compare.identifiers import IriIndex
 from pytest_okn.kinds.rows.compare.identifiers import split_curie
 from pytest_okn.kinds.rows.diagnosis.trace import Trace
 from pytest_okn.query.lexer import is_iri
-from pytest_okn.query.nodes import Bind
-from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Operation
-from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import columns_where
 
 _COMPUTES = frozenset(
     {"+", "-", "*", "/", "COUNT", "SUM", "AVG", "MIN", "MAX", "STRLEN", "ABS", "ROUND", "CEIL"}
@@ -135,18 +134,9 @@ class Meaning:
 
 def _computed_columns(query: str, columns: Sequence[str]) -> set[str]:
     """Return the columns that ``query`` fills by counting or arithmetic."""
-    root = parse(query).root
-    bindings: list[Bind | Column] = [*root.find_all(Bind), *root.find_all(Column)]
-    expressions = {each.variable: each.expression for each in bindings if each.expression}
+    return columns_where(parse(query).root, columns, _computes)
 
-    def is_computed(node: Node, through: frozenset[Node] = frozenset()) -> bool:
-        if isinstance(node, Var):
-            is_new = node in expressions and node not in through
-            return is_new and is_computed(expressions[node], through | {node})
-        name = node.operator if isinstance(node, Operation) else getattr(node, "function", None)
-        inner = (is_computed(each, through) for each in node.children())
-        return name in _COMPUTES or (name not in _CUTS_TEXT and any(inner))
 
-    # Virtuoso takes a bare COUNT(*), and makes up a name for its column.
-    unnamed = {name for name in columns if name.startswith("callret-")}
-    return unnamed | {name for name in columns if is_computed(Var(name))}
+def _computes(node: Node, computes: Callable[[Node], bool]) -> bool:
+    name = node.operator if isinstance(node, Operation) else getattr(node, "function", None)
+    return name in _COMPUTES or (name not in _CUTS_TEXT and any(map(computes, node.children())))

@@ -29,6 +29,7 @@ from pytest_okn.graph.readonly import refuse_service
 from pytest_okn.graph.source import EndpointError
 from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import SparqlError
+from pytest_okn.graph.ties import has_a_cut
 from pytest_okn.kinds.rows.compare.booleans import with_booleans
 from pytest_okn.kinds.rows.compare.cells import KeyColumn
 from pytest_okn.kinds.rows.compare.expected import Expected
@@ -56,7 +57,6 @@ from pytest_okn.kinds.rows.suspects.doubter import Doubter
 from pytest_okn.kinds.rows.suspects.doubter import without_advice
 from pytest_okn.kinds.rows.zero_keys import StaleKey
 from pytest_okn.kinds.rows.zero_keys import data_remedy
-from pytest_okn.query.lexer import keywords
 from pytest_okn.query.replies import with_declared
 from pytest_okn.query.replies import without_fence
 from pytest_okn.query.tree import parse
@@ -329,7 +329,7 @@ class RowsQuestion(Question[RowsRecord]):
         stand_ins = [each for column in forms.columns for each in column.stand_ins.values()]
         right = "\n".join(map("\t".join, [*key.rows, *stand_ins]))
         refuse_secrets_in(right, f"the key of {self.record.name_for(path)}")
-        is_cut = not {"LIMIT", "OFFSET"}.isdisjoint(keywords(query))
+        is_cut = has_a_cut(query)
         table = with_booleans(key, query)
         return Expected(table, forms, record.tolerance, is_ordered, asked, is_cut=is_cut)
 

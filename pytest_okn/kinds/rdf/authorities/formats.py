@@ -16,6 +16,7 @@ import yaml
 from pytest_okn.kinds.rdf.authorities.terms import AuthorityTerm
 from pytest_okn.kinds.rdf.authorities.terms import pack
 from pytest_okn.kinds.rdf.authorities.terms import unpack
+from pytest_okn.query.nodes import Iri
 
 _OBO_TEXT = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _OBO_TRAILER = re.compile(r"(?: +\{\w+=.*\})?(?: +!.*)?$")
@@ -58,8 +59,8 @@ class TermListing(NamedTuple):
 
 
 def local_name(iri: str) -> str:
-    """Return the part of an IRI or a CURIE after its last ``/``, ``#`` or ``:``."""
-    return re.split(r"[/#:]", iri.rstrip("/#"))[-1]
+    """Return the part of an IRI or a CURIE after its last ``/``, ``#`` or ``:``, unescaped."""
+    return Iri(iri).local_name
 
 
 def text_of(path: Path) -> str:
@@ -143,11 +144,11 @@ def read_rdf(path: Path) -> TermListing:
     from pyoxigraph import Literal
     from pyoxigraph import NamedNode
 
-    from pytest_okn.graph.loading import load_store
+    from pytest_okn.graph.loading import load_dataset
 
     field_of = {name: field for field, names in _RDF_FIELDS.items() for name in names}
     described: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for quad in load_store([path], None):
+    for quad in load_dataset([path], None).store:
         if isinstance(quad.subject, NamedNode):
             fields, value = described[quad.subject.value], quad.object
             field = field_of.get(local_name(quad.predicate.value))

@@ -12,7 +12,6 @@ from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.keys import FrozenKey
 from pytest_okn.graph.keys import Key
 from pytest_okn.graph.keys import NotFrozen
-from pytest_okn.graph.prefixes import data_prefixes
 from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.records.controls import Control
@@ -45,8 +44,7 @@ class Freezer:
                 live = context.run(query)
                 if is_correct and (self._is_freezing or self._needs_forms):
                     live = live.with_forms(query, context.prober.select)
-                    prefixes = data_prefixes(context.bench.profile.sparql)
-                    live = live.model_copy(update={"prefixes": prefixes or None})
+                    live = live.with_prefixes(context.bench.profile.sparql)
                 self._tables.append(_FrozenTable(file, query, live, frozen))
 
     def check_forms(self) -> Iterator[Finding]:

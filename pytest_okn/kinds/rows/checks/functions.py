@@ -19,13 +19,15 @@ from pytest_okn.core.table import is_numeric
 from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.keys import Key
 from pytest_okn.graph.source import SparqlError
-from pytest_okn.kinds.rows.compare.strict import score
+from pytest_okn.kinds.rows.compare.strict import are_equal
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.query.nodes import FunctionCall
 from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import cast
 from pytest_okn.query.tree import Tree
+from pytest_okn.query.uses import ROUNDING
+from pytest_okn.query.uses import roundings
 from pytest_okn.tables.numbers import exact_value
 from pytest_okn.util.text import one_line
 
@@ -35,9 +37,6 @@ _VARYING = {
     "UUID": "Take it out: no agent can reproduce its value.",
     "STRUUID": "Take it out: no agent can reproduce its value.",
 }
-_XPATH = "http://www.w3.org/2005/xpath-functions#"
-_ROUNDING = {"ROUND", f"{_XPATH}round", f"{_XPATH}round-half-to-even"}
-_CUTTING = {"FLOOR", "CEIL", f"{_XPATH}floor", f"{_XPATH}ceiling"}
 
 _COUNTS = ("zero", "one", "two", "three", "four", "five", "six")
 _NOISE = Decimal("1e-3")  # of the last place kept: a float has few digits
@@ -152,14 +151,14 @@ class FunctionRules:
                 )
 
     def _check_rounding(self) -> Iterator[Finding]:
-        used = self._named(*_ROUNDING, *_CUTTING, *INTEGER_TYPES)
+        used = roundings(self._tree.root)
         asked = Precision.asked_in(self._record.summary)
         if not used or asked.is_other:
             return
         exact = self._run((call, _unrounded(call)) for call in used)
         # FLOOR and its kin also sort values into bands, of which there are then fewer.
         are_bands = exact and len(exact.rows) != len(self._key.rows)
-        if self._agree(self._key, exact) or (are_bands and not self._named(*_ROUNDING)):
+        if self._agree(self._key, exact) or (are_bands and not self._named(*ROUNDING)):
             return
         if problem := asked.problem(self._key.table, exact.table if exact else None):
             yield Finding(
@@ -205,13 +204,12 @@ class FunctionRules:
     def _agree(self, one: Key | None, other: Key | None) -> bool:
         if one is None or other is None:
             return False
-        return score(one.table, other.table, tolerance=self._record.tolerance) == 1
+        return are_equal(one.table, other.table, tolerance=self._record.tolerance)
 
 
 def without_rounding(tree: Tree) -> str:
     """Return the query with each of its roundings taken out."""
-    calls = tree.root.calls(*_ROUNDING, *_CUTTING, *INTEGER_TYPES)
-    return tree.replace_all((call, [_unrounded(call)]) for call in calls).text
+    return tree.replace_all((call, [_unrounded(call)]) for call in roundings(tree.root)).text
 
 
 def _unrounded(call: FunctionCall) -> Node:

@@ -10,7 +10,6 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.graph.facts import GraphFacts
 from pytest_okn.graph.facts import can_be_asked_for
-from pytest_okn.graph.names import says
 from pytest_okn.graph.source import RunQuery
 from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.record import RowsRecord
@@ -20,6 +19,7 @@ from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
 from pytest_okn.util.text import one_line
+from pytest_okn.util.text import says
 
 _IDENTIFIER = re.compile(r"[A-Za-z]+[_:][0-9]+$")
 

@@ -1,23 +1,22 @@
 """Rules about LIMIT and OFFSET: the question alone must decide which rows are kept."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from pytest_okn.checks.context import KeyRunner
 from pytest_okn.checks.findings import Finding
-from pytest_okn.graph.keys import Drift
-from pytest_okn.graph.keys import Key
 from pytest_okn.graph.source import SparqlError
-from pytest_okn.graph.ties import broken_both_ways
 from pytest_okn.graph.ties import cut_selects
-from pytest_okn.kinds.rows.compare.strict import score
-from pytest_okn.query.lexer import keywords
+from pytest_okn.graph.ties import has_a_cut
+from pytest_okn.graph.ties import tied_cut
+from pytest_okn.kinds.rows.compare.strict import are_equal
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import Unreadable
 from pytest_okn.query.tree import parse
+from pytest_okn.util.text import marked_lines
 from pytest_okn.util.text import one_line
 
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
@@ -51,16 +50,14 @@ def check_stated(query: str, summary: str) -> Iterator[Finding]:
 def check_cuts(query: str, context: KeyRunner, tolerance: float | None = None) -> Iterator[Finding]:
     """Find each LIMIT or OFFSET at which it is the engine that chooses the rows.
 
-    The query runs with all its columns added to the ORDER BY, ascending and then descending.
-    If the two keep different rows, the cut falls in a tie. A sub-select runs alone, and is
-    ``limit-unchecked`` if its tie changes the key in neither direction, or if it stands inside
-    EXISTS or LATERAL.
+    A sub-select runs alone, and is ``limit-unchecked`` if its tie changes the key in neither
+    direction, or if it stands inside EXISTS or LATERAL.
     """
     tree = parse(query)
     try:
         parts = cut_selects(tree)
     except Unreadable as error:
-        if {"LIMIT", "OFFSET"}.intersection(keywords(query)):
+        if has_a_cut(query):
             yield _unchecked("its LIMIT", str(error))
         return
     for each in parts:
@@ -90,37 +87,16 @@ def window_of(part: Select) -> str:
 def _check_ties(
     tree: Tree, part: Select, tolerance: float | None, context: KeyRunner
 ) -> Iterator[Finding]:
-    if not part.can_run_alone:
-        raise Unreadable("it depends on the pattern around it, and cannot run alone")
-    sides = broken_both_ways(
-        part, context.run(tree.alone(part) if part.is_nested else tree.text).columns
-    )
-    # Each cut apart: a window in the middle of a tie looks the same from both ends.
-    for cut in sorted({part.offset, part.offset + (part.limit or 0)} - {0}):
-        one, other = (context.run(tree.alone(replace(s, limit=cut, offset=0), part)) for s in sides)
-        if _agree(tolerance, one, other):
-            continue
-        if not (tie := Drift.between(one, other)):
-            raise Unreadable("its rows differ only in blank nodes")
-        wholes = (context.run(tree.replace(part, side).text) for side in sides)
-        if part.is_nested and _agree(tolerance, *wholes):
-            raise Unreadable(
-                f"its rows tie at row {cut}; two ways to break the tie give one result, "
-                "but a third might not"
-            )
+    agree = functools.partial(are_equal, tolerance=tolerance)
+    if tie := tied_cut(tree, part, context.prober.select, agree):
+        sides = {"either": map(" ".join, tie.one), "or    ": map(" ".join, tie.other)}
         yield Finding(
             rule="limit-tie",
-            problem=f"{window_of(part)} cuts through a tie after row {cut}, so the engine chooses "
-            "the rows",
-            details=[f"either {line[2:]}" for line in Drift(tie.gone, []).lines(3)]
-            + [f"or     {line[2:]}" for line in Drift([], tie.new).lines(3)],
+            problem=f"{window_of(part)} cuts through a tie after row {tie.after}, so the engine "
+            "chooses the rows",
+            details=marked_lines(sides, 3),
             remedy="Add a tie-breaker to the ORDER BY, and state it in the summary.",
         )
-        return
-
-
-def _agree(tolerance: float | None, one: Key, other: Key) -> bool:
-    return one.rows == other.rows or score(one.table, other.table, tolerance=tolerance) == 1
 
 
 def _unchecked(what: str, reason: str) -> Finding:

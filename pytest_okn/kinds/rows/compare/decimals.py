@@ -1,27 +1,47 @@
 """The tolerance of decimals, as a distance on a logarithmic scale."""
 
 import math
+import re
 import struct
 from bisect import bisect_left
 from bisect import bisect_right
 from collections.abc import Hashable
 from collections.abc import Iterable
 from collections.abc import Sequence
+from decimal import ROUND_HALF_UP
 from decimal import Decimal
 
 from pytest_okn.core.table import XSD
+from pytest_okn.core.table import Table
 from pytest_okn.core.table import Term
 from pytest_okn.tables.numbers import exact_value
 from pytest_okn.tables.numbers import has_a_fraction
 
 SIGNIFICANT_DIGITS = 6
 TOLERANCE = 0.0005  # of the larger number
+FRACTION = re.compile(r"-?[0-9]{1,18}\.[0-9]+")
 
 _MARGIN = 1e-11  # absorbs rounding errors, and is less than any step that six digits can take
 _LARGEST_EXPONENT = 4000
 _OFFSET = 10_000.0  # above the logarithm of 1e4000, so that only zero lies near 0
 _FLOAT_EXPONENT = 290  # well within a float's range
 _ALL_DIGITS = 15  # what a float can be trusted with
+
+
+def rounded_text(text: str, places: int) -> str:
+    """Return a decimal rounded half up, as SPARQL's ROUND does it. Any other text is unchanged."""
+    if not FRACTION.fullmatch(text):
+        return text
+    return str(Decimal(text).quantize(Decimal(10) ** -places, ROUND_HALF_UP))
+
+
+def rounded_table(table: Table, places: int) -> Table:
+    """Return a table with each of its decimals rounded."""
+    rows = [
+        tuple(term and term._replace(value=rounded_text(term.value, places)) for term in row)
+        for row in table.rows
+    ]
+    return Table(table.columns, rows)
 
 
 def are_whole(texts: Sequence[str], terms: Iterable[Term]) -> bool:

@@ -25,6 +25,7 @@ from typing import TypeVar
 from pytest_okn.kinds.rows.compare.cells import Codes
 from pytest_okn.kinds.rows.compare.cells import Match
 from pytest_okn.kinds.rows.compare.cells import codes_of
+from pytest_okn.util.groups import grouped
 
 T = TypeVar("T", bound=Hashable)
 
@@ -93,8 +94,8 @@ def match_rows(links: Sequence[ColumnLink]) -> dict[int, int]:
     answers = _rows([link.answer for link in loose], answer_size)
     likeliest = _likeliest(loose, answer_size)
     matched: dict[int, int] = {}
-    answer_rows_of = _grouped(range(answer_size), answer_groups)
-    for group, key_rows in _grouped(range(key_size), key_groups).items():
+    answer_rows_of = grouped(range(answer_size), answer_groups.__getitem__)
+    for group, key_rows in grouped(range(key_size), key_groups.__getitem__).items():
         answer_rows = answer_rows_of.get(group, [])
         if not loose:
             matched.update(zip(key_rows, answer_rows, strict=False))
@@ -102,7 +103,9 @@ def match_rows(links: Sequence[ColumnLink]) -> dict[int, int]:
             if all(map(contains, answers[answer_rows[0]], keys[key_rows[0]])):
                 matched[key_rows[0]] = answer_rows[0]
         elif answer_rows:
-            network = Network(_grouped(key_rows, keys), _grouped(answer_rows, answers))
+            network = Network(
+                grouped(key_rows, keys.__getitem__), grouped(answer_rows, answers.__getitem__)
+            )
             matched.update(network.solve(likeliest))
     return matched
 
@@ -115,13 +118,6 @@ def _likeliest(loose: Sequence[ColumnLink], answer_size: int) -> list[tuple[int,
 
 def _rows(columns: Sequence[Sequence[T]], size: int) -> list[tuple[T, ...]]:
     return list(zip(*columns, strict=True)) if columns else [()] * size
-
-
-def _grouped(rows: Iterable[int], values: Sequence[T]) -> dict[T, list[int]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[values[row]].append(row)
-    return groups
 
 
 class _Grid:

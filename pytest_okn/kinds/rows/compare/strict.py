@@ -1,6 +1,7 @@
 """Comparing an answer with a key, row by row, and what the columns say about a miss."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -99,6 +100,11 @@ def _without_cells(key: Table, answer: Answer) -> Comparison:
 def score(key: Table, other: Table, *, tolerance: float | None = None) -> float:
     """Return the F1 of an agent that hands in ``other``."""
     return compare(key, other.as_answer(), tolerance=tolerance).f1
+
+
+def are_equal(one: Table, other: Table, *, tolerance: float | None = None) -> bool:
+    """Return whether two results have the same rows in any order, within the tolerance."""
+    return Counter(one.rows) == Counter(other.rows) or score(one, other, tolerance=tolerance) == 1
 
 
 def _about_widths(key: Table, answer: Answer, alignment: Alignment) -> str:

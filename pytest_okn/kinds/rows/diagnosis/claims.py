@@ -14,30 +14,32 @@ from pytest_okn.query.nodes import Node
 from pytest_okn.query.tree import Tree
 from pytest_okn.util.text import one_line
 
-NAMES = {
-    "no-query": "no query",
-    "query-failed": "query failed",
-    "not-submitted": "not submitted",
-    "extra-columns": "extra columns",
-    "missing-columns": "missing columns",
-    "label-for-iri": "label for IRI",
-    "duplicates": "duplicates",
-    "rows-for-boolean": "rows for a yes or no",
-    "other-tie": "other tie",
-    "unbound-column": "unbound column",
-    "absent-term": "absent term",
-    "dead-pattern": "dead pattern",
-    "wrong-term": "wrong term",
-    "reversed": "reversed",
-    "missing-hop": "missing hop",
-    "hierarchy": "hierarchy",
-    "constraint-dropped": "constraint dropped",
-    "constraint-added": "constraint added",
-    "optional": "optional",
-    "counting": "counting",
-    "ranking": "ranking",
-    "unrelated-query": "unrelated query",
+# Each diagnosis's id, and what it means. Its name is the id in words, but for two.
+MEANINGS = {
+    "no-query": "it runs no query",
+    "query-failed": "its last query fails",
+    "extra-columns": "it gives more columns than the key has",
+    "missing-columns": "it leaves out a column of the key",
+    "label-for-iri": "it gives a name where the key has an IRI, or the reverse",
+    "duplicates": "it repeats rows, or leaves out the key's repeats",
+    "rows-for-boolean": "it gives a table for a yes or no",
+    "constraint-dropped": "it leaves out a condition of the key",
+    "constraint-added": "it has a condition that the key does not",
+    "not-submitted": "a tool result held the right answer, which was not handed in",
+    "other-tie": "it took another of the rows that tie at a LIMIT",
+    "unbound-column": "a column has no values",
+    "absent-term": "its query names something that the data lacks",
+    "dead-pattern": "its terms exist, but nothing matches the pattern that it makes of them",
+    "wrong-term": "it has one real term in place of another",
+    "reversed": "a pattern has its subject and object the wrong way round",
+    "missing-hop": "a path lacks a step",
+    "hierarchy": "it takes in too little or too much of what lies below a term",
+    "optional": "it requires what is optional, or the reverse",
+    "counting": "it counts, sums or groups something else",
+    "ranking": "it sorts or cuts the rows differently",
+    "unrelated-query": "it uses none of the predicates that the key needs",
 }
+_NAMES = {"label-for-iri": "label for IRI", "rows-for-boolean": "rows for a yes or no"}
 _LONGEST_EVIDENCE = 600
 
 
@@ -76,6 +78,7 @@ class Claim:
     blames: Sequence[Node] = ()  # terms or clauses that no right query could have all of
     edit: Sequence[Change] = ()
     mended: Tree | None = None  # the agent's query after that edit
+    absent: str = ""  # the term that the data lacks, as an edit would spell it
 
     @property
     def is_whole(self) -> bool:
@@ -102,7 +105,7 @@ class Claim:
         evidence = f"{self.evidence}; {self.hint}" if self.hint and is_first else self.evidence
         return Diagnosis(
             id=self.id,
-            name=NAMES[self.id],
+            name=_NAMES.get(self.id, self.id.replace("-", " ")),
             evidence=one_line(evidence, _LONGEST_EVIDENCE),
             edit=list(self.edit),
             habit=one_line(self.habit, _LONGEST_EVIDENCE),
@@ -115,9 +118,9 @@ def ranked(claims: Sequence[Claim]) -> list[Claim]:
     A mend that replaces just the term that is absent is told with it, as one claim.
     """
     standing = [claim for claim in claims if not any(each.refutes(claim) for each in claims)]
-    absent = next((each for each in standing if each.id == "absent-term"), None)
+    absent = next((each for each in standing if each.absent), None)
     mend = next((each for each in standing if each.mended and len(each.edit) == 1), None)
-    if absent and mend and absent.evidence.startswith(f"{mend.edit[0].old} "):
+    if absent and mend and absent.absent == mend.edit[0].old:
         proof = min(absent.proof, mend.proof)
         standing = [each for each in standing if each is not absent and each is not mend]
         standing.append(replace(absent, proof=proof, hint=mend.evidence, edit=mend.edit))

@@ -12,12 +12,9 @@ from pytest_okn.kinds.rows.diagnosis.edits.pair import only_tests
 from pytest_okn.kinds.rows.diagnosis.probes import Probes
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Bind
-from pytest_okn.query.nodes import Filter
 from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
-from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Node
-from pytest_okn.query.nodes import Operation
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Union
@@ -25,6 +22,7 @@ from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import in_scope
+from pytest_okn.query.uses import listed_terms
 
 _LONGEST_LIST = 12  # of terms in a VALUES, for each to be looked up
 _MOST_ASKED = 60  # triples in one probe
@@ -80,7 +78,7 @@ class Matcher:
             if not each.variables[1:] or any(step.modifier in ("", "+") for step in each.path):
                 yield Need(each)
         for clause in query.clauses:
-            name, terms = listed(clause) or (None, ())
+            name, terms = _short_list(clause) or (None, ())
             beside = [each for each in triples if clause.groups[0] in each.groups]
             for triple in (each for each in beside if name in each.variables):
                 fits = (t for t in terms if isinstance(t, Iri) or name == triple.object)
@@ -101,7 +99,7 @@ class Matcher:
             return [need for clause in needed for need in self.fatal(clause)]
         if isinstance(node, Union):
             choices = [self.fatal(branch) for branch in node.branches]
-        elif found := listed(node):
+        elif found := _short_list(node):
             required = members(node.groups[0])
             own = [n for n in self.unmet if n.listing is node and n.triple in required]
             own = [need for need in own if Need(need.triple) not in self.unmet]
@@ -159,25 +157,10 @@ def members(group: Group) -> list[Node]:
     return [member for each in opened for member in each]
 
 
-def listed(clause: Node) -> tuple[Var, list[Node]] | None:
-    """Return the variable that a VALUES, a BIND or a FILTER holds to a few terms, and the terms.
-
-    A FILTER compares numbers and dates by value, so only its IRIs and strings count.
-    """
-    name: Node | None = None
-    terms: Sequence[Node | None] = ()
-    match clause:
-        case Values(names=(name,)):
-            terms = [row[0] for row in clause.rows]
-        case Bind():
-            name, terms = clause.variable, [clause.expression]
-        case Filter(Operation("=" | "IN", (name, *terms))):
-            datatypes = (each.datatype for each in terms if isinstance(each, Literal))
-            if any(each and each.local_name != "string" for each in datatypes):
-                return None
-    constants: list[Node] = [each for each in terms if isinstance(each, Iri | Literal)]
-    is_short = 0 < len(constants) == len(terms) <= _LONGEST_LIST
-    return (name, constants) if isinstance(name, Var) and is_short else None
+def _short_list(clause: Node) -> tuple[Var, list[Node]] | None:
+    """Return the clause's ``listed_terms``, if they are few enough to look up one by one."""
+    found = listed_terms(clause)
+    return found if found and len(found[1]) <= _LONGEST_LIST else None
 
 
 def _is_built_in(predicate: Iri) -> bool:

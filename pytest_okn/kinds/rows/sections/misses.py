@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pytest_okn.kinds.rows.diagnosis.claims import MEANINGS
 from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.report import style
 from pytest_okn.report.arrangement import by_number
@@ -38,30 +39,6 @@ _MOST_PLACES = 6
 _MOST_DRAWN = 9  # reasons
 _OTHERS = "other reasons"
 _MOST_TO_MEND = 3  # for each model
-_MEANINGS = {
-    "no-query": "it runs no query",
-    "query-failed": "its last query fails",
-    "extra-columns": "it gives more columns than the key has",
-    "missing-columns": "it leaves out a column of the key",
-    "label-for-iri": "it gives a name where the key has an IRI, or the reverse",
-    "duplicates": "it repeats rows, or leaves out the key's repeats",
-    "rows-for-boolean": "it gives a table for a yes or no",
-    "constraint-dropped": "it leaves out a condition of the key",
-    "constraint-added": "it has a condition that the key does not",
-    "not-submitted": "a tool result held the right answer, which was not handed in",
-    "other-tie": "it took another of the rows that tie at a LIMIT",
-    "unbound-column": "a column has no values",
-    "absent-term": "its query names something that the data lacks",
-    "dead-pattern": "its terms exist, but nothing matches the pattern that it makes of them",
-    "wrong-term": "it has one real term in place of another",
-    "reversed": "a pattern has its subject and object the wrong way round",
-    "missing-hop": "a path lacks a step",
-    "hierarchy": "it takes in too little or too much of what lies below a term",
-    "optional": "it requires what is optional, or the reverse",
-    "counting": "it counts, sums or groups something else",
-    "ranking": "it sorts or cuts the rows differently",
-    "unrelated-query": "it uses none of the predicates that the key needs",
-}
 
 
 def what_to_mend_first(results: Sequence[RowsResult]) -> list[Section]:
@@ -100,7 +77,7 @@ def _by_habit(misses: Sequence[RowsResult]) -> dict[tuple[str, str], list[RowsRe
         first = next((each for each in miss.diagnoses[:1] if each.name == reason), None)
         if not first:  # a control names the mistake
             return reason, reason
-        return reason, (not in_general and first.habit) or _MEANINGS.get(first.id, reason)
+        return reason, (not in_general and first.habit) or MEANINGS.get(first.id, reason)
 
     shared = {name for name, each in grouped(misses, habit).items() if _questions(each) > 1}
     return grouped(misses, lambda miss: habit(miss, in_general=habit(miss) not in shared))
@@ -157,7 +134,7 @@ def _how_to_read(results: Sequence[RowsResult]) -> Iterator[str]:
         for first in each.diagnoses[:1]
         if first.name == each.miss_reason
     }
-    for diagnosis, meaning in _MEANINGS.items():
+    for diagnosis, meaning in MEANINGS.items():
         if diagnosis in firsts:
             yield f"{firsts[diagnosis].capitalize()}: {meaning}."
     if any(each.control_leads and not each.cause_in_trace for each in results):

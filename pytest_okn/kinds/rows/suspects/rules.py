@@ -8,31 +8,31 @@ from dataclasses import replace
 
 from pytest_okn.checks.findings import Finding
 from pytest_okn.core.table import Answer
-from pytest_okn.core.table import Table
-from pytest_okn.core.table import Term
-from pytest_okn.core.table import is_numeric
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.keys import Key
-from pytest_okn.graph.names import says
 from pytest_okn.graph.ties import cut_selects
+from pytest_okn.graph.ties import may_cut
 from pytest_okn.kinds.rows.checks.functions import without_rounding
 from pytest_okn.kinds.rows.checks.keys import check_blank_nodes
 from pytest_okn.kinds.rows.checks.keys import check_echo
 from pytest_okn.kinds.rows.checks.limits import check_cuts
 from pytest_okn.kinds.rows.checks.limits import check_stated
 from pytest_okn.kinds.rows.checks.query import check_query
+from pytest_okn.kinds.rows.compare.decimals import rounded_table
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import Explanation
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.suspects.variants import UNKNOWN
 from pytest_okn.kinds.rows.suspects.variants import KeyVariants
-from pytest_okn.query.nodes import Bind
-from pytest_okn.query.nodes import Column
 from pytest_okn.query.nodes import Literal
 from pytest_okn.query.nodes import Select
+from pytest_okn.query.nodes import Var
 from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import formulas
+from pytest_okn.query.uses import roundings
 from pytest_okn.util.text import one_line
+from pytest_okn.util.text import says
 
 _CHOOSES_ROWS = {"limit-order", "limit-unstated", "sort-values", "sort-letters"}
 _CHOOSES_ORDER = {"order-unstated", "sort-values", "sort-letters"}
@@ -107,7 +107,7 @@ class FailedRules:
     def _is_another_cut(self, answer: Answer, why: Explanation) -> bool:
         """Return whether the answer has only rows that the key finds before its LIMIT."""
         key, cuts = self.variants.key, cut_selects(self._tree)
-        if not any(each.is_nested or each.offset or each.limit == len(key.rows) for each in cuts):
+        if not any(may_cut(each, len(key.rows)) for each in cuts):
             return False  # its LIMIT cuts nothing
         if any(each.id == "ranking" for each in why.diagnoses):
             return True
@@ -132,8 +132,10 @@ class FailedRules:
         )
         labels = Forms(columns=expected.forms.columns)
         # A whole number near the key's may be chance, unless the agent's query rounds too.
-        fewest = 1 if query and without_rounding(parse(query)) == query else 0
-        tables = itertools.chain([exact], (_rounded(exact, places) for places in range(fewest, 5)))
+        fewest = 1 if query and not roundings(parse(query).root) else 0
+        tables = itertools.chain(
+            [exact], (rounded_table(exact, places) for places in range(fewest, 5))
+        )
         return any(
             replace(expected, table=each, forms=labels).lenient(answer).f1 == 1 for each in tables
         )
@@ -141,34 +143,18 @@ class FailedRules:
     def _has_the_plain_columns(self, answer: Answer) -> bool:
         """Return whether the answer agrees with the key on the columns that it does not compute."""
         table, expected = self.variants.key.table, self.variants.expected
-        bindings: list[Bind | Column] = [*self._tree.find_all(Bind), *self._tree.find_all(Column)]
-        computed = {str(each.variable)[1:] for each in bindings if each.expression}
+        computed = dict(formulas(self._tree.root))
         kept = [
             at
             for at, name in enumerate(table.columns)
-            if name not in computed
+            if Var(name) not in computed
             and not any((cell := row[at]) and cell.kind == "bnode" for row in table.rows)
         ]
         if not kept:
             return len(answer.rows) == len(table.rows) or bool(
                 self._tree.root.calls("GROUP_CONCAT")
             )
-        plain = Table(
-            tuple(table.columns[at] for at in kept),
-            [tuple(row[at] for at in kept) for row in table.rows],
-        )
-        labels = Forms(columns=[c for at, c in enumerate(expected.forms.columns) if at in kept])
-        return replace(expected, table=plain, forms=labels).lenient(answer).f1 == 1
-
-
-def _rounded(table: Table, places: int) -> Table:
-    def cell(term: Term | None) -> Term | None:
-        with contextlib.suppress(ValueError):
-            if term and is_numeric(term.datatype) and "." in term.value:
-                return term._replace(value=f"{float(term.value):.{places}f}")
-        return term
-
-    return Table(table.columns, [tuple(map(cell, row)) for row in table.rows])
+        return expected.only(kept).lenient(answer).f1 == 1
 
 
 def _starts_from(thing: str, query: str, question: str) -> bool:

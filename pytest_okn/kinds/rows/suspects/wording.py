@@ -17,7 +17,6 @@ from pytest_okn.core.table import Term
 from pytest_okn.graph.facts import GraphFacts
 from pytest_okn.graph.facts import is_synonym
 from pytest_okn.graph.keys import Drift
-from pytest_okn.graph.names import says
 from pytest_okn.graph.prober import OutOfBudget
 from pytest_okn.kinds.rows.checks.limits import states
 from pytest_okn.kinds.rows.checks.limits import window_of
@@ -44,6 +43,7 @@ from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import uses
 from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import one_line
+from pytest_okn.util.text import says
 
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
 _NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)|([0-9]{4})-[0-9]{2}-[0-9]{2}.*")  # or a date's year

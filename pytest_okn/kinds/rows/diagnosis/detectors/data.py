@@ -53,8 +53,7 @@ def unmet_need(miss: Miss) -> Iterator[Claim]:
     if miss.is_empty and miss.query and miss.matcher:
         needs = miss.matcher.fatal(miss.query.query)
         for claim in _faults(miss, miss.query, needs):
-            is_absent = claim.id == "absent-term"
-            yield replace(claim, proof=Proof.ABSENCE if is_absent else Proof.DEAD_TRIPLE)
+            yield replace(claim, proof=Proof.ABSENCE if claim.absent else Proof.DEAD_TRIPLE)
 
 
 def dead_join(miss: Miss) -> Iterator[Claim]:
@@ -209,7 +208,7 @@ def _absent(miss: Miss, tree: Tree, use: Use, need: Need) -> Claim:
         habit = "it guesses a name or an IRI" + " without a look-up" * is_guess
     evidence = f"{term} is in its query, and not in the data"
     hint = _suggestion(miss, tree, use, need)
-    return Claim("absent-term", Proof.DEAD_PART, evidence, hint, habit, [use.term])
+    return Claim("absent-term", Proof.DEAD_PART, evidence, hint, habit, [use.term], absent=term)
 
 
 def _suggestion(miss: Miss, tree: Tree, use: Use, need: Need) -> str:

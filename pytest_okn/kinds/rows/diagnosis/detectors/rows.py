@@ -10,14 +10,13 @@ from pytest_okn.kinds.rows.diagnosis.claims import Claim
 from pytest_okn.kinds.rows.diagnosis.claims import Proof
 from pytest_okn.kinds.rows.diagnosis.claims import is_telling
 from pytest_okn.kinds.rows.diagnosis.edits.pair import only_tests
+from pytest_okn.kinds.rows.diagnosis.edits.pair import rules_out
 from pytest_okn.kinds.rows.diagnosis.edits.pair import with_its_optional
 from pytest_okn.kinds.rows.diagnosis.matching import Matcher
-from pytest_okn.kinds.rows.diagnosis.matching import listed
 from pytest_okn.kinds.rows.diagnosis.matching import members
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column
-from pytest_okn.query.nodes import Group
 from pytest_okn.query.nodes import Iri
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Operation
@@ -28,7 +27,7 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import in_scope
-from pytest_okn.query.uses import predicates
+from pytest_okn.query.uses import listed_terms
 
 _AGENTS, _KEYS = 1, 2  # which side counts a thing; the sum is for both
 
@@ -43,7 +42,7 @@ def missing_row(miss: Miss) -> Iterator[Claim]:
     # With no value in common, the row may be of another sort than the query asks for. Then only a
     # clause that rules things out is worth naming.
     is_sure, columns = bool(miss.same_columns), miss.same_columns or pair.shared
-    if not is_sure and not any(only_tests(c) and _excludes(c) for c in pair.own_conditions):
+    if not is_sure and not any(only_tests(c) and rules_out(c) for c in pair.own_conditions):
         return
     if not is_sure and len(pair.query.variables) == len(pair.theirs.variables) == 1:
         columns = {pair.theirs.variables[0]: pair.query.variables[0]}
@@ -59,12 +58,12 @@ def missing_row(miss: Miss) -> Iterator[Claim]:
         if is_sure and (formulas := [each for each in own if isinstance(each, Bind)]) and tests:
             evidence = f"its {pair.shown([*formulas, *tests])} rejects {row}"
             yield Claim("wrong-term", Proof.ROW, evidence)
-        elif tests and (is_sure or all(map(_excludes, tests))):
+        elif tests and (is_sure or all(map(rules_out, tests))):
             yield Claim("constraint-added", Proof.ROW, f"its {pair.shown(tests)} rejects {row}")
         elif is_sure and loose:
             evidence = f"its {pair.shown(loose)} rejects {row}; there it is optional"
             yield Claim("optional", Proof.ROW, evidence)
-        elif is_sure and own and not (miss.is_unrelated(pair.tree) and any(map(listed, own))):
+        elif is_sure and own and not (miss.is_unrelated(pair.tree) and any(map(listed_terms, own))):
             fault = "wrong-term" if pair.other_conditions else "constraint-added"
             yield Claim(fault, Proof.ROW, f"its {pair.shown(dead)} has no match for {row}")
         return
@@ -189,10 +188,3 @@ def _rejecting(miss: Miss, tree: Tree, name: Var, term: Term) -> list[Node]:
         return []
     given = Values.of(name, [constant(term)])
     return Matcher(tree, miss.probes).conflict(members(query.where), given)
-
-
-def _excludes(test: Node) -> bool:
-    """Return whether a clause rules things out, as ``?a != ?b`` and a negation do."""
-    operators = [each.operator for each in test.find_all(Operation)]
-    is_negation = isinstance(test, Group) and test.is_negation and bool(predicates(test))
-    return is_negation or bool({"!=", "NOT IN", "!"}.intersection(operators))

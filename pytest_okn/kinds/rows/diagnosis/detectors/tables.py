@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import ROUND_HALF_UP
-from decimal import Decimal
 
 from pytest_okn.core.grade import show_f1
 from pytest_okn.core.table import Answer
@@ -14,6 +12,9 @@ from pytest_okn.core.table import Table
 from pytest_okn.core.table import parse_term
 from pytest_okn.graph.forms import Forms
 from pytest_okn.kinds.rows.compare.cells import texts_of
+from pytest_okn.kinds.rows.compare.decimals import FRACTION
+from pytest_okn.kinds.rows.compare.decimals import rounded_table
+from pytest_okn.kinds.rows.compare.decimals import rounded_text
 from pytest_okn.kinds.rows.compare.display import show_cell
 from pytest_okn.kinds.rows.compare.display import show_names
 from pytest_okn.kinds.rows.compare.display import show_rows
@@ -24,11 +25,11 @@ from pytest_okn.kinds.rows.diagnosis.claims import is_yes_or_no
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.query.nodes import Column
 from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import roundings
 from pytest_okn.util.text import counted
 
 _MOST_PLACES = 4
 _MOSTLY_RIGHT = 0.5  # the F1 from which the form of a wrong answer is worth a remark
-_FRACTION = re.compile(r"-?[0-9]{1,18}\.[0-9]+")
 
 
 def other_form(miss: Miss) -> Iterator[Claim]:
@@ -119,23 +120,18 @@ def other_rounding(miss: Miss) -> Iterator[Claim]:
     """
     key, answer = miss.graded.table, miss.answer
     cells = texts_of(cell for row in miss.key_rows.rows[:50] + answer.rows[:50] for cell in row)
-    if miss.fit.f1 == 1 or not (any(map(_FRACTION.fullmatch, cells)) and is_telling(answer)):
+    if miss.fit.f1 == 1 or not (any(map(FRACTION.fullmatch, cells)) and is_telling(answer)):
         return
     answer_may_round = not miss.source or _rounds(miss.source.query or "")
     for places in reversed(range(_MOST_PLACES)):
         to_places = f"to {counted(places, 'decimal place')}" if places else "to whole numbers"
-        if answer_may_round:
-            rows = [
-                tuple(term and term._replace(value=_rounded(term.value, places)) for term in row)
-                for row in key.rows
-            ]
-            if replace(miss.expected, table=Table(key.columns, rows)).lenient(answer).f1 == 1:
-                evidence = f"its figures are the key's, rounded {to_places}"
-                yield Claim("counting", Proof.TABLES, evidence)
-                return
+        rounded_key = answer_may_round and replace(miss.expected, table=rounded_table(key, places))
+        if rounded_key and rounded_key.lenient(answer).f1 == 1:
+            yield Claim("counting", Proof.TABLES, f"its figures are the key's, rounded {to_places}")
+            return
         if _rounds(miss.key_query):
             given: list[list[Cell]] = [
-                [_rounded(text, places) for text in texts_of(row)] for row in answer.rows
+                [rounded_text(text, places) for text in texts_of(row)] for row in answer.rows
             ]
             rounded = Answer.model_construct(columns=answer.columns, rows=given)
             if miss.expected.lenient(rounded).f1 == 1:
@@ -195,10 +191,4 @@ def _lone_number(table: Answer) -> int | None:
 
 
 def _rounds(query: str) -> bool:
-    return bool(parse(query).root.calls("ROUND", "FLOOR", "CEIL"))
-
-
-def _rounded(text: str, places: int) -> str:
-    if not _FRACTION.fullmatch(text):
-        return text
-    return str(Decimal(text).quantize(Decimal(10) ** -places, ROUND_HALF_UP))
+    return bool(roundings(parse(query).root))

@@ -27,6 +27,7 @@ from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
 from pytest_okn.query.nodes import backwards
 from pytest_okn.query.tree import Tree
+from pytest_okn.query.uses import listed_terms
 from pytest_okn.query.uses import names_and_strings
 from pytest_okn.query.uses import uses
 
@@ -181,14 +182,9 @@ def _closures(query: Select) -> Iterator[Closure]:
 
 
 def _listed(clause: Node) -> tuple[Var, list[Node]] | None:
-    """Return the variable and the IRIs of a VALUES, a BIND, or a FILTER with IN or ``=``."""
-    if not isinstance(clause, Filter | Bind | Values) or len(clause.variables) != 1:
-        return None
-    found = list(uses(clause))
-    is_plain = all(each.operator in ("=", "IN", "||") for each in clause.find_all(Operation))
-    if found and is_plain and all(use.role == "entity" and use.must_occur for use in found):
-        return clause.variables[0], [use.term for use in found]
-    return None
+    """Return the clause's ``listed_terms``, if all are IRIs."""
+    found = listed_terms(clause)
+    return found if found and all(isinstance(term, Iri) for term in found[1]) else None
 
 
 def _with_first(tree: Tree, clause: Node, first: Select, *instead: Node) -> Tree:

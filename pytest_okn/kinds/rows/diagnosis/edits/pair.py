@@ -168,7 +168,7 @@ class QueryPair:
             [each for each in query.clauses if only_tests(each)]
             for query in (self.query, self.theirs)
         )
-        more_negations = _count_negative(own) - _count_negative(theirs)
+        more_negations = sum(map(rules_out, own)) - sum(map(rules_out, theirs))
         theirs = list(map(self.adopt, theirs))
         other_jobs = [each for each in theirs if each not in (*own, *clauses)]
         own = [each for each in own if each not in theirs]
@@ -253,12 +253,11 @@ def _alike(test: Node, clauses: Iterable[Node]) -> list[Node]:
     return [c for c in clauses if only_tests(c) and bool(c.calls("LANG")) == is_of_language]
 
 
-def _count_negative(tests: Iterable[Node]) -> int:
-    """Return how many tests say what is not wanted, by a negation or by ``!=``."""
-    return sum(
-        _is_negative(test) or any(o.operator in ("!=", "NOT IN") for o in test.find_all(Operation))
-        for test in tests
-    )
+def rules_out(test: Node) -> bool:
+    """Return whether a clause says what is not wanted, as ``?a != ?b`` and a negation do."""
+    operators = [each.operator for each in test.find_all(Operation)]
+    is_negation = isinstance(test, Group) and test.is_negation and bool(predicates(test))
+    return is_negation or bool({"!=", "NOT IN", "!"}.intersection(operators))
 
 
 def joined(clauses: Sequence[NodeT], apart_at: Iterable[Var]) -> list[list[NodeT]]:

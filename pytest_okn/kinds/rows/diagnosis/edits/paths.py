@@ -28,6 +28,7 @@ from pytest_okn.query.nodes import Step
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
+from pytest_okn.query.uses import formulas
 from pytest_okn.query.uses import names_and_strings
 from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
@@ -274,9 +275,9 @@ def _formulas(pair: QueryPair) -> Iterator[Edit]:
     """Compute a value as the other query does, whether in a BIND or among the columns."""
 
     def computed(query: Select) -> list[Node]:
-        bindings: list[Bind | Column] = [*query.find_all(Bind), *query.find_all(Column)]
-        formulas = filter(None, (each.expression for each in bindings))
-        return [each for each in formulas if each.variables and not each.calls(*AGGREGATES)]
+        return [
+            each for _, each in formulas(query) if each.variables and not each.calls(*AGGREGATES)
+        ]
 
     for old, new in itertools.product(computed(pair.query), map(pair.adopt, computed(pair.theirs))):
         if old != new and set(old.variables) == set(new.variables):
