@@ -15,7 +15,7 @@ import yaml
 from pytest_okn.util import limits
 from pytest_okn.util.text import well_formed
 
-_HEADER_LINE = re.compile(r"[ \t]*#\+(?!\+)(.*)")  # a ruler of plus signs is a plain comment
+HEADER_LINE = re.compile(r"[ \t]*#\+(?!\+)(.*)")  # a ruler of plus signs is a plain comment
 _KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(?!//)(.*)")
 _QUOTED = re.compile(r"""  "(?:[^"\\]|\\.)*+"  |  '(?:[^']|'')*+'  """, re.VERBOSE)
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?[1-9]?[+-]?(?:\s+#.*)?")
@@ -84,7 +84,7 @@ def split_header(text: str) -> tuple[dict[str, HeaderEntry], str]:
     header: list[str | None] = []
     query = []
     for line in text.split("\n"):
-        if match := _HEADER_LINE.fullmatch(line):
+        if match := HEADER_LINE.fullmatch(line):
             header.append(match[1].replace("\t", "  ").replace("\xa0", " ").rstrip())
         else:
             query.append(line.rstrip())

@@ -1,38 +1,29 @@
 """Adding cases to a record's header, and changing no other byte of the file."""
 
-import json
 import re
-import stat
-from collections.abc import Callable
 from collections.abc import Mapping
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_okn.authoring.record_text import edit_lines
+from pytest_okn.authoring.record_text import scalar
+from pytest_okn.records.header import HEADER_LINE
 from pytest_okn.records.header import split_header
 from pytest_okn.records.rq import open_rq
 from pytest_okn.util.errors import InputError
-from pytest_okn.util.files import write_atomically
 
 _Cases = Sequence[Mapping[str, str]]
 
-_BOM = "\ufeff"
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_HEADER = re.compile(r"[ \t]*#\+(?!\+)")
 _CASES = re.compile(r"([ \t]*#\+\s*cases[ \t]*:)", re.IGNORECASE)
 _ITEM = re.compile(r"[ \t]*#\+\s*- ")
-_PLAIN = re.compile(r"\w(?:[\w/.+'() -]|:(?=[\w/]))*")
 
 
 def as_lines(cases: _Cases, start: str = "#+   - ") -> list[str]:
     """Return a ``#+`` header line for each case."""
     return [
-        start + "{" + ", ".join(f"{name}: {_scalar(value)}" for name, value in case.items()) + "}"
+        start + "{" + ", ".join(f"{name}: {scalar(value)}" for name, value in case.items()) + "}"
         for case in cases
     ]
-
-
-def _scalar(value: str) -> str:
-    return value if _PLAIN.fullmatch(value) else json.dumps(value, ensure_ascii=False)
 
 
 def add_cases(path: Path, cases: _Cases) -> None:
@@ -51,27 +42,6 @@ def add_cases(path: Path, cases: _Cases) -> None:
     edit_lines(path, add)
 
 
-def edit_lines(path: Path, edit: Callable[[list[str]], list[str]]) -> None:
-    """Rewrite a user's file, keeping its encoding and its mode. Each line has its own ending."""
-    data = path.read_bytes()
-    encoding = _encoding(data)
-    before = data.decode(encoding)
-    bom = _BOM if before.startswith(_BOM) else ""
-    lines = edit(_LINE.findall(before.removeprefix(_BOM)))
-    target = path.resolve()
-    mode = stat.S_IMODE(target.stat().st_mode)
-    write_atomically(target, bom + "".join(lines), encoding=encoding)
-    target.chmod(mode)
-
-
-def _encoding(data: bytes) -> str:
-    """Return the file's codec, in a form that leaves the byte order mark in the text."""
-    encoding = json.detect_encoding(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        return encoding + ("-le" if data.startswith(b"\xff\xfe") else "-be")
-    return encoding
-
-
 def _read(path: Path, lines: list[str]) -> tuple[_Cases, object]:
     """Return the cases, and all else that the file says."""
     with open_rq(path, _text(lines)) as rq:
@@ -85,7 +55,7 @@ def _text(lines: list[str]) -> str:
 
 def _with_cases(lines: list[str], listed: _Cases, new: _Cases) -> list[str]:
     ending = lines[0][len(lines[0].rstrip("\r\n")) :]
-    header = [at for at, line in enumerate(lines) if _HEADER.match(line)]
+    header = [at for at, line in enumerate(lines) if HEADER_LINE.match(line)]
 
     def spliced(start: int, stop: int, added: list[str]) -> list[str]:
         before = lines[:start]

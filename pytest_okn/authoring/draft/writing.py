@@ -1,8 +1,6 @@
 """From a sketch to the text of its files, laid out as a person would write them."""
 
-import json
 import re
-import textwrap
 from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Mapping
@@ -15,6 +13,9 @@ from pytest_okn.authoring.draft.sketch import KeySketch
 from pytest_okn.authoring.draft.sketch import Sketch
 from pytest_okn.authoring.draft.sketch import named
 from pytest_okn.authoring.draft.survey import namespace_of
+from pytest_okn.authoring.record_text import folded_entry
+from pytest_okn.authoring.record_text import header_entry
+from pytest_okn.authoring.record_text import list_entry
 from pytest_okn.core.table import Term
 from pytest_okn.query.nodes import RDF_TYPE
 from pytest_okn.query.nodes import Iri
@@ -57,7 +58,7 @@ class RecordWriter:
         """Return the records and the control of a sketch."""
         nouns, about = _slug(plural(sketch.key.sort.noun)), _slug(sketch.about)
         tags = sorted(graph.local_name for graph in self.graphs(sketch.key))
-        header = [f"#+ category: {shape}", *[f"#+ tags: {json.dumps(tags)}"] * bool(tags)]
+        header = [header_entry("category", shape), *[list_entry("tags", tags)] * bool(tags)]
         name = owner = f"{shape}-{nouns}-{about}"
         arms = {name: (sketch.question, sketch.key)}
         if sketch.has_exact_arm and sketch.mistake:
@@ -101,11 +102,7 @@ class RecordWriter:
         return with_declared(f"\n{body}\n", self._namespaces).lstrip()
 
     def _file(self, summary: str, key: KeySketch, header: list[str]) -> str:
-        lines = textwrap.wrap(summary, 90, break_long_words=False, break_on_hyphens=False)
-        folded = ["#+ summary: >-", *(f"#+   {line}" for line in lines)]
-        if re.fullmatch(r"\w[\w ,]{0,80}", summary):
-            folded = [f"#+ summary: {summary}"]
-        return "\n".join([*folded, *header, "", self.query(key)])
+        return "\n".join([folded_entry("summary", summary), *header, "", self.query(key)])
 
     def graphs(self, key: KeySketch) -> list[Iri]:
         """Return the graphs that a key names. It names none if there is no choice."""

@@ -1,9 +1,6 @@
 """From a published question to the text of its record."""
 
-import contextlib
-import json
 import re
-import textwrap
 from collections.abc import Mapping
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,22 +8,21 @@ from dataclasses import field
 from dataclasses import replace
 from typing import Self
 
-import yaml
-
 from pytest_okn.authoring.importing.prefixes import agreed_prefixes
 from pytest_okn.authoring.importing.prefixes import lacking_prefixes
 from pytest_okn.authoring.importing.prefixes import undeclared
 from pytest_okn.authoring.importing.question import Published
+from pytest_okn.authoring.record_text import below_a_header
+from pytest_okn.authoring.record_text import header_entry
+from pytest_okn.authoring.record_text import list_entry
+from pytest_okn.authoring.record_text import literal_spans
+from pytest_okn.authoring.record_text import scalar
 from pytest_okn.graph.readonly import parses
 from pytest_okn.query.lexer import form_of
 from pytest_okn.query.nodes import Group
-from pytest_okn.query.nodes import Literal
-from pytest_okn.query.nodes import Span
 from pytest_okn.query.replies import with_declared
 from pytest_okn.query.replies import without_fence
-from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import parse
-from pytest_okn.records.header import HeaderError
 from pytest_okn.records.header import split_header
 from pytest_okn.util import limits
 
@@ -127,14 +123,14 @@ def draft(question: Published, language: str, conventions: Conventions) -> Draft
     header = [header_entry(key, value) for key, value in fields.items() if value]
     for key, values in (("category", question.categories), ("tags", question.tags)):
         if values:
-            header.append(f"#+ {key}: [{', '.join(map(_item, values))}]")
+            header.append(list_entry(key, values))
     header.append(f"#+ match: {conventions.match}")
     if question.is_ordered:
         header.append("#+ ordered: true")
     lacking = conventions.lacking_in(question)
     if given := {**conventions.reply_prefixes, **lacking}:
         header.append("#+ reply_prefixes:")
-        header += [f"#+   {_item(name)}: {_quoted(iri)}" for name, iri in sorted(given.items())]
+        header += [f"#+   {scalar(name)}: {scalar(iri)}" for name, iri in sorted(given.items())]
     query = with_declared(query, lacking)
     text = "\n".join([*header, "", query, ""])
     if len(text.encode()) > limits.RECORD_BYTES:
@@ -150,55 +146,7 @@ def _slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:_LONGEST_NAME].rstrip("-")
 
 
-def header_entry(key: str, value: str) -> str:
-    """Return a header entry in the plainest spelling that reads back as ``value``.
-
-    Both our header's reader and any YAML parser must read it so.
-    """
-    value = value.strip()
-    if value.replace("\n", "").isprintable():
-        spelling = f"|-\n{textwrap.indent(value, '  ')}" if "\n" in value else value
-        entry = f"{key}: {spelling}"
-        lines = "\n".join(f"#+ {line}".rstrip() for line in entry.split("\n"))
-        with contextlib.suppress(HeaderError, yaml.YAMLError, RecursionError, ValueError):
-            read = split_header(lines)[0][key].text()
-            if read == value and yaml.load(entry, yaml.BaseLoader) == {key: value}:
-                return lines
-    return f"#+ {key}: {_quoted(value)}"
-
-
-def _item(value: str) -> str:
-    return value if re.fullmatch(r"\w+([ -]\w+)*", value) else _quoted(value)
-
-
-def _quoted(value: str) -> str:
-    escaped = (c if c.isprintable() and c not in '"\\' else _escape(c) for c in value)
-    return f'"{"".join(escaped)}"'
-
-
-def _escape(character: str) -> str:
-    code = ord(character)
-    return json.dumps(character)[1:-1] if code <= 0xFFFF else f"\\U{code:08x}"
-
-
 def _with_plain_spaces(query: str) -> str:
     """Replace each no-break space outside the strings, where the graph may have one too."""
     plain = parse(query.replace(_NO_BREAK_SPACE, " "))
-    return plain.spliced((span, query[span.start : span.end]) for span in _literals(plain))
-
-
-def below_a_header(query: str) -> str:
-    """Return the same query, safe from a reader that drops ``#+`` lines and trims the others."""
-    tree = parse(query.replace("\r\n", "\n"))
-    texts = ((span, tree.text[span.start : span.end]) for span in _literals(tree))
-    query = tree.spliced(
-        (span, text.replace("\n", "\\n").replace("\r", "\\r"))
-        for span, text in texts
-        if re.search(r"[^\S\n]\n|\n\s*#\+|\r", text)
-    )
-    query = re.sub(r"(?m)^([ \t]*)#\+", r"\1# +", query.replace("\r", "\n"))
-    return "\n".join(line.rstrip() for line in query.strip().split("\n"))
-
-
-def _literals(tree: Tree) -> list[Span]:
-    return [term.span for term in tree.terms() if isinstance(term, Literal) and term.span]
+    return plain.spliced((span, query[span.start : span.end]) for span in literal_spans(plain))

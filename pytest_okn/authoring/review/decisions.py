@@ -11,7 +11,7 @@ from collections.abc import Callable
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_okn.authoring.cases.writing import edit_lines
+from pytest_okn.authoring.record_text import edit_lines
 from pytest_okn.authoring.review.answers import WrongAnswer
 from pytest_okn.authoring.review.texts import as_template
 from pytest_okn.authoring.review.texts import as_written

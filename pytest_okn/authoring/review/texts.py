@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from pytest_okn.authoring.importing.drafts import below_a_header
-from pytest_okn.authoring.importing.drafts import header_entry
+from pytest_okn.authoring.record_text import below_a_header
+from pytest_okn.authoring.record_text import header_entry
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import format_term
 from pytest_okn.kinds.rows.cases.parameters import parameters
@@ -17,6 +17,7 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.replies import with_declared
 from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import uses
+from pytest_okn.records.header import HEADER_LINE
 from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import says
 
@@ -97,5 +98,5 @@ def with_query(lines: list[str], query: str) -> list[str]:
     """Return a record's lines with another query. Its header and its opening comments stay."""
     ending = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
     start = next(at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#"))
-    below = [line for line in lines[start:] if line.lstrip().startswith("#+")]
+    below = [line for line in lines[start:] if HEADER_LINE.match(line)]
     return [*lines[:start], *(line + ending for line in query.split("\n")), *below]
