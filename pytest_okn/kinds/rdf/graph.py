@@ -9,12 +9,14 @@ from pyoxigraph import Literal
 from pyoxigraph import NamedNode
 from pyoxigraph import Triple
 
+from pytest_okn.graph.facts import is_label
 from pytest_okn.kinds.rdf.authorities.formats import local_name
 from pytest_okn.kinds.rdf.authorities.library import Library
 from pytest_okn.kinds.rdf.authorities.spelling import ClaimedTerm
 from pytest_okn.kinds.rdf.turtle import BASE
 from pytest_okn.kinds.rdf.turtle import WELL_KNOWN
 from pytest_okn.kinds.rdf.turtle import Document
+from pytest_okn.query.nodes import Iri
 
 Node: TypeAlias = NamedNode | BlankNode | Literal | Triple
 
@@ -23,7 +25,6 @@ TYPE = NamedNode(f"{RDF}type")
 SAME_AS = NamedNode(f"{WELL_KNOWN['owl']}sameAs")
 
 # Predicates, by local name.
-_LABELS = {"label", "prefLabel", "name", "full_name", "symbol", "title"}
 _EQUIVALENCES = {"sameAs", "same_as", "exactMatch", "exact_match", "equivalentClass"}
 _IDENTIFIERS = {"id", "iri", "identifier", "notation", "xref", "hasDbXref", *_EQUIVALENCES}
 _TYPES = {"type", "category"}
@@ -68,10 +69,12 @@ class ReplyGraph:
         return [value for each, value in self._about.get(node, ()) if each == predicate]
 
     def labels(self, node: Node) -> list[str]:
+        """Return a node's labels, among which a gene's symbol counts."""
         return [
             value.value
             for predicate, value in self._about.get(node, ())
-            if isinstance(value, Literal) and local_name(predicate.value) in _LABELS
+            if isinstance(value, Literal)
+            and (is_label(Iri(predicate.value)) or local_name(predicate.value) == "symbol")
         ]
 
     def show(self, node: Node) -> str:
