@@ -181,8 +181,10 @@ class Controller:
             self._gate = Gate.of(run, self._options, self._earlier, objections, ignore)
         else:
             self._gate = Gate.on_outages(run, self._options)
-        if self._gate:
-            run = run.with_info(gate=self._gate.lines(), since_earlier=self._gate.since_earlier)
+        if gate := self._gate:
+            run = run.with_info(
+                gate=gate.lines(), gate_failures=gate.headlines, since_earlier=gate.since_earlier
+            )
         session.exitstatus = self._exit_status(session, run)
         try:
             self._save(run, session.exitstatus)

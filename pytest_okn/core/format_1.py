@@ -1,12 +1,10 @@
-"""What stored files of format 1 need of today's code, in one place.
+"""The names, sentences and hashes that files of format 1 have stored, and which cannot change.
 
 Runs are resumed and compared by hashes of their settings, records and ids. So a field that a later
 release adds must not show in those while it has its default. ``tests/released`` holds what each
 release wrote, and opens it in every way.
 
-A field that the first release lacked is None in its files, and its reader falls back: a result's
-``record_file``, ``query``, ``tool_usage``, ``f1_strict``, ``key_rows_hash`` and ``checks``, and an
-episode's ``offer`` and ``turns``.
+What an earlier release did not store at all is worked out in ``report/older_runs.py``.
 """
 
 import re

@@ -1,6 +1,5 @@
 """What a run asked of its server: the distinct episodes, with their calls and their keys."""
 
-import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +7,12 @@ from pathlib import Path
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.offer import Offer
 from pytest_okn.gateway.difference import answered_calls
-from pytest_okn.graph.connect import as_run
 from pytest_okn.graph.keys import Key
-from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.records.graph_specs import SparqlSpec
 from pytest_okn.records.graph_specs import Toolset
 from pytest_okn.records.profile import Profile
-from pytest_okn.records.reader import read_records
 from pytest_okn.records.record import KeyText
+from pytest_okn.report import older_runs
 from pytest_okn.report.run import load_run
 from pytest_okn.runs.options import Options
 from pytest_okn.runs.result import Result
@@ -89,21 +86,12 @@ class Recording:
         return self.run.info.offers.get(result.offer or ""), toolset
 
     def key(self, script: Script, graphs: SparqlSpec) -> tuple[Key, str | None]:
-        """Return the rows that an episode was graded against, and their query if it is known.
-
-        The first release did not save the query, so then it is looked for in the project.
-        """
+        """Return the rows that an episode was graded against, and their query if it is known."""
         result = script.result
         key = Key.load(self.run.folder / str(result.key_file))
         if result.record_file:
             return key, KeyText.load(self.run.folder / result.record_file).query
-        with contextlib.suppress(InputError, OSError):
-            for record in read_records(script.record_path, result.corpus):
-                if isinstance(record, RowsRecord):
-                    query = as_run(record.query, record.tags, graphs)
-                    if digest(query) == key.query_hash:
-                        return key, query
-        return key, None
+        return key, older_runs.key_query(result, key, script.record_path, graphs)
 
     def _distinct(self, results: list[Result]) -> Iterator[Script]:
         files = [self._root / file for file in self.manifest.plan.files]

@@ -4,6 +4,7 @@ Nothing reads a cell's text back. A CSV is written from the values, and a link f
 """
 
 import math
+from collections.abc import Iterable
 from collections.abc import Mapping
 from collections.abc import Sequence
 from typing import Self
@@ -27,6 +28,7 @@ class TableCell(str):
     filters: Mapping[str, str] = {}  # of the page's episodes, such as {"model": "opus"}
     link: str | None = None  # for a cell that leads somewhere other than to episodes
     is_optional: bool = False  # for a heading: a reader is spared its column if that is blank
+    series: tuple[str, str] | None = None  # for a heading: see ``one_for_each``
 
     @classmethod
     def of(cls, text: str, **attributes: object) -> Self:
@@ -58,6 +60,15 @@ def named(text: str, **filters: str) -> TableCell:
 def optional(heading: str) -> TableCell:
     """Return the heading of a column that only the CSV has when all its cells are blank or 0."""
     return TableCell.of(heading, is_optional=True)
+
+
+def one_for_each(thing: str, measure: str, headings: Iterable[str]) -> list[TableCell]:
+    """Return the headings of columns whose number depends on the data, such as one for each model.
+
+    The CSV has a row for each of them instead, with its heading in a column named ``thing``, and
+    its cell in one named ``measure``.
+    """
+    return [TableCell.of(heading, series=(thing, measure)) for heading in headings]
 
 
 def show_number(number: float | None, form: str = "") -> TableCell:

@@ -97,6 +97,21 @@ class ReportTable:
         return ReportTable(self.header, [*self.rows, *self.left_out], self.name)
 
     @property
+    def stacked(self) -> "ReportTable":
+        """The table with a row in place of each column that is ``one_for_each``, as in CSV."""
+        series = {at: getattr(heading, "series", None) for at, heading in enumerate(self.header)}
+        fixed = [at for at, names in series.items() if not names]
+        if not (names := next(filter(None, series.values()), None)):
+            return self
+        rows = [
+            [*(row[each] for each in fixed), self.header[at], row[at]]
+            for row in self.rows
+            for at in series
+            if at not in fixed
+        ]
+        return ReportTable([*(self.header[at] for at in fixed), *names], rows, self.name)
+
+    @property
     def shown(self) -> "ReportTable":
         """The table as a reader sees it: without the optional columns that are blank."""
         kept = [

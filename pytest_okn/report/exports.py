@@ -91,6 +91,7 @@ def save_tables(files: dict[str, str], folder: Path) -> None:
 
 def as_csv(table: ReportTable) -> str:
     """Write the values behind the cells, at full precision. What is unknown is left empty."""
+    table = table.stacked
     rows = [list(map(values_of, row)) for row in table.rows]
     columns = [
         (at, part)

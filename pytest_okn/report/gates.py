@@ -26,7 +26,6 @@ from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 from pytest_okn.util.text import one_line
 
-FAIL = "  FAIL "  # what a failure's line starts with
 _MOST_QUESTIONS = 3  # that a summary describes, shared among the models that dropped
 _MOST_LINES = 6
 
@@ -69,9 +68,17 @@ class Gate:
         failures = list(_too_many_outages(run, options.max_outage))
         return cls(failures, []) if failures else None
 
+    @property
+    def headlines(self) -> list[str]:
+        """The first line of each failure."""
+        return [each.partition("\n")[0] for each in self.failures]
+
     def lines(self) -> list[str]:
         """Return a line that says whether the gate passed, then each failure and remark."""
-        findings = [*(f"{FAIL}{each}" for each in self.failures), *(f"  {r}" for r in self.remarks)]
+        findings = [
+            *(f"  FAIL {each}" for each in self.failures),
+            *(f"  {r}" for r in self.remarks),
+        ]
         heading = f"Gate {'failed' if self.failures else 'passed'}{':' if findings else '.'}"
         return [
             heading,
@@ -80,9 +87,8 @@ class Gate:
 
     def short_lines(self) -> list[str]:
         """Return the verdict for the terminal, where the summary has a red night's details."""
-        failures = [each.partition("\n")[0] for each in self.failures]
-        if failures:
-            return Gate(at_most(failures, _MOST_LINES), []).lines()
+        if self.failures:
+            return Gate(at_most(self.headlines, _MOST_LINES), []).lines()
         remarks = [each.split("\n") for each in self.remarks]
         if sum(map(len, remarks)) > _MOST_LINES:
             remarks = [lines[:1] for lines in remarks]

@@ -17,6 +17,7 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.core.offer import Offer
 from pytest_okn.core.stored import Frozen
 from pytest_okn.core.stored import Stored
+from pytest_okn.report import older_runs
 from pytest_okn.runs.changes import Facts
 from pytest_okn.runs.changes import facts_of
 from pytest_okn.runs.folder import RunFolder
@@ -62,9 +63,16 @@ class RunInfo(Stored):
     stopped: str | None = None  # why the run stopped early
     unreported: Spend | None = None  # saved tries of episodes that have no result here
     broken: list[str] = []  # files that could not be collected, and other tests that failed
-    gate: list[str] = []
+    gate: list[str] = []  # as it was printed
+    gate_failures: list[str] | None = None  # the first line of each
     since_earlier: SinceEarlier | None = None
     offers: dict[str, Offer] = {}  # by the hash that results give
+
+    @property
+    def failures(self) -> list[str]:
+        """Why the run failed its gate, in a line for each reason."""
+        stored = self.gate_failures
+        return older_runs.gate_failures(self.gate) if stored is None else stored
 
 
 @dataclass(frozen=True)

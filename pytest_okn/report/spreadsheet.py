@@ -10,6 +10,7 @@ from pytest_okn.report.study import StudyEntry
 from pytest_okn.runs.result import Result
 from pytest_okn.util.text import printable
 
+# Programs may count on the columns' places, so a new one goes last.
 COLUMNS = (
     *("run", "corpus", "record", "case", "tier", "arm", "kind"),
     *("model", "resolved_model", "effort", "condition", "tools", "kg_hint"),
@@ -19,20 +20,18 @@ COLUMNS = (
     *("diagnostic", "upstream", "expansion", "tool_calls", "tries"),
     *("cost_usd", "cost_complete", "last_try_usd", "last_try_complete"),
     *("review_usd", "review_complete", "server_s", "wall_s", "time_complete"),
-    *("key_hash", "episode_file", "message"),
-)
-_LATER_COLUMNS = (
+    *("key_hash", "episode_file", "message", "prompt"),
+    *("f1_strict", "f1_lenient", "set_f1", "match", "accepted"),
+    *("diagnosis", "evidence", "diagnoses", "probes"),
     *("question", "record_id", "categories", "query", "input_tokens", "output_tokens"),
-    *("cache_read_tokens", "cache_write_tokens", "waited_s"),
+    *("cache_read_tokens", "cache_write_tokens", "waited_s", "suspect"),
 )
 
 
 def render_csv(study: Study) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    # Programs may count on the first columns' places, so all that came later goes last.
-    own = (name for results in study.by_kind.values() for name in results[0].spreadsheet_fields())
-    columns = dict.fromkeys([*COLUMNS, *Result.axes(), *own, *_LATER_COLUMNS])
+    columns = dict.fromkeys([*COLUMNS, *Result.axes()])
     writer.writerow(columns)
     for entry in study.entries:
         fields = _fields(entry)

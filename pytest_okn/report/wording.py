@@ -103,9 +103,9 @@ def figure_name(name: str, kind: str) -> str:
     return name if kind == DEFAULT_KIND else f"{name}-{kind}"
 
 
-def score_name(kind: str) -> str:
-    """Return what a kind's mean score is called, such as "mean F1"."""
-    return f"mean {kind_named(kind).partial_score or 'score'}"
+def score_name(kind: str, of: str = "mean") -> str:
+    """Return what a kind's score is called, after a word: "mean F1", or "expand F1"."""
+    return f"{of} {kind_named(kind).partial_score or 'score'}".lstrip()
 
 
 def graded(results: Sequence[R]) -> list[R]:

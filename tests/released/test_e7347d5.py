@@ -93,6 +93,7 @@ def test_report(released, run, no_figures):
     before = table(RELEASED / "runs" / run / "episodes.csv")
     now = table(released.path / "again" / "episodes.csv")
     assert [{column: row[column] for column in before[0]} for row in now] == before
+    assert list(now[0])[: len(before[0])] == list(before[0])  # each column keeps its place
     page = (released.path / "again" / "index.html").read_text()
     assert all(row["episode_file"] in page for row in before)
     assert "missing or damaged" not in page

@@ -244,7 +244,7 @@ def test_the_csv_ends_with_the_question_its_query_and_tokens(tmp_path, no_figure
     each = result(input_tokens=7, server_s=None, **fields)
     write_reports([run_of([each], tmp_path)], tmp_path)
     (row,) = rows_of_csv(tmp_path)
-    assert list(row.items())[-9:] == [
+    assert list(row.items())[-10:] == [
         ("question", "Who?"),
         ("record_id", ""),
         ("categories", "a; b"),
@@ -254,5 +254,6 @@ def test_the_csv_ends_with_the_question_its_query_and_tokens(tmp_path, no_figure
         ("cache_read_tokens", ""),
         ("cache_write_tokens", ""),
         ("waited_s", "0.0"),
+        ("suspect", ""),
     ]
     assert row["server_s"] == ""

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from pytest_okn.core.episode import Spend
+from pytest_okn.report.cells import one_for_each
 from pytest_okn.report.cells import optional
 from pytest_okn.report.cells import show_fraction
 from pytest_okn.report.cells import show_interval
@@ -45,6 +46,17 @@ def test_the_csv_has_the_values_behind_the_cells_at_full_precision():
         ["007", "7", "36", str(2 / 3), "-0.123", "0.3", "1e-05", "1200.504", "true"],
         ["8", "", "36", "", "", "", "", "", ""],
     ]
+
+
+def test_a_column_for_each_model_is_a_row_for_each_in_the_csv():
+    def rows_for(*models):
+        header = ["reason", *one_for_each("model", "misses", models)]
+        cells = [show_fraction(n, 9) for n, _ in enumerate(models)]
+        return as_csv(ReportTable(header, [["reversed", *cells]])).splitlines()
+
+    heading = 'reason,model,misses,"misses, out of"'
+    assert rows_for("a") == [heading, "reversed,a,0,9"]
+    assert rows_for("b", "c") == [heading, "reversed,b,0,9", "reversed,c,1,9"]
 
 
 def test_a_blank_optional_column_is_only_in_the_csv():

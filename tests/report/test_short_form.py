@@ -77,7 +77,10 @@ def test_a_red_night_with_every_trouble_takes_a_minute(tmp_path, no_figures):
         has_new_key=False,
     )
     since = gate.since_earlier.model_copy(update={"calls": [call]})
-    short = write_reports([run.with_info(gate=gate.lines(), since_earlier=since)], tmp_path)
+    short = write_reports(
+        [run.with_info(gate=gate.lines(), gate_failures=gate.headlines, since_earlier=since)],
+        tmp_path,
+    )
     summary = (tmp_path / "SUMMARY.md").read_text().replace("\\", "")
     for said in ("\n".join([short, *gate.short_lines()]), summary):
         opening, _, rest = said.partition("Overview")

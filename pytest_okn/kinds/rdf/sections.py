@@ -15,6 +15,7 @@ from pytest_okn.kinds.rdf.denotation import Identifier
 from pytest_okn.kinds.rdf.grade import RdfResult
 from pytest_okn.report import style
 from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import one_for_each
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.document import Block
@@ -153,7 +154,7 @@ def _by_family(groups: Groups, measure: str) -> ReportTable:
         by_family = grouped(results, lambda result: (result.corpus, result.record))
         parts = [results, *(by_family.get(family, []) for family in families)]
         rows.append([name, *(show_score(_share(part, measure)) for part in parts)])
-    return ReportTable(["model", "overall", *names], rows)
+    return ReportTable(["model", *one_for_each("family", measure, ["overall", *names])], rows)
 
 
 def _most_fabricated(groups: Groups) -> Block:

@@ -177,14 +177,9 @@ class RowsResult(RowsGrade, Result):  # type: ignore[misc]  # both get a model_c
     def spreadsheet_fields(self) -> dict[str, object]:
         first = self.diagnoses[0] if self.diagnoses else None
         return {
-            "f1_strict": self.f1_strict,
-            "f1_lenient": self.f1_lenient,
-            "set_f1": self.set_f1,
-            "match": self.match,
             "accepted": self.accepted and self.accepted.id,
             "diagnosis": first and first.id,
             "evidence": first and first.evidence,
             "diagnoses": "; ".join(each.id for each in self.diagnoses),
-            "probes": self.probes,
             "suspect": "; ".join(each.id for each in self.suspect),
         }

@@ -23,7 +23,6 @@ from pytest_okn.report.document import Note
 from pytest_okn.report.document import Paragraph
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
-from pytest_okn.report.gates import FAIL
 from pytest_okn.report.gates import ended_in_errors
 from pytest_okn.report.plan import BASELINES_ARE_NOT_MODELS
 from pytest_okn.report.plan import never_used
@@ -78,7 +77,7 @@ def overview(study: Study) -> list[Section]:
     facts = [
         f"{name} passed its gate."
         for name, run in study.named_runs
-        if run.info.gate and not _gate_failures(run.info)
+        if run.info.gate and not run.info.failures
     ]
     facts.append(count)
     for name, run in study.named_runs:
@@ -95,7 +94,7 @@ def overview(study: Study) -> list[Section]:
         more = len(notes) - MOST_NOTES + 1
         notes[-more:] = [f"{more} more notes are in the report's Methods."]
     remarks = [*study.remarks, *notes]
-    if not (troubles or remarks or any(_gate_failures(run.info) for run in study.runs)):
+    if not (troubles or remarks or any(run.info.failures for run in study.runs)):
         facts.append("Nothing went wrong with the run.")
     blocks: list[Block] = [Paragraph(" ".join(facts))]
     if troubles:
@@ -128,13 +127,9 @@ def red_night(study: Study) -> list[Section]:
 
 def _opening_lines(info: RunInfo) -> list[str]:
     """Return what a red night's report opens with: its drops, or else its gate's failures."""
-    if not ((failures := _gate_failures(info)) and info.since_earlier):
+    if not (info.failures and info.since_earlier):
         return []
-    return info.since_earlier.drops or failures
-
-
-def _gate_failures(info: RunInfo) -> list[str]:
-    return [line.removeprefix(FAIL) for line in info.gate if line.startswith(FAIL)]
+    return info.since_earlier.drops or info.failures
 
 
 def notes_of(study: Study) -> list[str]:
@@ -159,7 +154,7 @@ def _troubles_of_runs(study: Study) -> Iterator[str]:
             yield f"{name} was stopped: {redact(run.info.stopped)}"
         if broken := run.info.broken:
             yield f"{name} has broken records, or other tests that failed: {listed(broken)}."
-        if failures := _gate_failures(run.info):
+        if failures := run.info.failures:
             told = _opening_lines(run.info) if len(study.runs) == 1 else []
             if told:  # errors have a line of their own below
                 told = [*told, ended_in_errors(run)]

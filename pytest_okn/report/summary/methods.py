@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from pytest_okn import data
 from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import TableCell
 from pytest_okn.report.cells import named
+from pytest_okn.report.cells import one_for_each
 from pytest_okn.report.cells import optional
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
@@ -33,13 +35,10 @@ from pytest_okn.util.text import one_line
 def methods(study: Study) -> list[Section]:
     """Return the sections that list the models and each run's settings."""
     runs = [_settings(run.info) for run in study.runs]
-    if len(runs) == 1:
-        header = ["setting", "value"]
-    else:
-        header = [
-            "setting",
-            *(f"run {n}: {r.folder.resolve().name}" for n, r in enumerate(study.runs, 1)),
-        ]
+    names: list[str] = [TableCell.of("value", values={"": "run 1"})]
+    if len(runs) > 1:
+        names = [f"run {n}: {run.folder.resolve().name}" for n, run in enumerate(study.runs, 1)]
+    header = ["setting", *one_for_each("run", "value", names)]
     rows = [
         [name, *(run[name] or NOTHING for run in runs)]
         for name in runs[0]

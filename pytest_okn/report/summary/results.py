@@ -14,6 +14,7 @@ from pytest_okn.core.grade import Verdict
 from pytest_okn.records.record import Arm
 from pytest_okn.report.cells import TableCell
 from pytest_okn.report.cells import named
+from pytest_okn.report.cells import one_for_each
 from pytest_okn.report.cells import optional
 from pytest_okn.report.cells import show_interval
 from pytest_okn.report.cells import show_number
@@ -57,8 +58,7 @@ def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
         return []
     arms, header = get_args(Arm), ["model"]
     for arm in arms:
-        score = f"{arm} {score_name(kind).removeprefix('mean ')}"
-        headings = [named(f"{arm} correct", arm=arm), score]
+        headings = [named(f"{arm} correct", arm=arm), score_name(kind, arm)]
         header += headings if any(r.arm == arm for r in results) else map(optional, headings)
     groups = ranked(results)
     rows = [
@@ -118,10 +118,12 @@ def by_label(
         shades.append([None, None, *means])
         if count_errors(labelled[label]):
             ranges.append([label, *(show_error_range(groups.get(group, [])) for group in names)])
-    table = ReportTable([heading, "questions", *names.values()], rows, shades=shades)
+    models = one_for_each("model", score_name(kind), names.values())
+    table = ReportTable([heading, "questions", *models], rows, shades=shades)
     blocks: list[Block] = [table, Note(f"Each model's {score_name(kind)}. {note}".strip())]
     if ranges:
-        blocks += [Paragraph(ERRORS_AS_ZERO), ReportTable([heading, *names.values()], ranges)]
+        models = one_for_each("model", ERROR_RANGE, names.values())
+        blocks += [Paragraph(ERRORS_AS_ZERO), ReportTable([heading, *models], ranges)]
     return blocks
 
 
@@ -183,7 +185,8 @@ def _pass_rates(groups: Groups) -> Iterator[Block]:
     if not (ks := sorted(usual - {1})):
         yield Note("pass@k and pass^k need more than one attempt: use --okn-repeat.")
         return
-    header = ["model", "pass@1", *(f"pass{sign}{k}" for k in ks for sign in "@^")]
+    measures = ["pass@1", *(f"pass{sign}{k}" for k in ks for sign in "@^")]
+    header = ["model", *one_for_each("measure", "rate", measures)]
 
     def table(shown: Groups) -> ReportTable:
         rows = []

@@ -93,10 +93,9 @@ def _within_each(kind: str, templates: dict[str, list[Result]]) -> ReportTable:
         for name, group, each in parts
         for clusters in [clustered(each)]
     ]
-    score = score_name(kind)
-    header = ["template", "model", "cases", CORRECT, score, "95% interval"]
+    header = ["template", "model", "cases", CORRECT, score_name(kind), "95% interval"]
     for arm in arms:
-        heading = f"{arm} {score.removeprefix('mean ')}"
+        heading = score_name(kind, arm)
         header.append(heading if arm in present else optional(heading))
     return with_error_ranges(ReportTable(header, rows), (each for _, _, each in parts))
 

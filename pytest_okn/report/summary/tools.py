@@ -10,11 +10,9 @@ from dataclasses import field
 from typing import NamedTuple
 
 from pytest_okn.core.offer import Offer
-from pytest_okn.core.tools import Fault
 from pytest_okn.core.tools import Tool
-from pytest_okn.gateway.blame import faults_of_calls
 from pytest_okn.gateway.usage import ToolUsage
-from pytest_okn.gateway.usage import usage_of
+from pytest_okn.report import older_runs
 from pytest_okn.report.cells import NOTHING
 from pytest_okn.report.cells import optional
 from pytest_okn.report.cells import show_number
@@ -179,17 +177,12 @@ def _had_tools(result: Result) -> bool:
 
 
 def _use_of(entry: StudyEntry, study: Study) -> _EpisodeUse | None:
-    """Return an episode's use of its tools. An earlier release kept that only in the episode."""
+    """Return an episode's use of its tools. That is None if its files are lost."""
     result = entry.result
     offer = study.runs[entry.run - 1].info.offers.get(result.offer or "")
     usage = result.tool_usage
     if usage is None and (episode := saved_episode(entry)):
-        found = faults_of_calls(episode.calls, offer)
-        graded = {  # by the user's hook, perhaps
-            each.call: Fault(party="upstream", kind=each.kind, message=each.message)
-            for each in result.upstream
-        }
-        usage = usage_of(episode, [graded.get(at, each) for at, each in enumerate(found)], offer)
+        usage = older_runs.tool_usage(result, episode, offer)
     return _EpisodeUse(result, usage, offer) if usage else None
 
 

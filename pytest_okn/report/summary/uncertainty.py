@@ -169,7 +169,7 @@ def _differences(kind: str, groups: Mapping[ModelGroup, Sequence[Result]]) -> It
     if not (pairs := compare_pairs(groups)):
         return
     names, tested = short_names(groups), sum(pair.difference is not None for pair in pairs)
-    gap = f"{score_name(kind).removeprefix('mean ')} difference"
+    gap = f"{score_name(kind, '')} difference"
     header = ["first", "second", gap, "95% interval", "p", "corrected p", "clusters", "verdict"]
     rows = [[names[pair.first], names[pair.second], *_cells(pair, tested)] for pair in pairs]
     note = (

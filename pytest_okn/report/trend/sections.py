@@ -15,6 +15,8 @@ from pytest_okn.core.episode import Spend
 from pytest_okn.report import style
 from pytest_okn.report.arrangement import columns_of
 from pytest_okn.report.cells import NOTHING
+from pytest_okn.report.cells import TableCell
+from pytest_okn.report.cells import one_for_each
 from pytest_okn.report.cells import optional
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.cells import show_score
@@ -239,8 +241,11 @@ def _questions(nights: Sequence[Night], group: ModelGroup) -> list[Block]:
         row = [name, *reversed(cells), since, _words(by_night[last][question][0])]
         lines.append((place, row, [None, *reversed(shades), None, None]))
     _, rows, all_shades = zip(*sorted(lines, key=lambda line: line[0]), strict=True)
-    dates = (n.linked(f"{n.name} {marks(n.changes)}".strip()) for n in reversed(nights))
-    header = ["question", *dates, "missed since", "asks"]
+    dates = (
+        TableCell.of(n.linked(f"{n.name} {marks(n.changes)}".strip()), values={"": n.name})
+        for n in reversed(nights)
+    )
+    header = ["question", *one_for_each("night", "score", dates), "missed since", "asks"]
     note = "Mean scores, the latest first. A night on which any attempt missed counts as missed."
     if count_errors(results):
         note += " An error counts as 0, but is no miss."

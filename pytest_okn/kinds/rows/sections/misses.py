@@ -13,6 +13,7 @@ from pytest_okn.kinds.rows.grade import RowsResult
 from pytest_okn.report import style
 from pytest_okn.report.arrangement import by_number
 from pytest_okn.report.cells import named
+from pytest_okn.report.cells import one_for_each
 from pytest_okn.report.cells import show_number
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
@@ -100,7 +101,7 @@ def why_each_model_misses(results: Sequence[RowsResult]) -> list[Section]:
     reasons = [*known, UNEXPLAINED]
     most = max(max(each.values(), default=0) for each in counts.values())
     table = ReportTable(
-        ["reason", *counts],
+        ["reason", *one_for_each("model", "misses", counts)],
         [
             [named(r, reason=r), *(show_number(each[r]) for each in counts.values())]
             for r in reasons
@@ -188,7 +189,8 @@ def _never_matched(results: Sequence[RowsResult]) -> Iterator[Block]:
     if rows:
         yield Paragraph("Controls that were tested and never matched:")
         header = ["control", "mistake", "never matched in", "answers", "of them wrong"]
-        yield from capped(ReportTable(header, rows), "controls_tested in report.json")
+        table = ReportTable(header, rows, "misses-in-detail-2")  # with no miss, it is the first
+        yield from capped(table, "controls_tested in report.json")
         yield Note("An equivalence control reproduces the key, so it is never a cause.")
 
 

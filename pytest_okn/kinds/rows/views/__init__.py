@@ -7,7 +7,6 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.grade import Cause
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
-from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.keys import Key
@@ -21,6 +20,7 @@ from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.views.query_diff import query_diff
 from pytest_okn.kinds.rows.views.row_diff import row_diff
 from pytest_okn.records.record import KeyText
+from pytest_okn.report import older_runs
 from pytest_okn.report.cells import show_score
 from pytest_okn.report.page.views import Caps
 from pytest_okn.report.page.views import Shown
@@ -49,7 +49,7 @@ class RowDiffs:
         self, result: RowsResult, episode: Episode | None, key: KeyText | None, folder: Path
     ) -> Shown:
         parts = []
-        query = result.query or (_last_query(episode) if episode else None)
+        query = result.query or (older_runs.last_query(episode) if episode else None)
         key_query = key.query if key else None
         if query or key_query:
             parts.append(query_diff(query, key_query))
@@ -97,21 +97,9 @@ class RowDiffs:
 
 
 def _has_changed(key: Key, result: RowsResult, text: KeyText | None) -> bool:
-    """Return whether the key's file is known to hold other rows than those that were graded.
-
-    A result with no ``key_rows_hash`` has only ``key_hash``, which is the hash of the rows unless
-    the record is lenient, ordered, or has a tolerance or an accepted reading.
-    """
-    if result.key_rows_hash:
-        return key.rows_hash != result.key_rows_hash
-    may_be_ordered = key.forms and key.forms.order.ranks
-    may_accept_a_control = not text or len(text.controls) > sum(
-        cause != EXPANDED for cause in result.controls_tested
-    )
-    has_rules = result.match == "lenient" or result.tolerance is not None or result.accepted
-    if has_rules or may_be_ordered or may_accept_a_control:
-        return False
-    return key.rows_hash != result.key_hash
+    """Return whether the key's file is known to hold other rows than those that were graded."""
+    graded = result.key_rows_hash or older_runs.key_rows_hash(result, key, text)
+    return graded not in (None, key.rows_hash)
 
 
 def _reasons(result: RowsResult) -> Iterator[tuple[str, str]]:
@@ -136,11 +124,6 @@ def _matched(result: RowsResult, cause: Cause) -> tuple[str, str]:
     if result.cause_in_trace and cause == result.cause:
         return cause.name, f"its query makes that mistake, and it has the rows of {rows_of}"
     return result.as_matched(cause), f"it has the rows of {rows_of}"
-
-
-def _last_query(episode: Episode) -> str | None:
-    """Return the last query that the agent sent, for an older run whose results have none."""
-    return next(filter(None, (CallReading(call).query for call in reversed(episode.calls))), None)
 
 
 def _doubts(result: RowsResult, episode: Episode, answer: Answer | None) -> Iterator[str]:
