@@ -72,9 +72,10 @@ class Key(Stored):
         )
 
     def with_forms(self, query: str, select: RunQuery, samples: TypeSamples | None = None) -> Self:
-        """Return this key with its order, ties and labels, making only the look-ups that it lacks.
+        """Return this key with its order, ties and labels, which show a right answer's other forms.
 
-        A look-up that fails leaves a gap, not an error, since most scores can do without it.
+        Only the queries for what it lacks are sent. One that fails leaves a gap, not an error,
+        since most scores can do without it. ``samples`` caches the types of a class's instances.
         """
         old = self.forms or Forms()
         order, columns, limits = old.order, old.columns, list(old.limits)

@@ -69,7 +69,10 @@ class DropTest(NamedTuple):
 
     @classmethod
     def on(cls, questions: list[QuestionPair], which: str = "") -> "DropTest":
-        """Test these questions for a drop. ``which`` is added to the words that count them."""
+        """Test whether the scores on these questions fell between the earlier run and this one.
+
+        ``which`` ends the phrase "on 12 records" in the result's description.
+        """
         from pytest_okn.report.permutation import chance_of_drop
 
         scores = [each.scores for each in questions]

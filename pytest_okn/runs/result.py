@@ -138,7 +138,7 @@ class Result(EpisodeFacts, Grade, EpisodeId, Stored):
 
     @property
     def has_faulty_key(self) -> bool:
-        """Whether a fault in the key bears on this miss, for a kind that looks for such faults."""
+        """Whether the answer key may have caused this miss, for a kind that looks for that."""
         return False
 
     @property

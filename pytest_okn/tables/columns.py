@@ -89,7 +89,10 @@ class FieldNames:
         return InputError(f"{problem}. Its columns are {_listed(entries)}. Try {' '.join(options)}")
 
     def refuse_two_queries(self, path: Path, entries: Sequence[FileEntry]) -> None:
-        """Refuse a file of answers whose ``query`` may be the key, beside the system's own."""
+        """Raise ``InputError`` if a file of answers has both ``query`` and a system's own column.
+
+        Beside one such as ``generated_query``, the first may hold the benchmark's answer key.
+        """
         column = _guesses(entries, is_reply=True).get("query", "")
         if _OF_A_SYSTEM.search(column) and not self._columns.keys() & REPLY_FIELDS:
             problem = f"{path} has queries in `{column}` too, so it is not clear which to grade"

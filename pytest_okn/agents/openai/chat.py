@@ -35,7 +35,7 @@ class _Function(_Echoed):
     arguments: Any = None
 
 
-class _RequestedCall(_Echoed):
+class _ChatToolCall(_Echoed):
     id: str | None = None
     type: str = "function"
     function: _Function
@@ -45,7 +45,7 @@ class _ChatMessage(_Echoed):
     role: str = "assistant"
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
-    tool_calls: list[_RequestedCall] | None = None
+    tool_calls: list[_ChatToolCall] | None = None
 
     @property
     def text(self) -> str:

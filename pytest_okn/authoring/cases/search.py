@@ -110,7 +110,7 @@ def _is_one_line(value: str) -> bool:
 
 
 def _read_arms(path: Path, corpus: str) -> list[RowsFile]:
-    """Return a tier's two files, -expand first; or any other template alone."""
+    """Read a template, and its twin if it is one of an -expand and -exact pair, -expand first."""
     file = _read_template(path, corpus)
     if file.record.arm is None:
         return [file]

@@ -149,7 +149,11 @@ class _Drafting:
             )
 
     def _save(self, files: DraftedFiles) -> str:
-        """Write a question's files, unless one of its records is there. No file is overwritten."""
+        """Write a question's files and return "wrote", or return "kept" if one of its records
+        exists.
+
+        No file is overwritten.
+        """
         records = {self._request.out / name: text for name, text in files.records.items()}
         if any(map(os.path.lexists, records)):
             return "kept"

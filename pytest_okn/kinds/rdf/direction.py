@@ -95,9 +95,10 @@ class _Schema:
         }
 
     def is_better(self, misfits: set[Classes], others: set[Classes]) -> bool:
-        """Return whether ``misfits`` are fewer than ``others``, or are broader classes.
+        """Return whether one direction of a triple fits its predicate better than the other.
 
-        A node that fits both the domain and the range belongs at the narrower of the two.
+        Each argument holds the domain or range that a node fails in one direction. To fail fewer is
+        better, and so is to fail a broader class: the narrower one is then met.
         """
         above = [self.above([c for end in each for c in end]) for each in (misfits, others)]
         return misfits < others or above[0] < above[1]

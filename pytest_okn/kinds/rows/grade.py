@@ -112,7 +112,7 @@ class RowsGrade(RowsScore, Explanation, Grade):
 
     @property
     def has_faulty_key(self) -> bool:
-        """Whether a fault in the key bears on this miss."""
+        """Whether the answer key is suspected of an error that may have caused this miss."""
         return any(doubt.faults_the_key for doubt in self.suspect)
 
     @property

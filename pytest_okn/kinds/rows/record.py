@@ -148,7 +148,11 @@ def _read_cases(rq: RqFile) -> list[Case] | None:
 def read_rows_records(
     path: Path, corpus: str, values: Mapping[str, str] | None = None
 ) -> list[RowsRecord]:
-    """Return a record for each case; or, if ``values`` is not None, the one for those values."""
+    """Read a ``.rq`` file, and return its record, or one for each case if it is a template.
+
+    ``values`` fills a template's placeholders. Then only that record is returned, whether or not
+    the file lists it as a case.
+    """
     file = read_rows_file(path, corpus)
     records = _all_records(file)
     if values is None or (len(records) == 1 and not values):

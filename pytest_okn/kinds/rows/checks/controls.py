@@ -25,7 +25,11 @@ _F1 = Callable[[Key, Key], float]
 def check_controls(
     record: RowsRecord, key: Key, controls: list[Control], context: CheckContext
 ) -> Iterator[Finding]:
-    """Run each control, and check that it differs from the key and the others as it claims."""
+    """Run each of a record's controls, and yield what is wrong with it.
+
+    A control is a variant of the key's query. A known mistake must give other rows than the key and
+    the other mistakes, and an equivalent one the same rows.
+    """
     results: list[tuple[Control, Key]] = []
     for control in controls:
         name, query = control.path.name, context.as_run(record, control.query)

@@ -183,7 +183,10 @@ class Expected:
         return self.forms.failed(ORDER) if may_tie else None
 
     def why_unknown(self, answer: Answer, lenient: Comparison) -> str | None:
-        """Return the missing look-up that could have changed the lenient score, if there is one."""
+        """Say why the answer's lenient score is unknown, or return None if it is known.
+
+        It is unknown if the key's labels or ties could not be fetched, and might have changed it.
+        """
         forms, more_columns = self.forms, len(answer.columns) - len(self.table.columns)
         if not (forms.gaps or forms.limits) or not answer.rows:
             return None

@@ -90,11 +90,13 @@ class _Guessed:
     def too_many(
         self, kept: Texts, extra: dict[int, Texts], foreign: dict[int, set[str]], *, is_alone: bool
     ) -> list[int]:
-        """Return the extra columns that offer other answers, if too many to be mere detail.
+        """Return the places of the extra columns that offer other answers, or [] if few are
+        allowed.
 
-        docs/scoring.md gives the allowances. Where the graph's like things are unknown, or too
-        many to list, a rival of a few values is a column of the same shape (namespace, date,
-        address or text), and a rival of many is one that shares some of them.
+        ``kept`` is the column that matches the key's, and ``foreign`` has each extra column's
+        values that are not the key's. docs/scoring.md gives the allowances. A column offers another
+        answer if it holds things like the key's. If those are unknown, it does so by having their
+        shape (namespace, date, address or text) or, for a long key, by sharing some values.
         """
         values = set(kept) - {""}
         if not (values and extra):

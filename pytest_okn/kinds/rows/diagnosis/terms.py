@@ -49,7 +49,7 @@ def own_name(term: Node) -> str:
 
 
 def values_in(tree: Tree) -> list[Node]:
-    """Return the things and the strings that a query names."""
+    """Return the entities and the strings that a query names, but no class or predicate."""
     named = {use.term for use in uses(tree.query) if use.role in ("entity", "literal")}
     return [each for each in dict.fromkeys(names_and_strings(tree.query)) if each in named]
 

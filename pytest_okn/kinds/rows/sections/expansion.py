@@ -17,7 +17,10 @@ _EXPANDERS = ("agent", "server", "none")
 
 
 def who_expanded_the_term(results: Sequence[RowsResult]) -> list[Section]:
-    """Return the section that credits right -expand answers to the agent, server or neither."""
+    """Return the section on who brought in a term's subclasses: the agent, the server or neither.
+
+    It counts the right answers to the questions that need them.
+    """
     on_arm = (each for each in results if each.arm == "expand" and each.verdict == "correct")
     rows = []
     for group, correct in grouped(on_arm, ModelGroup.of).items():

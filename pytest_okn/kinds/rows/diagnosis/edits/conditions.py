@@ -137,9 +137,9 @@ def negations(pair: QueryPair) -> Iterator[Edit]:
 
 
 def replacements(pair: QueryPair) -> Iterator[Edit]:
-    """Put the other query's condition in the place of one of this query's, however written.
+    """Yield edits that swap a condition of the edited query for any condition of the other query.
 
-    ``?who :livesIn :bath`` becomes ``VALUES ?who { :ann }``.
+    The two need not be of one form: ``?who :livesIn :bath`` may become ``VALUES ?who { :ann }``.
     """
     for old, new in itertools.product(negations_of(pair.query), negations_of(pair.theirs)):
         yield pair.replacing("wrong-term", old, pair.adopt(new))
