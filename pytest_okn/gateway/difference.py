@@ -227,7 +227,7 @@ def _of_tables(tool: str, before: Reply, now: Reply) -> Difference | None:
     if gone:
         words = f"{tool} gave {_size(before)}, and now gives other values in {len(gone)}"
         if _may_be_another_tie(query, before, now):
-            words += ", which tie with the earlier ones at its LIMIT"
+            words += ", though they may only be another side of a tie at its LIMIT"
         return Difference("rows", words, gone, came)
     is_sorted = isinstance(query, Select) and query.order_by
     keys = _sort_columns(query, before) or before.columns

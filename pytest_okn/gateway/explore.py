@@ -20,6 +20,7 @@ from pytest_okn.gateway.schema_prefixes import SchemaPrefixes
 from pytest_okn.graph.dataset import graphs_by_name
 from pytest_okn.graph.dataset import named_graphs
 from pytest_okn.graph.facts import GraphFacts
+from pytest_okn.graph.facts import Named
 from pytest_okn.graph.facts import is_english
 from pytest_okn.graph.source import QueryError
 from pytest_okn.graph.source import RunQuery
@@ -31,6 +32,7 @@ from pytest_okn.query.nodes import Iri
 from pytest_okn.query.prefixes import Prefixes
 from pytest_okn.query.tree import Unreadable
 from pytest_okn.util.errors import suggest
+from pytest_okn.util.groups import grouped
 
 Payload = dict[str, Any]
 
@@ -179,8 +181,8 @@ class LookupUri(BuiltinCall):
         iris += [f"http://identifiers.org/{curie[1].lower()}/{curie[2]}"] if curie else []
         for iri in filter(is_iri, dict.fromkeys(iris)):
             if GraphFacts(select).has(Iri(iri), "entity"):
-                (label,) = _labels(select, [(iri, "")])
-                return {"columns": _FOUND, "rows": [[iri, label, label]], "count": 1}
+                (own,) = _names(select, [(iri, "")])
+                return {"columns": _FOUND, "rows": [[iri, *own]], "count": 1}
         test = f"CONTAINS(LCASE(STR(?matched)), {string_literal(text.lower())})"
         if curie:  # under any other namespace
             ending = string_literal(f"[/#]{curie[1]}[/#:_]{curie[2]}$")
@@ -189,8 +191,8 @@ class LookupUri(BuiltinCall):
         query = f"""SELECT DISTINCT ?uri ?matched {{ {names} FILTER({test}) }}
             ORDER BY STRLEN(STR(?matched)) ?matched ?uri"""
         found = _capped(select, query, self.max_results)
-        labels = _labels(select, found["rows"])
-        rows = [[*row, label] for row, label in zip(found["rows"], labels, strict=True)]
+        named = _names(select, found["rows"])
+        rows = [[*row, label] for row, (_, label) in zip(found["rows"], named, strict=True)]
         return found | {"columns": _FOUND, "rows": rows}
 
 
@@ -218,8 +220,8 @@ class GetDescendants(BuiltinCall):
         if not below["rows"] and not GraphFacts(select).has(Iri(iri), "entity"):  # or it is a leaf
             raise QueryError("bad-argument", f"<{iri}> is not in the data. Try lookup_uri.")
         if unnamed := [row for row in below["rows"] if row[1] is None]:  # it may have other labels
-            for row, label in zip(unnamed, _labels(select, unnamed), strict=True):
-                row[1] = label
+            for row, (name, _) in zip(unnamed, _names(select, unnamed), strict=True):
+                row[1] = name
         return below | {"not_listed": f"<{iri}> itself"}
 
 
@@ -240,17 +242,31 @@ def _iri_of(identifier: str) -> str:
     return text
 
 
-def _labels(select: RunQuery, found: Sequence[Sequence[str]]) -> list[str | None]:
-    """Return each IRI's own label: the name that matched if it is one, or else an English one."""
+def _names(select: RunQuery, found: Sequence[Sequence[str]]) -> list[tuple[str | None, str | None]]:
+    """Return each IRI's best name of any sort, and its label, which grading takes in its place.
+
+    The label is the name that matched if that is one, or else an English one.
+    """
     things = [Term("iri", iri) for iri in dict.fromkeys(iri for iri, _ in found) if is_iri(iri)]
+    facts = GraphFacts(select)
     try:
-        names = GraphFacts(select).labels_of(things)
+        names = sorted(
+            facts.names_of(things), key=lambda n: (not is_english(n.label), n.label.value)
+        )
+        labels = facts.labels_among(names)
     except Unreadable as error:
         raise QueryError("too-large", "The terms have too many labels. Ask for fewer.") from error
-    labels: dict[str, list[str]] = defaultdict(list)
-    for each in sorted(names, key=lambda each: (not is_english(each.label), each.label.value)):
-        labels[each.thing.value].append(each.label.value)
-    return [name if name in labels[iri] else next(iter(labels[iri]), None) for iri, name in found]
+    names_of, labels_of = (grouped(each, lambda n: n.thing.value) for each in (names, labels))
+
+    def best(choices: Sequence[Named], matched: str) -> str | None:
+        texts = [each.label.value for each in choices]
+        return matched if matched in texts else next(iter(texts), None)
+
+    return [
+        (best(own or names_of.get(iri, []), matched), best(own, matched))
+        for iri, matched in found
+        for own in [labels_of.get(iri, [])]
+    ]
 
 
 def _payload(table: Table) -> Payload:

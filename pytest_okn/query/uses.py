@@ -24,9 +24,11 @@ from pytest_okn.query.nodes import Step
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
+from pytest_okn.util.groups import grouped
 
 Role = typing.Literal["predicate", "class", "entity", "literal", "graph"]
 
+UNNAMED = "callret-"  # how Virtuoso's name for a column starts, if the query gives it none
 _XPATH = "http://www.w3.org/2005/xpath-functions#"
 ROUNDING = {"ROUND", f"{_XPATH}round", f"{_XPATH}round-half-to-even"}
 _CUTTING = {"FLOOR", "CEIL", f"{_XPATH}floor", f"{_XPATH}ceiling"}
@@ -128,20 +130,19 @@ def formulas(node: Node) -> list[tuple[Node, Node]]:
 def columns_where(
     query: Node, columns: Sequence[str], holds: Callable[[Node, Callable[[Node], bool]], bool]
 ) -> set[str]:
-    """Return the columns of whose formulas something holds, following variables to their own.
+    """Return the columns with a formula that passes a test, following variables to theirs.
 
     ``holds`` is given an expression, and a function that applies the whole test to a part of it.
     """
-    expressions = dict(formulas(query))
+    expressions = grouped(formulas(query), lambda formula: formula[0])
 
     def test(node: Node, through: frozenset[Node] = frozenset()) -> bool:
         if isinstance(node, Var):
-            is_new = node in expressions and node not in through
-            return is_new and test(expressions[node], through | {node})
+            own = () if node in through else expressions.get(node, ())
+            return any(test(expression, through | {node}) for _, expression in own)
         return holds(node, lambda part: test(part, through))
 
-    # Virtuoso takes a bare COUNT(*), and makes up a name for its column.
-    return {name for name in columns if test(Var("" if name.startswith("callret-") else name))}
+    return {name for name in columns if test(Var("" if name.startswith(UNNAMED) else name))}
 
 
 def roundings(node: Node) -> list[FunctionCall]:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import json
 import shutil
 from collections.abc import Iterable
 from collections.abc import Iterator
@@ -156,7 +157,7 @@ class RunFolder:
         write_atomically(path, text, overwrite=False, durable=_is_costly(episode))
         for draft in drafts:
             draft.unlink(missing_ok=True)
-        return Try(path, type(episode).model_validate_json(text))
+        return Try(path, type(episode).model_validate(json.loads(text)))
 
     def save_unfinished(self, episode: Episode, number: int) -> None:
         """Write a draft of the ``number``th try, which stands if the run is killed."""

@@ -223,6 +223,9 @@ def test_lookup_prefers_only_a_label_that_grading_takes(tmp_path):
     with contextlib.closing(LocalStore([tmp_path / "kg.ttl"], "kg")) as source:
         found = BuiltinTools(source).call("lookup_uri", {"label": "wi"}, Deadline.after(60))
         key = Key.fetch(query, Prober(source)).with_forms(query, source.select)
+        iri = "http://example.org/order"
+        order = BuiltinTools(source).call("lookup_uri", {"label": iri}, Deadline.after(60))
+    assert order.payload["rows"] == [[iri, "Widget", None]]
     preferred = {(f"<{iri}>", f'"{label}"') for iri, _, label in found.payload["rows"] if label}
     stand_ins = key.forms.columns[0].stand_ins
     assert preferred == {(iri, label) for iri, labels in stand_ins.items() for label in labels}

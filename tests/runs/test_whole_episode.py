@@ -1,12 +1,16 @@
 """What a run keeps: the model's turns, the tools that it was offered, and the key's text."""
 
+import functools
 import json
+import math
 
 import pytest
 
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Spend
+from pytest_okn.core.tools import ToolCall
+from pytest_okn.core.tools import ToolResult
 from pytest_okn.runs.folder import RunFolder
 from support import toy_server
 from support.claude import use_claude
@@ -147,3 +151,12 @@ def test_saving_waits_for_the_disk_unless_the_episode_was_free_and_instant(
     )
     assert RunFolder(tmp_path).save(episode, 1).episode == episode
     assert bool(synced) == waits
+
+
+def test_a_deeply_nested_result_is_saved_and_read_back(tmp_path):
+    nested = functools.reduce(lambda inner, _: [inner], range(198), math.inf)
+    call = ToolCall(tool="query", arguments={}, result=ToolResult(content=[], structured=nested))
+    id = EpisodeId(corpus="zoo", record="birds", model="opus")
+    episode = Episode(id=id, status="finished", started="", system="", prompt="", calls=[call])
+    folder = RunFolder(tmp_path)
+    assert folder.save(episode, 1).episode == folder.tries(id)[0].episode == episode

@@ -22,6 +22,7 @@ from pytest_okn.query.lexer import is_iri
 from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Operation
 from pytest_okn.query.tree import parse
+from pytest_okn.query.uses import UNNAMED
 from pytest_okn.query.uses import columns_where
 
 _COMPUTES = frozenset(
@@ -134,7 +135,8 @@ class Meaning:
 
 def _computed_columns(query: str, columns: Sequence[str]) -> set[str]:
     """Return the columns that ``query`` fills by counting or arithmetic."""
-    return columns_where(parse(query).root, columns, _computes)
+    unnamed = {name for name in columns if name.startswith(UNNAMED)}  # even if it cannot be read
+    return unnamed | columns_where(parse(query).root, columns, _computes)
 
 
 def _computes(node: Node, computes: Callable[[Node], bool]) -> bool:

@@ -33,6 +33,8 @@ def test_yes_is_no_count_however_the_count_reaches_its_column():
     counted = "{ SELECT (COUNT(*) AS ?c) { ?s ?p ?o } }"
     assert f1("?v", ["1"], ["yes"], where=f"{counted} BIND(?c AS ?v)") == 0
     assert f1("(?c - 1 AS ?v)", ["1"], ["yes"], where=counted) == 0
+    inner = "{ SELECT ?s { { SELECT ?s (MAX(?o) AS ?v) { ?s ?p ?o } GROUP BY ?s } } }"
+    assert f1("(COUNT(?s) AS ?v)", ["1"], ["yes"], where=inner) == 0
     assert f1("COUNT(*)", ["1"], ["yes"], name="callret-0") == 0
     assert f1("(?c > 0 AS ?v)", ["1"], ["yes"], where=counted) == 1
 

@@ -11,7 +11,9 @@ from pytest_okn.core.table import Term
 from pytest_okn.graph.keys import Key
 from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.results import read_results
+from pytest_okn.kinds.rows.compare.expected import Expected
 from pytest_okn.kinds.rows.compare.strict import compare
+from pytest_okn.kinds.rows.meaning import Meaning
 from pytest_okn.kinds.rows.views import RowDiffs
 from pytest_okn.report.page.views import Caps
 from pytest_okn.tables.json_tables import table_of_json
@@ -51,6 +53,14 @@ def test_a_computed_number_is_no_local_name(ward, query, f1):
     for grade in ward.grade_query(OLDEST, query), ward.grade_episode(OLDEST, [query], query):
         assert (grade.f1_strict, grade.f1_lenient) == (f1, f1)
         assert "not-submitted" not in [each.id for each in grade.diagnoses]
+
+
+@pytest.mark.parametrize("select", ["COUNT(?s)", "COUNT(?s) SAMPLE(?p)", "COUNT DISTINCT ?s"])
+def test_a_column_that_virtuoso_names_is_computed(select):
+    key = Expected(Table(("p",), [(Term("iri", "http://example.org/patient/3"),)]))
+    result = Answer(columns=["callret-0"], rows=[["3"]])
+    meant = Meaning([key], OLDEST, None).of_result(f"SELECT {select} {{ ?s ?p ?o }}", result)
+    assert (key.lenient(result).f1, key.lenient(meant).f1) == (1, 0)
 
 
 def test_a_number_that_is_typed_out_is_the_count_unless_the_iri_was_seen(ward):

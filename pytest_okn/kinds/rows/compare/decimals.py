@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from collections.abc import Iterable
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP
+from decimal import Context
 from decimal import Decimal
 
 from pytest_okn.core.table import XSD
@@ -19,7 +20,7 @@ from pytest_okn.tables.numbers import has_a_fraction
 
 SIGNIFICANT_DIGITS = 6
 TOLERANCE = 0.0005  # of the larger number
-FRACTION = re.compile(r"-?[0-9]{1,18}\.[0-9]+")
+FRACTION = re.compile(r"-?[0-9]{1,18}\.[0-9]+(?:[eE][+-]?[0-2]?[0-9])?")
 
 _MARGIN = 1e-11  # absorbs rounding errors, and is less than any step that six digits can take
 _LARGEST_EXPONENT = 4000
@@ -32,7 +33,7 @@ def rounded_text(text: str, places: int) -> str:
     """Return a decimal rounded half up, as SPARQL's ROUND does it. Any other text is unchanged."""
     if not FRACTION.fullmatch(text):
         return text
-    return str(Decimal(text).quantize(Decimal(10) ** -places, ROUND_HALF_UP))
+    return str(Decimal(text).quantize(Decimal(10) ** -places, ROUND_HALF_UP, Context(prec=64)))
 
 
 def rounded_table(table: Table, places: int) -> Table:

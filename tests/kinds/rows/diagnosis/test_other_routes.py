@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 
+from pytest_okn.graph.casts import XSD
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.edits.results import counting
 from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling
@@ -196,6 +197,14 @@ def test_a_value_in_another_datatype(tmp_path):
     assert claim == ("dead-pattern",)
     assert "decimal" in diagnosis.evidence
     assert ":pages" not in diagnosis.evidence  # which has 64 too, by chance
+
+
+def test_a_cast_that_only_reads_text_is_no_rounding(tmp_path):
+    graph = GRAPH + ':a :mass 10 ; :lot "1" . :b :mass 10.4 ; :lot "2" .'
+    key = f"SELECT ?m {{ ?p :mass ?m ; :lot ?n FILTER(<{XSD}integer>(?n) = 1) }}"
+    with contextlib.closing(Bookshop(tmp_path, graph)) as shop:
+        claim, _ = first(shop, key, 'SELECT ?m { ?p :mass ?m ; :lot ?n FILTER(?n = "2") }')
+    assert claim[0] == "wrong-term"
 
 
 def test_an_empty_column_that_is_all_that_is_wrong_is_mended(shop):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_okn.core.grade import show_f1
+from pytest_okn.core.table import INTEGER_TYPES
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Cell
 from pytest_okn.core.table import Table
@@ -191,4 +192,5 @@ def _lone_number(table: Answer) -> int | None:
 
 
 def _rounds(query: str) -> bool:
-    return bool(roundings(parse(query).root))
+    """Return whether a query rounds. A cast to an integer may only be reading text."""
+    return any(call.name not in INTEGER_TYPES for call in roundings(parse(query).root))
