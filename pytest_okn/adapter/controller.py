@@ -218,7 +218,11 @@ class Controller:
         return run.with_info(unreported=Spend.total(unreported)) if unreported else run
 
     def _compared(self, run: Run) -> Run:
-        """Add what only the whole run shows to its results, and to pytest's list of failures."""
+        """Return the run with what is found by comparing its results with each other.
+
+        Each result that changes is also updated in the JSON report and in pytest's list of
+        failures.
+        """
         results = compared(run.results)
         changed = {
             new.id: (old, new)

@@ -237,7 +237,10 @@ def _reply(entry: FileEntry, others_have_results: bool) -> SavedReply:
 
 
 def _queries(entry: FileEntry) -> str | tuple[str, ...] | None:
-    """Return the entry's trace, which ends with its ``query`` if it has both; or else its query."""
+    """Return the entry's ``queries`` as a tuple, or else its one ``query``, or None.
+
+    If the entry has both, the tuple ends with ``query``.
+    """
     if not (steps := entry.data("queries")):
         return entry.query
     trace = [

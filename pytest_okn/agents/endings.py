@@ -66,7 +66,7 @@ def out_of_time(silent_s: float, episode_s: float, has_replied: bool) -> Deadlin
 
 
 def waited_too_long(failure: str, wait_s: float) -> EpisodeError:
-    """Return the error for a retry that ``Deadline.excuse`` has no time left for."""
+    """Return the error for a retry that would exceed the episode's allowance for waits."""
     return error(
         f"The model's API was still failing ({failure}), and another {wait_s:.1f} s is more than "
         "an episode may wait. Check its status and the account's limits, or give the model a "

@@ -97,7 +97,10 @@ def stand_in(prompt: str) -> str:
 
 
 def ending(refusal: str) -> str:
-    """Return the text for ``Log.stopped``, for a refusal known to be the model's doing."""
+    """Return why the episode stopped, given an API refusal that the model caused.
+
+    The text is for ``Log.stopped``.
+    """
     if says_too_long(refusal):
         return endings.FULL_CONTEXT
     return f"the API refused what the model had written or read ({refusal})"

@@ -26,7 +26,10 @@ from pytest_okn.util.errors import InputError
 def check_references(
     questions: Sequence[Question[Any]], context: CheckContext, more: Iterable[Finding] = ()
 ) -> Outcome:
-    """Check each case's reference answer. ``more`` is read only if all can be graded."""
+    """Check each case's reference answer, and return the record's outcome.
+
+    The findings in ``more`` are read and added only if every case can be graded.
+    """
     started = time.monotonic()
     findings = [finding for question in questions for finding in _check_reference(question)]
     if not any(finding.rule == "key-fails" for finding in findings):

@@ -66,7 +66,10 @@ def read_options(arguments: argparse.Namespace, *more: str) -> Options:
 
 
 def project_profile(arguments: argparse.Namespace) -> Path:
-    """Return the file of ``--profile``, or else of the project's, for a command with no graph."""
+    """Return the path of the profile: ``--profile``, the project's, or the default.
+
+    It is for commands that open no graph.
+    """
     root, ini = _find_settings(None)
     settings = _ini_values(ini, ["profile"], root) | _added_options(ini, ["profile"])
     return find_profile(arguments.profile or settings.get("profile", DEFAULT_PROFILE), root)

@@ -164,9 +164,10 @@ def _explain(failure: CallFailure, reading: CallReading) -> Fault:
 
 
 def _kind_of_exception(message: str, own_words: str, query: str | None, call: ToolCall) -> str:
-    """Return the kind of a failure whose wording is not an engine's or a network's.
+    """Return the kind of fault for an error that matches no engine's or network's wording.
 
-    An engine's complaint can be in any words, so for a query it takes evidence to say more.
+    A query's error is "unexplained" unless it looks like a crash, since an engine can complain in
+    any words.
     """
     if is_bug(own_words):
         return CRASHED

@@ -241,7 +241,7 @@ def _sort_columns(query: Node | None, reply: Reply) -> list[str]:
 
 
 def _may_be_another_tie(query: Node | None, before: Reply, now: Reply) -> bool:
-    """Return whether two results differ only in rows that rank alike with the last one kept."""
+    """Return whether two results could differ only in which tied rows the LIMIT kept."""
     keys = _sort_columns(query, before)
     if not (isinstance(query, Select) and keys and len(keys) == len(query.order_by)):
         return False

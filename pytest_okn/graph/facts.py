@@ -142,7 +142,10 @@ def in_graphs(pattern: str, graphs: Iterable[Node | None]) -> str:
 
 
 def sampled(pattern: str) -> str:
-    """Return a pattern for the first matches of one that could match a whole graph."""
+    """Wrap ``pattern`` in a sub-select with a LIMIT, so that it reads only a sample.
+
+    Without the LIMIT, it could match a whole graph.
+    """
     return f"{{ SELECT * {{ {pattern} }} LIMIT {_SAMPLED_TRIPLES} }}"
 
 
@@ -162,14 +165,18 @@ class GraphFacts:
         in_every_graph: bool = False,
         samples: TypeSamples | None = None,
     ) -> None:
-        """``samples`` may be shared by all who ask one source, so that each is taken once."""
+        """Look in the default graph, and also in named ones if the query ``tree`` has GRAPH.
+
+        ``in_every_graph`` adds the named graphs in any case. ``samples`` caches the types of a
+        class's instances; share it for one source, so that each sample is taken once.
+        """
         self.select = select
         self._tree = tree = tree or parse("SELECT * {}")
         self._graphs = EVERY_GRAPH if in_every_graph or reads_named_graphs(tree.root) else [None]
         self._samples = {} if samples is None else samples
 
     def anywhere(self, pattern: str) -> str:
-        """Return a pattern that matches in any of those graphs.
+        """Return ``pattern`` rewritten to match in any graph that this object looks in.
 
         Not every endpoint's default graph is the union of its named ones.
         """
@@ -285,12 +292,18 @@ class Named(NamedTuple):
 
     @property
     def is_title(self) -> bool:
-        """Whether it may be "Dr" or the like. Dublin Core's title never is."""
+        """Whether the predicate ends in "title", so its value may be "Dr" and not a name.
+
+        Dublin Core's title does not count, since it is always a name.
+        """
         naming = self.naming.value
         return naming.lower().endswith("title") and not naming.startswith(_DUBLIN_CORE)
 
     def is_its_own(self, types: Iterable[Term]) -> bool:
-        """Return whether it names a thing of these types: an order's ``productName`` does not."""
+        """Return whether the label is the name of the thing itself, given its ``types``.
+
+        An order's ``productName`` is not: it names the product.
+        """
         if not self.is_qualified:
             return is_label(self.naming)
         folder = self.thing.value.rpartition("/")[0].removesuffix("s")

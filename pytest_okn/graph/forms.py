@@ -51,7 +51,7 @@ class Forms(Frozen):
     met_outage: bool = False  # whether the endpoint failed whatever the query
 
     def failed(self, look_up: str) -> str | None:
-        """Return the gap that ``look_up`` left, if it failed."""
+        """Return the message that says why ``look_up`` failed, or None if it did not fail."""
         return _about(look_up, self.gaps)
 
     def unknown(self, look_up: str) -> str | None:

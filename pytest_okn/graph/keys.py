@@ -227,7 +227,11 @@ class FrozenKey:
         return key
 
     def holds(self, key: Key) -> bool:
-        """Return whether saving ``key`` would add nothing but a new date and time, or a gap."""
+        """Return whether the saved file already has ``key``, so it need not be saved again.
+
+        A new date or duration is no reason to save, nor is a key whose look-ups failed if the file
+        has earlier results for them.
+        """
         try:
             old = Key.load(self.path)
         except InputError:

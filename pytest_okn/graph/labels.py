@@ -155,7 +155,11 @@ class LabelFinder:
     def _rivals(
         self, name: str, column: Sequence[Term], meant: Collection[Term | None]
     ) -> list[list[str]] | None:
-        """Return things like the column's with their labels, or its property's other values."""
+        """Return the values that an answer could give in mistake for the column's.
+
+        Each is a list: a similar thing and its labels, or another value of the same predicate.
+        Return None if there are too many, or no way to find them.
+        """
         if not column or (most := _MOST_RIVALS // len(column)) < len(column):
             return None
         own = {term for term in column if term.kind == "iri"}
@@ -203,7 +207,11 @@ class LabelFinder:
         return patterns
 
     def _part_played(self, variable: Node | None) -> Iterator[str]:
-        """Yield the key's patterns on a variable, as patterns on ``?other`` with any far end."""
+        """Yield patterns that match an ``?other`` used as the key uses ``variable``.
+
+        Each keeps the class or the predicate of one of the key's triples. Predicates that give
+        names are left out.
+        """
         for number, triple in enumerate(self._triples):
             if variable in (triple.subject, triple.object):
                 step = triple.path[0] if variable == triple.subject else triple.path[-1].reversed()

@@ -160,7 +160,10 @@ class Prober:
         return probe
 
     def limit_reached(self, share: float = 1) -> str | None:
-        """Say which limit is reached, of that share of the queries and of their time, if any is."""
+        """Return a message if the budget of queries or of time is used up, or else None.
+
+        With ``share``, only that fraction of the budget may be used.
+        """
         budget = self.budget
         if self.count >= share * budget.queries:
             return f"it reached {budget.queries_option} {budget.queries:.0f}"

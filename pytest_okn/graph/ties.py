@@ -203,9 +203,10 @@ def _with_tie_broken(
 
 
 def _sides(query: str, table: Table, run: RunQuery) -> Iterator[tuple[Select, bool]]:
-    """Yield a list of the rows of a query that gave ``table``, for each way to break its tie.
+    """Yield a VALUES sub-select for each way that a query's LIMIT could break its tie.
 
-    The last keeps the whole tie, and is marked so.
+    Each comes with a flag, which is true only for the last one: that keeps all the tied rows. If
+    there are too many ways, only the last is yielded, and if the rows cannot be listed, none is.
     """
     rows = _rows(table, table.columns)
     order = find_order(query, table.columns, rows, run)

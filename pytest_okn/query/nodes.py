@@ -100,7 +100,7 @@ class Node:
 
     @property
     def variables(self) -> list["Var"]:
-        """The variables that show from outside, each once. A sub-select hides all but its own."""
+        """The distinct variables in this node. A sub-select gives only those it selects."""
         return list(dict.fromkeys(each for child in self.children() for each in child.variables))
 
     @property
@@ -451,7 +451,10 @@ class Group(Node):
 
     @property
     def is_plain(self) -> bool:
-        """Whether its clauses must match just as those around it must."""
+        """Whether this is a bare, WHERE or GRAPH group, unlike OPTIONAL or MINUS.
+
+        The clauses of such a group must match, just as those around it must.
+        """
         return self.keyword in ("", "WHERE", "GRAPH")
 
     @property
@@ -579,7 +582,10 @@ class Select(Node):
 
     @property
     def can_run_alone(self) -> bool:
-        """False inside EXISTS or LATERAL, where it depends on the rows around it."""
+        """Whether this query is outside every EXISTS, NOT EXISTS and LATERAL.
+
+        Inside one, a sub-select depends on the rows around it, so it cannot run alone.
+        """
         return not any(g.keyword.endswith(("EXISTS", "LATERAL")) for g in self.groups)
 
     @property

@@ -101,7 +101,10 @@ class Parser:
         return text
 
     def _sees(self, symbols: str) -> bool:
-        """Look at the text and not the token, since ``<`` may start an IRI or be an operator."""
+        """Return whether the text at the next token starts with ``symbols``.
+
+        It checks the text and not the token, since ``<`` may start an IRI or be an operator.
+        """
         return self._text.startswith(symbols, self._token.start)
 
     def _take(self, wanted: str) -> bool:
@@ -123,7 +126,10 @@ class Parser:
         return node
 
     def _or_opaque(self, read: Callable[[], Node], stops: Collection[str]) -> Node:
-        """Read a node that one of ``stops`` follows, or else skip to there."""
+        """Return the node that ``read`` parses, if one of ``stops`` comes right after it.
+
+        Otherwise return the text up to the next stop as one unparsed node.
+        """
         position = self.position
         with contextlib.suppress(Mismatch):
             node = read()

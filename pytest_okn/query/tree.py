@@ -250,7 +250,11 @@ def in_scopes_of(place: Node, clause: Node) -> Node:
 
 
 def _read(parser: Parser) -> Node:
-    """Read the query, or failing that its terms, and give each node its parent."""
+    """Parse the query, set each node's parent, and return the root node.
+
+    If the query cannot be parsed or nests too deeply, the root is an ``Opaque`` node in which only
+    the terms are parsed.
+    """
     position = parser.position
     with contextlib.suppress(Mismatch, RecursionError):
         if _adopt(query := parser.query()) <= _DEEPEST:
@@ -317,7 +321,11 @@ class _Editor:
         return id(holder) not in self._new and not any(is_left)
 
     def _region(self, node: Node) -> tuple[Span, Node]:
-        """Return the stretch of text that replacing ``node`` rewrites, and the node that it is."""
+        """Return the span to rewrite when ``node`` is replaced, and the node written there.
+
+        That is the enclosing triple if ``node`` has no text of its own, and the whole UNION if a
+        branch is removed.
+        """
         if not self._has_text(node):
             node = next(each for each in (node, *node.ancestors()) if isinstance(each, Triple))
         elif isinstance(union := node.parent, Union) and not self._new[id(node)]:
@@ -328,7 +336,11 @@ class _Editor:
         return statement.span if statement else node.span, node
 
     def _has_text(self, node: Node) -> bool:
-        """Return whether ``node`` is just what its span says, which shorthand can prevent."""
+        """Return whether ``node`` has a span of the query's text that spells it in full.
+
+        A new node has none. Nor has ``[]``, a triple or a path in one, since shorthand can share or
+        omit their text.
+        """
         if id(node) not in self._own:
             return False
         if isinstance(node, Atom):

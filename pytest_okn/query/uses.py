@@ -88,9 +88,10 @@ def names_and_strings(node: Node) -> list[Iri | Literal]:
 
 
 def listed_terms(clause: Node) -> tuple[Var, list[Node]] | None:
-    """Return the variable that a VALUES, a BIND or a FILTER holds to some terms, and the terms.
+    """Return the variable that a VALUES, BIND or FILTER fixes, and its allowed terms.
 
-    A FILTER compares numbers and dates by value, so only its IRIs and strings count.
+    Return None unless the clause limits one variable to a list of constants. A FILTER compares
+    numbers and dates by value, so it counts only if all its terms are IRIs or strings.
     """
     pairs: Sequence[tuple[Node | None, Node | None]] = ()
     match clause:
@@ -110,7 +111,10 @@ def listed_terms(clause: Node) -> tuple[Var, list[Node]] | None:
 
 
 def _equalities(test: Node) -> list[tuple[Node | None, Node | None]]:
-    """Return the two sides of each alternative of ``=``, IN and ``||``. Any other has None."""
+    """Return the (variable, term) pairs that a test made of ``=``, IN and ``||`` compares.
+
+    Any other kind of test gives the pair ``(None, None)``.
+    """
     match test:
         case Operation("||", alternatives):
             return [pair for each in alternatives for pair in _equalities(each)]
@@ -130,9 +134,10 @@ def formulas(node: Node) -> list[tuple[Node, Node]]:
 def columns_where(
     query: Node, columns: Sequence[str], holds: Callable[[Node, Callable[[Node], bool]], bool]
 ) -> set[str]:
-    """Return the columns with a formula that passes a test, following variables to theirs.
+    """Return the columns that are computed by an expression for which ``holds`` is true.
 
-    ``holds`` is given an expression, and a function that applies the whole test to a part of it.
+    A variable is tested by the expressions that compute it. ``holds`` is given an expression, and a
+    function that applies the whole test to a part of it.
     """
     expressions = grouped(formulas(query), lambda formula: formula[0])
 

@@ -70,7 +70,9 @@ def shipped_authorities() -> dict[str, AuthoritySpec]:
 def known_authorities(own: Mapping[str, AuthoritySpec]) -> dict[str, AuthoritySpec]:
     """Return the shipped authorities and a profile's ``own``, by lower-case name.
 
-    A replacement keeps what it does not restate, but for what describes the shipped file.
+    One that replaces a shipped authority inherits its ``title``, ``prefixes``, ``denotes`` and
+    ``ontology``, unless it sets them. The other fields describe the shipped file, so they are not
+    inherited.
     """
     known = dict(shipped_authorities())
     for name, spec in own.items():

@@ -30,7 +30,10 @@ class Control(Frozen):
     reviewed: bool = False  # it is an agent's answer, and was not made by breaking the key
 
     def serves(self, record: Record) -> bool:
-        """Return whether it is about this case of its record."""
+        """Return whether this control applies to the record's case.
+
+        A control that names no case applies to all of them.
+        """
         return self.for_case in (None, record.case)
 
     @model_validator(mode="after")

@@ -41,7 +41,10 @@ class RqFile:
         return value.lower() if isinstance(value, str) else value
 
     def labels(self, key: str) -> Any:
-        """Take a list as ``names`` does, but let a comma-separated line hold colons."""
+        """Remove ``key`` from the header, and return its value as a list of labels.
+
+        Unlike in ``names``, a comma-separated line is not parsed as YAML, so it may hold colons.
+        """
         entry = self.header.get(key)
         if entry and entry.first[:1] not in ("", "["):
             return _split(self.text(key) or "")

@@ -64,7 +64,11 @@ def gains_the_key(exchanges: Sequence[Exchange], keys: KeyPair) -> Exchange | No
 
 
 def lets_down(exchanges: Sequence[Exchange], answer: Answer, keys: KeyPair) -> Exchange | None:
-    """Return the call that a right answer rested on, if its result no longer supports one."""
+    """Return the replayed call whose new result would spoil a correct answer, or None.
+
+    That is a call that no longer gives the answer, the values it was built from, or the IRIs that
+    later calls used.
+    """
     for each in reversed(exchanges):
         if (holds := _still_gives(each, answer, keys)) is not None:
             culprit = None if holds else each
@@ -96,7 +100,11 @@ def _still_gives(exchange: Exchange, answer: Answer, keys: KeyPair) -> bool | No
 
 
 def _loses_values(exchanges: Sequence[Exchange], answer: Answer, keys: KeyPair) -> Exchange | None:
-    """Return the call at fault for an answer that the agent put together from its results."""
+    """Return a call that showed a value of the answer that no call shows now, or None.
+
+    This is for an answer that the agent built from several results. If the key is unchanged, the
+    last query may also be blamed for a changed result, since the answer may be computed from it.
+    """
     old, new = (_cells(key.table.as_answer()) for key in (keys.before, keys.now))
     wanted = _cells(answer) - (old - new)
     for each in exchanges:

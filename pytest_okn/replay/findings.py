@@ -46,7 +46,10 @@ class Replayed(Frozen):
 
     @property
     def main_findings(self) -> list[CallFinding]:
-        """The findings that decide the state: of each fault, the one with the shortest call."""
+        """The findings in the most serious state, with only one for each likely cause.
+
+        Of those that share a cause, the one with the shortest call is kept.
+        """
         decisive = (each for each in self.findings if each.state == self.state)
         by_fault = grouped(decisive, lambda each: each.fault).values()
         return [min(each, key=_length) for each in by_fault]

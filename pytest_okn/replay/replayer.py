@@ -114,7 +114,11 @@ class Replayer:
         )
 
     def _exchange(self, backend: Backend, before: Reply) -> Exchange:
-        """Send a call again. One that used to work gets a second try, so that no hiccup is red."""
+        """Send a recorded call again, and return both replies and how they differ.
+
+        A call that used to work and now fails gets a second try, so that a passing fault does not
+        fail the test.
+        """
         reply = self._reply(backend, before.call)
         found = difference(before, reply)
         if found and found.way == "fails":
@@ -184,7 +188,11 @@ class Replayer:
         return findings + outages
 
     def _key_pair(self, script: Script) -> tuple[KeyPair, str]:
-        """Return the key as it was and as it is, and a sentence on what that shows."""
+        """Return the saved key paired with today's, and a phrase on whether it has changed.
+
+        If the key's query is unknown, the saved key stands for both. Raises ``InputError`` if the
+        query fails, or has lost all its rows.
+        """
         source = self._bench.source
         before, query = self._recording.key(script, self._bench.profile.sparql)
         tolerance = script.result.tolerance if isinstance(script.result, RowsResult) else None

@@ -57,9 +57,10 @@ def changed_calls(
 
 
 def _replies(run: Run, ignore: Sequence[str]) -> Iterator[tuple[str, str, Reply]]:
-    """Yield each call that the run's server answered, after its question and a hash of the request.
+    """Yield (question, request hash, reply) for each tool call that the server answered.
 
-    A run that was kept as a report alone has none.
+    Calls that met an outage are left out. A run that was kept without its episode files yields
+    nothing.
     """
     has_server = run.info.manifest.settings.server is not None
     for result in run.results:

@@ -43,7 +43,10 @@ class TableCell(str):
 
 
 def values_of(cell: str) -> Mapping[str, Value]:
-    """Return a cell's values. A cell of text has one: that text, or None for a dash."""
+    """Return a cell's values for the CSV, keyed by the suffix of each one's heading.
+
+    A cell of plain text has one, under "": that text, or None for a dash.
+    """
     return getattr(cell, "values", None) or {"": None if cell == NOTHING else str(cell)}
 
 
@@ -53,12 +56,15 @@ def is_figure(cell: str) -> bool:
 
 
 def named(text: str, **filters: str) -> TableCell:
-    """Return a cell or a heading that stands for the episodes which pass those filters."""
+    """Return a cell or heading that links to the episodes that match ``filters``."""
     return TableCell.of(text, filters=filters)
 
 
 def optional(heading: str) -> TableCell:
-    """Return the heading of a column that only the CSV has when all its cells are blank or 0."""
+    """Return a heading whose column is hidden if all its cells are blank or 0.
+
+    The CSV always has the column.
+    """
     return TableCell.of(heading, is_optional=True)
 
 

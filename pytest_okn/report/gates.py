@@ -86,7 +86,10 @@ class Gate:
         ]
 
     def short_lines(self) -> list[str]:
-        """Return the verdict for the terminal, where the summary has a red night's details."""
+        """Return the gate's verdict for the terminal, with its failures or remarks cut short.
+
+        A failure gets only its first line, since the summary has the details of a drop.
+        """
         if self.failures:
             return Gate(at_most(self.headlines, _MOST_LINES), []).lines()
         remarks = [each.split("\n") for each in self.remarks]

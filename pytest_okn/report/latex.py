@@ -111,7 +111,11 @@ def as_latex(table: ReportTable) -> str:
 
 
 def _dealt(columns: Sequence[_LatexColumn]) -> Iterator[list[_LatexColumn]]:
-    """Yield runs of columns that each fit the page, all beginning with those that name a row."""
+    """Split a table's columns into groups that each fit the page's width.
+
+    Each group starts with the first column, or the first two if the first alone does not identify a
+    row.
+    """
     first = columns[0].cells
     names = columns[: 1 if len(set(first)) == len(first) else 2]
     part = [*columns[: len(names) + 1]]

@@ -42,7 +42,10 @@ def tool_usage(result: Result, episode: Episode, offer: Offer | None) -> ToolUsa
 
 
 def last_query(episode: Episode) -> str | None:
-    """Return the last query that the agent sent, in place of the one behind its answer."""
+    """Return the last query that the agent sent, or None if it sent none.
+
+    It stands in for the query behind the answer, which older runs did not store.
+    """
     return next(filter(None, (CallReading(call).query for call in reversed(episode.calls))), None)
 
 

@@ -68,9 +68,10 @@ def _better_first(
 
 
 def _p_at_worst(pair: ModelPair, groups: Mapping[ModelGroup, Sequence[Result]]) -> float:
-    """Return the p-value of the first's lead with the second's errors as 1, or 0 if it has none.
+    """Return the p-value of the first model's lead, with the second's errors scored as 1.
 
-    A question on which neither has a grade, as when its key failed, favours neither.
+    Return 0 if the second has no errors, and 1 if the lead is then gone. A question on which
+    neither has a grade, as when its key failed, favours neither.
     """
     first, second = groups[pair.first], groups[pair.second]
     answered = {result.question for result in (*first, *second) if result.score is not None}

@@ -42,7 +42,10 @@ def describe_plan(start: RunStart, options: Options) -> Iterator[str]:
 
 
 def never_used(settings: Settings) -> str | None:
-    """Return a sentence for a run that has a server and only baselines, which go around it."""
+    """Return a warning if the run has a server that no model will use, or else None.
+
+    That is so when every model is a baseline, since baselines query the graphs directly.
+    """
     if settings.server and all(map(names_a_baseline, settings.models)):
         return (
             f"The server {settings.server} is never used, so this run says nothing about it: "

@@ -144,7 +144,11 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def fewest_clusters(pairs: int) -> int:
-    """Return how many clusters must differ before any of so many pairs can be separated."""
+    """Return the fewest clusters with which a paired test can be significant.
+
+    A cluster is an independent question, or a tier. ``pairs`` is the number of tests that the
+    p-value is corrected for.
+    """
     return math.ceil(math.log2(2 * pairs / ALPHA))
 
 

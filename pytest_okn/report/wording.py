@@ -104,7 +104,7 @@ def figure_name(name: str, kind: str) -> str:
 
 
 def score_name(kind: str, of: str = "mean") -> str:
-    """Return what a kind's score is called, after a word: "mean F1", or "expand F1"."""
+    """Return the name of a kind's score with ``of`` before it: "mean F1", "expand F1"."""
     return f"{of} {kind_named(kind).partial_score or 'score'}".lstrip()
 
 

@@ -213,9 +213,10 @@ def _is_costly(episode: Episode) -> bool:
 
 @functools.lru_cache(maxsize=4)  # asked for at each step of an episode
 def _places(run: Path, id: EpisodeId, number: int) -> tuple[Path, Path, Path]:
-    """Return a try's three paths: when it has ended, when it has an answer, and before that.
+    """Return the paths of a try's final file, its answered draft and its first draft.
 
-    Replacing one file again and again would make ext4 go to the disk.
+    Each stage has its own file, since replacing one file again and again would make ext4 go to the
+    disk.
     """
     name, unfinished = _file_name(id, number), run / _UNFINISHED
     return run.joinpath("episodes", name), unfinished / name, unfinished / f"started.{name}"

@@ -139,9 +139,10 @@ class Harness:
         return saved
 
     def _with_evidence(self, latest: Try, number: int) -> Try:
-        """Gather and save the evidence that a stopped run left pending. No model is called.
+        """Return the try, after checking the failed calls that a stopped run left unchecked.
 
-        If the tools do not start, the failures count as outages until the next resume.
+        The checks tell an outage from a bad query, call no model, and are saved with the try. If
+        the tools do not start, the failures count as outages until the next resume.
         """
         episode = latest.episode
         is_draft = latest.path.parent.name != "episodes"

@@ -53,7 +53,10 @@ class Context:
 
     @property
     def probes_folder(self) -> Path | None:
-        """Where the run keeps its probes, so that a rescoring finds the same without the graphs."""
+        """The folder for the run's saved probes, or None if the run has no folder.
+
+        A rescoring reads them, so it gets the same results without the graphs.
+        """
         return self.folder.path / "probes" if self.folder else None
 
     @property
@@ -82,7 +85,7 @@ class Question(ABC, Generic[RecordT]):
         """Get all that grading needs, before anything is spent. Calling it again is cheap."""
 
     def release(self) -> None:
-        """Let go of what grading has worked out. It is worked out again if another answer comes."""
+        """Free the caches that grading built. They are rebuilt if another answer is graded."""
 
     @abstractmethod
     def brief(self, condition: Condition) -> Brief: ...

@@ -128,7 +128,11 @@ class Result(EpisodeFacts, Grade, EpisodeId, Stored):
 
     @property
     def cause_label(self) -> str | None:
-        """The matched control, in words that claim no more than was seen."""
+        """A label for the control that the answer matches, or None if it matches none.
+
+        For a rows record it says only that the rows match, unless the agent's query shows the same
+        mistake.
+        """
         return self.cause.name if self.cause else None
 
     @property
@@ -180,7 +184,10 @@ def results_in(report: Mapping[str, Any], path: Path) -> Iterator[Result]:
 
 
 def compared(results: Sequence[Result]) -> list[Result]:
-    """Return the results, in order, with what each kind finds by comparing them."""
+    """Return the results in order, after each kind of record has compared its own.
+
+    For rows records, that adds the doubts about a key that other answers to its question raise.
+    """
     found = {
         name: iter(kind_named(name).compared([each for each in results if each.kind == name]))
         for name in {each.kind for each in results}

@@ -36,7 +36,10 @@ class FieldNames:
     """The columns that ``--field`` or ``--okn-field`` names."""
 
     def __init__(self, flag: str, known: Collection[str], assignments: Sequence[str] = ()) -> None:
-        """A field may be given several columns, for several files. The first that exists counts."""
+        """Parse the ``NAME=COLUMN`` options of ``flag``. Raise ``InputError`` for a bad one.
+
+        A field may be given several columns, for several files. The first that a file has is used.
+        """
         self._flag = flag
         self._columns: dict[str, list[str]] = {}
         for assignment in assignments:

@@ -139,7 +139,11 @@ def _sparql_tsv(text: str) -> Answer | None:
 
 
 def _fit(text: str, separator: str, most: int | None = _SAMPLE_ROWS) -> tuple[int, bool]:
-    """Return how many of the first rows a separator cuts to one width, and if row 1 is one."""
+    """Return how many rows have the commonest width, and whether the first row has it.
+
+    The first ``most`` rows are split at ``separator``. Return ``(0, False)`` if they cannot be
+    read, or if that width is 1.
+    """
     try:
         widths = [len(line.cells) for line in _lines(text, separator, most)]
     except BrokenTable:

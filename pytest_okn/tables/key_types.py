@@ -41,7 +41,10 @@ class KeyTypes:
 
     @cached_property
     def quoted(self) -> set[str]:
-        """The key's texts that open with a quotation mark, unless it has them without it too."""
+        """The key's text values that start with a double quote.
+
+        A value is left out if the key also has it without the quotes.
+        """
         texts = self._texts
         return {text for text in texts if text.startswith('"') and text.strip('"') not in texts}
 

@@ -14,7 +14,11 @@ _ROUNDING = 0.01  # the figures that were added up may have been rounded since
 
 
 def without_title(answer: Answer, types: KeyTypes) -> Answer:
-    """In one column, take a first row that is the key's column name for the header."""
+    """Return a one-column answer with its first row as the header, if a title was above.
+
+    That is so if the row names one of the key's columns and is not one of its values, and the
+    present header names none. Any other answer is returned unchanged.
+    """
     if len(answer.columns) != 1 or not answer.rows:
         return answer
     first = str(answer.rows[0][0])

@@ -34,9 +34,10 @@ class Deadline:
         self.postponed_s += seconds
 
     def excuse(self, seconds: float) -> bool:
-        """Give back time lost to a rate limit or a failed request, and return whether it could.
+        """Postpone the deadline by ``seconds`` if enough spare time is left.
 
-        In all, it gives back as much as the deadline first allowed, or 90 s if that is more.
+        Return whether it was postponed. The spare time makes up for rate limits and failed
+        requests, and in all is the time first allowed, or 90 s if that is more.
         """
         if seconds > self.spare_s:
             return False

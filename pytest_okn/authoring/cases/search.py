@@ -54,7 +54,11 @@ class Search:
         ]
 
     def wanted(self, query: str | None, like: str | None) -> Wanted:
-        """Return what the headers ask for. A ``query`` or ``like`` given here overrides them."""
+        """Return where to look for candidates and which to exclude, as the headers say.
+
+        A ``query`` or ``like`` given here overrides the headers'. Raises ``InputError`` if nothing
+        says where to look.
+        """
         said = [Wanted.read(each.record.path) for each in self._arms]
         exclude = [value for each in said for value in each.exclude]
         for each in (Wanted(query, like, []), *said):

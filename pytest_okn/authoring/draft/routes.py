@@ -34,7 +34,7 @@ _SAYS_NOTHING = {
 
 
 def of_one_hop(survey: Survey) -> list[Hops]:
-    """Return each single hop, and those from a thing to its class."""
+    """Return the one-hop routes whose answers can be listed, including by rdf:type."""
     return _listable([*_singles(survey), *((Hop(link, True),) for link in survey.class_links())])
 
 
@@ -74,7 +74,10 @@ def that_merge(survey: Survey) -> list[Hops]:
 
 
 def that_turn(survey: Survey) -> list[Hops]:
-    """Return the routes of two or three hops that go against an arrow, or pass a nameless node."""
+    """Return the routes of two or three hops that are hard to follow.
+
+    Each goes from a triple's object to its subject, or passes through a node with no name.
+    """
     pairs = _longer(survey, _singles(survey))
     return [
         route
@@ -152,7 +155,10 @@ def _listable(routes: Iterable[Hops]) -> list[Hops]:
 
 
 def _meet(one: Sort, other: Sort) -> bool:
-    """Return whether two ends of links may be the same things."""
+    """Return whether both sorts are things, not literals, of one class and namespace.
+
+    If so, two links may join on them.
+    """
     is_alike = one.type == other.type and one.namespace == other.namespace
     return is_alike and one.form == other.form == "thing"
 
@@ -176,7 +182,11 @@ def _are_apart(one: Hop, other: Hop) -> bool:
 
 
 def _leads_on(route: Hops, hop: Hop) -> bool:
-    """Return whether a hop reaches something new. If not, does the start count as an answer?"""
+    """Return whether ``hop`` can extend ``route`` without going back over it.
+
+    No class may repeat, nor may a predicate, except in a join on a literal. Otherwise it is unclear
+    whether the starting value counts as an answer.
+    """
     classes = [each for each in (route[0].far.type, *(h.near.type for h in (*route, hop))) if each]
     is_repeated = any(hop.link.predicate == each.link.predicate for each in route)
     return len(set(classes)) == len(classes) and not (is_repeated and hop.far.form == "thing")
@@ -185,7 +195,10 @@ def _leads_on(route: Hops, hop: Hop) -> bool:
 def _longer(
     survey: Survey, routes: Iterable[Hops], meet: Callable[[Sort, Sort], bool] = _meet
 ) -> list[Hops]:
-    """Return routes with one more hop, from an end that meets their last."""
+    """Return a sample of the routes made by adding one hop to each of ``routes``.
+
+    ``meet`` says whether a route's end can join a hop's start.
+    """
     hops = [hop for hop in _hops(survey) if hop.near.form != "flag"]
     after = functools.cache(lambda sort: [hop for hop in hops if meet(sort, hop.far)])
     found = (

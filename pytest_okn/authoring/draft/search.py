@@ -96,7 +96,10 @@ class _Route:
 
 
 def _is_hopeless(trial: DraftTrial) -> bool:
-    """Return whether a ranking failed for its key, which its route's other sketches share."""
+    """Return whether a top-N question was dropped for any reason but a weak control.
+
+    The route's other questions rank the same things, so they would fail too.
+    """
     return trial.shape.sketches is top and bool(trial.drop and trial.drop.reason != "weak-control")
 
 
@@ -174,7 +177,10 @@ class DraftSearch:
         return 3 * route.kept + used + route.misses // 3 + 5 * route.awkwardness
 
     def _try_next(self, shape: Shape, route: _Route) -> DraftTrial | None:
-        """Return None if the route has no more to offer, or its look-ups are too heavy."""
+        """Draft and screen the route's next question, and return the trial.
+
+        Return None if the route has no more questions, or a query to draft one fails.
+        """
         try:
             sketch = next(route.sketches, None)
         except (QueryError, Unreadable):
@@ -202,7 +208,11 @@ class DraftSearch:
         return DraftTrial(shape, files, drop)
 
     def _doubts(self, sketch: Sketch) -> Iterator[Drop]:
-        """Yield what makes a question unfair, of what ``--okn-check`` cannot know."""
+        """Yield reasons to drop a drafted question that ``--okn-check`` cannot find.
+
+        They are a trivial or huge count, too few things to rank, unclear names, and a second fair
+        reading with another answer.
+        """
         key, rows = sketch.key, self._rows(sketch.key)
         if (
             key.is_a_count

@@ -39,14 +39,21 @@ _LEAST_OVERLAP = 0.1  # of a sample of one graph's identifiers, found in the oth
 
 
 def lookup(survey: Survey, hops: Hops) -> Iterator[Sketch]:
-    """Which genes are associated with the disease "Marfan syndrome"?"""
+    """Yield questions that ask for the things one hop from a named value.
+
+    For example: Which genes are associated with the disease "Marfan syndrome"?
+    """
     for anchor in anchors(survey, hops[0]):
         walk = Walk.along(hops, anchor)
         yield Sketch(anchor.text, walk.listed(is_one=not hops[0].fans_out), walk.key)
 
 
 def narrower_terms(survey: Survey, hops: Hops) -> Iterator[Sketch]:
-    """Which diseases have the phenotype "Cholestasis"? Most have only a narrower term."""
+    """Yield questions about a term whose narrower terms count too.
+
+    For example: Which diseases have the phenotype "Cholestasis"? The control matches that term
+    alone, and misses the diseases that have only a narrower one.
+    """
     (hop,), term = hops, variable_for(hops[0].far.noun, [variable_for(hops[0].near.noun)])
     kinds = [each for each in survey.hierarchies_of(hop.far.examples) if not each.is_of_parts]
     graphs = hop.link.needs.union(*(each.graphs for each in kinds))
@@ -64,7 +71,11 @@ def narrower_terms(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 
 
 def shared_predicate(survey: Survey, hops: Hops) -> Iterator[Sketch]:
-    """How many loans have the book "Kim"? Reservations have a book too."""
+    """Yield questions that need a class, since other classes use the same predicate.
+
+    For example: How many loans have the book "Kim"? Reservations have a book too, and the control
+    leaves out the class.
+    """
     (hop,) = hops
     for anchor in anchors(survey, hop):
         walk = Walk.start(hop, anchor)
@@ -75,7 +86,11 @@ def shared_predicate(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 
 
 def count(survey: Survey, hops: Hops) -> Iterator[Sketch]:
-    """How many suppliers do the products of a category have? Several products share one."""
+    """Yield questions whose count is wrong without DISTINCT.
+
+    For example: How many suppliers do the products of a category have? Several products share a
+    supplier.
+    """
     for anchor in anchors(survey, hops[0], least=3):
         question, key = Walk.along(hops, anchor).counted()
         mistake = f"each {key.sort.noun} counted once for each {hops[0].near.noun}"
@@ -83,7 +98,10 @@ def count(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 
 
 def path(survey: Survey, hops: Hops) -> Iterator[Sketch]:
-    """Take the loans of the book "Kim". Which members are the borrowers of those loans?"""
+    """Yield questions that follow two or three hops from a named value.
+
+    For example: Take the loans of the book "Kim". Which members are the borrowers of those loans?
+    """
     for anchor in anchors(survey, hops[0]):
         walk, short = Walk.along(hops, anchor), Walk.along(hops[:-1], anchor).key
         if short.sort.naming or short.sort.form == "text":
@@ -98,7 +116,10 @@ def path(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 
 
 def top(survey: Survey, hops: Hops) -> Iterator[Sketch]:
-    """Which 5 suppliers have the most products? Break ties by name."""
+    """Yield questions that ask for the top 5 or top 3 things, by a number or a count.
+
+    For example, one asks for the 5 suppliers with the most products, with ties broken by name.
+    """
     (hop,), thing = hops, variable_for(hops[0].near.noun)
     if not survey.is_small(hop.link.predicate):
         return
@@ -132,7 +153,10 @@ def top(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 
 
 def join_filter(survey: Survey, hops: Hops) -> Iterator[Sketch]:
-    """Take a category's products whose weight is above 15. What are their suppliers?"""
+    """Yield two-hop questions with a condition on the things in the middle.
+
+    For example: Take a category's products whose weight is above 15. What are their suppliers?
+    """
     first, last = hops
     tests = [each for each in routes.conditions_on(survey, first.near) if each.link != last.link]
     for anchor in itertools.islice(anchors(survey, first, least=3), _FILTERED_VALUES):
@@ -146,7 +170,11 @@ def join_filter(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 
 
 def cross_graph(survey: Survey, hops: Hops) -> Iterator[Sketch]:
-    """Take the genes that participate in a process. How many diseases do they have elsewhere?"""
+    """Yield questions that join two graphs or namespaces, rewriting IRIs if need be.
+
+    For example: Take the genes that participate in a process. How many diseases do they have in the
+    other graph?
+    """
     *_, first, last = hops
     old, new = first.near.namespace, last.far.namespace
     if (remark := _overlap(survey, first, last)) is None:
@@ -168,7 +196,10 @@ def cross_graph(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 
 
 def _narrowed(survey: Survey, walk: Walk, test: Hop, start: Anchor) -> Iterator[Walk]:
-    """Yield the walk with a condition on ``test``, which some of its things meet."""
+    """Yield copies of ``walk``, each with one more condition, on the hop ``test``.
+
+    The condition is a named value or a numeric threshold, and some of the walk's things meet it.
+    """
     thing, graphs = walk.key.thing, test.link.needs
     if test.far.form != "number":
         for anchor in anchors(survey, test, walk.key, least=2):
@@ -197,10 +228,11 @@ def _threshold(low: Decimal, high: Decimal) -> str:
 
 
 def _overlap(survey: Survey, first: Hop, last: Hop) -> str | None:
-    """Measure how many of one hop's things the next knows. Return None if too few to join on.
+    """Return a sentence on how many sampled things join two hops, or None if too few do.
 
-    Two namespaces may both number their things from 1, and a key that joined them would be wrong.
-    So a rewrite needs more evidence: equal names, or else namespaces or identifiers that tell.
+    It is also None if rewriting their IRIs would lose some that join as they are. Two namespaces
+    may both number their things from 1, so a rewrite needs more evidence: equal names, or else
+    similar namespaces or identifiers that are not plain numbers.
     """
     old, new = first.near.namespace, last.far.namespace
     own, theirs, other = Var("own"), Var("thing"), Var("other")

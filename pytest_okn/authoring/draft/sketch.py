@@ -104,7 +104,7 @@ class Hop:
 
     @property
     def fans_out(self) -> bool:
-        """Whether, in the samples, a far thing has several near ones."""
+        """Whether, in the samples, some known value leads to several of the things asked for."""
         return self.link.spread[self.is_forwards] > 1
 
     def reversed(self) -> "Hop":
@@ -115,7 +115,10 @@ class Hop:
         return triple(ends[0], self.link.predicate, ends[1])
 
     def wording(self, far: Anchor | str) -> Wording:
-        """Return the words that tie the near things to a value, or to "any of those suppliers"."""
+        """Return the hop in English, such as 'that participate in "Sleep"'.
+
+        ``far`` is the known value, or a phrase such as "any of those suppliers".
+        """
         form, one, many = self.link.relation
         them = far if isinstance(far, str) else f'the {self.far.noun} "{far.text}"'
         them = them.removeprefix("the thing ")
@@ -180,7 +183,11 @@ class KeySketch:
         return variable_for(self.sort.naming.word.split()[-1], taken)
 
     def of_class(self, sort: Sort, thing: Var) -> Self:
-        """Keep a variable to its class. The key says so only where its predicate does not."""
+        """Return a copy that requires ``thing`` to be of the sort's class, if it has one.
+
+        Where the predicate already implies the class, the triple goes in ``implied``, not in the
+        query.
+        """
         if sort.is_implied:
             return replace(self, implied=(*self.implied, *typed(sort, thing)))
         return self.plus(*typed(sort, thing))
@@ -222,7 +229,11 @@ class Walk(NamedTuple):
         return functools.reduce(Walk.then, hops[1:], cls.start(hops[0], anchor))
 
     def then(self, hop: Hop, via: Var | None = None) -> "Walk":
-        """Go one hop further. ``via`` stands for the things so far, if their IRIs are rewritten."""
+        """Return the walk extended by one hop.
+
+        The hop starts from the things reached so far, or from ``via``, a variable that holds their
+        rewritten IRIs.
+        """
         key = self.key
         taken = [name for c in key.where if isinstance(c, Triple) for name in c.variables]
         thing = variable_for(hop.near.noun, taken)
@@ -270,7 +281,11 @@ class Walk(NamedTuple):
 
 
 def as_stated(*sorts: Sort) -> str:
-    """Return a sentence, after a space, that keeps narrower terms from counting, if any might."""
+    """Return a sentence that limits a question to what the data states directly.
+
+    It starts with a space, and keeps narrower terms from counting. Return "" if none of ``sorts``
+    is in a hierarchy.
+    """
     return " Use only what the data states directly." * any(s.is_in_a_hierarchy for s in sorts)
 
 
@@ -292,10 +307,11 @@ def anchors(
     least: int = 1,
     is_broad: bool = False,
 ) -> Iterator[Anchor]:
-    """Yield far values that lead to a few things (``least`` or more), and name one thing each.
+    """Yield values at the hop's far end that a question can name without ambiguity.
 
-    A term with narrower terms can be read in two ways, so it is yielded only if ``is_broad``.
-    ``among`` gives the near things, if not all of them are wanted.
+    Each is linked to a few things (``least`` or more), counting only those of ``among`` if it is
+    given. A term with narrower terms can be read in two ways, so it is yielded only if
+    ``is_broad``.
     """
     far, name = Var("okn_far"), Var("okn_name")
     near = among.thing if among else Var("okn_near")

@@ -97,7 +97,10 @@ class Sort:
 
     @property
     def can_be_listed(self) -> bool:
-        """Whether an answer can show one: by its name, by its IRI, or as it is."""
+        """Whether an answer can list these values: they have names or IRIs, or are literals.
+
+        Of literals, only text and numbers count.
+        """
         return bool(self.naming or self.namespace or self.form in ("text", "number"))
 
 
@@ -377,7 +380,11 @@ class Survey:
         )
 
     def _role(self, use: _SampledTriple, side: int) -> str:
-        """Return a noun for things with no class: what they are as the values of some predicate."""
+        """Return a noun for the subjects (``side`` 0) or objects (1) of a predicate.
+
+        It is for those with no useful class. It comes from a predicate that has them as objects,
+        such as "author", or else from the top of their hierarchy, or else is "thing".
+        """
         relation, terms = self._relation(use), self._terms(use, side)
         if side and relation.form == "noun":
             return relation.singular

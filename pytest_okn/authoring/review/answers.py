@@ -88,7 +88,11 @@ def wrong_answers(run: Run, ordered: set[str]) -> tuple[list[WrongAnswer], list[
 
 
 def _joined(same: list[WrongAnswer]) -> WrongAnswer:
-    """Join the episodes that gave one table, led by one that has a doubt and a query."""
+    """Merge the wrong answers that have the same table into one.
+
+    The episode shown is the one with the most doubts about its key, and among equals, one that has
+    a query.
+    """
     same.sort(key=lambda each: (-len(each.result.suspect), not each.result.query))
     return WrongAnswer([each.result for each in same], same[0].episode, same[0].table)
 

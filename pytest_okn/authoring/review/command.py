@@ -155,7 +155,10 @@ class RunReview:
 
 
 def _project_of(run: SavedRun) -> Path:
-    """Return the folder that has a run's records: around the working one, or around the run's."""
+    """Return the project folder that holds a run's records, or raise ``InputError``.
+
+    The working directory and its parents are tried first, and then the run folder's parents.
+    """
     here, files = Path.cwd(), run.manifest.plan.files
     for folder in (here, *here.parents, *run.folder.path.resolve().parents):
         if any((folder / file).exists() for file in files):

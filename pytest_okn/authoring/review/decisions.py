@@ -187,7 +187,10 @@ class ReviewedProject:
                 raise _NoEffect(f"a control in {path.parent} would not match it, so none was kept.")
 
     def _run_once(self, query: str, record: RowsRecord, source: Source | None = None) -> None:
-        """Refuse a query that cannot run here, or that would send each run to another server."""
+        """Run a query as a test, and raise if it fails or has a SERVICE clause.
+
+        A SERVICE clause would send each later run to another server.
+        """
         try:
             refuse_service(query)
             Prober(source or self._bench.source).select(as_run(query, record.tags, self._spec))

@@ -210,7 +210,10 @@ class _Examiner:
         return any(authority.lineage(term).intersection(asked) for term in meant)
 
     def _is_another(self, label: str) -> bool:
-        """Return whether a label names a term that is neither below the value nor above it."""
+        """Return whether a label names a term unrelated to the placeholder's value.
+
+        The value's own term, its ancestors and its descendants count as related.
+        """
         if not (authority := self.authority) or self._is_name(label):
             return False
         above = {up for term in authority.named(self.role.value) for up in authority.lineage(term)}

@@ -52,7 +52,12 @@ class Mender:
         self._nodes, self._given = denotation.nodes(), denotation.identifiers()
 
     def needed(self, query: str, faults: int, reference: Document) -> list[Violation]:
-        """Return the edits that leave fewer than ``faults``, with none to spare, or else none."""
+        """Return the edits to the reply that make the record's query find fewer faults.
+
+        ``faults`` is the count before any edit, and edits that make no difference are left out. The
+        list is empty if the edits do not help, the query fails, or there are too many edits or
+        triples to try.
+        """
         mends = [*self._identifiers(), *self._statements(reference)]
         if len(mends) > _MOST_EDITS or len(self._graph.triples) > _MOST_TRIPLES:
             return []

@@ -50,7 +50,11 @@ class TurtleViews:
 
 
 def _reasons(result: RdfResult) -> Iterator[tuple[str, str]]:
-    """Yield each fault. The nodes at fault take the place of the query's own, vaguer rows."""
+    """Yield a heading and a message for each fault in an RDF reply.
+
+    If the edits that would mend the reply are known, they replace the rows of the record's query,
+    which are vaguer.
+    """
     names = {cause.id: cause.name for cause in _causes(result)}
     for each in result.violations:
         if not (result.mends and _is_structural(each.check)):

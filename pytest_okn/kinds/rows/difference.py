@@ -96,7 +96,10 @@ class Bypass:
     def of(
         cls, episode: Episode, tags: Sequence[str], key_duration_s: float, context: Context
     ) -> "Bypass | None":
-        """Return the episode's bypass, or None if it had no server."""
+        """Return a ``Bypass`` that reruns the episode's queries without its server.
+
+        Return None if the episode had no server, or is a baseline's.
+        """
         offer = context.folder.offer_of(episode) if context.folder else None
         # The first release saved no offers.
         has_server = offer.server if offer else context.profile.server
@@ -114,10 +117,11 @@ class Bypass:
         return scoped
 
     def faults(self, trace: Trace, is_key: Callable[[str, Answer], bool]) -> dict[int, Fault]:
-        """Return the latest call whose query gives the key only without the server, by its place.
+        """Return the server's fault, keyed by the call's index, or ``{}`` if none is found.
 
-        Every query is tried: an agent whose right query finds nothing goes on to wrong ones.
-        ``is_key`` says whether a query's result is the key, in any form.
+        It is for the latest call whose query gives the key only without the server; ``is_key`` says
+        whether a result is the key, in any form. Earlier queries are tried too: an agent whose
+        right query finds nothing goes on to wrong ones.
         """
         try:
             for lookup in reversed(trace.queries):
@@ -283,7 +287,7 @@ class Bypass:
         return bool(order.ties or order.other_results)
 
     def _found_before(self) -> dict[int, Fault]:
-        """Return what was found before a rescoring."""
+        """Return the server's ``other-rows`` faults from before a rescoring, by call index."""
         earlier = self._context.earlier.get(self._episode.id)
         return {
             each.call: Fault(party="upstream", kind=each.kind, message=each.message)

@@ -98,7 +98,10 @@ class _ToolOutput:
 
     @cached_property
     def _words(self) -> set[str]:
-        """Whole words, so that INSR does not vouch for INS."""
+        """The words in the tools' output, with each CURIE as one word.
+
+        Only whole words are matched, so that INS does not count as seen because INSR was.
+        """
         return set(_WORD.findall(_as_obo(self._text)))
 
 

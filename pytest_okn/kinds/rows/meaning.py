@@ -49,7 +49,11 @@ class Meaning:
         self._namespaces = functools.cache(self._bound_to)
 
     def of_answer(self, answer: Answer, trace: Trace) -> Answer:
-        """Return the answer with those cells spelt out; the same object if it has none."""
+        """Return the answer with each cell rewritten that could be taken for the wrong IRI.
+
+        A CURIE becomes its full IRI, and a computed ``3`` becomes ``"3"^^xsd:integer``. If no cell
+        needs that, the same object is returned.
+        """
         changes = []
         for at, name in enumerate(answer.columns):
             texts = set(texts_of(row[at] for row in answer.rows))
@@ -70,7 +74,10 @@ class Meaning:
         return self.of_answer(table, Trace.of_query(query or "", table))
 
     def of_trace(self, trace: Trace) -> Trace:
-        """Return the trace with each result read alike, so that none is said to hold the key."""
+        """Return the trace with each call's result rewritten as ``of_result`` does it.
+
+        Otherwise a result could be said to hold the key, though it would be graded wrong.
+        """
         meant = Trace(trace.calls, trace.is_whole)
         meant.lookups = [
             each._replace(table=each.table and self.of_result(each.query, each.table))
@@ -79,7 +86,10 @@ class Meaning:
         return meant
 
     def _full_iris(self, texts: Collection[str]) -> dict[str, str]:
-        """Expand each CURIE that matches otherwise than the IRI that it is bound to."""
+        """Map each CURIE to its full IRI, where the two would match the key differently.
+
+        ``doc:3`` could match ``.../patient/3``, though the data binds ``doc:`` to doctors.
+        """
         expanded = {}
         for text in texts:
             if (curie := split_curie(text)) and self._indexes and text not in self._literals:

@@ -46,7 +46,10 @@ class RowsRecord(Record):
 
     @property
     def tier(self) -> str | None:
-        """Each case is about another term, and so is a tier of its own."""
+        """The name of the record's tier, as ``tier[case]`` for a case, or None if it has none.
+
+        Each case is about another term, and so is a tier of its own.
+        """
         tier = super().tier
         return f"{tier}[{self.case}]" if tier and self.case else tier
 

@@ -56,7 +56,10 @@ class Links:
 
 
 def own_links(table: ReportTable) -> list[list[str | None]]:
-    """Return the links that cells have of their own, for a page that has no episodes."""
+    """Return each cell's ``link``, or None if it has none, row by row.
+
+    This is for a page with no episodes, where a cell's filters lead nowhere.
+    """
     return [[getattr(cell, "link", None) for cell in row] for row in table.rows]
 
 
@@ -65,7 +68,7 @@ def _filters(cell: str) -> Mapping[str, str]:
 
 
 def _filters_passed(result: Result) -> Iterator[tuple[str, str]]:
-    """Yield each parameter of the page's address, and value, that would list this episode."""
+    """Yield the (name, value) of each filter in the page's URL that matches this episode."""
     graph, side = graph_and_side(result.record)
     values: dict[str, list[str | None]] = {
         "model": [str(ModelGroup.of(result))],

@@ -56,7 +56,11 @@ def _party(miss: Result) -> str:
 
 
 def _linked(party: str, misses: Sequence[Result]) -> str:
-    """Return a party's cell. It leads to its episodes if one reason lists them all."""
+    """Return a cell that names who is to blame for ``misses``, and links to them.
+
+    If they share one reason, the link lists the episodes with that reason. Otherwise it leads to
+    the section on misses.
+    """
     reasons = set(filter(None, map(reason_of, misses)))
     if len(reasons) == 1:
         return named(party, reason=reasons.pop())

@@ -126,7 +126,10 @@ def red_night(study: Study) -> list[Section]:
 
 
 def _opening_lines(info: RunInfo) -> list[str]:
-    """Return what a red night's report opens with: its drops, or else its gate's failures."""
+    """Return a failed run's drops since the earlier run, or else its gate's failures.
+
+    The list is empty if the run passed its gate, or was not compared with an earlier one.
+    """
     if not (info.failures and info.since_earlier):
         return []
     return info.since_earlier.drops or info.failures

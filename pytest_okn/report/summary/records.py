@@ -95,7 +95,10 @@ def spread(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def spreads(attempts: Sequence[Result]) -> Iterator[Spread]:
-    """Yield one question's spread under each condition in which several models answered it."""
+    """Yield the gap between the best and worst models on one question, for each condition.
+
+    The gap is in mean score. A condition with fewer than two graded models is skipped.
+    """
     for condition, results in grouped(attempts, lambda r: ModelGroup.of(r).condition).items():
         models = grouped(results, lambda result: result.model)
         scores = {model: mean_score(each) for model, each in models.items()}

@@ -153,9 +153,9 @@ def tools(study: Study) -> list[Section]:
 
 
 def tools_that_never_worked(study: Study) -> list[str]:
-    """Return a sentence for each of a server's tools that failed on every call, of several.
+    """Return a sentence for each server tool whose calls, two or more, all failed.
 
-    It is left out if the agents' arguments are known to have been wrong.
+    A tool is left out if every one of its calls is known to have had wrong arguments.
     """
     offers = [offer for run in study.runs for offer in run.info.offers.values() if offer.server]
     uses = [

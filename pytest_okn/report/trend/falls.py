@@ -61,7 +61,11 @@ class Fall:
 
 
 def fall_of(group: ModelGroup, nights: Sequence[Night]) -> Fall | None:
-    """Return a group's fall, given the nights on which it ran, or None if no drop has lasted."""
+    """Return a group's significant drops in score that have lasted, or None if none has.
+
+    ``nights`` are those on which the group ran. A drop has lasted if every score since is below the
+    median of the nights just before it.
+    """
     scored = [(night, s) for night in nights if (s := mean_score(night.groups[group])) is not None]
     scores = [score for _, score in scored]
 

@@ -57,7 +57,11 @@ class Night:
     page: str | None = None  # the address of its report from the trend's, if that was kept
 
     def linked(self, text: str, **filters: str) -> str:
-        """Return a cell that leads to this night's report, and there to these episodes."""
+        """Return a cell that links to the episodes matching ``filters`` in this night's report.
+
+        With no filters it links to the report itself. If the night has no report, return plain
+        ``text``.
+        """
         if not self.page:
             return text
         query = urlencode({name: printable(value) for name, value in filters.items()})
@@ -150,7 +154,11 @@ def nights_of(runs: Sequence[Run], out: Path | None = None) -> list[Night]:
 
 
 def _data_if_files_changed(change: RunChange) -> RunChange:
-    """Return a change of endpoint as one of data, if only the hash of its local files differs."""
+    """Return ``change``, relabelled "data" if the same local files have a new hash.
+
+    The hash is part of the endpoint's name, so an edit to the files would read as a change of
+    endpoint.
+    """
     before, now = (files_behind(str(name)) for name in (change.before, change.now))
     is_of_files = change.trait == "endpoint" and before and before == now
     return change._replace(what="data") if is_of_files else change

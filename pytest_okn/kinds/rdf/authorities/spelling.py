@@ -84,7 +84,10 @@ class Spelling:
         return None
 
     def under(self, prefix: str, local: str) -> ClaimedTerm | None:
-        """Return the claim for a prefix and a local id, or None if no authority has the prefix."""
+        """Return the term that ``prefix:local`` names, whether or not that term exists.
+
+        Return None if no authority has the prefix, or if the local id is empty.
+        """
         owner = self._by_prefix.get(_folded(prefix))
         return self._claim(owner, local) if owner else None
 

@@ -50,7 +50,11 @@ class Lookups:
 
     @functools.cached_property
     def subtree(self) -> str | None:
-        """A template query for all that lies below the term; None if the key expands nothing."""
+        """A template query for the descendants of the template's term.
+
+        It follows the same hierarchy as the key. If the key follows none, a tier with an IRI
+        parameter uses ``rdfs:subClassOf*``, and any other template gets None.
+        """
         for term in self._terms:
             if found := self._expansion(self._names_for(term), term):
                 return self._select("?below", found)

@@ -74,7 +74,11 @@ def _without_repeats(tree: Tree, select: Select) -> Group:
 
 
 def _repeats_are_its_own(tree: Tree, key: Key, context: KeyRunner) -> bool:
-    """Return whether the key is the same with each triple matched once, which is slow to ask."""
+    """Return whether the key's repeats come from its query, not from copies of a triple.
+
+    This reruns the key with each triple matched once, which is slow, and compares the rows. Return
+    False if that fails, or if the query reads named graphs.
+    """
     if reads_named_graphs(tree.root):
         return False  # then it is the query that visits each graph
     tree = tree.spelt_out()

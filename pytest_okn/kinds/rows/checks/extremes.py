@@ -66,7 +66,11 @@ def _groups(tree: Tree, call: FunctionCall, context: KeyRunner) -> list[tuple[Te
 
 
 def _readers_choice(call: FunctionCall, picked: Term, values: list[Term]) -> Term | None:
-    """Return the value that a reader would pick, if it is another however the values are read."""
+    """Return the MIN or MAX that a person would pick, or None if it may be ``picked``.
+
+    ``picked`` is the engine's choice, made by comparing text. If the values fit several date
+    formats, each format must give a value other than ``picked``.
+    """
 
     def other_by(rank: Rank) -> Term | None:
         placed = [(place, term) for term in values if (place := rank(term)) is not None]

@@ -86,7 +86,11 @@ class Freezer:
                 yield self._drifted(table, old, drift)
 
     def freeze(self, findings: list[Finding]) -> str:
-        """Save what has changed, unless the record's ``findings`` put it in doubt."""
+        """Save the key's and controls' changed tables, and return a status for the user.
+
+        Nothing is saved if ``findings`` has an error, or has ``zero-key`` for a key that is already
+        frozen. With ``empty-control``, an empty result does not replace a frozen control.
+        """
         if any(finding.severity == "error" for finding in findings):
             return "not frozen"
         rules = {finding.rule for finding in findings}

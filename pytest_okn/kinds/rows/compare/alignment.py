@@ -231,7 +231,11 @@ class _PairingSearch:
         return guess
 
     def _descend_greedily(self) -> None:
-        """Try greedy pairings, for a partly right answer that the rounds would never reach."""
+        """Pair the columns greedily, once for each partner of the first, and keep the best.
+
+        This finds a pairing for a partly right answer, which the full search in ``run`` would not
+        reach within its work limit.
+        """
         for first in self._slots[0]:
             pairs = [first]
             for slot in self._slots[1:]:

@@ -92,9 +92,10 @@ def _nearest_double(text: str) -> float | Decimal | None:
 
 
 def positions(texts: Sequence[str], tolerance: float | None = None) -> list[float | None]:
-    """Return each text's place on the scale, or None if it is no finite number.
+    """Return each number's place on a signed log scale, or None if it is no finite number.
 
-    Only the default rule rounds, since a record's own tolerance may be finer than six digits.
+    Numbers are rounded to six significant digits if ``tolerance`` is None. Otherwise they keep 15,
+    since a record's own tolerance may be finer than six digits.
     """
     digits = SIGNIFICANT_DIGITS if tolerance is None else _ALL_DIGITS
     return [_position(text, digits) for text in texts]

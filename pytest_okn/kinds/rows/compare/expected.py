@@ -177,7 +177,11 @@ class Expected:
         return best
 
     def why_strict_is_unknown(self, answer: Answer, strict: Comparison) -> str | None:
-        """Return the failed look-up of ties, if the answer could be another side of one."""
+        """Say why the answer's strict score is unknown, or return None if it is known.
+
+        It is unknown if the look-up of ties at the key's LIMIT or OFFSET failed, and the answer has
+        the key's shape but other rows. Those rows might tie with the key's.
+        """
         shapes = {(len(each.columns), len(each.rows)) for each in (answer, self.table)}
         may_tie = self.is_cut and strict.extra and len(shapes) == 1
         return self.forms.failed(ORDER) if may_tie else None
@@ -257,7 +261,11 @@ class Expected:
 
     @functools.cached_property
     def _narrower(self) -> list["_Narrower"]:
-        """The key without the IRIs that stand beside their labels, and without those labels."""
+        """Up to two copies of the key, each without one side of its IRI and label columns.
+
+        Where the key has both an IRI and its label, one copy drops the IRI's column and the other
+        drops the label's.
+        """
         every, rows = range(len(self.table.columns)), self._possible_rows
         iris: set[int] = set()
         labels: set[int] = set()
@@ -279,7 +287,7 @@ class Expected:
         ]
 
     def _is_settled(self, answer: Answer) -> bool:
-        """Whether no other form could change the strict score."""
+        """Return whether a lenient match on all the key's columns cannot beat the strict one."""
         width, order = len(self.table.columns), self.forms.order
         if self.is_yes_or_no:  # a row that happens to hold a 1 is no yes
             words = {text.lower() for text in texts_of(answer.rows[0])}
@@ -422,9 +430,10 @@ class _Narrower(NamedTuple):
     least_rows: int  # if not 0, it lacks IRIs whose labels name other things too
 
     def suits(self, answer: Answer) -> bool:
-        """Return whether the answer can be graded without them.
+        """Return whether the answer may be graded against this key with fewer columns.
 
-        Among namesakes, an answer must give each one a row, and any IRI that it gives must count.
+        It always may, unless the dropped IRIs tell apart things that share a label. Then the answer
+        must give each thing a row, and have no IRI or CURIE that this key would leave unchecked.
         """
         if not self.least_rows:
             return True

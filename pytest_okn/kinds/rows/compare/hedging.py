@@ -42,7 +42,10 @@ class Hedging:
     def __init__(
         self, rows: Sequence[Row], forms: Sequence[ColumnForms], tolerance: float | None, asked: str
     ) -> None:
-        """``asked`` is the question and the terms of the key's query."""
+        """Collect the values in each of the key's columns.
+
+        ``asked`` is the question and the terms of the key's query.
+        """
         self._columns = [
             _Guessed({term for row in rows if (term := row[at])}, each, tolerance, asked.lower())
             for at, each in enumerate(forms)

@@ -111,7 +111,11 @@ def match_rows(links: Sequence[ColumnLink]) -> dict[int, int]:
 
 
 def _likeliest(loose: Sequence[ColumnLink], answer_size: int) -> list[tuple[int, ...]]:
-    """Return each answer row's closest codes, or nothing for one column, which needs no hint."""
+    """Return, for each answer row, the codes of the key's values nearest to its cells.
+
+    The matching tries these first. The list is empty if a column has no measure of nearness, or if
+    there is only one column, which needs no hint.
+    """
     columns = [link.closest() for link in loose if link.closest]
     return _rows(columns, answer_size) if len(columns) == len(loose) > 1 else []
 
@@ -141,7 +145,7 @@ class _Grid:
         self._strips = dict(strips)
 
     def order(self, box: Box) -> tuple[int, int]:
-        """Where the box comes in a sweep over the strips."""
+        """Return a box's sort key: its first and last code in the column cut into strips."""
         return box[self._across][0], box[self._across][-1]
 
     def inside(self, box: Box) -> Iterator[int]:

@@ -87,7 +87,10 @@ class Claim:
 
     @property
     def is_on_its_query(self) -> bool:
-        """Whether it was shown on what the agent sent, which equal rows alone cannot show."""
+        """Whether the claim is proved by the agent's own calls or query.
+
+        Equal rows alone are no such proof, and neither is any ``Proof`` weaker than ``TWO_EDITS``.
+        """
         return Proof.CALLS <= self.proof <= Proof.TWO_EDITS
 
     def refutes(self, other: "Claim") -> bool:

@@ -123,7 +123,11 @@ class Explainer:
         return not found_nothing(answer) and self._expected.lenient(answer).f1 == 1
 
     def _reading(self, miss: Miss) -> OtherReading | None:
-        """Return the answer in short, with a hash that is the same for its other forms."""
+        """Return a summary and a hash of a wrong answer, to find models that gave the same.
+
+        The hash ignores repeated rows and the order of rows and columns. Return None for a table
+        that many mistakes give, such as an empty one.
+        """
         table = miss.fit.answer
         if not is_telling(table):
             return None

@@ -38,7 +38,7 @@ class Need(NamedTuple):
 
     @property
     def filled(self) -> Triple:
-        """The triple with that term in its variable's place."""
+        """The triple with ``term`` in place of ``variable``, or unchanged if there is no term."""
         return self.triple.substituted({self.variable: self.term} if self.term else {})
 
     def scoped(self, triple: Triple) -> Node:
@@ -85,9 +85,10 @@ class Matcher:
                 yield from (Need(triple, clause, name, term) for term in fits)
 
     def fatal(self, node: Node) -> list[Need]:
-        """Return the unmet needs that leave a pattern with no solution. None do if it may have one.
+        """Return the triples that match nothing and so leave ``node`` with no solution.
 
-        Every branch of a UNION must have such a need, and so must every term of a list.
+        The list is empty if ``node`` may still have a solution. A UNION needs such a triple in
+        every branch, and a list such as VALUES needs one for every term.
         """
         if isinstance(node, Select):
             always_has_a_row = node.is_nested and node.aggregates and not node.group_by

@@ -106,9 +106,11 @@ class Miss:
 
     @functools.cached_property
     def expected(self) -> Expected:
-        """The key's table, taking any order, any extra column and any ambiguous label.
+        """The key's table, with looser rules than grading uses, for explaining the miss.
 
-        An answer with IRIs to spare says which thing each label means, and is held to that.
+        They allow any row order, extra columns, and labels that name several things. Such labels
+        are not allowed if the answer has extra columns and IRIs, since those say which thing is
+        meant.
         """
         forms, cells = self.graded.forms, texts_of(c for row in self.answer.rows[:1] for c in row)
         has_iris = any(cell.startswith(("http://", "https://", "urn:")) for cell in cells)

@@ -52,7 +52,10 @@ class Target:
     _measured: dict[int, Nearness] = field(default_factory=dict)  # many edits give one result
 
     def run(self, tree: Tree) -> Nearness:
-        """Return how near a query comes. One that fails, or gives far too many rows, is nowhere."""
+        """Run a query, and return how near its result is to the target table.
+
+        A query that fails, or gives far too many rows, scores 0.
+        """
         size = len(self.table.rows)
         if size > MANY_ROWS and (estimate := self._estimate(tree)).f1 < 1:
             return estimate

@@ -120,7 +120,10 @@ class QuerySpelling(Prefixes):
     local_name = re.compile(r"[\w.%-]+")
 
     def __init__(self, *queries: str) -> None:
-        """The first of ``queries`` to declare a prefix keeps it."""
+        """Collect the prefixes that ``queries`` declare, and then the standard ones.
+
+        If a prefix is declared twice, the first declaration wins.
+        """
         namespaces: dict[str, str] = {}
         for declared in (*(parse(query).prefixes for query in queries), BASIC):
             namespaces |= {name: iri for name, iri in declared.items() if name not in namespaces}

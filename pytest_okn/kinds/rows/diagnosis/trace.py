@@ -39,7 +39,10 @@ class Lookup(NamedTuple):
 
     @property
     def as_run(self) -> str | None:
-        """The query with a FROM for each of those graphs. Probes and edits must start from it."""
+        """The call's query with a FROM for each of ``graphs``, or None if it sent no query.
+
+        Probes and edits must start from this text, so that they read the graphs that the call did.
+        """
         return self.query and also_over(self.query, self.graphs)
 
 

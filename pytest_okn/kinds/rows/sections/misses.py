@@ -71,7 +71,10 @@ def what_to_mend_first(results: Sequence[RowsResult]) -> list[Section]:
 
 
 def _by_habit(misses: Sequence[RowsResult]) -> dict[tuple[str, str], list[RowsResult]]:
-    """Group misses by their reason and its habit. A habit of one question joins its reason's."""
+    """Group misses by their reason and by the specific mistake, or habit, behind it.
+
+    A habit seen on only one question is replaced by the reason's general description.
+    """
 
     def habit(miss: RowsResult, *, in_general: bool = False) -> tuple[str, str]:
         reason = miss.miss_reason or ""

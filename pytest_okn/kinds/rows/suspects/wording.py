@@ -160,7 +160,11 @@ def _with_bound(key: Tree, bound: _Bound, other: _Bound) -> Tree:
 
 
 def _follows(bound: _Bound, question: str) -> bool:
-    """Return whether a question has a bound, as it is or as ``>= 4`` stands for "over 3"."""
+    """Return whether a query's comparison with a number agrees with the question.
+
+    ``>= 4`` agrees with "over 3", and a date's year may be off by one. A bound of 0 or 1 that the
+    question lacks agrees too, since it only tests that something exists.
+    """
     if _is_worded(bound.operator, bound.number, question):
         return True
     if not bound.literal.is_bare:  # a date's year says little of the date

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from pytest_okn.graph.casts import XSD
+from pytest_okn.core.table import XSD
 from pytest_okn.kinds.rows.diagnosis.edits.pair import QueryPair
 from pytest_okn.kinds.rows.diagnosis.edits.results import counting
 from pytest_okn.kinds.rows.diagnosis.terms import QuerySpelling

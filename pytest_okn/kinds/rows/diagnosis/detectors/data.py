@@ -189,7 +189,10 @@ def _key_uses(miss: Miss) -> list[Use]:
 
 
 def _unused(miss: Miss, use: Use) -> list[Node]:
-    """Return the key's terms of that role or that name which the agent's query lacks."""
+    """Return the key's terms that the agent may have meant in place of ``use.term``.
+
+    They have the same role or the same local name as that term, and are not in the agent's query.
+    """
     own = set(miss.query.query.nodes if miss.query else ())
     same_role = (
         each.term
@@ -276,7 +279,11 @@ def _spelt_alike(miss: Miss, tree: Tree, use: Use, need: Need) -> Node | None:
 
 
 def _where_it_is(miss: Miss, tree: Tree, need: Need) -> tuple[str, str]:
-    """Return a hint on where the data has what a dead triple looks for, and the habit behind it."""
+    """Return a hint and a general mistake for a triple pattern that matches nothing.
+
+    For example: "the data has it in another graph" and "it asks the wrong graph". Both are empty if
+    no cause is found.
+    """
     triple, finds_any = need.filled, miss.probes.finds_any
     path = miss.spell(triple.path)
     everywhere = tree.change(tree.query, dataset=()) if tree.query.dataset else None

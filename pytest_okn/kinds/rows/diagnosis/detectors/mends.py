@@ -188,7 +188,11 @@ class _MendSearch:
         return is_towards and not _affirms(before, edit) and self._is_fair(before, edit)
 
     def _is_fair(self, before: QueryPair, edit: Edit) -> bool:
-        """Return whether an edit could give the key, and would show the mistake by doing so."""
+        """Return whether an edit of the agent's query is worth running.
+
+        It must have a chance of giving the key's rows, and in a way that shows the agent's mistake:
+        not by luck, or by pasting in the key.
+        """
         miss, pair, query = self._miss, self._pair, edit.tree.query
         if self._is_vague:  # any query may give a yes or no, so the edit must leave the key's own
             return replace(pair, tree=edit.tree).is_same
@@ -279,7 +283,10 @@ def _least_width(miss: Miss) -> int:
 
 
 def _measure_against_key(miss: Miss) -> Callable[[Answer], Nearness]:
-    """Return the measure of a mend. A query that selects too few columns is held to those."""
+    """Return a function that scores an edited query's result against the key.
+
+    A result with fewer columns than the key is scored on the columns that it has.
+    """
     key_width, least_width = len(miss.key_rows.columns), _least_width(miss)
     in_order = replace(miss.expected, is_ordered=True) if miss.graded.is_ordered else miss.expected
 
@@ -325,7 +332,11 @@ def _names(tree: Tree) -> set[Node]:
 
 
 def _smallest(pair: QueryPair, edit: Edit, target: Target) -> tuple[Edit, Nearness] | None:
-    """Return the mere addition of what an edit put in, if that mends the query as well."""
+    """Return a simpler edit that only adds the new conditions of a ``wrong-term`` edit.
+
+    It comes with its score. Return None for any other edit, or if adding them without removing the
+    old ones does not give the key's rows.
+    """
     old = {each.in_its_graph() for each in conditions(pair.query)}
     new = [c.in_its_graph() for c in conditions(edit.tree.query) if c.is_required]
     new = [each for each in new if each not in old and not isinstance(each, Bind)]

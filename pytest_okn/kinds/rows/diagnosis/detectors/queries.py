@@ -225,9 +225,10 @@ def makes_the_mistake(miss: Miss, control_query: str) -> bool:
 
 
 def _is_method(feature: object) -> bool:
-    """Return False for a string to search for, and for the ways to name one term.
+    """Return whether a query's term or operator counts when comparing it with a control.
 
-    Two queries can make the same mistake and still differ in those.
+    Quoted literals do not count, nor do VALUES, FILTER, BIND and ``=``, which are ways to name one
+    term. Two queries can make the same mistake and still differ in those.
     """
     is_string = isinstance(feature, Literal) and not feature.is_bare
     return feature not in ("VALUES", "FILTER", "BIND", "=") and not is_string

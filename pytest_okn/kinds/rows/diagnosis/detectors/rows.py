@@ -150,14 +150,22 @@ def _totalled(query: Select) -> Var | None:
 
 
 def _differing(dead: list[Node], unmatched: list[Node], shared: Iterable[Node]) -> list[Node]:
-    """Return the clauses that the other query has nothing like, or else does not have as such."""
+    """Return the clauses in ``dead`` that set one query apart from the other.
+
+    Those are the ones that hold a condition in ``unmatched``, which the other query has nothing
+    like. If none does, they are the ones that are not in ``shared``.
+    """
     others = set(shared)
     unlike = [clause for clause in dead if any(each in clause.nodes for each in unmatched)]
     return unlike or [clause for clause in dead if clause not in others]
 
 
 def _lone_values(miss: Miss, columns: dict[Var, Var], *, of_key: bool) -> list[tuple[Var, Term]]:
-    """Return, for each of those columns of the key, a value that only one side has. IRIs lead."""
+    """Return values that only the key has if ``of_key``, or else that only the answer has.
+
+    ``columns`` maps the key's variables to the agent's. Each gives at most one pair of the key's
+    variable and a value, and IRIs come first.
+    """
     key, answer = miss.graded.table, miss.answer
     found = []
     for name, own in columns.items():

@@ -43,12 +43,15 @@ class Closure(NamedTuple):
     graph: Node | None = None
 
     def on(self, variable: Var) -> Node:
-        """Return the pattern that binds ``variable`` to each of those terms."""
+        """Return a pattern that binds ``variable`` to each term under ``root``."""
         triple = Triple(variable, self.path, self.root)
         return Group((triple,), "GRAPH", self.graph) if self.graph else triple
 
     def first(self, variable: Var) -> Select:
-        """Return that pattern as a sub-select, which an engine works out once, not for each row."""
+        """Return a sub-select that binds ``variable`` to each term under ``root``.
+
+        An engine works a sub-select out once, not for each row.
+        """
         where = Group((self.on(variable),), "WHERE")
         return Select((Column(variable),), where=where, form="SELECT DISTINCT")
 

@@ -88,7 +88,10 @@ class QueryPair:
         return self.other is NO_QUERY
 
     def agent_and_key(self, before: T, after: T) -> tuple[T, T]:
-        """Order the two states of an edit as the agent's, and then the key's."""
+        """Return an edit's ``before`` and ``after`` with the agent's first, the key's second.
+
+        If it is the key that is edited, ``after`` is the agent's version.
+        """
         return (after, before) if self.edits_key else (before, after)
 
     def swap(self, name: str, tree: Tree, old: Part, new: Part, remark: str = "") -> Edit:
@@ -240,7 +243,10 @@ def _is_negative(clause: Node) -> bool:
 
 
 def with_its_optional(test: Node) -> list[Node]:
-    """Return a test, after any OPTIONAL that its ``BOUND`` asks about, where the fault may lie."""
+    """Return the OPTIONALs whose variables ``test`` checks with ``BOUND``, then ``test``.
+
+    The fault may lie in such an OPTIONAL. ``test`` is not listed again if it is inside one of them.
+    """
     names = {name for call in test.calls("BOUND") for name in call.variables}
     optionals = (each for each in test.select.find_all(Group) if each.keyword == "OPTIONAL")
     asked: list[Node] = [each for each in optionals if names.intersection(each.variables)]

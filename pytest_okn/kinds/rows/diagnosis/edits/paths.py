@@ -148,7 +148,10 @@ def _gives_a_type(triple: Triple) -> bool:
 
 
 def _extensions(triple: Triple, step: Step, pair: QueryPair) -> Iterator[tuple[Step, Step]]:
-    """Yield ``step`` with one before or after it, as the other query has them and this one not."""
+    """Yield two-step paths that could replace ``step``, by adding a step before or after.
+
+    Each is a path that the other query has and the edited query lacks.
+    """
     own, theirs = _turns(pair.query), _turns(pair.theirs)
     taken = set(triple.predicates) - {one.link for one, other in theirs if one == other}
     # A variable is the right one if it has two of the steps that leave one of the other query's,
@@ -209,7 +212,10 @@ def terms(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _values(query: Select) -> dict[Node, str]:
-    """Return the sort of each term that the query looks for. A threshold is left to _filters."""
+    """Map each constant that the query looks for to its role, with a class as an entity.
+
+    Predicates are left out. So are thresholds, which ``_filters`` edits.
+    """
     return {
         use.term: _SAME_SORT.get(use.role, use.role)
         for use in uses(query)

@@ -50,7 +50,11 @@ def counting(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _with_head(pair: QueryPair, name: str, old: Select, new: Select) -> Edit:
-    """Return the edit of what a select says outside its pattern, told by the parts that differ."""
+    """Return the edit that replaces the SELECT ``old`` with ``new``.
+
+    The two differ in their columns or modifiers, such as GROUP BY. The edit's description quotes
+    only the parts that differ.
+    """
     write = pair.spell.write
     before, after = (
         [each.head(write), *(each.modifier(part, write) for part in MODIFIERS)]
