@@ -86,6 +86,10 @@ class ServerBudget:
         return result.model_copy(update={"content": content, "structured": structured})
 
 
+def _ignore(number: int) -> None:
+    pass
+
+
 class Gateway:
     """Passes one episode's tool calls to a backend, and records them and the submitted answer.
 
@@ -98,7 +102,7 @@ class Gateway:
         deadline: Deadline,
         toolset: Toolset = UNCHANGED,
         budget_server_s: float | None = None,
-        on_call: Callable[[int], None] = lambda number: None,
+        on_call: Callable[[int], None] = _ignore,
     ) -> None:
         self._backend = backend
         self._deadline = deadline
@@ -140,6 +144,7 @@ class Gateway:
         if self._turnstile.acquire(timeout=_CLOSING_S):
             self._turnstile.release()
         self.calls[:] = self.calls_with_doubts()
+        self._on_call = _ignore  # it refers to our owner, and the cycle would keep every result
 
     def calls_with_doubts(self) -> list[ToolCall]:
         """Return the calls so far, marked so that no doubtful failure is blamed on the agent."""

@@ -1,6 +1,7 @@
 """Running each episode of a run once, and saving it whatever happens."""
 
 import contextlib
+import functools
 from typing import Any
 
 from pytest_okn.agents.baseline import names_a_baseline
@@ -113,7 +114,7 @@ class Harness:
         number = len(tries) + 1
         is_baseline = names_a_baseline(episode_id.model)
         if not is_baseline:  # a baseline costs nothing to run again
-            runner.keep = lambda episode: self._keep(number, episode, runner.offer)
+            runner.keep = functools.partial(self._keep, number)
         reviewed = None
         try:
             if reply is None:

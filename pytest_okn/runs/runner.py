@@ -57,7 +57,8 @@ class EpisodeRunner:
     toolset: Toolset
     options: Options
     question: QuestionInfo | None = None
-    keep: Callable[[Episode], None] = lambda episode: None  # saves a draft, in case of a kill
+    # Saves a draft, in case of a kill.
+    keep: Callable[[Episode, Offer | None], None] = lambda episode, offer: None
 
     status: Status = "error"
     reason: str | None = "the run was interrupted"
@@ -161,7 +162,7 @@ class EpisodeRunner:
             killed |= {"status": "finished", "is_cut_short": True, "calls": calls}
         else:  # they will not be graded, and can be large
             killed |= {"calls": [], "turns": []}
-        self.keep(self.episode().model_copy(update=killed))
+        self.keep(self.episode().model_copy(update=killed), self.offer)
 
     def _run_agent(self, backend: Backend | None, alarm: Alarm) -> None:
         options = self.options
@@ -199,7 +200,7 @@ class EpisodeRunner:
         elif self._gateway and backend:
             # With neither evidence to gather nor a server to stop, the final save comes next.
             if backend.server or awaits_evidence(self._gateway.calls):
-                self.keep(self.episode())
+                self.keep(self.episode(), self.offer)
             self._gateway.gather_evidence()
 
     def _ending(self, task: Task, alarm: Alarm) -> tuple[Status, str | None]:

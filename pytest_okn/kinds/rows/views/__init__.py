@@ -1,7 +1,9 @@
 """An answer beside its key, on the page."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_okn.core.episode import Episode
 from pytest_okn.core.grade import Cause
@@ -35,6 +37,12 @@ from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import counted
 
 
+class _SavedKey(NamedTuple):
+    key: Key
+    table: Table
+    meaning: Meaning
+
+
 class RowDiffs:
     """Builds the page's view of an answer: why it missed, and how it differs from the key."""
 
@@ -42,7 +50,7 @@ class RowDiffs:
 
     def __init__(self, caps: Caps) -> None:
         self._caps = caps
-        self._key: tuple[Path, Key | None] | None = None  # the latest only
+        self._key: tuple[object, _SavedKey | None] = None, None  # the latest, and what it is of
         self._diffs: dict[int, View] = {}  # against that key, by the answer's hash
 
     def view(
@@ -54,16 +62,14 @@ class RowDiffs:
         if query or key_query:
             parts.append(query_diff(query, key_query))
         if episode:
-            saved = self._key_of(result, folder)
-            if saved and _has_changed(saved, result, key):
+            saved = self._key_of(result, folder, key_query or "")
+            if saved and _has_changed(saved.key, result, key):
                 saved = None
-            table = with_booleans(saved, key_query or "") if saved else None
+            table = saved.table if saved else None
             answer = answer_of(episode, table)
             parts[:0] = map(notice, _doubts(result, episode, answer))
-            if answer and saved and table:  # as it was graded
-                expected = Expected(table, saved.forms or Forms())
-                meaning = Meaning([expected], key_query or "", saved.prefixes)
-                answer = meaning.of_answer(answer, Trace(episode.calls))
+            if answer and saved:  # as it was graded
+                answer = saved.meaning.of_answer(answer, Trace(episode.calls))
             parts += self._rows(table, answer, result.tolerance)
             if answer and result.verdict == "wrong" and not result.is_baseline:
                 parts.append(how_to_review(episode))
@@ -84,15 +90,16 @@ class RowDiffs:
             self._diffs[alike] = row_diff(key, answer, tolerance, self._caps.rows)
         return [self._diffs[alike]]
 
-    def _key_of(self, result: RowsResult, folder: Path) -> Key | None:
-        if not (name := result.key_file):
-            return None
-        if self._key is None or self._key[0] != folder / name:
+    def _key_of(self, result: RowsResult, folder: Path, query: str) -> _SavedKey | None:
+        if self._key[0] != (wanted := (folder, result.key_file, query)):
             self._diffs.clear()
-            try:
-                self._key = folder / name, Key.load(inside(folder, name))
-            except InputError:
-                self._key = folder / name, None
+            self._key = wanted, None
+            with contextlib.suppress(InputError):
+                if result.key_file:
+                    key = Key.load(inside(folder, result.key_file))
+                    table = with_booleans(key, query)
+                    meaning = Meaning([Expected(table, key.forms or Forms())], query, key.prefixes)
+                    self._key = wanted, _SavedKey(key, table, meaning)
         return self._key[1]
 
 
