@@ -149,8 +149,7 @@ class _Drafting:
             )
 
     def _save(self, files: DraftedFiles) -> str:
-        """Write a question's files and return "wrote", or return "kept" if one of its records
-        exists.
+        """Write a question's files and return "wrote", or "kept" if one of its records exists.
 
         No file is overwritten.
         """

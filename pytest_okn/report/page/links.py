@@ -25,9 +25,7 @@ class Links:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._passing: dict[tuple[str, str], set[int]] = defaultdict(set)
-        self._addresses = {}  # by the episode's id
         for number, entry in enumerate(catalogue.entries):
-            self._addresses[str(entry.result.id)] = catalogue.address_of(entry)
             for each in _filters_passed(entry.result):
                 self._passing[each].add(number)
 
@@ -36,7 +34,6 @@ class Links:
         links = []
         for row in table.rows:
             of_row = {name: value for cell in row for name, value in _filters(cell).items()}
-            of_row.pop("episode", None)
             line: list[str | None] = []
             for heading, cell in zip(table.header, row, strict=True):
                 if own := _filters(cell) or (_filters(heading) if of_row else {}):
@@ -48,8 +45,6 @@ class Links:
         return links
 
     def _link(self, filters: Mapping[str, str]) -> str | None:
-        if episode := filters.get("episode"):
-            return f"#episodes?episode={self._addresses[episode]}"
         if not set.intersection(*(self._passing.get(each, set()) for each in filters.items())):
             return None
         return f"#episodes?{urlencode({name: printable(v) for name, v in filters.items()})}"

@@ -6,7 +6,9 @@ from pytest_okn.core.grade import Cause
 from pytest_okn.core.grade import Diagnosis
 from pytest_okn.kinds.rows.grade import Doubt
 from pytest_okn.kinds.rows.grade import OtherReading
+from pytest_okn.kinds.rows.grounding import Grounding
 from pytest_okn.kinds.rows.message import opening
+from pytest_okn.kinds.rows.sections.grounding import grounding
 from pytest_okn.kinds.rows.sections.misses import misses_in_detail
 from pytest_okn.kinds.rows.sections.misses import what_to_mend_first
 from pytest_okn.kinds.rows.sections.misses import why_each_model_misses
@@ -120,6 +122,19 @@ def test_no_miss_is_told_to_copy_a_number_that_another_answer_shows_to_be_wrong(
     assert [each for each in (advice.evidence, advice.name) if each in results[0].message] == []
     assert results[0].message.endswith("\n1 row")
     assert with_shared_doubts(results) == results
+
+
+def test_answers_with_the_same_unseen_identifiers_share_a_row():
+    def unseen(*names, **fields):
+        counts = {"identifiers": 2, "unseen": len(names), "terms": 0, "nonexistent": 0}
+        found = Grounding(**counts, unseen_listed=names, nonexistent_listed={})
+        return wrong(model="a", grounding=found, **fields)
+
+    results = [unseen("Bo"), unseen("Bo", attempt=2), unseen("Cy", attempt=3), unseen(attempt=4)]
+    assert tables(grounding(results))[1] == [
+        ["q", "a", "wrong", "Bo", "", "2"],
+        ["q", "a", "wrong", "Cy", "", "1"],
+    ]
 
 
 def test_a_ranking_that_holds_is_said_to():

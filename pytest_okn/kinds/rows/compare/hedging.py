@@ -93,8 +93,7 @@ class _Guessed:
     def too_many(
         self, kept: Texts, extra: dict[int, Texts], foreign: dict[int, set[str]], *, is_alone: bool
     ) -> list[int]:
-        """Return the places of the extra columns that offer other answers, or [] if few are
-        allowed.
+        """Return the extra columns that offer other answers, or [] if so few are allowed.
 
         ``kept`` is the column that matches the key's, and ``foreign`` has each extra column's
         values that are not the key's. docs/scoring.md gives the allowances. A column offers another

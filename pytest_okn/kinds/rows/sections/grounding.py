@@ -1,9 +1,9 @@
 """The section on answers that the tools did not supply."""
 
+from collections.abc import Iterator
 from collections.abc import Sequence
 
 from pytest_okn.kinds.rows.grade import RowsResult
-from pytest_okn.kinds.rows.grounding import Grounding
 from pytest_okn.report.cells import named
 from pytest_okn.report.cells import show_fraction
 from pytest_okn.report.cells import show_number
@@ -14,6 +14,7 @@ from pytest_okn.report.document import Section
 from pytest_okn.report.scores import ModelGroup
 from pytest_okn.report.wording import capped
 from pytest_okn.report.wording import name_of
+from pytest_okn.report.wording import record_of
 from pytest_okn.util.groups import grouped
 
 _MOST_EXAMPLES = 5
@@ -43,14 +44,9 @@ def grounding(results: Sequence[RowsResult]) -> list[Section]:
         [name_of(group), *_totals(each)] for group, each in grouped(answers, ModelGroup.of).items()
     ]
     blocks: list[Block] = [Note(_INTRODUCTION), ReportTable(_HEADER, rows)]
-    doubtful = [
-        _particulars(each, found)
-        for each in answers
-        if (found := each.grounding) and (found.unseen or found.nonexistent)
-    ]
-    if doubtful:
-        header = ("episode", "verdict", "unseen", "not in the release")
-        blocks += capped(ReportTable(header, doubtful), "report.json")
+    if rows := list(_doubtful(answers)):
+        header = ("record", "model", "verdict", "unseen", "not in the release", "answers")
+        blocks += capped(ReportTable(header, rows), "report.json")
     return [Section("Where the answers came from", blocks)]
 
 
@@ -66,14 +62,22 @@ def _totals(results: Sequence[RowsResult]) -> list[str]:
     ]
 
 
-def _particulars(result: RowsResult, found: Grounding) -> list[str]:
+def _doubtful(results: Sequence[RowsResult]) -> Iterator[list[str]]:
+    """Yield a row for each set of like answers that have unseen identifiers or unknown terms."""
+    alike = grouped(
+        results, lambda each: (each.question, ModelGroup.of(each), each.verdict, _doubts(each))
+    )
+    for (_, group, verdict, doubts), same in alike.items():
+        if any(doubts):
+            names = record_of(same[0]), name_of(group), named(verdict, verdict=verdict)
+            yield [*names, *doubts, show_number(len(same))]
+
+
+def _doubts(result: RowsResult) -> tuple[str, str]:
+    found = result.grounding
+    assert found
     absent = [f"{term} ({release})" for term, release in found.nonexistent_listed.items()]
-    return [
-        named(f"{result.record}[{result.label}]", episode=str(result.id)),
-        named(result.verdict, verdict=result.verdict),
-        _examples(found.unseen_listed, found.unseen),
-        _examples(absent, found.nonexistent),
-    ]
+    return _examples(found.unseen_listed, found.unseen), _examples(absent, found.nonexistent)
 
 
 def _examples(listed: Sequence[str], total: int) -> str:
