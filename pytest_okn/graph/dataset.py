@@ -49,7 +49,10 @@ def graphs_by_name(select: RunQuery) -> dict[str, str]:
 
 
 def shows_default_graph(query: str, table: Table) -> bool:
-    """Return whether ``table`` has text that ``query`` can only have found in the default graph."""
+    """Return whether a query's result proves that the default graph has data.
+
+    It does if it has a string that the query did not write, build or read from a named graph.
+    """
     if "\\" in query or any(token.text.upper() in _OTHER_ORIGINS for token in tokens(query)):
         return False
     literals = (term for row in table.rows for term in row if term and term.kind == "literal")

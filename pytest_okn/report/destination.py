@@ -142,7 +142,10 @@ def _write_ledger(folder: Path, what: str, hashes: dict[str, list[str]]) -> None
 
 
 def _recognised(folder: Path, what: str) -> dict[str, bytes]:
-    """Return, by name, the content of each file that starts like one of our own ``what``."""
+    """Return, by name, the content of each file that starts as pytest-okn writes it.
+
+    ``what`` is "report", "trend" or "calibration".
+    """
     names = (name for name in _OPENINGS[what] if (folder / name).is_file())
     contents = {name: (folder / name).read_bytes() for name in names}
     return {name: data for name, data in contents.items() if _OPENINGS[what][name] in data[:2000]}

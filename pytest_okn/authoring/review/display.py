@@ -25,7 +25,7 @@ _BOLD, _RED, _GREEN, _YELLOW = "1", "31", "32", "33"
 
 
 def in_short(answer: WrongAnswer) -> Iterator[str]:
-    """Yield an answer's lines in a list: its item, who else gave it, and why it missed."""
+    """Yield the lines that list a wrong answer: its test's id, its question, and why it missed."""
     others = len(answer.results) - 1
     yield printable(item_of(answer.result)) + f" and {counted(others, 'other')}" * bool(others)
     yield f"    {one_line(answer.result.question_text, 200)}"

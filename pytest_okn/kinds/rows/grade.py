@@ -131,7 +131,7 @@ class RowsGrade(RowsScore, Explanation, Grade):
         return self.cause is not None and not self.is_proved and self.cause.name not in names
 
     def as_matched(self, cause: Cause) -> str:
-        """Say that the answer has the rows of that control."""
+        """Say that the answer has the rows of the control that ``cause`` names."""
         return self.name_matched(cause, self.cause)
 
 

@@ -179,7 +179,10 @@ class _Guessed:
 
 
 def _contradicts(other: Texts, kept: Texts) -> bool:
-    """Return whether a column negates ``kept`` in every row. Beside "yes", 0 is only a count."""
+    """Return whether a column says no wherever the column ``kept`` says yes, and the reverse.
+
+    A column of numbers beside one of words is a count, so its 0 is not taken for no.
+    """
     said, opposite = ([TRUTH.get(_bare(t).lower()) for t in texts] for texts in (kept, other))
     is_a_count = _shape(other[0]) == "number" != _shape(kept[0])
     return not is_a_count and None not in opposite and all(map(ne, said, opposite))

@@ -124,9 +124,10 @@ def shortcuts(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _can_be_walked(triple: Triple, pair: QueryPair) -> bool:
-    """Return False for a new triple that is all but sure to match nothing, and would waste a probe.
+    """Return False for an edit's new triple if it is all but sure to match nothing.
 
-    Its path goes on from a text, or has a class at its end that the other query does not use so.
+    That is so if its path continues from a literal, or it takes a class for a thing or the reverse.
+    To run it would waste a probe.
     """
     texts = {t.path[-1].link for t in pair.theirs.triples if isinstance(t.object, Literal)}
     from_text = (s.is_inverse and (s.link in texts or _is_a_label(s)) for s in triple.path[:1])
