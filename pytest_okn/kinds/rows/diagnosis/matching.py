@@ -78,7 +78,7 @@ class Matcher:
             if not each.variables[1:] or any(step.modifier in ("", "+") for step in each.path):
                 yield Need(each)
         for clause in query.clauses:
-            name, terms = _short_list(clause) or (None, ())
+            name, terms = short_list(clause) or (None, ())
             beside = [each for each in triples if clause.groups[0] in each.groups]
             for triple in (each for each in beside if name in each.variables):
                 fits = (t for t in terms if isinstance(t, Iri) or name == triple.object)
@@ -100,7 +100,7 @@ class Matcher:
             return [need for clause in needed for need in self.fatal(clause)]
         if isinstance(node, Union):
             choices = [self.fatal(branch) for branch in node.branches]
-        elif found := _short_list(node):
+        elif found := short_list(node):
             required = members(node.groups[0])
             own = [n for n in self.unmet if n.listing is node and n.triple in required]
             own = [need for need in own if Need(need.triple) not in self.unmet]
@@ -158,7 +158,7 @@ def members(group: Group) -> list[Node]:
     return [member for each in opened for member in each]
 
 
-def _short_list(clause: Node) -> tuple[Var, list[Node]] | None:
+def short_list(clause: Node) -> tuple[Var, list[Node]] | None:
     """Return the clause's ``listed_terms``, if they are few enough to look up one by one."""
     found = listed_terms(clause)
     return found if found and len(found[1]) <= _LONGEST_LIST else None

@@ -14,6 +14,7 @@ from pytest_okn.kinds.rows.diagnosis.edits.pair import rules_out
 from pytest_okn.kinds.rows.diagnosis.edits.pair import with_its_optional
 from pytest_okn.kinds.rows.diagnosis.matching import Matcher
 from pytest_okn.kinds.rows.diagnosis.matching import members
+from pytest_okn.kinds.rows.diagnosis.matching import short_list
 from pytest_okn.kinds.rows.diagnosis.miss import Miss
 from pytest_okn.query.nodes import Bind
 from pytest_okn.query.nodes import Column
@@ -27,7 +28,6 @@ from pytest_okn.query.nodes import Var
 from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import in_scope
-from pytest_okn.query.uses import listed_terms
 
 _AGENTS, _KEYS = 1, 2  # which side counts a thing; the sum is for both
 
@@ -63,7 +63,7 @@ def missing_row(miss: Miss) -> Iterator[Claim]:
         elif is_sure and loose:
             evidence = f"its {pair.shown(loose)} rejects {row}; there it is optional"
             yield Claim("optional", Proof.ROW, evidence)
-        elif is_sure and own and not (miss.is_unrelated(pair.tree) and any(map(listed_terms, own))):
+        elif is_sure and own and not (miss.is_unrelated(pair.tree) and any(map(short_list, own))):
             fault = "wrong-term" if pair.other_conditions else "constraint-added"
             yield Claim(fault, Proof.ROW, f"its {pair.shown(dead)} has no match for {row}")
         return
