@@ -212,7 +212,7 @@ class Controller:
         folder, stopped = self._harness.folder, self._harness.stop_rules.stopped
         broken = sorted(self._tally.broken)
         info = RunInfo(manifest=manifest, workers=self._workers, stopped=stopped, broken=broken)
-        run, self._results = Run.of(folder.path, info, self._results), []
+        run = Run.of(folder.path, info, self._results)
         run = run.with_info(offers=folder.offers(result.offer for result in run.results))
         unreported = [each.spend for missing in run.missing for each in folder.tries(missing)]
         return run.with_info(unreported=Spend.total(unreported)) if unreported else run

@@ -25,7 +25,6 @@ from pytest_okn.gateway.dialects import table_in
 from pytest_okn.gateway.reading import CallReading
 from pytest_okn.gateway.submission import SUBMIT_ANSWER
 from pytest_okn.graph.ties import sort_columns
-from pytest_okn.query.nodes import Node
 from pytest_okn.query.nodes import Select
 from pytest_okn.query.tree import parse
 from pytest_okn.util.text import counted
@@ -223,27 +222,28 @@ def _of_tables(tool: str, before: Reply, now: Reply) -> Difference | None:
         return Difference(
             "rows", f"{tool} gave the columns {were}, and now gives {are}", gone, came
         )
-    query = parse(before.reading.query).root if before.reading.query else None
+    query = _sorted_select(before)
     if gone:
         words = f"{tool} gave {_size(before)}, and now gives other values in {len(gone)}"
-        if _may_be_another_tie(query, before, now):
+        if query and _may_be_another_tie(query, before, now):
             words += ", though they may only be another side of a tie at its LIMIT"
         return Difference("rows", words, gone, came)
-    is_sorted = isinstance(query, Select) and query.order_by
-    keys = _sort_columns(query, before) or before.columns
-    if is_sorted and before.rows(keys) != now.rows(keys):
+    keys = query and (sort_columns(query, before.columns) or before.columns)
+    if keys and before.rows(keys) != now.rows(keys):
         return Difference("order", f"{tool} gives its {_size(now)} in another order", old, new)
     return None
 
 
-def _sort_columns(query: Node | None, reply: Reply) -> list[str]:
-    return sort_columns(query, reply.columns) if isinstance(query, Select) else []
+def _sorted_select(reply: Reply) -> Select | None:
+    """Return the call's query, if it is a SELECT with an ORDER BY."""
+    root = parse(reply.reading.query).root if reply.reading.query else None
+    return root if isinstance(root, Select) and root.order_by else None
 
 
-def _may_be_another_tie(query: Node | None, before: Reply, now: Reply) -> bool:
+def _may_be_another_tie(query: Select, before: Reply, now: Reply) -> bool:
     """Return whether two results could differ only in which tied rows the LIMIT kept."""
-    keys = _sort_columns(query, before)
-    if not (isinstance(query, Select) and keys and len(keys) == len(query.order_by)):
+    keys = sort_columns(query, before.columns)
+    if len(keys) < len(query.order_by):
         return False
     ranks = before.rows(keys)
     sure = ranks.index(ranks[-1])

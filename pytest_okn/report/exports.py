@@ -1,7 +1,6 @@
 """Tables for a paper: each as CSV, and as LaTeX with booktabs."""
 
 import csv
-import functools
 import io
 import re
 from collections.abc import Iterable
@@ -102,8 +101,7 @@ def as_csv(table: ReportTable) -> str:
     writer = csv.writer(text)
     headings = (f"{values_of(table.header[at])['']}{part and ', '}{part}" for at, part in columns)
     writer.writerow(map(_csv_value, headings))
-    shown = functools.lru_cache(None, typed=True)(_csv_value)  # a long table repeats most cells
-    writer.writerows([shown(row[at].get(part)) for at, part in columns] for row in rows)
+    writer.writerows([_csv_value(row[at].get(part)) for at, part in columns] for row in rows)
     return text.getvalue()
 
 

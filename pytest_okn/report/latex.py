@@ -82,8 +82,7 @@ class _LatexColumn(NamedTuple):
 def as_latex(table: ReportTable) -> str:
     """Write the table as a reader sees it, as a ``tabular`` with booktabs' rules."""
     table = table.shown
-    plain = functools.cache(_plain)  # a long table repeats most of its cells
-    header, *rows = ([*map(plain, row)] for row in (table.header, *table.rows))
+    header, *rows = ([*map(_plain, row)] for row in (table.header, *table.rows))
     width = sum(max(map(_width, cells)) + _GAP for cells in zip(header, *rows, strict=True))
     if width <= _TEXT_WIDTH - _INDENT:
         kinds = "".join("r" if each else "l" for each in table.numeric)
