@@ -55,7 +55,7 @@ def list_entry(key: str, values: Iterable[str]) -> str:
 
 
 def scalar(value: str) -> str:
-    """Return a value as it stands in a YAML list or mapping, in quotes only if it needs them."""
+    """Return a string spelt for a YAML list or mapping, quoted unless it is safe without."""
     return value if _PLAIN.fullmatch(value) else _quoted(value)
 
 

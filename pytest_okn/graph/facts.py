@@ -94,7 +94,7 @@ def is_label(predicate: Iri) -> bool:
 
 
 def is_whole_name(predicate: Iri) -> bool:
-    """Return whether a predicate gives all of a name: ex:companyName does, ex:firstName not."""
+    """Return whether a predicate's value is a complete name, unlike that of ex:firstName."""
     named = what_it_names(predicate)
     return named is not None and not _PART_OF_A_NAME.match(named)
 
@@ -287,7 +287,7 @@ class Named(NamedTuple):
 
     @property
     def is_qualified(self) -> bool:
-        """Whether it is the name of some sort of thing, as ``productName`` is."""
+        """Whether the predicate says what sort of thing it names, as ``productName`` does."""
         return bool(what_it_names(self.naming)) and not is_synonym(self.naming)
 
     @property

@@ -86,7 +86,7 @@ class Recording:
         return self.run.info.offers.get(result.offer or ""), toolset
 
     def key(self, script: Script, graphs: SparqlSpec) -> tuple[Key, str | None]:
-        """Return the rows that an episode was graded against, and their query if it is known."""
+        """Return the saved answer key of a recorded episode, and the key's query if it is known."""
         result = script.result
         key = Key.load(self.run.folder / str(result.key_file))
         if result.record_file:

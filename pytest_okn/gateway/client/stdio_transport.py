@@ -69,7 +69,10 @@ async def _read(
     wire: Wire,
     deliver: ObjectSendStream[SessionMessage],
 ) -> None:
-    """Deliver the server's messages until it ends or floods, and tell ``wire`` which it did."""
+    """Pass the server's messages to the MCP client, until the server exits or sends too much.
+
+    Which of the two happened is then in ``wire.broken``.
+    """
     pending = bytearray()
     async with deliver:  # closing it fails the call in flight
         while chunk := await _next_chunk(process, output):

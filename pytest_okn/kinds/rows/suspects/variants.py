@@ -52,7 +52,10 @@ class KeyVariants(KeyRunner):
         return self.run_in_order(query).table
 
     def compare(self, query: str, answer: Answer) -> Comparison:
-        """Compare an answer with the rows of an edited key. A label may stand for its IRI."""
+        """Run ``query``, an edited copy of the key, and compare the answer with its rows.
+
+        The answer may give a label in place of an IRI.
+        """
         key = self.run(query)
         plain = self.against(with_booleans(key, query), answer)
         if plain.precision == 1 or not key.rows:

@@ -71,7 +71,10 @@ class _Bound(NamedTuple):
 def departures(
     record: RowsRecord, variants: KeyVariants, answer: Answer, query: str | None
 ) -> Iterator[Doubt]:
-    """Yield doubts of a key that lacks a number or name of the question, which the agent has."""
+    """Yield a doubt wherever the agent's query follows the question and the key does not.
+
+    For example, the question says "over 3", the agent has ``?n > 3``, and the key ``?n > 4``.
+    """
     agent = parse(query or "")
     if isinstance(agent.root, Select) and isinstance(variants.tree.root, Select):
         for find in (_windows, _thresholds, _names):

@@ -43,7 +43,7 @@ class Closure(NamedTuple):
     graph: Node | None = None
 
     def on(self, variable: Var) -> Node:
-        """Return a pattern that binds ``variable`` to each term under ``root``."""
+        """Return a pattern that binds ``variable`` to each term in the hierarchy below ``root``."""
         triple = Triple(variable, self.path, self.root)
         return Group((triple,), "GRAPH", self.graph) if self.graph else triple
 
