@@ -39,8 +39,6 @@ from pytest_okn.query.tree import parse
 from pytest_okn.query.uses import Role
 from pytest_okn.util.text import digest
 
-TypeSamples = dict[object, Counter[Term | None]]  # how often each type occurs in each sample
-
 EVERY_GRAPH = (None, Var("graph"))  # the default graph, and any named one
 
 # A predicate may name its subject if it ends in one of these words, as ex:productName does. It is
@@ -158,22 +156,16 @@ class GraphFacts:
     """Asks about the graphs that one query reads, or with no query, about the default graph."""
 
     def __init__(
-        self,
-        select: RunQuery,
-        tree: Tree | None = None,
-        *,
-        in_every_graph: bool = False,
-        samples: TypeSamples | None = None,
+        self, select: RunQuery, tree: Tree | None = None, *, in_every_graph: bool = False
     ) -> None:
         """Look in the default graph, and also in named ones if the query ``tree`` has GRAPH.
 
-        ``in_every_graph`` adds the named graphs in any case. ``samples`` caches the types of a
-        class's instances; share it for one source, so that each sample is taken once.
+        ``in_every_graph`` adds the named graphs in any case.
         """
         self.select = select
         self._tree = tree = tree or parse("SELECT * {}")
         self._graphs = EVERY_GRAPH if in_every_graph or reads_named_graphs(tree.root) else [None]
-        self._samples = {} if samples is None else samples
+        self._samples: dict[Term, Counter[Term | None]] = {}
 
     def anywhere(self, pattern: str) -> str:
         """Return ``pattern`` rewritten to match in any graph that this object looks in.
@@ -253,15 +245,14 @@ class GraphFacts:
 
     def _types_among(self, kind: Term) -> Counter[Term | None]:
         """Count the types that a sample of a class's instances have."""
-        pattern = f"{self.some_instances('?thing', kind)} {self.anywhere('?thing a ?type')}"
-        query = self._tree.asking("?type (COUNT(DISTINCT ?thing) AS ?n)", pattern)
-        asked = getattr(self._tree.root, "dataset", ()), pattern  # whatever the key's prefixes
-        if asked not in self._samples:
+        if kind not in self._samples:
+            pattern = f"{self.some_instances('?thing', kind)} {self.anywhere('?thing a ?type')}"
+            query = self._tree.asking("?type (COUNT(DISTINCT ?thing) AS ?n)", pattern)
             table = self.select(f"{query} GROUP BY ?type")
             if table.columns != ("type", "n"):
                 raise QueryError("bad-reply", "the reply has other columns than were asked for")
-            self._samples[asked] = Counter({each: int(n.value) for each, n in table.rows if n})
-        return self._samples[asked]
+            self._samples[kind] = Counter({each: int(n.value) for each, n in table.rows if n})
+        return self._samples[kind]
 
     def some_instances(self, variable: str, kind: Term) -> str:
         """Return a pattern for a sample of a class's instances."""

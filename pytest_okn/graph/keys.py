@@ -22,7 +22,6 @@ from pytest_okn.core.format_1 import RIVALS
 from pytest_okn.core.stored import Stored
 from pytest_okn.core.table import Table
 from pytest_okn.core.table import parse_term
-from pytest_okn.graph.facts import TypeSamples
 from pytest_okn.graph.forms import Forms
 from pytest_okn.graph.forms import gap_for
 from pytest_okn.graph.labels import LabelFinder
@@ -71,11 +70,11 @@ class Key(Stored):
             rows=probe.rows if keep_order else sorted(probe.rows),
         )
 
-    def with_forms(self, query: str, select: RunQuery, samples: TypeSamples | None = None) -> Self:
+    def with_forms(self, query: str, select: RunQuery) -> Self:
         """Return this key with its order, ties and labels, which show a right answer's other forms.
 
         Only the queries for what it lacks are sent. One that fails leaves a gap, not an error,
-        since most scores can do without it. ``samples`` caches the types of a class's instances.
+        since most scores can do without it.
         """
         old = self.forms or Forms()
         order, columns, limits = old.order, old.columns, list(old.limits)
@@ -101,7 +100,7 @@ class Key(Stored):
             # Labels that are known already stay known, if only their rivals were wanted.
             has_labels = columns and old.failed(RIVALS) and not has_new_rows
             with looking_up(RIVALS if has_labels else LABELS):
-                labels = LabelFinder(query, select, samples)
+                labels = LabelFinder(query, select)
                 rows = [*self.table.rows, *(tuple(map(parse_term, row)) for row in others)]
                 columns = labels.of_columns(self.columns, rows)
                 if labels.rivals_error:

@@ -14,7 +14,6 @@ from pytest_okn.core.table import format_term
 from pytest_okn.graph.facts import ONLY_NAMES
 from pytest_okn.graph.facts import GraphFacts
 from pytest_okn.graph.facts import Named
-from pytest_okn.graph.facts import TypeSamples
 from pytest_okn.graph.facts import can_be_asked_for
 from pytest_okn.graph.facts import is_synonym
 from pytest_okn.graph.facts import is_text
@@ -41,9 +40,9 @@ _MOST_TRAITS = 20
 class LabelFinder:
     """Finds the labels of a key's values, in the graphs that the key's query reads."""
 
-    def __init__(self, query: str, select: RunQuery, samples: TypeSamples | None = None) -> None:
+    def __init__(self, query: str, select: RunQuery) -> None:
         self._tree = parse(query)
-        self._facts = GraphFacts(select, self._tree, samples=samples)
+        self._facts = GraphFacts(select, self._tree)
         self._labels: dict[Term, set[Term]] = defaultdict(set)
         self._things: dict[str, set[Term]] = defaultdict(set)  # by the text of a label
         self._types: dict[Term, set[Term]] = defaultdict(set)

@@ -30,6 +30,7 @@ from pytest_okn.util.text import digest
 from pytest_okn.util.text import one_line
 
 _MOST_REMEMBERED = 2000
+_MOST_SHARED_ROWS = 20_000
 _MOST_HEAVY_QUERIES = 3  # that a gentle prober sends to an endpoint
 _HEAVY = ("timeout", "too-heavy")
 
@@ -76,6 +77,22 @@ class ProbeCache:
             with contextlib.suppress(OSError):
                 text = redact_json(probe.model_dump_json())
                 write_atomically(path, text, overwrite=False, durable=False)
+        return probe
+
+
+class SharedLookUps(ProbeCache):
+    """The cache for what a run's keys ask about their values, since many keys ask the same.
+
+    It lasts for the whole run, so its size is bounded. It keeps no failure: the next key may have
+    more time, or better luck.
+    """
+
+    def get(self, query: str, send: Callable[[], Probe]) -> Probe:
+        sizes = (len(each.rows) for each in self.known.values())
+        if query not in self.known and sum(sizes) > _MOST_SHARED_ROWS:
+            self.known.clear()
+        if (probe := super().get(query, send)).failure is not None:
+            del self.known[query]
         return probe
 
 

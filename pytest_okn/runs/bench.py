@@ -18,6 +18,7 @@ from pytest_okn.gateway.backends import Backends
 from pytest_okn.gateway.gateway import Backend
 from pytest_okn.graph.connect import NO_GRAPH
 from pytest_okn.graph.connect import connect
+from pytest_okn.graph.prober import SharedLookUps
 from pytest_okn.graph.source import Source
 from pytest_okn.records.controls import ControlFinder
 from pytest_okn.records.graph_specs import UNCHANGED
@@ -52,6 +53,7 @@ class Bench:
         )
         self.backends = Backends(self.profile, self.source)
         self._controls = ControlFinder(self.profile.controls)
+        self._look_ups = SharedLookUps()
 
     def close(self) -> None:
         self.backends.close()
@@ -63,8 +65,16 @@ class Bench:
         earlier: Mapping[EpisodeId, Grade] | None = None,
     ) -> Question[Any]:
         """Make a record ready to be asked and graded. With no ``folder``, it saves nothing."""
-        graphs = self.options, self.profile, self.source
-        context = Context(*graphs, folder, self.models.supporting, self._controls, earlier or {})
+        context = Context(
+            options=self.options,
+            profile=self.profile,
+            source=self.source,
+            folder=folder,
+            model=self.models.supporting,
+            controls=self._controls,
+            earlier=earlier or {},
+            look_ups=self._look_ups,
+        )
         question: Question[Any] = kind_named(record.kind).question(record, context)
         return question
 

@@ -18,6 +18,7 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.episode import EpisodeId
 from pytest_okn.core.episode import Expander
 from pytest_okn.core.grade import Grade
+from pytest_okn.graph.prober import SharedLookUps
 from pytest_okn.graph.source import Source
 from pytest_okn.records.controls import ControlFinder
 from pytest_okn.records.profile import Profile
@@ -50,6 +51,7 @@ class Context:
     model: Callable[[str], Model]  # by name
     controls: ControlFinder = field(default_factory=ControlFinder)
     earlier: Mapping[EpisodeId, Grade] = field(default_factory=dict)  # from before a rescoring
+    look_ups: SharedLookUps = field(default_factory=SharedLookUps)
 
     @property
     def probes_folder(self) -> Path | None:

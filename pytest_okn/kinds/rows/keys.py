@@ -3,12 +3,10 @@
 import functools
 from collections.abc import Iterator
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.graph.connect import NO_GRAPH
 from pytest_okn.graph.connect import as_run
-from pytest_okn.graph.facts import TypeSamples
 from pytest_okn.graph.keys import FREEZE
 from pytest_okn.graph.keys import Drift
 from pytest_okn.graph.keys import FrozenKey
@@ -17,7 +15,6 @@ from pytest_okn.graph.keys import NotFrozen
 from pytest_okn.graph.prober import ProbeBudget
 from pytest_okn.graph.prober import Prober
 from pytest_okn.graph.source import EndpointError
-from pytest_okn.graph.source import Source
 from pytest_okn.graph.source import SparqlError
 from pytest_okn.kinds.rows.record import RowsRecord
 from pytest_okn.kinds.rows.zero_keys import StaleKey
@@ -27,7 +24,6 @@ from pytest_okn.runs.question import Context
 
 _ROWS_IN_A_NOTE = 3
 _LOOK_UP_TIMEOUT_S = 20.0  # for each query, beside the time that the key itself takes
-_SAMPLES: WeakKeyDictionary[Source, TypeSamples] = WeakKeyDictionary()  # shared by a run's keys
 
 
 class AnswerKeys:
@@ -37,6 +33,7 @@ class AnswerKeys:
         self._record = record
         self._options = context.options
         self._source = context.source
+        self._look_ups = context.look_ups
         self._spec = context.profile.sparql
         self._folder = context.folder.keys if context.folder else None
 
@@ -81,9 +78,8 @@ class AnswerKeys:
 
     def _completed(self, query: str, key: Key, *, is_new: bool = False) -> Key:
         """Make the look-ups that ``key`` lacks. Only the graphs that gave it can answer them."""
-        select = Prober(
-            self._source, ProbeBudget(each_s=_LOOK_UP_TIMEOUT_S + 2 * key.duration_s)
-        ).select
+        budget = ProbeBudget(each_s=_LOOK_UP_TIMEOUT_S + 2 * key.duration_s)
+        select = Prober(self._source, budget, self._look_ups).select
         if not key.rows or self._source is NO_GRAPH:
             return key
         is_its_source, is_live = key.endpoint == self._source.name, self._options.keys == "live"
@@ -102,7 +98,7 @@ class AnswerKeys:
             key.forms.gaps if key.forms else is_live or self._is_lenient or key.is_published
         )
         if lacks_forms and (is_of_this_graph or is_live):
-            key = key.with_forms(query, select, _SAMPLES.setdefault(self._source, {}))
+            key = key.with_forms(query, select)
         return key.with_prefixes(self._spec) if key.prefixes is None and is_its_source else key
 
     def notes(self, key: Key) -> Iterator[str]:

@@ -10,6 +10,8 @@ from pytest_okn.core.format_1 import PUBLISHED
 from pytest_okn.core.table import Answer
 from pytest_okn.graph.connect import EMBEDDED
 from pytest_okn.graph.keys import Key
+from pytest_okn.graph.prober import Probe
+from pytest_okn.graph.prober import SharedLookUps
 from pytest_okn.kinds.rows.sections.scores import three_scores
 from pytest_okn.kinds.rows.zero_keys import data_remedy
 from pytest_okn.records.reader import read_record
@@ -85,6 +87,32 @@ def test_only_a_score_that_needed_a_failed_look_up_is_unknown(run, query, word, 
     assert run.grade(query, row).f1_lenient == after
     run.fail("SELECT")
     assert run.grade(query, row).f1_lenient == after
+
+
+def test_a_runs_keys_share_the_look_ups_that_worked(run):
+    options = Options(root=run.folder, endpoint=run.server.url)
+    with contextlib.closing(Bench(options)) as bench:
+
+        def queries_sent_for(name):
+            (path := run.folder / name).write_text(
+                f"#+ summary: Who?\n{bookshop.PREFIXES}{IN_BATH}"
+            )
+            run.server.queries.clear()
+            bench.question(read_record(path, {})).prepare()
+            return run.server.queries[1:]  # after the key's own
+
+        run.fail("VALUES")
+        failed = next(each for each in queries_sent_for("first.rq") if "VALUES" in each)
+        run.heal()
+        assert failed in queries_sent_for("second.rq")
+        assert queries_sent_for("third.rq") == []
+
+
+def test_shared_look_ups_are_forgotten_once_they_are_many():
+    cache, large = SharedLookUps(), Probe(duration_s=0, columns=["n"], rows=[["1"]] * 9999)
+    for query in "abcd":
+        assert cache.get(query, lambda: large) is large
+    assert list(cache.known) == ["d"]
 
 
 def test_a_timeout_that_an_earlier_release_saved_is_asked_again(run):
