@@ -161,8 +161,8 @@ def test_the_grid_puts_each_mark_by_its_question_and_model():
     ((figure,),) = (section.blocks for section in build.grid("rows", results))
     figure.draw(drawing := Figure(figure.inches))
     (axes,) = drawing.axes
-    models = {label.get_position()[0]: label.get_text() for label in axes.get_xticklabels()}
-    questions = {label.get_position()[1]: label.get_text() for label in axes.get_yticklabels()}
+    models = {text.get_position()[0]: text.get_text() for text in axes.texts if text.get_rotation()}
+    questions = {text.get_position()[1]: text.get_text() for text in axes.texts}
     fills = {
         (models[x], questions[y]): squares.get_color()
         for squares in axes.lines[::2]

@@ -54,16 +54,18 @@ def _draw(
 ) -> None:
     """Fill the figure with the matrix, then enlarge it to take in the labels and the legend."""
     figure.set_layout_engine("none")
-    axes = figure.add_axes((0, 0, 1, 1), frame_on=False)
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()  # plain text is drawn far faster than ticks
     scale = min(1, _MOST_ROWS / len(names))
     alike = grouped(cells, lambda at: (look_of(cells[at]), symbol_of(cells[at])))
     for (look, symbol), places in alike.items():
         _plot(axes, MARKS[look]._replace(symbol=symbol), places, scale)
-    step = math.ceil(1 / scale)
-    axes.set_yticks(range(0, len(names), step), names[::step])
-    axes.set_xticks(list(models), list(models.values()), rotation=90)
-    axes.set(xlim=(-0.75, max(cells)[0] + 0.75), ylim=(len(names) - 0.5, -0.5))
-    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=7)
+    left, top = -0.75, -0.5
+    axes.set(xlim=(left, max(cells)[0] + 0.75), ylim=(len(names) - 0.5, top))
+    for y in range(0, len(names), math.ceil(1 / scale)):
+        axes.text(left - 0.3, y, names[y], ha="right", va="center_baseline", size=7)
+    for x, name in models.items():
+        axes.text(x, top - 0.3 / scale, name, ha="center", va="bottom", size=7, rotation=90)
     marks = [mark for _, mark in legend_of(cells.values())[:_LONGEST_LEGEND]]
     keys = [_plot(axes, mark, []) for mark in marks]
     meanings = [style.label(mark.meaning, 56) for mark in marks]
