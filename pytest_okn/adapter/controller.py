@@ -213,6 +213,7 @@ class Controller:
         broken = sorted(self._tally.broken)
         info = RunInfo(manifest=manifest, workers=self._workers, stopped=stopped, broken=broken)
         run = Run.of(folder.path, info, self._results)
+        self._results = []  # pytest keeps its plugins until the process has ended
         run = run.with_info(offers=folder.offers(result.offer for result in run.results))
         unreported = [each.spend for missing in run.missing for each in folder.tries(missing)]
         return run.with_info(unreported=Spend.total(unreported)) if unreported else run

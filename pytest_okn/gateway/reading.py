@@ -80,10 +80,18 @@ class CallReading:
 
     def __init__(self, call: ToolCall) -> None:
         self.call = call
-        self.payload = call.result.payload
-        self.fields: dict[str, Any] = self.payload if isinstance(self.payload, dict) else {}
         self.query_argument = _sparql_argument(call)
         self.query: str | None = call.sent[self.query_argument] if self.query_argument else None
+
+    @cached_property
+    def payload(self) -> Any:
+        """The whole reply as data, or as text if it is not JSON."""
+        return self.call.result.payload
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The reply's fields by name. There are none unless it is a JSON object."""
+        return self.payload if isinstance(self.payload, dict) else {}
 
     @cached_property
     def failure(self) -> CallFailure | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import time
 import traceback
@@ -88,11 +89,12 @@ class EpisodeRunner:
             if self._wall_s is None or isinstance(error, StopRun):
                 self._fail(error)
 
-    def episode(self) -> Episode:
-        """Return the episode as it stands now."""
+    def episode(self, **changes: Any) -> Episode:
+        """Return the episode as it stands now, with ``changes`` in place of those fields."""
         log, gateway = self._log, self._gateway
         spend = Spend(usd=log.cost_usd, complete=log.cost_complete and log.cost_usd is not None)
-        return Episode(
+        as_it_stands = functools.partial(
+            Episode,
             id=self.id,
             status=self.status,
             reason=self.reason,
@@ -121,6 +123,7 @@ class EpisodeRunner:
             api_outage=self._api_outage,
             warnings=list(self._warnings()),
         )
+        return as_it_stands(**changes)
 
     @property
     def _has_submitted(self) -> bool:
@@ -162,7 +165,7 @@ class EpisodeRunner:
             killed |= {"status": "finished", "is_cut_short": True, "calls": calls}
         else:  # they will not be graded, and can be large
             killed |= {"calls": [], "turns": []}
-        self.keep(self.episode().model_copy(update=killed), self.offer)
+        self.keep(self.episode(**killed), self.offer)
 
     def _run_agent(self, backend: Backend | None, alarm: Alarm) -> None:
         options = self.options
