@@ -84,7 +84,7 @@ def test_a_long_result_is_judged_by_a_sample_until_it_looks_right(shop, monkeypa
 
 def test_a_question_that_is_done_lets_go_of_its_indexes_and_can_still_grade(shop):
     question, episode = shop.question(FROM_YORK), shop.episode([TWO_MISTAKES], TWO_MISTAKES)
-    grade, held = question.grade(episode), weakref.ref(question._expected)
+    grade, held = question.grade(episode), weakref.ref(question._rubric.expected)
     question.release()
     gc.collect()
     assert (held(), question.grade(episode)) == (None, grade)
