@@ -40,9 +40,7 @@ class Condition(Frozen):
     @classmethod
     @functools.cache
     def axes(cls) -> dict[str, Axis]:
-        """Return the axes by name: this class's fields, and any that a subclass marks with
-        ``Axis``.
-        """
+        """Return the axes by name: this class's fields, and a subclass's that have an ``Axis``."""
         axes = dict.fromkeys(Condition.model_fields, Axis())
         for name, field in cls.model_fields.items():
             for each in field.metadata:

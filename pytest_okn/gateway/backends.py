@@ -65,8 +65,7 @@ class Backends:
 
     @contextlib.contextmanager
     def under_test(self, toolset: str, *, another_follows: bool = False) -> Iterator[Backend]:
-        """Yield one episode's backend, checked against the toolset: the server, or the built-in
-        tools.
+        """Yield the server or the built-in tools for one episode, checked against the toolset.
 
         With ``another_follows``, a server may be started early for the next episode.
         """

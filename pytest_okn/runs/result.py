@@ -240,9 +240,7 @@ class Ruling(NamedTuple):
 def ruling_on(
     grade: Grade, episode: Episode, faults: Sequence[UpstreamFault], options: Options
 ) -> Ruling:
-    """Return the final verdict: an answer can be late, over budget, or excused by an upstream
-    fault.
-    """
+    """Return the final verdict: an answer can be late, over budget, or excused by a fault."""
     notes = [*grade.notes, *episode.warnings, *[_CUT_SHORT] * episode.is_cut_short]
     if episode.status in ("timeout", "over_budget"):
         message = f"{episode.status}: {episode.reason}"

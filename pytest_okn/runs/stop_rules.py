@@ -66,10 +66,10 @@ class StopRules:
             state.stopped = state.stopped or reason[:500]
 
     def count(self, lane: str, attempt: Path, trouble: str | None, usd: float | None = 0) -> None:
-        """Add an attempt's cost, and extend the lane's streak of errors, or end it if ``trouble``
-        is None.
+        """Add an attempt's cost to the run's, and count its lane's errors in a row.
 
-        A lane is a model's name, or ``KEYS``. ``attempt`` is the episode's file, or the record's.
+        ``trouble`` is what went wrong, and None ends the streak. A lane is a model's name, or
+        ``KEYS``. ``attempt`` is the episode's file, or the record's.
         """
         with self._state() as state:
             state.spent_usd += usd or 0

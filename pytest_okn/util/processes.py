@@ -25,8 +25,11 @@ _POLL_S = 0.02  # how soon a program's end is noticed, if a child of its own hol
 
 
 class StderrTail:
-    """The end of a program's standard error. The rest is dropped as it comes, so that a program
-    that logs in a loop fills neither memory nor the disk, and is never blocked."""
+    """The end of a program's standard error.
+
+    The rest is dropped as it comes, so that a program that logs in a loop fills neither memory nor
+    the disk, and is never blocked.
+    """
 
     def __init__(self) -> None:
         self._kept = b""

@@ -46,9 +46,7 @@ def _asks_for_expansion(reading: CallReading) -> bool:
 
 
 def _rests_on_it(answer: Answer, readings: Sequence[CallReading]) -> bool:
-    """Return whether the answer came from a call that expanded a term, or that used such a call's
-    results.
-    """
+    """Return whether the answer came from a call that expanded a term, or built on one."""
     tables = list(map(table_in, readings))
     copied = [at for at, table in enumerate(tables) if table and table.rows == answer.rows]
     if copied and _asks_for_expansion(readings[copied[-1]]):
