@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _TRIVIAL_FOR_A_SERVER_S = 30.0  # one that was cut off has to start again first
 
-_Request = tuple[str, dict[str, Any]]  # a tool, and its arguments
+_ToolAndArguments = tuple[str, dict[str, Any]]
 
 
 class Inquiry:
@@ -84,7 +84,7 @@ class Inquiry:
             )
         return self._found[key]
 
-    def _trivial_request(self, call: ToolCall, fault: Fault) -> _Request | None:
+    def _trivial_request(self, call: ToolCall, fault: Fault) -> _ToolAndArguments | None:
         """Return a request like ``call`` that has a trivial query, and so ought to work.
 
         Return None if the call ran no query, or no such request is known.
@@ -102,7 +102,7 @@ class Inquiry:
             return None
         return call.tool, model.sent | {reading.query_argument: evidence.TRIVIAL_QUERY}
 
-    def _send_trivial(self, request: _Request) -> Fault | None:
+    def _send_trivial(self, request: _ToolAndArguments) -> Fault | None:
         key = json.dumps(request)
         seconds = evidence.TRIVIAL_S if self._is_builtin else _TRIVIAL_FOR_A_SERVER_S
         fault = self._dead.get(key) or self._send(request, Deadline.after(seconds))
@@ -113,7 +113,7 @@ class Inquiry:
     def _repeat(self, call: ToolCall) -> Fault | None:
         return self._send((call.tool, call.sent), Deadline.after(limits.REPEATS_S))
 
-    def _send(self, request: _Request, deadline: Deadline) -> Fault | None:
+    def _send(self, request: _ToolAndArguments, deadline: Deadline) -> Fault | None:
         tool, arguments = request
         started = time.monotonic()
         result = self._backend.call(tool, arguments, deadline)

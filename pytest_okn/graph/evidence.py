@@ -10,7 +10,7 @@ from pytest_okn.core.tools import OUTAGE_KINDS
 from pytest_okn.core.tools import Evidence
 from pytest_okn.core.tools import Fault
 
-Trial = Callable[[], Fault | None]  # sends a query, and gives its failure
+SendQuery = Callable[[], Fault | None]  # sends a query, and gives its failure
 
 # It reads one triple: a front end can answer ASK {} while the store behind it is down. It is a
 # SELECT with WHERE, since not every server passes an ASK on, and some put a FROM before WHERE.
@@ -27,7 +27,7 @@ _AS_THE_QUERYS = {
 } | dict.fromkeys(("rate-limited", "bad-reply", "server-hung", "server-died"), "too-heavy")
 
 
-def gather(fault: Fault, trivial: Trial, repeat: Trial | None) -> Evidence:
+def gather(fault: Fault, trivial: SendQuery, repeat: SendQuery | None) -> Evidence:
     """Return the evidence on a failure, by sending a trivial query and then repeating its own."""
     if outage := _outage_shown_by(trivial):
         return Evidence(trivial_error=outage)
@@ -51,7 +51,7 @@ def shows_an_outage(failure: Fault | None) -> bool:
     return failure is not None and (failure.party == "upstream" or failure.kind in DOUBTFUL_KINDS)
 
 
-def _outage_shown_by(trivial: Trial) -> str | None:
+def _outage_shown_by(trivial: SendQuery) -> str | None:
     """Send the trivial query, and return its error if that shows an outage."""
     failure = trivial()
     return failure.message if failure and shows_an_outage(failure) else None

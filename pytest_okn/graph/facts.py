@@ -36,7 +36,7 @@ from pytest_okn.query.nodes import constant
 from pytest_okn.query.tree import Tree
 from pytest_okn.query.tree import Unreadable
 from pytest_okn.query.tree import parse
-from pytest_okn.query.uses import Role
+from pytest_okn.query.uses import TermRole
 from pytest_okn.util.text import digest
 
 EVERY_GRAPH = (None, Var("graph"))  # the default graph, and any named one
@@ -174,7 +174,7 @@ class GraphFacts:
         """
         return in_graphs(pattern, self._graphs)
 
-    def has(self, term: Node, role: Role, graphs: Iterable[Node | None] | None = None) -> bool:
+    def has(self, term: Node, role: TermRole, graphs: Iterable[Node | None] | None = None) -> bool:
         """Return whether the data has a term in that role. An entity may be in any place."""
         if role == "graph":  # not among the query's own FROM clauses, which hide named graphs
             return bool(self.select(f"SELECT ?s {{ GRAPH {term} {{ ?s ?p ?o }} }} LIMIT 1").rows)

@@ -243,15 +243,15 @@ class FrozenKey:
         return key.forms in (None, old.forms) and key.prefixes in (None, old.prefixes)
 
 
-_Rows = list[tuple[str, ...]]
+_DriftedRows = list[tuple[str, ...]]
 
 
 @dataclass(frozen=True)
 class Drift:
     """The rows that a query's result has lost and gained."""
 
-    gone: _Rows
-    new: _Rows
+    gone: _DriftedRows
+    new: _DriftedRows
 
     @classmethod
     def between(cls, old: Key, now: Key) -> Self:

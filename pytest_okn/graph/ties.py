@@ -37,7 +37,7 @@ from pytest_okn.query.tree import in_scopes_of
 from pytest_okn.query.tree import parse
 from pytest_okn.util.text import one_line
 
-_Row = tuple[str, ...]
+_StoredRow = tuple[str, ...]
 
 _LOOKS_PAST_THE_CUT = (100, 5000)  # rows; the second is for a tie that the first does not end
 _MOST_SIDES = 20  # of a sub-select's tie; the whole query runs for each
@@ -76,8 +76,8 @@ class TiedCut(NamedTuple):
     """A LIMIT or an OFFSET that falls inside a tie, and the rows that each way of sorting keeps."""
 
     after: int  # rows
-    one: list[_Row]
-    other: list[_Row]
+    one: list[_StoredRow]
+    other: list[_StoredRow]
 
 
 def tied_cut(
@@ -117,7 +117,7 @@ def _broken_both_ways(select: Select, columns: Sequence[str]) -> list[Select]:
 def find_order(query: str, columns: Sequence[str], rows: Rows, run: RunQuery) -> Order:
     """Rank the ``rows`` that ``query`` gave, and find the ties that its LIMITs cut through."""
     tree = parse(query)
-    sides: dict[tuple[_Row, ...], Rows] = {}
+    sides: dict[tuple[_StoredRow, ...], Rows] = {}
     widened: list[Rows] = []
     for part in cut_selects(tree):
         if part.is_nested and part.order_by:
@@ -132,7 +132,7 @@ def find_order(query: str, columns: Sequence[str], rows: Rows, run: RunQuery) ->
     if whole.is_ask or not rows or not (may_be_cut or (whole.order_by and len(rows) > 1)):
         return Order(other_results=others, widened_results=widened)
 
-    ranks: dict[_Row, list[int]] = defaultdict(list)
+    ranks: dict[_StoredRow, list[int]] = defaultdict(list)
     ties, start, end = [], 0, whole.offset + len(rows)
     for rank, group in enumerate(_groups(tree, columns, end, run)):
         kept = min(start + len(group), end) - max(start, whole.offset)
@@ -171,7 +171,7 @@ def _groups(tree: Tree, columns: Sequence[str], end: int, run: RunQuery) -> list
 
 
 def _split_where_equal(up: Rows, down: Rows) -> Iterator[Rows]:
-    balance: Counter[_Row] = Counter()
+    balance: Counter[_StoredRow] = Counter()
     start = 0
     for at, pair in enumerate(zip(up, down, strict=False), 1):
         for row, change in zip(map(blanks_alike, pair), (1, -1), strict=True):
@@ -233,6 +233,6 @@ def _rows(table: Table, columns: Sequence[str]) -> Rows:
     return [[format_term(row[at]) for at in places] for row in table.rows]
 
 
-def blanks_alike(row: Sequence[str]) -> _Row:
+def blanks_alike(row: Sequence[str]) -> _StoredRow:
     """Return a row with its blank nodes made alike, since their labels are new in each result."""
     return tuple("[]" if cell.startswith("_:") else cell for cell in row)

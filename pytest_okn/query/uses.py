@@ -26,7 +26,7 @@ from pytest_okn.query.nodes import Values
 from pytest_okn.query.nodes import Var
 from pytest_okn.util.groups import grouped
 
-Role = typing.Literal["predicate", "class", "entity", "literal", "graph"]
+TermRole = typing.Literal["predicate", "class", "entity", "literal", "graph"]
 
 UNNAMED = "callret-"  # how Virtuoso's name for a column starts, if the query gives it none
 _XPATH = "http://www.w3.org/2005/xpath-functions#"
@@ -37,7 +37,7 @@ _CUTTING = {"FLOOR", "CEIL", f"{_XPATH}floor", f"{_XPATH}ceiling"}
 class Use(NamedTuple):
     """One place where a query names an IRI or a literal."""
 
-    role: Role
+    role: TermRole
     term: Iri | Literal
     clause: Node  # a triple, FILTER, BIND, VALUES, GRAPH, FROM or selected expression
 

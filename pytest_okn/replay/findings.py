@@ -12,14 +12,15 @@ from pytest_okn.report.wording import listed
 from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 
-State = Literal["broken", "outage", "mended", "changed", "same"]  # the first outweighs the rest
-STATES: tuple[State, ...] = get_args(State)
+# The first outweighs the rest.
+ReplayState = Literal["broken", "outage", "mended", "changed", "same"]
+STATES: tuple[ReplayState, ...] = get_args(ReplayState)
 
 
 class CallFinding(Frozen):
     """A call whose result is not what it was."""
 
-    state: State
+    state: ReplayState
     fault: str  # equal for findings that are likely to have one cause
     words: str
     call: str = ""
@@ -41,7 +42,7 @@ class Replayed(Frozen):
     tool_changes: list[str] = []
 
     @property
-    def state(self) -> State:
+    def state(self) -> ReplayState:
         return min((each.state for each in self.findings), key=STATES.index, default="same")
 
     @property

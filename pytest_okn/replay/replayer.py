@@ -37,7 +37,7 @@ from pytest_okn.replay.answer import gains_the_key
 from pytest_okn.replay.answer import lets_down
 from pytest_okn.replay.findings import CallFinding
 from pytest_okn.replay.findings import Replayed
-from pytest_okn.replay.findings import State
+from pytest_okn.replay.findings import ReplayState
 from pytest_okn.replay.recording import Recording
 from pytest_okn.replay.recording import Script
 from pytest_okn.runs.bench import Bench
@@ -98,7 +98,7 @@ class Replayer:
                         break  # the later calls may depend on this one
                     exchanges.append(exchange)
         except (EpisodeError, InputError) as error:
-            state: State = "outage" if self._server and self._server.url else "broken"
+            state: ReplayState = "outage" if self._server and self._server.url else "broken"
             state = "broken" if isinstance(error, InputError) else state
             first, *stderr = str(error).splitlines()
             if isinstance(error, ServerDidNotStart) and stderr:  # a traceback ends with its point
@@ -159,7 +159,7 @@ class Replayer:
     ) -> list[CallFinding]:
         """Return a finding for each call whose result differs."""
         ways = {at: each.difference.way for at, each in enumerate(exchanges) if each.difference}
-        by_way: dict[str, State] = {"fails": "broken", "works": "mended"}
+        by_way: dict[str, ReplayState] = {"fails": "broken", "works": "mended"}
         states = {at: by_way.get(way, "changed") for at, way in ways.items()}
         note, outages = "", []
         if is_whole and "changed" in states.values() and script.result.key_file:
@@ -243,7 +243,7 @@ class Replayer:
         return [f"--{name}={value}" for name, value in given if value]
 
 
-def _finding(state: State, exchange: Exchange, failure: str | None = None) -> CallFinding:
+def _finding(state: ReplayState, exchange: Exchange, failure: str | None = None) -> CallFinding:
     found, call = exchange.difference, exchange.now.call
     assert found
     cause = exchange.now.failure or ""

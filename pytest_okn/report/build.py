@@ -16,7 +16,7 @@ from pytest_okn.report.document import Alert
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Figure
 from pytest_okn.report.document import Paragraph
-from pytest_okn.report.document import Part
+from pytest_okn.report.document import ReportPart
 from pytest_okn.report.document import Section
 from pytest_okn.report.exports import save_tables
 from pytest_okn.report.exports import table_files
@@ -77,7 +77,7 @@ _OfStudy = Callable[[Study], list[Section]]
 _OfKind = Callable[[str, Sequence[Result]], list[Section]]
 
 # In the order of a reader's questions: what happened, why, how surely, at what cost, and how.
-_CONTENTS: list[tuple[Part, list[_OfStudy], list[_OfKind]]] = [
+_CONTENTS: list[tuple[ReportPart, list[_OfStudy], list[_OfKind]]] = [
     ("summary", [red_night, overview], [ranking, main_reasons]),
     ("summary", [whose_fault], [other_scores, without_faults, by_arm, by_category, by_template]),
     ("episodes", [], [grid]),

@@ -16,7 +16,7 @@ from pytest_okn.report.statistics import Interval
 NOTHING = "-"
 UNKNOWN = "unknown"
 
-Value = float | bool | str | None  # None is unknown, or no value at all
+CellValue = float | bool | str | None  # None is unknown, or no value at all
 
 
 class TableCell(str):
@@ -24,7 +24,7 @@ class TableCell(str):
 
     # The cell's columns in CSV, by the words that follow its heading there. Every cell of one
     # sort has the same names, whatever is known, so that a table's columns never vary.
-    values: Mapping[str, Value] = {}
+    values: Mapping[str, CellValue] = {}
     filters: Mapping[str, str] = {}  # of the page's episodes, such as {"model": "opus"}
     link: str | None = None  # for a cell that leads somewhere other than to episodes
     is_optional: bool = False  # for a heading: a reader is spared its column if that is blank
@@ -42,7 +42,7 @@ class TableCell(str):
         return self.of(str(text), **vars(self))
 
 
-def values_of(cell: str) -> Mapping[str, Value]:
+def values_of(cell: str) -> Mapping[str, CellValue]:
     """Return a cell's values for the CSV, keyed by the suffix of each one's heading.
 
     A cell of plain text has one, under "": that text, or None for a dash.

@@ -153,7 +153,7 @@ class Readout:
 
 
 Block = Paragraph | Note | Items | Code | SideBySide | Alert | ReportTable | Figure | Readout
-Part = Literal["summary", "episodes", "misses", "scores", "cost", "methods"]
+ReportPart = Literal["summary", "episodes", "misses", "scores", "cost", "methods"]
 
 
 @dataclass(frozen=True)
@@ -163,6 +163,6 @@ class Section:
     title: str
     blocks: Sequence[Block]
     in_terminal: bool = False
-    part: Part = "summary"  # of the page; the report sets this and the next
+    part: ReportPart = "summary"  # of the page; the report sets this and the next
     kind: str | None = None  # of record, if it is about one
     brief: Sequence[Block] = ()  # what those two show in place of ``blocks``, if it is given

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_okn.report.cells import CellValue
 from pytest_okn.report.cells import TableCell
-from pytest_okn.report.cells import Value
 from pytest_okn.report.cells import values_of
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
@@ -105,7 +105,7 @@ def as_csv(table: ReportTable) -> str:
     return text.getvalue()
 
 
-def _csv_value(value: Value) -> Value:
+def _csv_value(value: CellValue) -> CellValue:
     if isinstance(value, str):
         return inert(redact(printable(value)))
     return str(value).lower() if isinstance(value, bool) else value

@@ -36,7 +36,8 @@ _OF_A_WHOLE_RUN = ("deadline_s", "endpoint", "server", "label", "keys", "extract
 
 
 Setups = dict[int, dict[str, Any]]  # what one name stood for, by run
-_Value = tuple[str, str, str | None]  # an axis, its value, and for a toolset the server behind it
+# An axis, its value, and for a toolset the server behind it.
+_AxisValue = tuple[str, str, str | None]
 
 
 class StudyEntry(NamedTuple):
@@ -229,9 +230,9 @@ def _model_setups(entries: list[StudyEntry], runs: Sequence[Run]) -> dict[tuple[
     return models
 
 
-def _value_setups(entries: list[StudyEntry], runs: Sequence[Run]) -> dict[_Value, Setups]:
+def _value_setups(entries: list[StudyEntry], runs: Sequence[Run]) -> dict[_AxisValue, Setups]:
     offers = [run.offers for run in runs]
-    values: dict[_Value, Setups] = defaultdict(dict)
+    values: dict[_AxisValue, Setups] = defaultdict(dict)
     for run, key in dict.fromkeys((e.run, key) for e in entries for key in _values_of(e, runs)):
         axis, value, server = key
         setup = runs[run - 1].info.manifest.settings.definition(Condition.axes()[axis], value)
@@ -245,7 +246,7 @@ def _value_setups(entries: list[StudyEntry], runs: Sequence[Run]) -> dict[_Value
     return values
 
 
-def _values_of(entry: StudyEntry, runs: Sequence[Run]) -> Iterator[_Value]:
+def _values_of(entry: StudyEntry, runs: Sequence[Run]) -> Iterator[_AxisValue]:
     result, server = entry.result, runs[entry.run - 1].info.manifest.settings.server
     for name, axis in Condition.axes().items():
         if axis.defined_in:

@@ -16,7 +16,7 @@ _SIZE = 16384
 KEYS = "keys"  # errors in a row are counted for each model, and under this name for answer keys
 
 
-class _State(BaseModel):
+class _StopState(BaseModel):
     spent_usd: float = 0.0
     streaks: dict[str, list[str]] = {}  # for each model, and for keys: what has failed in a row
     stopped: str | None = None
@@ -32,7 +32,7 @@ class StopRules:
 
     def release(self, spent_usd: float) -> None:
         """Let episodes start: clear all errors and any stop, and count from ``spent_usd``."""
-        self._path.write_text(_State(spent_usd=spent_usd).model_dump_json().ljust(_SIZE))
+        self._path.write_text(_StopState(spent_usd=spent_usd).model_dump_json().ljust(_SIZE))
 
     def reason_to_stop(self) -> str | None:
         """Return why no more episodes may start, or None. Once there is a reason, it stays."""
@@ -53,7 +53,7 @@ class StopRules:
         with self._state() as state:
             return self._is_spent(state)
 
-    def _is_spent(self, state: _State) -> bool:
+    def _is_spent(self, state: _StopState) -> bool:
         return bool(self._max_usd and state.spent_usd >= self._max_usd)
 
     def stop_for(self, error: Exception | None) -> None:
@@ -83,12 +83,12 @@ class StopRules:
                     state.stopped = f"{len(streak)} errors in a row for {lane}; the last: {last}"
 
     @contextlib.contextmanager
-    def _state(self) -> Iterator[_State]:
+    def _state(self) -> Iterator[_StopState]:
         with self._path.open("r+b", buffering=0) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             stored = file.read()
             before = stored[: stored.rfind(b"}") + 1]  # far quicker than stripping the padding
-            state = _State.model_validate_json(before)
+            state = _StopState.model_validate_json(before)
             yield state
             if (after := state.model_dump_json().encode()) != before:
                 file.seek(0)

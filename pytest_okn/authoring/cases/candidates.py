@@ -28,7 +28,7 @@ from pytest_okn.util.errors import InputError
 from pytest_okn.util.text import digest
 from pytest_okn.util.text import one_line
 
-Values = dict[str, str]
+CaseValues = dict[str, str]
 
 
 class Wanted(NamedTuple):
@@ -67,7 +67,7 @@ class Candidates:
         self._context = context
         self._graphs = context.bench.source.name
 
-    def find(self, wanted: Wanted, seed: int) -> list[Values]:
+    def find(self, wanted: Wanted, seed: int) -> list[CaseValues]:
         """Return the candidates, shuffled by the seed and not by the engine.
 
         A value that is unbound or a blank node is an empty string.

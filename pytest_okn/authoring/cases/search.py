@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_okn.authoring.cases.candidates import Candidates
-from pytest_okn.authoring.cases.candidates import Values
+from pytest_okn.authoring.cases.candidates import CaseValues
 from pytest_okn.authoring.cases.candidates import Wanted
 from pytest_okn.authoring.cases.screen import Drop
 from pytest_okn.authoring.cases.screen import Screen
@@ -26,7 +26,7 @@ from pytest_okn.util.errors import InputError
 class CandidateTrial(NamedTuple):
     """A candidate that was tried, with the reason if it was dropped."""
 
-    values: Values
+    values: CaseValues
     name: str  # what the question would show
     drop: Drop | None
 
@@ -69,7 +69,7 @@ class Search:
             "`#+ candidates: |` and a SELECT query below it; or use --like or --candidates."
         )
 
-    def candidates(self, wanted: Wanted, seed: int, context: CheckContext) -> list[Values]:
+    def candidates(self, wanted: Wanted, seed: int, context: CheckContext) -> list[CaseValues]:
         first, *others = (each.record for each in self._arms)
         found = find_controls(first, context.bench.profile.controls)
         controls = [each for each in found if not each.for_case]
@@ -78,7 +78,7 @@ class Search:
         written = self._home.template.prefixes
         return Candidates(first, queries, written, context).find(wanted, seed)
 
-    def attempt(self, values: Values, screen: Screen) -> CandidateTrial | None:
+    def attempt(self, values: CaseValues, screen: Screen) -> CandidateTrial | None:
         """Screen a candidate, and keep it if sound. Return None if it is a case already."""
         shown = self._home.template.placeholders or values
         name = ", ".join(values[each] for each in shown)

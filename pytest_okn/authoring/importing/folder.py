@@ -21,7 +21,7 @@ from pytest_okn.util.files import read_text
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.text import digest
 
-Outcome = Literal["new", "updated", "unchanged", "edited"]
+FileOutcome = Literal["new", "updated", "unchanged", "edited"]
 _LEDGER = ".imported.json"
 
 
@@ -52,7 +52,7 @@ class Folder:
         self._seen: Counter[str] = Counter()
         self._added: set[str] = set()
 
-    def add(self, draft: Draft) -> tuple[Path, Outcome]:
+    def add(self, draft: Draft) -> tuple[Path, FileOutcome]:
         """Write a draft's record, unless a person has edited it. Return its path and outcome."""
         question = draft.question
         benchmark = question.dataset or os.path.relpath(question.file, self._path)
@@ -124,7 +124,7 @@ def _is_outdated(path: Path, key: Key, before: _ImportedQuestion | None) -> bool
         return False
 
 
-def _outcome(path: Path, draft: Draft, before: _ImportedQuestion | None) -> Outcome:
+def _outcome(path: Path, draft: Draft, before: _ImportedQuestion | None) -> FileOutcome:
     if not os.path.lexists(path):
         return "new"
     try:

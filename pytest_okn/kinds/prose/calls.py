@@ -24,13 +24,13 @@ from pytest_okn.util.processes import interrupts_deferred
 from pytest_okn.util.text import fenced_blocks
 from pytest_okn.util.text import well_formed
 
-Role = Literal["extractor", "judge", "editor"]
+ModelRole = Literal["extractor", "judge", "editor"]
 
 
 class ReviewCall(Frozen):
     """One call to an extractor, a judge or an editor: its reply, its cost and what was read."""
 
-    role: Role
+    role: ModelRole
     reply: str = ""
     spend: Spend = Spend()
     resolved_model: str | None = None
@@ -56,7 +56,7 @@ class Ledger:
         self.calls.append(call)
         self.new_calls.append(call)
 
-    def replies(self, role: Role) -> list[ReviewCall]:
+    def replies(self, role: ModelRole) -> list[ReviewCall]:
         return [call for call in self.calls if call.role == role and not call.failure]
 
 
@@ -68,7 +68,7 @@ class NoReply(EpisodeError):
 class SupportingModel:
     """A model that serves as extractor, judge or editor, and is not itself under test."""
 
-    role: Role
+    role: ModelRole
     model: Model
     timeout_s: float
 

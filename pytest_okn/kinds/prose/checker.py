@@ -13,8 +13,8 @@ from pytest_okn.core.grade import Violation
 from pytest_okn.kinds.prose.audit import AuditFinding
 from pytest_okn.kinds.prose.audit import audit
 from pytest_okn.kinds.prose.audit import without_back_filled
-from pytest_okn.kinds.prose.domain import Check
 from pytest_okn.kinds.prose.domain import Extracted
+from pytest_okn.kinds.prose.domain import RelationCheck
 from pytest_okn.kinds.prose.domain import name_of
 from pytest_okn.kinds.prose.loading import blame
 from pytest_okn.kinds.prose.loading import load_domain
@@ -101,7 +101,7 @@ class Checker:
         return CheckedObjects(violations, is_blank, [each.__name__ for each in self.domain.checks])
 
 
-def _run(check: Check, objects: BaseModel, packet: Any) -> Iterator[Violation]:
+def _run(check: RelationCheck, objects: BaseModel, packet: Any) -> Iterator[Violation]:
     found = check(objects, packet)
     if isinstance(found, str) or not isinstance(found, Iterable):
         raise TypeError(f"it must yield (object, message) pairs, but returned {found!r}")

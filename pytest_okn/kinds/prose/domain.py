@@ -42,7 +42,7 @@ class Extracted(BaseModel):
 
 # What a check yields: the object that broke it, or a name for one, and what is wrong.
 Violations = Iterable[tuple[Extracted | str, str]]
-Check = Callable[[Any, Any], Violations]
+RelationCheck = Callable[[Any, Any], Violations]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ class Defect:
     """
 
     name: str
-    check: Check
+    check: RelationCheck
     instruction: str
     line_budget: int
     seed: Callable[[Any, Any], Extracted | str] | None = None
@@ -76,7 +76,7 @@ class Domain:
     """
 
     objects: type[BaseModel]
-    checks: Sequence[Check]
+    checks: Sequence[RelationCheck]
     packet: type[BaseModel] | None = None
     rubric: str = DEFAULT_RUBRIC
     defects: Sequence[Defect] = ()

@@ -12,8 +12,8 @@ from pytest_okn.core.episode import Episode
 from pytest_okn.core.thinking import reply_of
 from pytest_okn.core.thinking import without_thinking
 from pytest_okn.kinds.prose.calls import Ledger
+from pytest_okn.kinds.prose.calls import ModelRole
 from pytest_okn.kinds.prose.calls import NoReply
-from pytest_okn.kinds.prose.calls import Role
 from pytest_okn.kinds.prose.calls import SupportingModel
 from pytest_okn.kinds.prose.calls import spend_by_role
 from pytest_okn.kinds.prose.checker import Checker
@@ -134,7 +134,7 @@ class ProseQuestion(Question[ProseRecord]):
             with contextlib.suppress(NoReply):  # it is in the ledger, and becomes a note
                 complete_scores(self._checker, prose, judge, ledger)
 
-    def _supporting_model(self, role: Role, name: str) -> SupportingModel:
+    def _supporting_model(self, role: ModelRole, name: str) -> SupportingModel:
         return SupportingModel(role, self.context.model(name), self.context.options.timeout)
 
 

@@ -24,7 +24,7 @@ CHECK = "denotes"
 IDENTIFIER_CHECK = "identifier"
 
 # What a reply gave a placeholder. "unread" is for a reply that is empty or is not Turtle.
-Identifier = Literal["right", "wrong", "fabricated", "none", "unread"]
+IdentifierGiven = Literal["right", "wrong", "fabricated", "none", "unread"]
 
 _ASIDE = re.compile(r" \([^()]*+\)$")
 
@@ -69,7 +69,7 @@ class Denotation:
         """Return the reply's RDF nodes that stand for each placeholder, by its name."""
         return {each.role.name: nodes for each, nodes in self._players.items()}
 
-    def identifiers(self) -> dict[str, Identifier]:
+    def identifiers(self) -> dict[str, IdentifierGiven]:
         """Return, by placeholder, whether its identifier is right, wrong, fabricated or absent."""
         return {each.role.name: each.identifier(nodes) for each, nodes in self._players.items()}
 
@@ -137,7 +137,7 @@ class _Examiner:
             message = f"has no identifier, label or IRI that names {asked}"
             yield _violation(self.graph.show(node), message)
 
-    def identifier(self, nodes: Sequence[Node]) -> Identifier:
+    def identifier(self, nodes: Sequence[Node]) -> IdentifierGiven:
         """Return the worst outcome among the nodes' identifiers.
 
         A right identifier in a made-up namespace counts as none.

@@ -14,7 +14,7 @@ from pytest_okn.kinds.rdf.authorities.library import Library
 from pytest_okn.kinds.rdf.authorities.spelling import ClaimedTerm
 from pytest_okn.kinds.rdf.authorities.terms import unpack
 from pytest_okn.kinds.rdf.denotation import Denotation
-from pytest_okn.kinds.rdf.denotation import Identifier
+from pytest_okn.kinds.rdf.denotation import IdentifierGiven
 from pytest_okn.kinds.rdf.direction import direction_faults
 from pytest_okn.kinds.rdf.fences import turtle_in
 from pytest_okn.kinds.rdf.graph import ReplyGraph
@@ -51,7 +51,7 @@ class RdfGrade(Grade):
     parses: bool = False
     verified: bool = False
     denotes: bool = False
-    identifiers: dict[str, Identifier] = {}  # by placeholder, where its authority has one
+    identifiers: dict[str, IdentifierGiven] = {}  # by placeholder, where its authority has one
     wanted: dict[str, str] = {}  # the right identifier of each of those
     fabricated: list[str] = []
     nearest: dict[str, str] = {}  # a real term for each fabricated one
@@ -115,7 +115,7 @@ class Oracle:
             SYNTAX: [_unparsed(document.error)] if document.error else [],
             FABRICATION: [violation for violation, _ in inventions.values()],
         }
-        given: dict[str, Identifier] = {}
+        given: dict[str, IdentifierGiven] = {}
         wanted = {role.name: term for role in self.roles if (term := self.term_of(role))}
         if not document.error:
             denotation = Denotation(graph, self.roles, self.library)
@@ -163,7 +163,7 @@ class Oracle:
         terms = self.library[role.authority].named(role.value) if role.authority else []
         return terms[0] if terms else None
 
-    def _identifiers(self, given: dict[str, Identifier]) -> dict[str, Identifier]:
+    def _identifiers(self, given: dict[str, IdentifierGiven]) -> dict[str, IdentifierGiven]:
         roles = filter(self.term_of, self.roles)
         return {role.name: given.get(role.name, "unread") for role in roles}
 

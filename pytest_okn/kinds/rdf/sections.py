@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from pytest_okn.agents.baseline import LABELS
 from pytest_okn.agents.baseline import PREFIX
-from pytest_okn.kinds.rdf.denotation import Identifier
+from pytest_okn.kinds.rdf.denotation import IdentifierGiven
 from pytest_okn.kinds.rdf.grade import RdfResult
 from pytest_okn.report import style
 from pytest_okn.report.cells import NOTHING
@@ -35,7 +35,7 @@ from pytest_okn.util.groups import grouped
 if TYPE_CHECKING:
     import matplotlib.figure
 
-Groups = Mapping[str, Sequence[RdfResult]]
+ByModelName = Mapping[str, Sequence[RdfResult]]
 Measure = Callable[[RdfResult], float | None]  # None where a result does not say
 
 _MEASURES: dict[str, Measure] = {
@@ -44,7 +44,7 @@ _MEASURES: dict[str, Measure] = {
     "denotes": lambda result: result.denotes,
     "identified": lambda result: _given(result, list(result.identifiers), "right"),
 }
-_IDENTIFIERS: dict[Identifier, str] = {
+_IDENTIFIERS: dict[IdentifierGiven, str] = {
     "right": "right identifier",
     "wrong": "another thing's",
     "fabricated": "fabricated",
@@ -57,7 +57,7 @@ _MOST_TERMS = 15
 
 
 def sections(results: Sequence[RdfResult]) -> list[Section]:
-    groups: Groups = {
+    groups: ByModelName = {
         name_of(group): each for group, each in grouped(results, ModelGroup.of).items()
     }
     groups = {name: groups[name] for name in sorted(groups, key=lambda n: (_rank(groups[n]), n))}
@@ -101,7 +101,7 @@ def _mean(
     return fmean(map(fmean, questions.values()))
 
 
-def _given(result: RdfResult, things: Sequence[str], identifier: Identifier) -> float | None:
+def _given(result: RdfResult, things: Sequence[str], identifier: IdentifierGiven) -> float | None:
     """Return the share of ``things`` for which the reply had that sort of identifier."""
     given = [result.identifiers[each] for each in things if each in result.identifiers]
     if given and result.verdict in _FORFEITED:
@@ -109,7 +109,7 @@ def _given(result: RdfResult, things: Sequence[str], identifier: Identifier) -> 
     return given.count(identifier) / len(given) if given else None
 
 
-def _identifiers(groups: Groups) -> list[Section]:
+def _identifiers(groups: ByModelName) -> list[Section]:
     rows = []
     for name, results in groups.items():
         for thing in sorted({thing for result in results for thing in result.identifiers}):
@@ -124,7 +124,7 @@ def _identifiers(groups: Groups) -> list[Section]:
     return [Section("Oracle: identifiers", [table, legend])] if rows else []
 
 
-def _by_model(groups: Groups) -> ReportTable:
+def _by_model(groups: ByModelName) -> ReportTable:
     rows = []
     for name, results in groups.items():
         errors = count_errors(results)
@@ -145,7 +145,7 @@ def _by_model(groups: Groups) -> ReportTable:
     return with_error_ranges(ReportTable(["model", *_MEASURES, *header], rows), groups.values())
 
 
-def _by_family(groups: Groups, measure: str) -> ReportTable:
+def _by_family(groups: ByModelName, measure: str) -> ReportTable:
     families = sorted({(each.corpus, each.record) for group in groups.values() for each in group})
     stems = Counter(record for _, record in families)
     names = [record if stems[record] == 1 else f"{corpus}/{record}" for corpus, record in families]
@@ -157,7 +157,7 @@ def _by_family(groups: Groups, measure: str) -> ReportTable:
     return ReportTable(["model", *one_for_each("family", measure, ["overall", *names])], rows)
 
 
-def _most_fabricated(groups: Groups) -> Block:
+def _most_fabricated(groups: ByModelName) -> Block:
     counts: dict[str, Counter[str]] = {}
     nearest: dict[str, str] = {}
     for name, results in groups.items():
@@ -180,7 +180,7 @@ def _most_fabricated(groups: Groups) -> Block:
     return ReportTable(["term", "replies", "nearest real term", "written by"], rows)
 
 
-def _contrast(groups: Groups, results: Sequence[RdfResult]) -> list[Block]:
+def _contrast(groups: ByModelName, results: Sequence[RdfResult]) -> list[Block]:
     releases = {each for result in results for each in result.releases.values()}
     legend = (
         "Raw: the reply uses an authority's vocabulary. Verified: it parses, fabricates no term "
@@ -199,7 +199,7 @@ def _contrast(groups: Groups, results: Sequence[RdfResult]) -> list[Block]:
     return [Figure("oracle", caption, partial(_draw, graded), inches), Note(legend)]
 
 
-def _draw(groups: Groups, figure: "matplotlib.figure.Figure") -> None:
+def _draw(groups: ByModelName, figure: "matplotlib.figure.Figure") -> None:
     axes = figure.subplots()
     height = 0.8 / len(_MEASURES)
     looks = zip(_MEASURES, _COLOURS, style.HATCHES, strict=False)

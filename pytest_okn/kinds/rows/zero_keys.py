@@ -22,7 +22,7 @@ from pytest_okn.query.nodes import Step
 from pytest_okn.query.nodes import Triple
 from pytest_okn.query.tree import Unreadable
 from pytest_okn.query.tree import parse
-from pytest_okn.query.uses import Role
+from pytest_okn.query.uses import TermRole
 from pytest_okn.query.uses import Use
 from pytest_okn.query.uses import uses
 from pytest_okn.util.text import one_line
@@ -129,7 +129,7 @@ def absent_terms(query: str, select: RunQuery, *, only_needed: bool = False) -> 
     return AbsentTerms(lines)
 
 
-def _role(use: Use) -> Role:
+def _role(use: Use) -> TermRole:
     """Return the role in which to look for a term. A class at a path's end needs no members."""
     is_direct = isinstance(use.clause, Triple) and use.clause.path == (Step(RDF_TYPE),)
     return "entity" if use.role == "class" and not is_direct else use.role

@@ -17,8 +17,8 @@ from pytest_okn.report.arrangement import MARKS
 from pytest_okn.report.arrangement import legend_of
 from pytest_okn.report.document import Block
 from pytest_okn.report.document import Note
-from pytest_okn.report.document import Part
 from pytest_okn.report.document import Readout
+from pytest_okn.report.document import ReportPart
 from pytest_okn.report.document import ReportTable
 from pytest_okn.report.document import Section
 from pytest_okn.report.exports import with_short_names
@@ -81,7 +81,7 @@ def render_page(
         title=title,
         parts={
             part: list(explained(map(_uncapped, by_part.get(part, []))))
-            for part in get_args(Part)
+            for part in get_args(ReportPart)
             if part in by_part or (part == "episodes" and catalogue)
         },
         links=Links(catalogue).of if catalogue else own_links,

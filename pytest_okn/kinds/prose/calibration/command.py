@@ -20,7 +20,7 @@ from pytest_okn.kinds.prose.calibration.offline import calibrate_offline
 from pytest_okn.kinds.prose.calibration.report import sections
 from pytest_okn.kinds.prose.calibration.report import write_report
 from pytest_okn.kinds.prose.calibration.trials import Trial
-from pytest_okn.kinds.prose.calls import Role
+from pytest_okn.kinds.prose.calls import ModelRole
 from pytest_okn.kinds.prose.calls import SupportingModel
 from pytest_okn.kinds.prose.grade import ProseResult
 from pytest_okn.records.toml import explain
@@ -128,7 +128,7 @@ def _options(arguments: argparse.Namespace) -> Options:
         raise InputError(f"--{explain(error).replace('max_usd', 'max-usd')}") from error
 
 
-def _supporting_model(role: Role, name: str, options: Options) -> SupportingModel:
+def _supporting_model(role: ModelRole, name: str, options: Options) -> SupportingModel:
     specs = options.load_profile().models
     try:
         model = resolve_model(name, specs)

@@ -9,14 +9,14 @@ from pytest_okn.core.stored import Frozen
 from pytest_okn.kinds.prose.grade import ProseGrade
 from pytest_okn.kinds.prose.judge import SCORES
 
-State = Literal["graded", "held", "unchanged", "error", "not run"]
+TrialState = Literal["graded", "held", "unchanged", "error", "not run"]
 
 
 class Trial(Frozen):
     """A clean text, or a seed: a copy of one with a defect in it."""
 
     name: str
-    state: State
+    state: TrialState
     detail: str = ""  # why it is not graded
     grade: ProseGrade | None = None
     known_good: bool = False

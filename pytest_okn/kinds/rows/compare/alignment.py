@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from pytest_okn.core.table import Answer
 from pytest_okn.core.table import Table
+from pytest_okn.kinds.rows.compare.cells import CodesFound
 from pytest_okn.kinds.rows.compare.cells import KeyColumn
-from pytest_okn.kinds.rows.compare.cells import Match
 from pytest_okn.kinds.rows.compare.cells import codes_of
 from pytest_okn.kinds.rows.compare.cells import texts_of
 from pytest_okn.kinds.rows.compare.matching import ColumnLink
@@ -37,7 +37,7 @@ class ColumnPair:
     def __init__(self, key_at: int, answer_at: int, key: KeyColumn, texts: list[str]) -> None:
         self.key_at, self.answer_at = key_at, answer_at
         self._key, self._texts = key, texts
-        self._read: list[Match] = []
+        self._read: list[CodesFound] = []
         self._misses = 0
         self.likeness = 0  # how much of the sample matches; it only orders the search
 

@@ -39,8 +39,8 @@ from pytest_okn.tables.numbers import exact_value
 
 T = TypeVar("T")
 Codes = range | tuple[int, ...]  # ascending
-Kind = str | times.Reader  # which rule a cell of the key is under
-Match = int | Codes | None  # one code, any number of them, or none; no code is 0
+CellSort = str | times.Reader  # which rule a cell of the key is under
+CodesFound = int | Codes | None  # one code, any number of them, or none; no code is 0
 
 _UNBOUND = Term("literal", "")
 TRUTH = dict.fromkeys(("true", "yes", "1", "1.0"), True)
@@ -73,7 +73,7 @@ class KeyColumn:
         self._rows = _rows_by_kind(terms)
         self._next_code = 1
         self._scale: Scale | None = None
-        self._matchers: list[Callable[[Sequence[str]], Sequence[Match]]] = []
+        self._matchers: list[Callable[[Sequence[str]], Sequence[CodesFound]]] = []
 
         decimals = self._rows["decimal"]
         if decimals and are_whole(self._texts_of("decimal"), (terms[at] for at in decimals)):
@@ -121,7 +121,7 @@ class KeyColumn:
     def has_a_tolerance(self) -> bool:
         return self._scale is not None
 
-    def matches(self, texts: Sequence[str]) -> Sequence[Match]:
+    def matches(self, texts: Sequence[str]) -> Sequence[CodesFound]:
         """Return, for each text, the codes that it matches."""
         found = self._match(texts)
         if all(found):
@@ -161,19 +161,19 @@ class KeyColumn:
             return self._scale.closest(texts)
         return [min(codes_of(match), default=0) for match in self.matches(texts)]
 
-    def _match(self, texts: Sequence[str]) -> Sequence[Match]:
+    def _match(self, texts: Sequence[str]) -> Sequence[CodesFound]:
         found = [matcher(texts) for matcher in self._matchers]
         return found[0] if len(found) == 1 else list(map(_union, *found))
 
     def count_full_iris(self, texts: Sequence[str]) -> int:
         return sum(text in self._iris for text in texts)
 
-    def _texts_of(self, kind: Kind) -> list[str]:
+    def _texts_of(self, kind: CellSort) -> list[str]:
         rows = self._rows[kind]
         return self._texts if len(rows) == len(self._texts) else [self._texts[at] for at in rows]
 
     def _values(
-        self, kind: Kind, read: Callable[[list[str]], Sequence[T | None]], or_else: str = "text"
+        self, kind: CellSort, read: Callable[[list[str]], Sequence[T | None]], or_else: str = "text"
     ) -> list[T]:
         """Read the cells of one kind, and move any that is ill-typed to the kind ``or_else``."""
         if not self._rows[kind]:
@@ -186,16 +186,16 @@ class KeyColumn:
             self._move([row for row, value in rows if value is None], or_else)
         return kept
 
-    def _move(self, rows: list[int], kind: Kind) -> None:
+    def _move(self, rows: list[int], kind: CellSort) -> None:
         self._rows[kind] = sorted(self._rows[kind] + rows)
 
-    def _coded(self, kind: Kind, values: Sequence[T]) -> dict[T, int]:
+    def _coded(self, kind: CellSort, values: Sequence[T]) -> dict[T, int]:
         codes: dict[T, int] = {}
         if values:
             self._set_codes(kind, list(map(codes.setdefault, values, count(self._next_code))))
         return codes
 
-    def _set_codes(self, kind: Kind, codes: list[int]) -> None:
+    def _set_codes(self, kind: CellSort, codes: list[int]) -> None:
         self._next_code += len(codes)
         if len(codes) == len(self.codes):
             self.codes = codes
@@ -204,7 +204,7 @@ class KeyColumn:
                 self.codes[row] = code
 
 
-def _rows_by_kind(terms: Sequence[Term]) -> defaultdict[Kind, list[int]]:
+def _rows_by_kind(terms: Sequence[Term]) -> defaultdict[CellSort, list[int]]:
     rows = defaultdict(list)
     if len(set(map(attrgetter("kind", "datatype"), terms))) == 1:
         rows[_kind(terms[0])] = list(range(len(terms)))
@@ -214,7 +214,7 @@ def _rows_by_kind(terms: Sequence[Term]) -> defaultdict[Kind, list[int]]:
     return rows
 
 
-def _kind(term: Term) -> Kind:
+def _kind(term: Term) -> CellSort:
     if term.kind != "literal":
         return term.kind
     if is_numeric(term.datatype):
@@ -233,14 +233,14 @@ def _truths(texts: Sequence[str]) -> list[Hashable]:
     return [TRUTH.get(text.lower()) for text in texts]
 
 
-def _blank(labels: set[str], code: int, texts: Sequence[str]) -> list[Match]:
+def _blank(labels: set[str], code: int, texts: Sequence[str]) -> list[CodesFound]:
     return [code if text in labels or _BLANK_LABEL.fullmatch(text) else None for text in texts]
 
 
-def codes_of(match: Match) -> Codes:
+def codes_of(match: CodesFound) -> Codes:
     return (match,) if isinstance(match, int) else match or ()
 
 
-def _union(*matches: Match) -> Match:
+def _union(*matches: CodesFound) -> CodesFound:
     some = list(filter(None, matches))
     return some[0] if len(some) == 1 else tuple(code for m in some for code in codes_of(m))

@@ -23,7 +23,7 @@ from typing import NamedTuple
 from typing import TypeVar
 
 from pytest_okn.kinds.rows.compare.cells import Codes
-from pytest_okn.kinds.rows.compare.cells import Match
+from pytest_okn.kinds.rows.compare.cells import CodesFound
 from pytest_okn.kinds.rows.compare.cells import codes_of
 from pytest_okn.util.groups import grouped
 
@@ -48,7 +48,7 @@ class ColumnLink(NamedTuple):
     def of(
         cls,
         key: Sequence[int],
-        matches: Sequence[Match],
+        matches: Sequence[CodesFound],
         closest: Callable[[], Sequence[int]] | None = None,
     ) -> "ColumnLink":
         types = set(map(type, matches))

@@ -51,46 +51,46 @@ _FIRST_DAY = re.compile(rf"(?<=\d-\d\d)-01{_MIDNIGHT}")
 _NEW_YEAR = re.compile(f"-01-01{_MIDNIGHT}")
 
 
-class Value(NamedTuple):
+class TimeValue(NamedTuple):
     """A date, time or duration in canonical form."""
 
     shown: str  # in one spelling, and with no time zone
     in_utc: str | None = None  # if it has a time zone
 
 
-def moments(texts: Sequence[str]) -> list[Value | None]:
+def moments(texts: Sequence[str]) -> list[TimeValue | None]:
     """Read each text as a timestamp, or None. A date is read as its midnight."""
     return _zoned("dateTime", list(map(_as_timestamp, texts)))
 
 
-def times_of_day(texts: Sequence[str]) -> list[Value | None]:
+def times_of_day(texts: Sequence[str]) -> list[TimeValue | None]:
     found = (_TIME.fullmatch(_in_24_hours(text)) for text in texts)
     return _zoned("time", [time and _clock(time) for time in found])
 
 
-def durations(texts: Sequence[str]) -> list[Value | None]:
+def durations(texts: Sequence[str]) -> list[TimeValue | None]:
     return _evaluated(list(map(_as_duration, texts)), f"(<{XSD}duration>(?text) AS ?shown)")
 
 
-def periods(texts: Sequence[str]) -> list[Value | None]:
+def periods(texts: Sequence[str]) -> list[TimeValue | None]:
     """Read each text as a year, a month or a day of every year, ignoring any time zone."""
     found = map(_PERIOD.fullmatch, texts)
-    return [match and Value("".join(filter(None, match.groups()))) for match in found]
+    return [match and TimeValue("".join(filter(None, match.groups()))) for match in found]
 
 
-def years(texts: Sequence[str]) -> list[Value | None]:
+def years(texts: Sequence[str]) -> list[TimeValue | None]:
     """Read each text as a year, also from a number or from Virtuoso's first of January."""
     numbers = (text.replace("\u2212", "-").removesuffix(".0") for text in texts)
     return periods([_NEW_YEAR.sub("", text) for text in numbers])
 
 
-def months(texts: Sequence[str]) -> list[Value | None]:
+def months(texts: Sequence[str]) -> list[TimeValue | None]:
     """Read each text as a year and month, also from words or from the month's first day."""
     spelt = (_from_words(text, _MONTH_FORMATS) or text for text in texts)
     return periods([_FIRST_DAY.sub("", text) for text in spelt])
 
 
-Reader = Callable[[Sequence[str]], list[Value | None]]
+Reader = Callable[[Sequence[str]], list[TimeValue | None]]
 READERS: dict[str | None, Reader] = {
     **{XSD + name: moments for name in ("dateTime", "dateTimeStamp", "date")},
     **{XSD + name: durations for name in ("duration", "dayTimeDuration", "yearMonthDuration")},
@@ -104,7 +104,7 @@ READERS: dict[str | None, Reader] = {
 class Calendar:
     """The values of one key column, each with its code."""
 
-    def __init__(self, values: Sequence[Value], codes: Sequence[int], read: Reader) -> None:
+    def __init__(self, values: Sequence[TimeValue], codes: Sequence[int], read: Reader) -> None:
         self._read = read
         self._in_utc = {v.in_utc: code for v, code in zip(values, codes, strict=True) if v.in_utc}
         self._zoneless: dict[str, int] = {}
@@ -117,7 +117,7 @@ class Calendar:
     def find_all(self, texts: Sequence[str]) -> list[tuple[int, ...]]:
         return [tuple(sorted(self._find(value))) if value else () for value in self._read(texts)]
 
-    def _find(self, value: Value) -> set[int]:
+    def _find(self, value: TimeValue) -> set[int]:
         """Return the codes of the values that equal this one.
 
         With a time zone on one side only, what the clocks show is all there is to compare.
@@ -183,14 +183,14 @@ def _clock(found: re.Match[str]) -> str:
     return f"{found['hour'] or 0:0>2}:{found['minute'] or '00'}{found['second'] or ':00'}{zone}"
 
 
-def _zoned(datatype: str, spelt: Sequence[str | None]) -> list[Value | None]:
+def _zoned(datatype: str, spelt: Sequence[str | None]) -> list[TimeValue | None]:
     value = f"<{XSD}{datatype}>(?text)"
     in_utc = f'ADJUST({value}, "PT0S"^^<{XSD}dayTimeDuration>)'
     shown = f'REPLACE(STR({value}), "(Z|[+-]..:..)$", "")'
     return _evaluated(spelt, f'({shown} AS ?shown) (IF(TZ({value}) = "", ?none, {in_utc}) AS ?utc)')
 
 
-def _evaluated(spelt: Sequence[str | None], columns: str) -> list[Value | None]:
+def _evaluated(spelt: Sequence[str | None], columns: str) -> list[TimeValue | None]:
     """Evaluate the SPARQL ``columns`` on pyoxigraph, with each text as ``?text``.
 
     ``spelt`` has passed a pattern above, so it holds nothing that could end a string.
@@ -203,8 +203,8 @@ def _evaluated(spelt: Sequence[str | None], columns: str) -> list[Value | None]:
 
     rows = Store().query(f"SELECT ?text {columns} {{ VALUES ?text {{ {distinct} }} }}")
     assert isinstance(rows, QuerySolutions)
-    values: dict[str | None, Value] = {
-        row["text"].value: Value(row["shown"].value, row["utc"] and row["utc"].value)
+    values: dict[str | None, TimeValue] = {
+        row["text"].value: TimeValue(row["shown"].value, row["utc"] and row["utc"].value)
         for row in rows
         if row["shown"] is not None
     }

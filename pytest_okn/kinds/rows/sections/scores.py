@@ -23,8 +23,8 @@ from pytest_okn.report.wording import short_names
 from pytest_okn.util.groups import grouped
 from pytest_okn.util.text import counted
 
-_Score = Callable[[RowsResult], float | None]
-_SCORES: dict[str, _Score] = {
+_ScoreOf = Callable[[RowsResult], float | None]
+_SCORES: dict[str, _ScoreOf] = {
     "strict F1": lambda result: result.f1_strict,
     "lenient F1": lambda result: result.f1_lenient,
     "set F1": lambda result: result.set_f1,
@@ -85,7 +85,7 @@ def three_scores(results: Sequence[RowsResult]) -> list[Section]:
     return [Section("Strict and lenient", blocks, in_terminal=bool(unknown), brief=blocks[:1])]
 
 
-def _mean(results: Sequence[RowsResult], score: _Score) -> float | None:
+def _mean(results: Sequence[RowsResult], score: _ScoreOf) -> float | None:
     if any(score(result) is None for result in graded(results)):
         return None
     questions = grouped(results, lambda result: result.question).values()

@@ -35,7 +35,7 @@ from pytest_okn.query.uses import predicates
 from pytest_okn.query.uses import uses
 
 T = TypeVar("T")
-Part = Node | PropertyPath | str
+QueryPart = Node | PropertyPath | str
 
 NO_QUERY = Tree("SELECT * {}")
 
@@ -94,7 +94,7 @@ class QueryPair:
         """
         return (after, before) if self.edits_key else (before, after)
 
-    def swap(self, name: str, tree: Tree, old: Part, new: Part, remark: str = "") -> Edit:
+    def swap(self, name: str, tree: Tree, old: QueryPart, new: QueryPart, remark: str = "") -> Edit:
         """Return the edit that gave ``tree`` by putting ``new`` in the place of ``old``."""
         return Edit(name, tree, self.spell(old), self.spell(new), remark)
 
