@@ -99,6 +99,8 @@ class AnswerKeys:
         )
         if lacks_forms and (is_of_this_graph or is_live):
             key = key.with_forms(query, select)
+            if key.forms and key.forms.gaps:  # a reply that was refused must reach no other key
+                self._look_ups.known.clear()
         return key.with_prefixes(self._spec) if key.prefixes is None and is_its_source else key
 
     def notes(self, key: Key) -> Iterator[str]:

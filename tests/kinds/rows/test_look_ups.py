@@ -89,7 +89,11 @@ def test_only_a_score_that_needed_a_failed_look_up_is_unknown(run, query, word, 
     assert run.grade(query, row).f1_lenient == after
 
 
-def test_a_runs_keys_share_the_look_ups_that_worked(run):
+@pytest.mark.parametrize(
+    "bad",
+    [Reply(400, "Query timed out"), Reply(body='{"head":{"vars":[]},"results":{"bindings":[]}}')],
+)
+def test_a_runs_keys_share_the_look_ups_that_worked(run, bad):
     options = Options(root=run.folder, endpoint=run.server.url)
     with contextlib.closing(Bench(options)) as bench:
 
@@ -101,7 +105,7 @@ def test_a_runs_keys_share_the_look_ups_that_worked(run):
             bench.question(read_record(path, {})).prepare()
             return run.server.queries[1:]  # after the key's own
 
-        run.fail("VALUES")
+        run.server.script = lambda query: bad if "VALUES" in query else None
         failed = next(each for each in queries_sent_for("first.rq") if "VALUES" in each)
         run.heal()
         assert failed in queries_sent_for("second.rq")
