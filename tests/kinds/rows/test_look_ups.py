@@ -28,6 +28,7 @@ from support.sparql_server import SparqlServer
 
 IN_BATH = "SELECT ?who { ?who :livesIn :bath }"
 ONE_IN_YORK = "SELECT ?who { ?who :livesIn :york, ?town } ORDER BY ?town LIMIT 1"
+NO_COLUMNS = '{"head": {"vars": []}, "results": {"bindings": []}}'
 CAT, ANN = "http://example.org/cat", "http://example.org/ann"
 
 
@@ -89,10 +90,7 @@ def test_only_a_score_that_needed_a_failed_look_up_is_unknown(run, query, word, 
     assert run.grade(query, row).f1_lenient == after
 
 
-@pytest.mark.parametrize(
-    "bad",
-    [Reply(400, "Query timed out"), Reply(body='{"head":{"vars":[]},"results":{"bindings":[]}}')],
-)
+@pytest.mark.parametrize("bad", [Reply(400, "Query timed out"), Reply(body=NO_COLUMNS)])
 def test_a_runs_keys_share_the_look_ups_that_worked(run, bad):
     options = Options(root=run.folder, endpoint=run.server.url)
     with contextlib.closing(Bench(options)) as bench:
