@@ -64,7 +64,10 @@ class Checker:
             raise InputError(f"{record.path}: reference.objects: {error}. Correct it.") from error
 
     def packet(self) -> Any:
-        """Return a fresh copy of the whole packet, so that no check can alter another's input."""
+        """Return the record's input data, hidden fields included, for a check to read.
+
+        Each call makes a fresh copy, so that no check can alter another's input.
+        """
         model, data = self.domain.packet, self.record.packet
         return validate(model, data) if model else copy.deepcopy(data)
 

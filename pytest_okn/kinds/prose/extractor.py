@@ -74,7 +74,10 @@ class Extraction:
                 )
 
     def _refused(self) -> list[ReviewCall]:
-        """Return the refused replies of the current round of tries, the latest first."""
+        """Return the extractor's unusable replies since its last usable one, the latest first.
+
+        The list starts again from empty after every ``TRIES`` of them.
+        """
         latest_first = reversed(self.ledger.replies("extractor"))
         refused = list(itertools.takewhile(lambda call: call.problem, latest_first))
         return refused[: len(refused) % TRIES]

@@ -60,7 +60,7 @@ def read_checkers(corpus: Path) -> list[Checker]:
 
 
 def references(checkers: Sequence[Checker]) -> list[Base]:
-    """Return a clean text for each record that has a reference answer."""
+    """Return each record's reference answer, if it has one, as a text to plant defects in."""
     return [
         Base(_file_name(each.record.name), each, each.record.reference.prose, known_good=True)
         for each in checkers

@@ -53,7 +53,10 @@ def saved_edit(base: Base, ledger: Ledger) -> SeededText | None:
 
 
 def make_edit(base: Base, defect: Defect, editor: SupportingModel, ledger: Ledger) -> SeededText:
-    """Return ``base`` with the defect in it, asking the editor unless the ledger has an edit."""
+    """Return the text ``base`` as the model ``editor`` rewrites it to contain ``defect``.
+
+    An edit already saved in ``ledger`` is reused. Raise ``EpisodeError`` if the model makes none.
+    """
     if not saved_edit(base, ledger):
         prompt = (
             f"The text was written for this task:\n\n<task>\n{base.checker.record.assignment}\n"

@@ -69,9 +69,9 @@ class Experiment:
         }
 
     def accept(self, names: list[str]) -> None:
-        """Let the named seeds count, though their edits exceed the line budget.
+        """Allow the named edited texts to be graded, though they change more lines than allowed.
 
-        Raise ``InputError`` for a seed with no edit yet, since nobody can have read it.
+        Raise ``InputError`` for a name with no edit yet, since nobody can have read that edit.
         """
         made = [
             base.seed_name(defect)
@@ -136,10 +136,10 @@ class Experiment:
                 complete_scores(base.checker, prose, self.judge, ledger)
 
     def _gate(self, name: str, edit: SeededText, defect: Defect) -> dict[str, Any]:
-        """Return the state and detail that keep an edit from being graded, or else nothing.
+        """Return the ``state`` and ``detail`` that say why an edit is not graded, or ``{}``.
 
-        An empty edit is "unchanged". One over its defect's line budget is "held" until it is
-        accepted.
+        An edit that changes nothing is "unchanged". One that changes more lines than ``defect``
+        allows is "held" until the user accepts ``name``.
         """
         if not edit.changed_lines:
             return {"state": "unchanged", "detail": "the editor changed nothing"}

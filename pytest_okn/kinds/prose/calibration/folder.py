@@ -62,7 +62,7 @@ class CalibrationFolder:
         self.accept([])
 
     def accept(self, names: list[str]) -> None:
-        """Add these seeds to the accepted ones, and save ``calibration.json``."""
+        """Record in ``calibration.json`` that the user approved these edited texts for grading."""
         self.accepted = sorted({*self.accepted, *names})
         saved = CalibrationSettings(settings=self._settings, accepted=self.accepted)
         self.save("calibration.json", saved)

@@ -103,7 +103,10 @@ class Findings(Stored):
 
 
 def sections(found: Calibration, run_results: Sequence[ProseResult] = ()) -> list[Section]:
-    """Return a calibration's report. ``run_results``, from ``--from-run``, rank the writers."""
+    """Return the sections of a calibration's report.
+
+    ``run_results``, from ``--from-run``, are used to rank the models that wrote that run's texts.
+    """
     parts = {
         "Calibration": list(_overview(found)),
         "Defects": list(_defects(found)),

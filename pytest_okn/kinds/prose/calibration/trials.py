@@ -35,7 +35,10 @@ class Pair:
 
     @property
     def flagged(self) -> bool:
-        """Whether the seeded text fails, or fires a check, where the clean text does not."""
+        """Whether the text with the planted defect fails where the original does not.
+
+        Either the overall verdict or any single check counts.
+        """
         newly_failed = self.clean.verdict == "correct" and self.seeded.verdict != "correct"
         return newly_failed or bool(self.seeded.failed_checks - self.clean.failed_checks)
 
@@ -46,7 +49,10 @@ class Pair:
         return after - before if before and after else None
 
     def located_by(self, check: str) -> bool:
-        """Return whether ``check`` names the broken object, and is silent on the clean text."""
+        """Return whether ``check`` reports the object in which the defect was planted.
+
+        Return False if that check also fails on the original text.
+        """
         named = {each.object for each in self.seeded.violations if each.check == check}
         return self.target in named and check not in self.clean.failed_checks
 
@@ -91,7 +97,10 @@ class Calibration:
 
     @property
     def missed(self) -> list[str]:
-        """The defects with a seed whose broken object the intended check did not name."""
+        """The defects that, in some text they were planted in, escaped the check meant for them.
+
+        To catch one, the check must report the broken object, and pass on the original text.
+        """
         return [
             defect
             for defect, check in self.intended.items()
@@ -99,7 +108,7 @@ class Calibration:
         ]
 
     def pairs(self, defect: str) -> list[Pair]:
-        """Return each graded seed of a defect, paired with its graded clean text."""
+        """Return the grades of each text before and after ``defect`` was planted, if both exist."""
         clean = {each.name: each.grade for each in self.clean}
         return [
             Pair(before, seed.grade, seed.target)
