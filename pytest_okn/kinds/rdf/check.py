@@ -10,7 +10,7 @@ from pytest_okn.kinds.rdf.question import RdfQuestion
 
 
 def check(questions: Sequence[RdfQuestion], context: CheckContext) -> Outcome:
-    """Check the reference answers, and warn of a value that its authority does not know.
+    """Check the reference answers, and warn of a placeholder's value that its vocabulary lacks.
 
     With a misspelt value, every reply that gives the right identifier is graded wrong.
     """

@@ -58,7 +58,10 @@ class Denotation:
             self._players[examiner] = list(filter(examiner.is_in_branch, players)) or players
 
     def faults(self) -> Iterator[Violation]:
-        """Yield a violation for each placeholder with no node, and each node that misnames one."""
+        """Yield a violation for each thing asked about that the reply omits or misidentifies.
+
+        The things are the values of the question's placeholders, such as TP53 for ``{gene}``.
+        """
         for examiner, players in self._players.items():
             if not players:
                 yield _violation(examiner.role.name, f'no node stands for "{examiner.role.value}"')
@@ -83,7 +86,10 @@ class Denotation:
                 yield Violation(check=IDENTIFIER_CHECK, object=role.name, message=message)
 
     def classes(self) -> dict[Node, list[str]]:
-        """Return the classes that each node has by standing for a placeholder."""
+        """Map each node that represents a placeholder's value to the classes that this implies.
+
+        The node for ``{gene}`` is taken to be a gene, even if the reply gives it no type.
+        """
         classes: dict[Node, list[str]] = defaultdict(list)
         for examiner, players in self._players.items():
             for node in filter(examiner.is_in_branch, players):
@@ -116,7 +122,7 @@ class _Examiner:
         return any(map(self._is_name, self._names(node)))
 
     def is_in_branch(self, node: Node) -> bool:
-        """Return False if a node's identifiers all lie outside the branch that the role is under.
+        """Return False if a node's identifiers all lie outside the placeholder's ontology branch.
 
         A gene's molecular function is then not taken as an answer for its biological process.
         """
@@ -138,9 +144,10 @@ class _Examiner:
             yield _violation(self.graph.show(node), message)
 
     def identifier(self, nodes: Sequence[Node]) -> IdentifierGiven:
-        """Return the worst outcome among the nodes' identifiers.
+        """Rate the nodes' identifiers for this placeholder: fabricated, wrong, right or none.
 
-        A right identifier in a made-up namespace counts as none.
+        The first of those that applies wins. A right identifier in a made-up namespace counts as
+        none.
         """
         claims = [claim for node in nodes for claim in self._identifiers(node)]
         if not all(map(self.library.term, claims)):

@@ -84,9 +84,10 @@ class _Schema:
         return ()
 
     def misfits(self, ends: Sequence[Classes], *nodes: set[str]) -> set[Classes]:
-        """Return those of the domain and range that the subject and object do not fit.
+        """Return whichever of a predicate's domain and range a triple's nodes do not fit.
 
-        A node that has only a broader class counts as fitting.
+        ``ends`` is the domain and the range. ``nodes`` is the subject's classes and the object's,
+        with their ancestors. A node that has only a broader class counts as fitting.
         """
         return {
             end
@@ -95,10 +96,11 @@ class _Schema:
         }
 
     def is_better(self, misfits: set[Classes], others: set[Classes]) -> bool:
-        """Return whether one direction of a triple fits its predicate better than the other.
+        """Return whether a triple fits its predicate better in one direction than in the other.
 
-        Each argument holds the domain or range that a node fails in one direction. To fail fewer is
-        better, and so is to fail a broader class: the narrower one is then met.
+        ``misfits`` holds the domain or range that is violated in the first direction, and
+        ``others`` in the second. To violate fewer is better, and so is to violate a broader class:
+        the narrower one is then met.
         """
         above = [self.above([c for end in each for c in end]) for each in (misfits, others)]
         return misfits < others or above[0] < above[1]

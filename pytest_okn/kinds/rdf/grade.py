@@ -159,7 +159,7 @@ class Oracle:
         )
 
     def term_of(self, role: Role) -> str | None:
-        """Return the CURIE of a role's value, or None if its authority has no such term."""
+        """Return the CURIE for a placeholder's value, or None if no term of its vocabulary fits."""
         terms = self.library[role.authority].named(role.value) if role.authority else []
         return terms[0] if terms else None
 

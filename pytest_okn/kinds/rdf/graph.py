@@ -158,7 +158,10 @@ class ReplyGraph:
                 yield from _reified(self._said(subject))
 
     def _said(self, subject: Node) -> dict[str, list[Node]]:
-        """Return a subject's objects by predicate's local name, for the predicates that exist."""
+        """Return a subject's objects, grouped by the local name of their predicate.
+
+        Only RDF's own predicates and the real terms of known vocabularies are included.
+        """
         said = defaultdict(list)
         for predicate, value in self._about[subject]:
             if self._is_real(predicate):

@@ -52,11 +52,11 @@ class Mender:
         self._nodes, self._given = denotation.nodes(), denotation.identifiers()
 
     def needed(self, query: str, faults: int, reference: Document) -> list[Violation]:
-        """Return the edits to the reply that make the record's query find fewer faults.
+        """Return, as violations, the edits towards ``reference`` that the reply needs.
 
-        ``faults`` is the count before any edit, and edits that make no difference are left out. The
-        list is empty if the edits do not help, the query fails, or there are too many edits or
-        triples to try.
+        ``query`` gives a row for each fault, and gave ``faults`` rows before any edit. Edits that
+        do not lower that count are left out. The list is empty if the edits do not help, the query
+        fails, or there are too many edits or triples to try.
         """
         mends = [*self._identifiers(), *self._statements(reference)]
         if len(mends) > _MOST_EDITS or len(self._graph.triples) > _MOST_TRIPLES:
@@ -88,7 +88,10 @@ class Mender:
                 yield Mend(self._told(nodes[0], message), renamed=(nodes[0], identifier))
 
     def _statements(self, reference: Document) -> Iterator[Mend]:
-        """Yield each statement of the reference that the reply lacks, on the reply's nodes."""
+        """Yield an edit that adds each triple of the reference answer that the reply lacks.
+
+        Where both have a node for the same placeholder, the added triple uses the reply's node.
+        """
         model = ReplyGraph(reference, self._library)
         theirs = Denotation(model, self._roles, self._library).nodes()
         names = {node: own[0] for name, own in self._nodes.items() if own for node in theirs[name]}
@@ -97,7 +100,7 @@ class Mender:
                 yield Mend(self._told(triple.subject, self._lack(triple, model), model), triple)
 
     def _lack(self, triple: Triple, model: ReplyGraph) -> str:
-        """Say what the reply has in place of one of the reference's triples."""
+        """Say what the reply has in place of ``triple``, from the reference answer ``model``."""
         subject, value = triple.subject, triple.object
         predicate, target = model.show(triple.predicate), self._show(value, model)
         if subject not in self._graph.nodes():

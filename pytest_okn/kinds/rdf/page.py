@@ -68,7 +68,7 @@ def _causes(result: RdfResult) -> list[Cause]:
 
 
 def _is_structural(check: str) -> bool:
-    """Return whether a check is the record's own, whose query may give it any name."""
+    """Return whether ``check`` names a rule from the record's own query, not a built-in check."""
     others = grade.SYNTAX, grade.FABRICATION, grade.DIRECTION, grade.DENOTATION, grade.NO_IDENTIFIER
     return check not in {each.id for each in others}
 

@@ -81,7 +81,10 @@ def _fields(rq: RqFile) -> dict[str, Any]:
 
 
 def _records(fields: dict[str, Any], given: Mapping[str, str] | None) -> list[RdfRecord]:
-    """Return a record for each case, or the one record for the values ``given``."""
+    """Return a record for each set of placeholder values that ``fields`` lists under ``cases``.
+
+    If values are ``given``, as by ``--set``, return one record with those instead.
+    """
     cases, summary = fields.pop("cases"), fields["summary"]
     in_summary = placeholders(summary)
     declared = {*fields["denotes"], *(name for case in cases for name in case)}

@@ -25,9 +25,10 @@ class Role(NamedTuple):
 
 
 def roles_of(record: RdfRecord, specs: Mapping[str, AuthoritySpec]) -> list[Role]:
-    """Return a role for each of a record's placeholders that a node must stand for.
+    """Return what a node must be to represent each placeholder: its vocabulary, type and branch.
 
-    ``specs`` are the record's authorities. Its ``#+ denotes:`` overrides their defaults.
+    ``specs`` are the record's vocabularies, whose defaults its ``#+ denotes:`` overrides. A
+    placeholder that is declared to be no entity is left out.
     """
     stated = {name: record.denotes.get(name, Denotes()) for name in record.values}
     chosen = {

@@ -102,7 +102,10 @@ def _mean(
 
 
 def _given(result: RdfResult, things: Sequence[str], identifier: IdentifierGiven) -> float | None:
-    """Return the share of ``things`` for which the reply had that sort of identifier."""
+    """Return the share of the placeholders ``things`` whose identifier was rated ``identifier``.
+
+    Return None if the result has none of them. A timeout or an overspend is rated "unread".
+    """
     given = [result.identifiers[each] for each in things if each in result.identifiers]
     if given and result.verdict in _FORFEITED:
         return identifier == "unread"

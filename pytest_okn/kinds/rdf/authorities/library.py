@@ -66,7 +66,7 @@ class Library:
         return self._opened[name]
 
     def term(self, claim: ClaimedTerm) -> AuthorityTerm | None:
-        """Return the term that a claim names, or None if its authority has no such term."""
+        """Look up a parsed identifier in its vocabulary. Return None if there is no such term."""
         return self[claim.authority].get(claim.curie)
 
     def look_up(self, identifier: str) -> TermLookup | None:
@@ -78,7 +78,10 @@ class Library:
 
 
 def ontologies(own: Mapping[str, AuthoritySpec]) -> Library:
-    """Return the shipped authorities, and a profile's ``own``, that list a whole namespace."""
+    """Return the vocabularies that list every term of their namespace, schemas excepted.
+
+    They are chosen from the built-in ones and the user's ``own``.
+    """
     return Library({name: spec for name, spec in known_authorities(own).items() if spec.ontology})
 
 

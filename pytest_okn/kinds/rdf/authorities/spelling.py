@@ -71,7 +71,10 @@ class Spelling:
         return self.namespaces[prefix] + quote(name, safe="/:") + hash_sign + quote(fragment)
 
     def claim(self, identifier: str) -> ClaimedTerm | None:
-        """Return the term that an IRI or a CURIE names, real or not, or None for no authority's."""
+        """Parse an IRI or a CURIE into its vocabulary and term, whether or not the term exists.
+
+        Return None if it belongs to no known vocabulary.
+        """
         text = unquote(_without_scheme(identifier))
         for namespace, owner in self._longest_first:
             if text.startswith(namespace):
