@@ -50,10 +50,10 @@ class Lookups:
 
     @functools.cached_property
     def subtree(self) -> str | None:
-        """A template query for the descendants of the template's term.
+        """A query for the descendants of the template's term, with the parameter still unfilled.
 
-        It follows the same hierarchy as the key. If the key follows none, a tier with an IRI
-        parameter uses ``rdfs:subClassOf*``, and any other template gets None.
+        It follows the same hierarchy as the key. If the key follows none, an -expand or -exact
+        record with an IRI parameter uses ``rdfs:subClassOf*``, and any other gets None.
         """
         for term in self._terms:
             if found := self._expansion(self._names_for(term), term):
@@ -63,7 +63,10 @@ class Lookups:
         return self._subtree_by_label()
 
     def _subtree_by_label(self) -> str | None:
-        """Return ``subtree`` for a key that finds its term by ``?term rdfs:label ?_label``."""
+        """Return a query for the descendants of a term that the key finds by its label, or None.
+
+        Such a key has a pattern like ``?term rdfs:label ?_label``.
+        """
         for triple in self._triples:
             if triple.object in self._texts:
                 *before, naming = triple.path
@@ -77,9 +80,10 @@ class Lookups:
         return None
 
     def _expansion(self, names: Collection[Node], root: Var) -> Node | None:
-        """Find the key's step down a hierarchy from one of ``names``, if it has one.
+        """Return a pattern that binds ``?below`` to ``root`` and all its descendants.
 
-        Return it as a pattern that binds ``?below`` to all that lies under ``root``.
+        It uses the path by which the key's query descends a hierarchy from one of the nodes
+        ``names``. Return None if the query has no such path.
         """
         for triple in self._triples:
             ends = (triple.object, triple.path[-1]), (triple.subject, triple.path[0].reversed())
@@ -89,12 +93,12 @@ class Lookups:
         return None
 
     def _names_for(self, term: Var) -> set[Var]:
-        """Return the parameter, and the variables to which a VALUES or a BIND hands it."""
+        """Return the variable ``term``, and those to which a VALUES or a BIND passes its value."""
         given = (c.variables for c in self._tree.query.clauses if isinstance(c, Values | Bind))
         return {term}.union(*(names for names in given if term in names))
 
     def named(self, label: str) -> str:
-        """Return a query for what has that name, in a usual spelling."""
+        """Return a query for the things named ``label``, in any usual letter case."""
         labels = [str(each) for each in usual_spellings(label)]
         labels += [f"{each}^^<{XSD}string>" for each in labels if each.endswith('"')]
         # Not VALUES, which beside a variable predicate makes QLever scan the graph.
@@ -104,7 +108,7 @@ class Lookups:
 
     @functools.cached_property
     def _roles(self) -> list[Node]:
-        """A pattern for each way in which the key's predicates could touch a ``?term``."""
+        """Patterns that put ``?term`` at each end of each predicate in the key's query."""
         patterns = (
             in_scopes_of(triple, Triple(subject, (Step(step.link),), value))
             for triple in self._triples
@@ -115,7 +119,10 @@ class Lookups:
         return list(dict.fromkeys(patterns))
 
     def roles_of(self, example: str) -> str:
-        """Return a query for the number of each role that the example plays in the key."""
+        """Return a query for the indexes of the ``_roles`` patterns that the IRI ``example`` fits.
+
+        Each pattern puts it as the subject or the object of one of the key's predicates.
+        """
         in_place = {_TERM: Iri(example)}
         branches = (
             f"{{ SELECT ({number} AS ?role) {{ {role.substituted(in_place)} }} LIMIT 1 }}"
@@ -137,9 +144,10 @@ class Lookups:
         naming: str | None,
         seed: int,
     ) -> str:
-        """Return a query for a seeded sample of terms like the example.
+        """Return a query for a sample, fixed by ``seed``, of terms like the IRI ``example``.
 
-        They are in its namespace, and have these roles and types. ``naming`` selects their labels.
+        They are in its namespace, have one of ``types`` if any are given, and fit the patterns in
+        ``_roles`` whose indexes are ``roles``. ``naming`` is the predicate of their labels.
         """
         namespace = Iri(example).namespace
         is_near = f"FILTER (isIRI(?term) && STRSTARTS(STR(?term), {string_literal(namespace)}))"
@@ -167,5 +175,5 @@ def _expands(step: Step) -> bool:
 
 
 def _below(root: Var, step: Step, place: Triple) -> Node:
-    """Return the pattern for all that ``step`` leads down to, in the graph that ``place`` reads."""
+    """Return the pattern ``?below step* root``, in the graph that the triple ``place`` reads."""
     return in_scopes_of(place, Triple(Var("below"), (replace(step, modifier="*"),), root))

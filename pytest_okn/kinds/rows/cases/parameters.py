@@ -59,9 +59,10 @@ class Parameter(NamedTuple):
 
     @classmethod
     def of(cls, tree: Tree, variable: Var, names: Collection[str]) -> "Parameter | None":
-        """Return the parameter that a variable is, if it starts with an underscore.
+        """Parse a grlc variable such as ``?_term_iri``. Return None for an ordinary variable.
 
-        grlc ends a name at the next underscore, but one of ``names`` may hold some all the same.
+        The parameter's name ends at the next underscore, as in grlc, unless a longer one in
+        ``names`` fits.
         """
         if not (match := _PARAMETER.fullmatch(variable.name)):
             return None
@@ -154,7 +155,11 @@ def bind(query: str, values: Mapping[str, str], prefixes: Mapping[str, str]) -> 
 
 
 def _in_place(tree: Tree, variable: Var, term: str) -> tuple[Node, str]:
-    """Return the node to replace, and its new text. Some places take only a variable."""
+    """Return the syntax node to replace, and its new text, to put ``term`` for ``variable``.
+
+    Some places take no constant: ``SELECT ?_x`` becomes ``SELECT (term AS ?_x)``. Raise
+    ``HeaderError`` if the query assigns the variable.
+    """
     assert variable.span
     holder, name = variable.parent, tree.text_of(variable)
     is_its_name = isinstance(holder, Bind | Column) and holder.variable is variable

@@ -30,7 +30,10 @@ _SUBTREES: WeakKeyDictionary[CheckContext, dict[tuple[Path, str], set[str]]] = W
 
 
 def check_case(record: RowsRecord, key: Key, context: CheckContext) -> Iterator[Finding]:
-    """Check a case's size, its label, and its overlap with the cases listed before it."""
+    """Check a question made from a template, for a large key or an ambiguous label.
+
+    Also check that its term shares few descendants with those of the questions listed before it.
+    """
     if record.filled_with is None:
         return
     yield from check_size(key)
@@ -82,7 +85,7 @@ def check_label(record: RowsRecord, context: CheckContext) -> Iterator[Finding]:
 def check_overlap(
     record: RowsRecord, others: Iterable[RowsRecord], context: CheckContext
 ) -> Iterator[Finding]:
-    """Find another case whose term shares too many descendants with this one's."""
+    """Find the first of ``others`` whose term shares too many descendants with ``record``'s."""
     try:
         for other in others:
             if not (own := _subtree(record, context)):

@@ -71,9 +71,9 @@ class Template:
         return Case(tidy, self.prefixes)
 
     def id_of(self, case: Case) -> str:
-        """Return a case's id, made from the values that its question shows.
+        """Return the id of the question that ``case`` fills in, made from the values that it shows.
 
-        So two cases that ask the same cannot have two keys.
+        Two questions with the same wording then share an id, and so cannot have different keys.
         """
         if missing := [name for name in self.placeholders if name not in case.values]:
             raise HeaderError(
@@ -83,7 +83,7 @@ class Template:
         return case_id(case.values[name] for name in self.placeholders or case.values)
 
     def filled(self, case: Case) -> dict[str, object]:
-        """Return the fields that turn the template's record into that case."""
+        """Return the record's fields, such as question and query, with ``case``'s values put in."""
         return {
             "case": self.id_of(case),
             "summary": fill(self.summary, case.values),
