@@ -100,9 +100,9 @@ def _check_accepted(name: str, key: Key, result: Key) -> Iterator[Finding]:
 
 
 def _check_mistake(name: str, correct: dict[str, Key], result: Key, f1: _F1) -> Iterator[Finding]:
-    """Find a control that is empty, or too like a right answer.
+    """Find whether a deliberately wrong query's ``result`` is empty, or too like a right answer.
 
-    ``correct`` holds the key, and each accepted reading.
+    ``name`` names that query. ``correct`` holds the key, and each accepted alternative answer.
     """
     scores = {which: f1(table, result) for which, table in correct.items()}
     nearest = max(scores, key=scores.__getitem__)

@@ -61,7 +61,7 @@ def _could_count_twice(tree: Tree, key: Key) -> bool:
 
 
 def _without_repeats(tree: Tree, select: Select) -> Group:
-    """Return the select's pattern inside a SELECT DISTINCT.
+    """Return the select's WHERE clause, wrapped in a SELECT DISTINCT to drop repeated solutions.
 
     A GRAPH's variable would keep the repeats apart, so it is left out unless it is used outside.
     """
@@ -102,7 +102,10 @@ def _each_step_once(triple: Triple, number: int) -> Iterator[Select]:
 
 
 def _probes(tree: Tree) -> Iterator[tuple[str, str]]:
-    """Yield each predicate that the key reads in several graphs, and a query for a repeat."""
+    """Yield each predicate that the key's query may match in several graphs, with a test query.
+
+    The test query returns a row if a triple with that predicate is matched more than once.
+    """
     places: dict[Node, dict[Node | None, None]] = defaultdict(dict)
     anchors: dict[Node, list[str]] = defaultdict(list)  # so that a variable asks for no scan
     for triple in tree.find_all(Triple):

@@ -27,7 +27,10 @@ _SEPARATOR = " ~okn~ "
 
 
 def check_extremes(summary: str, tree: Tree, context: KeyRunner) -> Iterator[Finding]:
-    """Find a MIN or a MAX of text that picks another value than a reader would."""
+    """Find a MIN or a MAX that goes wrong by comparing text, as when "900" beats "1000".
+
+    Nothing is reported if the question, ``summary``, asks for alphabetical order.
+    """
     if asks_for_text_order(summary):
         return
     for call in tree.root.calls("MIN", "MAX"):

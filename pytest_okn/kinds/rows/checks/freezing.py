@@ -48,9 +48,9 @@ class Freezer:
                 self._tables.append(_FrozenTable(file, query, live, frozen))
 
     def check_forms(self) -> Iterator[Finding]:
-        """Find a key whose order, ties or labels could not be looked up.
+        """Find a key for which the queries about its row order, ties or labels did not succeed.
 
-        A frozen key must carry them, since it is used with no graph.
+        A key that is saved for offline use must carry their results, since it has no graph to ask.
         """
         for table in self._tables:
             if not (forms := table.live.forms):

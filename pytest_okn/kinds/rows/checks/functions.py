@@ -195,7 +195,7 @@ class FunctionRules:
             )
 
     def _run(self, swaps: Iterable[tuple[Node, Node]]) -> Key | None:
-        """Run the key with some calls replaced. If it fails, nothing shows them to be harmless."""
+        """Run the key's query with each ``(old, new)`` in ``swaps`` applied, or None on failure."""
         try:
             return self._context.run(self._tree.replace_all((a, [b]) for a, b in swaps).text)
         except SparqlError:

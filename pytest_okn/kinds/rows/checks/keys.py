@@ -53,7 +53,10 @@ def check_key(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
 
 
 def check_echo(query: str, key: Key) -> Iterator[Finding]:
-    """Find a key whose path leads only back to the thing that it starts from."""
+    """Find a key whose only value is an IRI that its own query starts from.
+
+    A query with a ``*`` or ``?`` path is exempt, since such a path includes its start.
+    """
     cells = {cell for row in key.table.rows for cell in row}
     if len(cells) == 1 and (only := cells.pop()) and only.kind == "iri":
         triples = parse(query).find_all(Triple)
@@ -110,7 +113,10 @@ def _check_zeros(query: str, key: Key, context: CheckContext) -> Iterator[Findin
 
 
 def check_refusal(query: str, key: Key, context: CheckContext) -> Iterator[Finding]:
-    """Send the key as an agent would, if the built-in tool could have a reason to refuse it."""
+    """Find a key whose query the agent's built-in query tool would refuse.
+
+    The query is sent through that tool only if its result is large or it may use SERVICE.
+    """
     bench = context.bench
     is_large = len(str(key.rows)) > limits.TOOL_RESULT_BYTES / 4
     if bench.profile.server or not (is_large or _MAY_BE_SERVICE.search(query)):

@@ -25,7 +25,10 @@ _IDENTIFIER = re.compile(r"[A-Za-z]+[_:][0-9]+$")
 
 
 def check_leaks(expand: RowsRecord, context: CheckContext) -> Iterator[Finding]:
-    """Find the tools' texts that mention the term of a tier's -expand record."""
+    """Find where the tools' own texts mention the term that ``expand`` asks about.
+
+    ``expand`` tests whether the agent includes subclasses unprompted, so a mention is a hint.
+    """
     assert expand.tier
     tools = context.tool_texts
     if tools.failure:
@@ -48,8 +51,8 @@ def check_leaks(expand: RowsRecord, context: CheckContext) -> Iterator[Finding]:
 def giveaways(record: RowsRecord, key: Table, tools: ToolTexts) -> list[str]:
     """Return a line for each of the tools' texts that gives a record's answer away.
 
-    Such a text has every value of one of the key's columns; or it has a term that the key starts
-    from, with one of the key's predicates. A tier needs no predicate.
+    Such a text has every value of one of the key's columns; or it has a term that the key's query
+    starts from, with one of its predicates. For an -expand or -exact record, the term is enough.
     """
     root, found = parse(record.query).root, dict[str, str]()
     links = [each.local_name for each in predicates(root) if each != RDF_TYPE]
@@ -80,7 +83,7 @@ def _identifier(iri: str) -> str:
 
 
 def tier_leaks(record: RowsRecord, tools: ToolTexts, select: RunQuery) -> list[str]:
-    """Return where the tools have a label or the identifier of a tier's term."""
+    """Return where the tools' texts have a label or the id of the term that ``record`` is about."""
     return _mentions(tools, _names_of_the_term(record, select))
 
 
@@ -93,9 +96,9 @@ def _mentions(tools: ToolTexts, phrases: list[str]) -> list[str]:
 
 
 def _names_of_the_term(expand: RowsRecord, select: RunQuery) -> list[str]:
-    """Return the labels and the id of the tier's term.
+    """Return the labels and the id of the term that the record ``expand`` asks about.
 
-    That is the one of the key's IRIs whose label is in the question, or else any of them.
+    That is the entity in the key's query that the question names, or else every entity there.
     """
     found = (
         use for use in uses(parse(expand.query).root) if use.role == "entity" and use.must_occur

@@ -48,10 +48,10 @@ def check_stated(query: str, summary: str) -> Iterator[Finding]:
 
 
 def check_cuts(query: str, context: KeyRunner, tolerance: float | None = None) -> Iterator[Finding]:
-    """Find each LIMIT or OFFSET at which it is the engine that chooses the rows.
+    """Find each LIMIT or OFFSET that leaves the engine to choose the rows: unsorted, or in a tie.
 
-    A sub-select runs alone, and is ``limit-unchecked`` if its tie changes the key in neither
-    direction, or if it stands inside EXISTS or LATERAL.
+    A sub-select is run alone. It is reported as ``limit-unchecked`` if it has a tie that leaves the
+    key the same when broken either way, or if it stands inside EXISTS or LATERAL.
     """
     tree = parse(query)
     try:
@@ -108,7 +108,10 @@ def _unchecked(what: str, reason: str) -> Finding:
 
 
 def _is_stated(part: Select, summary: str) -> bool:
-    """Return whether the summary has the number. "The next 10" and "ranks 11 to 20" both count."""
+    """Return whether the question, ``summary``, states the LIMIT of ``part``, or else its OFFSET.
+
+    For ``LIMIT 10 OFFSET 10``, "the next 10" and "ranks 11 to 20" both count.
+    """
     numbers = {part.offset, part.offset + 1}
     if part.limit is not None:
         numbers = {part.limit, part.offset + part.limit}

@@ -20,7 +20,7 @@ _GIVEAWAY = re.compile(
 
 
 def check_hint(expand: RowsRecord) -> Iterator[Finding]:
-    """Find words in an -expand summary, such as "subclass", that give the task away."""
+    """Find words such as "subclass" in a question that tests for including subclasses unasked."""
     if found := dict.fromkeys(_GIVEAWAY.findall(" ".join(expand.summary.split()))):
         yield Finding(
             rule="tier-hint",
@@ -30,7 +30,10 @@ def check_hint(expand: RowsRecord) -> Iterator[Finding]:
 
 
 def check_pair(expand: RowsRecord, exact: RowsRecord) -> Iterator[Finding]:
-    """Check that the -exact arm has the -expand arm's tags, and its summary plus one sentence."""
+    """Check that two paired questions differ only by one sentence, and have the same tags.
+
+    ``exact`` adds the sentence, which forbids the subclasses that ``expand`` needs.
+    """
     short, long = _sentences(expand.summary), _sentences(exact.summary)
     if not any(long[:at] + long[at + 1 :] == short for at in range(len(long))):
         yield Finding(

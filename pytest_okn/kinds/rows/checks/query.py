@@ -20,7 +20,10 @@ _RISKY = {"ROUND", "FLOOR", "CEIL", "NOW", "RAND", "SAMPLE", "GROUP_CONCAT", "CO
 
 
 def check_query(record: RowsRecord, query: str, key: Key, context: KeyRunner) -> Iterator[Finding]:
-    """Apply the rules that rewrite the key, to see whether another fair query gives other rows."""
+    """Find where the key depends on how its query happens to sort, round or count.
+
+    Variants of the query are run, to see whether an equally fair one gives other rows.
+    """
     tree = parse(query)
     if isinstance(tree.root, Select):
         yield from FunctionRules(record, tree, key, context).check()

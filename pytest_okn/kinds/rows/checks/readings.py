@@ -66,7 +66,10 @@ class SortReading(NamedTuple):
 
 
 def readings(values: Sequence[Term | None], *, as_text: bool) -> Iterator[SortReading]:
-    """Yield the ways in which a reader might order most of ``values``, the plainest first."""
+    """Yield the orders that a person might expect for most of ``values``, the plainest first.
+
+    Examples are numbers by size and dates by time. ``as_text`` rules out all such parsing of text.
+    """
     if None in values:
         yield SortReading(
             [lambda term: 0 if term else None],

@@ -93,9 +93,9 @@ def _shortened(term: str) -> str:
 
 
 def _own(record: RowsRecord, controls: list[Control]) -> list[Control]:
-    """Return the controls to check and freeze with this record.
+    """Return those ``controls`` (variants of the key's query) to check and save with ``record``.
 
-    A tier's controls break its -expand key, so they go with that arm.
+    Those that an -expand and an -exact record share vary the -expand query, so they go with it.
     """
     if record.arm != "exact":
         return controls

@@ -97,9 +97,10 @@ def _check_ordered(record: RowsRecord, query: Select) -> Iterator[Finding]:
 
 
 def _fetch(tree: Tree, part: Select, context: KeyRunner) -> list[_Sorted]:
-    """Return the first rows of this SELECT, with no cut, and each sort key's value in each.
+    """Return the first rows of the SELECT ``part``, each with its ORDER BY values.
 
-    Not every engine lets a projection use its own aliases, so a query around it does the sorting.
+    Its own LIMIT and OFFSET are ignored. Not every engine lets a projection use its own aliases, so
+    a query around it does the sorting.
     """
     names = [Var(f"okn_key{at}") for at in range(len(part.order_by))]
     projected = [column.variable for column in part.columns]
@@ -131,14 +132,18 @@ class _Ranking:
         self._in_order = in_order
 
     def lacks(self, at: int) -> bool:
-        """Whether the sort key at ``at`` has a tie to break, and no value to break it with."""
+        """Return whether ORDER BY key ``at`` is always unbound, and leaves a tie that matters."""
         if not 0 < len(self._rows) < _MOST_ROWS or any(row.keys[at] for row in self._rows):
             return False
         ties = itertools.groupby(self._rows, lambda row: row.keys[:at])
         return bool(self._difference([row for _, tied in ties for row in reversed(list(tied))]))
 
     def check(self, at: int, name: str, as_text: bool) -> Finding | None:
-        """Return a finding if a reader would keep other rows, by the sort key at ``at``."""
+        """Return a finding if sorting ORDER BY key ``at`` as a person would changes the result.
+
+        ``name`` is that key's text, for the message. With ``as_text``, text is not parsed as
+        numbers or dates.
+        """
         for reading in readings([row.keys[at] for row in self._rows], as_text=as_text):
             differences = [self._difference(self._sorted_again(at, rank)) for rank in reading.ranks]
             if difference := all(differences) and differences[0]:
@@ -146,7 +151,10 @@ class _Ranking:
         return None
 
     def _difference(self, resorted: list[_Sorted]) -> tuple[_Sorted, _Sorted] | None:
-        """Return a row that the engine keeps, and the one that a reader would have in its place."""
+        """Return the first row that the engine's order keeps, and ``resorted`` replaces by another.
+
+        The result is the pair of those two rows, or None if both orders give the same answer.
+        """
         engine, reader = self._kept(self._rows), self._kept(resorted)
         if not self._in_order:
             engine, reader = _without(engine, reader), _without(reader, engine)
