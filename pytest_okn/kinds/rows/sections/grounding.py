@@ -63,7 +63,10 @@ def _totals(results: Sequence[RowsResult]) -> list[str]:
 
 
 def _doubtful(results: Sequence[RowsResult]) -> Iterator[list[str]]:
-    """Yield a row for each set of like answers that have unseen identifiers or unknown terms."""
+    """Yield report rows for answers with identifiers that no tool returned, or that do not exist.
+
+    Answers with the same question, model, verdict and identifiers share a row.
+    """
     alike = grouped(
         results, lambda each: (each.question, ModelGroup.of(each), each.verdict, _doubts(each))
     )

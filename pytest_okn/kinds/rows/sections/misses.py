@@ -146,7 +146,7 @@ def _how_to_read(results: Sequence[RowsResult]) -> Iterator[str]:
 
 
 def misses_in_detail(results: Sequence[RowsResult]) -> list[Section]:
-    """Return the section on each record's misses, and on controls that never matched."""
+    """Return the section on each record's failed answers, and on known mistakes that none made."""
     blocks = [*_by_question(results), *_never_matched(results)]
     return [Section("Misses in detail", blocks)] if blocks else []
 

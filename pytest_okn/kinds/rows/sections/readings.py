@@ -34,7 +34,7 @@ _REMEDY = "To decide each, run pytest-okn review on the run's folder."
 
 
 def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
-    """Return the section on answers that passed by another reading that the record accepts."""
+    """Return the section on answers that passed by an accepted alternative to the key."""
     counts = Counter(
         (record_of(each), name_of(ModelGroup.of(each)), each.accepted.id, each.accepted.name)
         for each in results
@@ -50,7 +50,10 @@ def accepted_readings(results: Sequence[RowsResult]) -> list[Section]:
 
 
 def suspect_questions(results: Sequence[RowsResult]) -> list[Section]:
-    """Return the list of questions on which a miss raised a doubt, and the ranking without them."""
+    """Return the sections on questions that may themselves be at fault for wrong answers.
+
+    They give the evidence, and say whether the models rank the same without those questions.
+    """
     doubted = grouped((each for each in results if each.suspect), lambda each: each.question)
     if not doubted:
         return []
@@ -77,7 +80,7 @@ def _faults(results: Sequence[RowsResult]) -> bool:
 
 
 def _doubts(results: Sequence[RowsResult]) -> dict[str, str]:
-    """Return the first evidence for each sort of doubt, those about the key first."""
+    """Map the id of each doubt raised about a question to its first evidence, key faults first."""
     doubts = (doubt for each in results for doubt in each.suspect)
     by_id = grouped(sorted(doubts, key=lambda each: not each.faults_the_key), lambda each: each.id)
     return {name: same[0].evidence for name, same in by_id.items()}
