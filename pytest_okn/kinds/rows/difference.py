@@ -117,11 +117,11 @@ class Bypass:
         return scoped
 
     def faults(self, trace: Trace, is_key: Callable[[str, Answer], bool]) -> dict[int, Fault]:
-        """Return the server's fault, keyed by the call's index, or ``{}`` if none is found.
+        """Blame the server if a query of the agent's gives the key only when sent to the graphs.
 
-        It is for the latest call whose query gives the key only without the server; ``is_key`` says
-        whether a result is the key, in any form. Earlier queries are tried too: an agent whose
-        right query finds nothing goes on to wrong ones.
+        Return ``{call index: fault}`` for the latest such call, or ``{}``. ``is_key`` says whether
+        a query's result is the key, leniently compared. Earlier queries are tried too: an agent
+        whose right query finds nothing goes on to wrong ones.
         """
         try:
             for lookup in reversed(trace.queries):
@@ -251,7 +251,10 @@ class Bypass:
         return tree.change(where, clauses=(*lists, *where.clauses)).text
 
     def _asks_for_all(self, reading: CallReading, rows: int) -> bool:
-        """Return whether no argument, beside the query and its graphs, could change the rows."""
+        """Return whether no argument of a tool call, beside query and graphs, could alter rows.
+
+        ``rows`` is the size of the full result, so a row limit of at least that is harmless.
+        """
         tool = self._tool(reading.call.tool)
         known = {name for dialect in DIALECTS for name in dialect.arguments}
 
@@ -273,7 +276,10 @@ class Bypass:
         return all(is_harmless(name, value) for name, value in reading.call.sent.items())
 
     def _is_engines_choice(self, query: str, direct: Table, served: Answer) -> bool:
-        """Return whether the query allows other rows than it gave, so that it was right by luck."""
+        """Return whether ``query`` lets the engine choose rows or order, as a tied LIMIT does.
+
+        The server's result, ``served``, may then fairly differ from the graphs' own, ``direct``.
+        """
         tree = parse(query)
         if not tree.query.order_by and _as_a_bag(served) == _as_a_bag(direct.as_answer()):
             return True
@@ -287,7 +293,10 @@ class Bypass:
         return bool(order.ties or order.other_results)
 
     def _found_before(self) -> dict[int, Fault]:
-        """Return the server's ``other-rows`` faults from before a rescoring, by call index."""
+        """Return the calls in which the episode's earlier grade found that the server changed rows.
+
+        The result maps each call's index to its fault, and is empty unless this is a rescoring.
+        """
         earlier = self._context.earlier.get(self._episode.id)
         return {
             each.call: Fault(party="upstream", kind=each.kind, message=each.message)

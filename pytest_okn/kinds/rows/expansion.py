@@ -46,7 +46,10 @@ def _asks_for_expansion(reading: CallReading) -> bool:
 
 
 def _rests_on_it(answer: Answer, readings: Sequence[CallReading]) -> bool:
-    """Return whether the answer came from a call that expanded a term, or built on one."""
+    """Return whether the answer came from a tool call that asked for a term's descendants.
+
+    A later call that used those results counts too. ``readings`` are the episode's parsed calls.
+    """
     tables = list(map(table_in, readings))
     copied = [at for at, table in enumerate(tables) if table and table.rows == answer.rows]
     if copied and _asks_for_expansion(readings[copied[-1]]):

@@ -37,7 +37,7 @@ class Doubt(Frozen):
 
     @property
     def faults_the_key(self) -> bool:
-        """Whether it shows a fault in the key, which no agent should then be told to copy."""
+        """Whether this doubt is about the key itself, which no agent should be told to copy."""
         return self.id not in (MODELS_AGREE, TOOL_LEAK)
 
     def __str__(self) -> str:
@@ -61,7 +61,7 @@ class RowsScore(Score):
     controls_tested: list[Cause] = []  # the mistakes that this grade could have named
 
     def without_blame(self) -> "RowsScore":
-        """Return the score with nothing that names a mistake, for a miss that is the server's."""
+        """Return the score minus the fields that name an agent's mistake, for a server's fault."""
         blame = {"cause", "also_matches", "diagnostic"}
         return RowsScore(**{name: value for name, value in self if name not in blame})
 
@@ -79,14 +79,14 @@ class Explanation(Frozen):
 
     @property
     def no_reason(self) -> str:
-        """What to say of a miss that has no diagnosis."""
+        """The message for a wrong answer whose cause was not found."""
         return "No reason was found" + ", but the search was cut short" * self.probes_bounded
 
     def name_matched(self, cause: Cause, first: Cause | None) -> str:
-        """Return the words for an answer that has the rows of the control ``cause``.
+        """Say that an answer has the same rows as the deliberately wrong query ``cause``.
 
-        ``first`` is the first control that it matched. Equal rows do not prove a mistake, so only
-        the agent's query lets one be named.
+        ``first`` is the first such query that it matched. Equal rows do not prove a mistake, so the
+        text says "matches" only for that one, and only if the agent's query makes the mistake too.
         """
         is_shown = self.cause_in_trace and cause == first
         if cause.id == EXPANDED.id:
@@ -126,12 +126,15 @@ class RowsGrade(RowsScore, Explanation, Grade):
 
     @property
     def control_leads(self) -> bool:
-        """Whether a matched control tells more than the diagnoses do."""
+        """Whether to explain the answer by a known wrong query with its rows, not by a diagnosis.
+
+        That is so unless the first diagnosis is proved, or names the same mistake.
+        """
         names = [each.name for each in self.diagnoses[:1]]
         return self.cause is not None and not self.is_proved and self.cause.name not in names
 
     def as_matched(self, cause: Cause) -> str:
-        """Say that the answer has the rows of the control that ``cause`` names."""
+        """Say that the answer has the same rows as the deliberately wrong query ``cause``."""
         return self.name_matched(cause, self.cause)
 
 
@@ -164,7 +167,7 @@ class RowsResult(RowsGrade, Result):  # type: ignore[misc]  # both get a model_c
 
     @property
     def evidence(self) -> str:
-        """What a reader can check ``miss_reason`` against."""
+        """The evidence, in words, for the reason that ``miss_reason`` gives for a failed answer."""
         if self.has_faulty_key:
             return self.suspect[0].evidence
         if self.cause and self.verdict == "wrong" and (self.control_leads or not self.diagnoses):

@@ -41,9 +41,10 @@ class AnswerKeys:
         return as_run(query, self._record.tags, self._spec)
 
     def get(self, path: Path, query: str, *, keep_empty: bool = True) -> Key:
-        """Return the result of the record's or a control's ``query``, from the file ``path``.
+        """Return the result of ``query``, the key's or a variant's, which is written in ``path``.
 
-        The run's own copy comes first, so that a resumed run is graded as it began.
+        A result saved in the run's folder comes first, so that a resumed run is graded as it began.
+        An empty result is saved there only with ``keep_empty``.
         """
         query = self.as_run(query)
         fetch = functools.partial(Key.fetch, query, Prober(self._source))
@@ -54,10 +55,10 @@ class AnswerKeys:
         return self._folder.get(self._saved_name(path), query, fetch, keep_empty=keep_empty)
 
     def get_for_grading(self, path: Path, query: str, *, keep_empty: bool) -> Key:
-        """Like ``get``, with all else that grading needs to know of the table.
+        """Return a query's result as ``get`` does, with its order, ties, labels and prefixes.
 
         What a saved key lacks, because a look-up failed or an earlier release saved it, is asked
-        for again. Raises ``StaleKey``.
+        for again. Raise ``StaleKey`` if its 0 or false may be due to an IRI that the data lacks.
         """
         query, fetched = self.as_run(query), []
         complete = functools.partial(self._completed, query)
@@ -77,7 +78,11 @@ class AnswerKeys:
         return key if fetched or not key.rows else self._folder.amend(name, query, complete)
 
     def _completed(self, query: str, key: Key, *, is_new: bool = False) -> Key:
-        """Make the look-ups that ``key`` lacks. Only the graphs that gave it can answer them."""
+        """Return ``key`` with the order, ties, labels and prefixes that it lacks, from its graphs.
+
+        Raise ``StaleKey`` if its 0 or false may be due to an IRI that the data lacks. A failure to
+        check that is an error only if the key ``is_new``, that is, has just been fetched.
+        """
         budget = ProbeBudget(each_s=_LOOK_UP_TIMEOUT_S + 2 * key.duration_s)
         select = Prober(self._source, budget, self._look_ups).select
         if not key.rows or self._source is NO_GRAPH:

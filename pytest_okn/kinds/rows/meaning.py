@@ -41,7 +41,7 @@ class Meaning:
     ) -> None:
         """Keep the tables that answers are graded against, and the prefixes that a cell may use.
 
-        Those are the ones that the key's ``query`` declares, and the data's own ``prefixes``.
+        A cell may use the prefixes that the key's ``query`` declares, and the data's ``prefixes``.
         """
         self._keys = keys
         self._key_prefixes = parse(query).prefixes
@@ -86,9 +86,9 @@ class Meaning:
         return meant
 
     def _full_iris(self, texts: Collection[str]) -> dict[str, str]:
-        """Map each CURIE to its full IRI, where the two would match the key differently.
+        """Map each CURIE in ``texts`` to its full IRI, if the two match the key differently.
 
-        ``doc:3`` could match ``.../patient/3``, though the data binds ``doc:`` to doctors.
+        As text, ``doc:3`` could match ``.../patient/3``, though the data binds ``doc:`` to doctors.
         """
         expanded = {}
         for text in texts:
@@ -104,10 +104,11 @@ class Meaning:
         return [*self._prefixes.get(prefix, ()), *[by_key] * is_iri(by_key)]
 
     def _computed_numbers(self, name: str, texts: set[str], trace: Trace) -> dict[str, str]:
-        """Give a column's numbers their datatype, if it is one that a query computed.
+        """Map the numbers in an answer's column ``name`` to integer literals, if computed.
 
-        An agent that saw ``person/3`` and a count of 3 may mean either. Then it is the count only
-        under the count's own column name.
+        ``texts`` are its cells, and one of the agent's queries in ``trace`` must have computed
+        them. An agent that saw ``person/3`` and a count of 3 may mean either. Then 3 is the count
+        only under the count's own column name.
         """
         numbers = [text for text in texts if text.isdecimal()]
         if not (numbers and trace.queries and any(any(self._matches(n)) for n in numbers)):

@@ -19,7 +19,11 @@ _LINE_LENGTH = 400
 def failure_message(
     scored: Scored, why: Explanation, doubts: Sequence[Doubt] = (), is_cut_off: bool = False
 ) -> str:
-    """Return what pytest prints for a miss: any doubt, the reason, the rows, and the query."""
+    """Return what pytest prints for a failed answer, or "" for a correct one.
+
+    It has any ``doubts`` about the question, the reason, the rows that differ, and the agent's
+    query. ``is_cut_off`` says that the model reached its output limit.
+    """
     score = scored.score
     if score.verdict == "correct":
         return ""
@@ -34,12 +38,15 @@ def failure_message(
 
 
 def upstream_message(scored: Scored) -> str:
-    """Return what pytest prints for a miss whose query gives the key without the server."""
+    """Return what pytest prints when an answer is wrong because the server changed the rows."""
     return f"upstream: the server gave other rows than the graphs do\n{scored.rows}".strip()
 
 
 def opening(score: RowsScore, why: Explanation, doubts: Sequence[Doubt], is_cut_off: bool) -> str:
-    """Return the start of a miss's message: any doubt, the verdict, and the reasons."""
+    """Return a failure message's start: any doubts about the question, the verdict, and why.
+
+    ``is_cut_off`` says that the model reached its output limit.
+    """
     verdict = "no answer" if score.verdict == "no_answer" else f"wrong, F1 {show_f1(score.f1 or 0)}"
     causes = filter(None, [score.cause, *score.also_matches])
     controls = "; also ".join(why.name_matched(cause, score.cause) for cause in causes)

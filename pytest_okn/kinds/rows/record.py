@@ -46,9 +46,9 @@ class RowsRecord(Record):
 
     @property
     def tier(self) -> str | None:
-        """The name of the record's tier, as ``tier[case]`` for a case, or None if it has none.
+        """The name that this record shares with its -expand or -exact partner, or None.
 
-        Each case is about another term, and so is a tier of its own.
+        A filled template gives ``name[case]``, since each case is about another term.
         """
         tier = super().tier
         return f"{tier}[{self.case}]" if tier and self.case else tier
@@ -59,14 +59,17 @@ class RowsRecord(Record):
         return self.filled_from or Template(self.summary, self.query)
 
     def name_for(self, path: Path) -> str:
-        """Return a file's name for messages, with the case, since cases share their file."""
+        """Return a file's name for messages, as ``name[case]`` if this is a filled template."""
         return f"{path.name}[{self.case}]" if self.case else path.name
 
     def fingerprint(self) -> dict[str, str]:
         return super().fingerprint() | {"query": digest(self.query)}
 
     def fill_control(self, control: Control) -> Control:
-        """Return a control with this record's case put into its summary and its query."""
+        """Return ``control``, a variant of the key's query, filled with this record's values.
+
+        Both its description and its query are filled, unless it was written for one case alone.
+        """
         if (case := self.filled_with) is None or control.for_case:
             return control
         with _blaming(control.path, f"for the case {self.case}"):
@@ -88,17 +91,24 @@ class RowsFile:
 
     @functools.cached_property
     def listed(self) -> dict[str | None, RowsRecord]:
-        """A record for each of its own cases, by the case's id."""
+        """A record for each set of template values that this file lists, by that set's id."""
         return self.records_for(self.cases or [], is_listed=True)
 
     @property
     def awaits_cases(self) -> bool:
-        """Whether it is written for ``pytest-okn cases``, and so is no question as it stands."""
+        """Whether the file is a template, and so asks no question until values are put in.
+
+        It is one if it has ``cases``, or has placeholders and tells ``pytest-okn cases`` how to
+        find values for them.
+        """
         says_how = self.record.other.keys() & {"candidates", "like"}
         return self.cases is not None or bool(says_how and self.template.placeholders)
 
     def filled(self, case: Case, source: str, *, is_listed: bool = False) -> RowsRecord:
-        """Return the record for one case. ``source`` names the case in an error."""
+        """Return the record that the template gives with the values in ``case``.
+
+        ``source`` names those values in an error. ``is_listed`` says that this file lists them.
+        """
         with _blaming(self.record.path, source):
             fields = self.template.filled(case)
         return self.record.model_copy(update=fields | {"is_listed": is_listed})
@@ -175,7 +185,10 @@ def read_rows_records(
 
 
 def _all_records(file: RowsFile) -> list[RowsRecord]:
-    """Return a file's records. An arm of a tier that lists no cases takes the other arm's."""
+    """Return a file's records: one for each set of values if it is a template, or else its own.
+
+    An -expand or -exact template that lists no values takes those of its partner file.
+    """
     record = file.record
     if file.cases:
         return list(file.listed.values())
@@ -193,14 +206,14 @@ def _all_records(file: RowsFile) -> list[RowsRecord]:
 
 
 def file_of_arm(path: Path, corpus: str) -> RowsFile | None:
-    """Read a rows file. Return None if it is a record of another kind."""
+    """Read the file of a question whose answer is a table. Return None for any other kind."""
     return read_rows_file(path, corpus) if kind_of(path) == RowsRecord.kind else None
 
 
 def twin_of(record: RowsRecord, arm: Arm) -> RowsRecord | None:
-    """Return the given arm of the record's tier, for the same case.
+    """Return the -expand or -exact version of ``record``, as ``arm`` says, with the same values.
 
-    Return None if it is absent or broken, which its own test item reports.
+    Return None if that file is absent or broken, which its own test item reports.
     """
     try:
         twin = file_of_arm(record.path_of_arm(arm), record.corpus)

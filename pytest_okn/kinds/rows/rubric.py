@@ -66,7 +66,10 @@ class Rubric:
         self.expected = replace(self.expected)  # a copy has none of them
 
     def score(self, answer: Answer | None, written: Answer | None) -> Scored:
-        """Score an answer, unless the last attempt gave the very same, as it often has."""
+        """Score an answer, reusing the previous score if the answer is the same, as it often is.
+
+        ``written`` is the answer as the agent gave it, before its ambiguous cells were spelt out.
+        """
         exactly = repr([each and vars(each) for each in (answer, written)])  # for ==, 1 is True
         if not self._last_scored or self._last_scored[0] != exactly:
             rules = self.known_mistakes, self._accepted, self._match
@@ -74,14 +77,14 @@ class Rubric:
         return self._last_scored[1]
 
     def is_key(self, query: str, table: Answer) -> bool:
-        """Return whether a query's result is the key or an accepted reading, in any form."""
+        """Return whether a query's result leniently matches the key or an accepted alternative."""
         meant = self.meaning.of_result(query, table)
         keys = [self.expected, *(each.expected for each in self._accepted)]
         return any(key.lenient(meant).f1 == 1 for key in keys)
 
     @functools.cached_property
     def meaning(self) -> Meaning:
-        """The reader of an answer's cells, which knows these tables' IRIs and prefixes."""
+        """The resolver of an answer's ambiguous cells, such as ``doc:3``, for these keys."""
         tables = [self.expected, *(each.expected for each in self._accepted)]
         return Meaning(tables, self._record.query, self.key.prefixes)
 
@@ -161,7 +164,7 @@ class Rubric:
             raise EpisodeError(f"{error}. Run {FREEZE}, or use --okn-keys live.") from error
 
     def _fetch_accepted(self) -> Iterator[AcceptedReading]:
-        """Yield the other readings that the record accepts, with their tables.
+        """Yield the table for each other interpretation of the question that the record accepts.
 
         Without one a right answer would fail, so a failed query is an error, as the key's is.
         """
@@ -179,9 +182,9 @@ class Rubric:
                 self.notes.append(f"{name} is empty, so it accepts no answer")
 
     def _fetch_mistakes(self) -> Iterator[KnownMistake]:
-        """Yield each known mistake with its rows.
+        """Yield each of the record's deliberately wrong queries, with its rows.
 
-        A control that fails costs a cause's name, not the grade, so the episodes go ahead.
+        One that fails is noted and skipped, since these only explain a grade and never change it.
         """
         for cause, path, query in self._mistakes():
             name = self._record.name_for(path)

@@ -55,9 +55,11 @@ def score_rows(
     match: Match = "strict",
     written: Answer | None = None,
 ) -> Scored:
-    """Score an answer. ``written`` is the answer as it was spelt, if ``answer`` spells it out.
+    """Score a table against the key, and note which known ``mistakes`` give the same rows.
 
-    If the score that decides is unknown, the verdict is an error.
+    A match with an ``accepted`` alternative is correct too. ``written`` is the answer before its
+    ambiguous cells were spelt out. If the F1 that ``match`` selects is unknown, the verdict is an
+    error.
     """
     common: dict[str, Any] = {
         "match": match,

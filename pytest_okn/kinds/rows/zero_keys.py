@@ -67,16 +67,20 @@ def zero_columns(table: Table) -> list[str]:
 
 
 def zero_rule(table: Table) -> str:
-    """Return the rule of ``--okn-check`` that a table with such a column falls under."""
+    """Return the ``--okn-check`` rule for a table with a column of only 0, false or unbound.
+
+    It is ``zero-key`` for a single row that holds nothing else, and otherwise ``zero-column``.
+    """
     is_all = len(table.rows) == 1 and all(map(is_nothing, table.rows[0]))
     return "zero-key" if is_all else "zero-column"
 
 
 def is_in_doubt(table: Table, waived: Container[str] = ()) -> bool:
-    """Return whether an absent term would make this key wrong, and the record has not waived that.
+    """Return whether a key looks like the result of a query for an IRI that the data lacks.
 
-    It would if the key holds nothing else, or has a column of 0 or false. A column that is only
-    unbound, beside others, says truly that the data has no such value.
+    It does if it holds only 0, false or unbound cells, or has a column of 0 or false, unless that
+    rule is ``waived``. A column that is only unbound, beside others, says truly that the data has
+    no such value.
     """
     columns = zip(*table.rows, strict=True)
     zeros = [column for column in columns if all(map(is_nothing, column))]
@@ -86,16 +90,17 @@ def is_in_doubt(table: Table, waived: Container[str] = ()) -> bool:
 
 
 def data_remedy(key: Key) -> str:
-    """Return what to tell a user whose records fell on the embedded data, or else nothing."""
+    """Return advice to name a graph of one's own if ``key`` came from the bundled data, or ""."""
     if not key.endpoint.startswith(EMBEDDED):
         return ""
     return "If the record is about a graph of your own, give --okn-data or --okn-endpoint. "
 
 
 def absent_terms(query: str, select: RunQuery, *, only_needed: bool = False) -> AbsentTerms:
-    """Look for each of the query's IRIs apart, since a renamed one gives no rows and no error.
+    """Return a message for each of the query's IRIs that the data lacks, and any error in looking.
 
-    ``only_needed`` leaves out those under MINUS or NOT EXISTS, whose absence removes no row.
+    Each is looked up separately, since a renamed one gives no rows and no error. ``only_needed``
+    leaves out those under MINUS or NOT EXISTS, whose absence removes no row.
     """
     tree = parse(query)
     if not isinstance(tree.root, Select):
@@ -130,7 +135,11 @@ def absent_terms(query: str, select: RunQuery, *, only_needed: bool = False) -> 
 
 
 def _role(use: Use) -> TermRole:
-    """Return the role in which to look for a term. A class at a path's end needs no members."""
+    """Return how a term must occur in the data to count as present, given its ``use`` in a query.
+
+    A class needs instances only after a plain ``rdf:type``. After a longer path, any mention will
+    do.
+    """
     is_direct = isinstance(use.clause, Triple) and use.clause.path == (Step(RDF_TYPE),)
     return "entity" if use.role == "class" and not is_direct else use.role
 
