@@ -122,7 +122,7 @@ class KeyColumn:
         return self._scale is not None
 
     def matches(self, texts: Sequence[str]) -> Sequence[CodesFound]:
-        """Return, for each text, the codes that it matches."""
+        """Return, for each text, the integer codes of this column's values that it matches."""
         found = self._match(texts)
         if all(found):
             return found
@@ -135,7 +135,7 @@ class KeyColumn:
         return found
 
     def _may_be(self, code: int, term: Written) -> bool:
-        """Whether a written term's language or datatype lets it be the value with this code.
+        """Whether ``term``'s language or datatype lets it match the column's value with ``code``.
 
         ``"Paris"@fr`` is not ``"Paris"@en``, and ``"3"^^xsd:integer`` is not ``person/3``, though
         the bare text stands for either.
@@ -156,7 +156,10 @@ class KeyColumn:
         return tags
 
     def closest(self, texts: Sequence[str]) -> Sequence[int]:
-        """Return, for each text, a guess at which of the codes that it matches is meant."""
+        """Return, for each text, the code of the column's value that it most likely means.
+
+        A text can match several values, such as numbers that are all within the tolerance.
+        """
         if self._scale:
             return self._scale.closest(texts)
         return [min(codes_of(match), default=0) for match in self.matches(texts)]

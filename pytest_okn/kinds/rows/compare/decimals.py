@@ -127,7 +127,10 @@ class Scale:
         self.ranks = [bisect_right(self._known, place) for place in places]  # of the given places
 
     def near(self, texts: Sequence[str]) -> list[range]:
-        """Return, for each text, the ranks that are within the tolerance."""
+        """Return, for each text, the ranks of the column's numbers within the tolerance of it.
+
+        The column's distinct numbers are ranked from 1, smallest first.
+        """
         places = [
             math.inf if place is None else place for place in positions(texts, self._tolerance)
         ]
@@ -140,6 +143,9 @@ class Scale:
         ]
 
     def closest(self, texts: Sequence[str]) -> list[int]:
-        """Return, for each text, the rank of the same number, or else of the next larger."""
+        """Return, for each text, the rank of the column's first number that is not less than it.
+
+        The column's distinct numbers are ranked from 1, smallest first.
+        """
         places = [math.inf if p is None else p - _MARGIN for p in positions(texts, self._tolerance)]
         return [bisect_left(self._known, place) + 1 for place in places]

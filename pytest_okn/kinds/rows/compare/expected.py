@@ -85,7 +85,10 @@ class _LabelledColumn:
         self._labels = {term.value for term, _ in pairs if term and term.kind == "literal"}
 
     def stand_ins(self, texts: Sequence[str]) -> dict[str, str]:
-        """Map each text that stands for one of the key's values to that value."""
+        """Map each text that is another name for exactly one of the column's values to that value.
+
+        For example, the label "York" maps to the IRI of York, or the IRI to the label.
+        """
         if not self._others:
             return {}
         # A count of 3 does not stand for the name of person/3.
@@ -103,9 +106,9 @@ class _LabelledColumn:
         return [t for t, match in zip(texts, self._own.matches(texts), strict=True) if not match]
 
     def likeness(self, texts: Sequence[str]) -> float:
-        """Return how like this column another's distinct texts are, from 0 to 1.
+        """Return how much another column's distinct ``texts`` overlap this one's, from 0 to 1.
 
-        A value itself outweighs its stand-in.
+        A label given for an IRI, or the reverse, counts slightly less than the value itself.
         """
         sample = texts[:: len(texts) // _SAMPLE + 1]
         found = sum(map(bool, self._own.matches(sample))) + 0.99 * len(self.stand_ins(sample))
@@ -154,7 +157,11 @@ class Expected:
         )
 
     def lenient(self, answer: Answer, strict: Comparison | None = None) -> Fit:
-        """Return the answer's best fit to any of the key's forms. It is never below strict."""
+        """Return the answer's best match to the key, forgiving differences of presentation.
+
+        Those are extra columns, repeated rows, labels for IRIs and other rows of a tie. The score
+        is never below the strict one, which ``strict`` may supply if it is already known.
+        """
         best = self._best_fit(answer, strict)
         for narrower in () if self.is_generous else self._narrower:
             if best.f1 < 1 and narrower.suits(answer):
@@ -219,7 +226,10 @@ class Expected:
 
     @functools.cached_property
     def terms(self) -> list[set[Term]]:
-        """For each column, all that it may hold: its own values, a tie's, and their stand-ins."""
+        """For each of the key's columns, every term that a right answer may have in it.
+
+        Those are its own values, those of rows that tie at a LIMIT, and their labels or IRIs.
+        """
         columns = []
         for at, forms in enumerate(self._column_forms):
             stand_ins = map(parse_term, itertools.chain(*forms.stand_ins.values()))
@@ -353,10 +363,11 @@ class Expected:
                 )
 
     def _other_sides(self, answer: Answer, *, with_repeats: bool) -> Iterator[list[_Ranked]]:
-        """Yield the key's rows with each tie broken as the answer breaks it.
+        """Yield versions of the key's rows that keep other rows of a tie at its LIMIT.
 
-        ``with_repeats`` is for an answer whose repeated rows were dropped: one row may then fill
-        as many places as it has in the tie.
+        Where the tied rows are known, those that the answer has are chosen. ``with_repeats`` is for
+        an answer whose repeated rows were dropped: one row may then fill as many places as it has
+        in the tie.
         """
         ranked, order = self._ranked, self.forms.order
         if order.ties:
@@ -367,7 +378,7 @@ class Expected:
 
     @functools.cached_property
     def _whole_ties(self) -> list[list[_Ranked]]:
-        """The key's rows with every row that ties at a LIMIT, if one does."""
+        """Versions of the key's rows that keep all the rows tied at a LIMIT. Empty with no tie."""
         order = self.forms.order
         cut = {tie.rank for tie in order.ties}
         sure = [each for each in self._ranked if each.rank not in cut]

@@ -52,7 +52,10 @@ class Hedging:
         ]
 
     def reason(self, answer: Answer, kept: Sequence[int]) -> str | None:
-        """Return why the columns other than ``kept`` count as rival answers, or None if not."""
+        """Return why the answer's extra columns amount to several guesses, or None if they do not.
+
+        ``kept`` has the positions of the answer's columns that match the key's. The rest are extra.
+        """
         texts = [texts_of(column) for column in zip(*answer.rows, strict=True)]
         extra = {at: each for at, each in enumerate(texts) if at not in kept and any(each)}
         if len(extra) > MOST_EXTRA_COLUMNS:
@@ -134,9 +137,11 @@ class _Guessed:
     def _holding_rivals(
         self, extra: dict[int, Texts], foreign: dict[int, set[str]], *, by_number: bool
     ) -> dict[tuple[int | None, ...], int]:
-        """Return the extra columns that hold rivals, keyed by the rival in each of their rows.
+        """Return the positions of the extra columns that name wrong candidates for the answer.
 
-        A thing and its label, side by side, count once. An age of 2 is not ``person/2``.
+        A candidate is a thing of the same kind as the key's. Each position is keyed by the
+        candidates in its rows, so a thing and its label, side by side, count once. Only the values
+        in ``foreign`` are tried, and digits only if ``by_number``: an age of 2 is not ``person/2``.
         """
         column, things = self._rival_things
         found: dict[tuple[int | None, ...], int] = {}
@@ -150,7 +155,10 @@ class _Guessed:
 
     @functools.cached_property
     def _rival_things(self) -> tuple[KeyColumn, dict[int, int]]:
-        """The rivals' IRIs and labels, and for each one's code, which rival it is."""
+        """The IRIs and labels of the wrong candidates for the answer, as a column to match against.
+
+        With it comes a map from each value's code in that column to the number of its candidate.
+        """
         rivals = [list(filter(None, map(parse_term, each))) for each in self._rivals or ()]
         owners = [
             (term, number)
@@ -162,9 +170,9 @@ class _Guessed:
         return column, dict(zip(column.codes, (number for _, number in owners), strict=False))
 
     def _is_given(self, text: str) -> bool:
-        """Return whether the question names a value, which is then no guess.
+        """Return whether the question or the key's query names ``text``, so that it is no guess.
 
-        That does not hold if it names the answer too, as in "Ada or Bo?".
+        It is still a guess if they name the right answer too, as in "Ada or Bo?".
         """
         return self._is_named(text) and not self._is_a_choice
 

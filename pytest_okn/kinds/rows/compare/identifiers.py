@@ -49,7 +49,10 @@ class _KeyIri(NamedTuple):
     last_segment: str  # in which %2F is no separator
 
     def forms(self) -> Iterator[Hashable]:
-        """Yield each form by which the IRI can be looked up."""
+        """Yield the IRI's index entries: its address, its database identifiers and its local names.
+
+        If it has no identifier but ends in one, such as ``HP_0000001``, that is marked "borrowed".
+        """
         yield "address", self.address
         yield from self.identifiers
         yield from self.names()
@@ -88,9 +91,10 @@ class IriIndex:
         return [self._find(text) if code is None else code for code, text in in_full]
 
     def _find(self, text: str) -> int | None:
-        """Return the code of the IRI that a text means, or None.
+        """Return the code of the column's IRI that ``text`` means, or None.
 
-        The first reading that fits any IRI decides. If it fits several, it names none.
+        The text is tried as a full IRI, or as a local name and then a CURIE. The first way that
+        fits any IRI decides, and the result is None if it fits several.
         """
         if text not in self._found:
             readings = self._as_full(text) if _FULL_IRI.match(text) else self._as_short(text)
@@ -139,7 +143,10 @@ class IriIndex:
             yield [iri for iri in possible if not _is_another_kind(iri, prefix, local)]
 
     def _abbreviated(self, identifiers: list[Identifier]) -> list[_KeyIri]:
-        """Return the IRIs with these identifiers, or else those that borrow one as a local name."""
+        """Return the column's IRIs that have one of these database identifiers.
+
+        Failing that, return those that only use one as a local name, as ``ex:HP_0000001`` does.
+        """
         borrowed = (self._with(("borrowed", each), each.accession) for each in identifiers)
         return self._identified(identifiers) or [iri for iris in borrowed for iri in iris]
 
@@ -147,10 +154,10 @@ class IriIndex:
         return [iri for each in identifiers for iri in self._with(each, each.accession)]
 
     def _with(self, form: Hashable, ending: str) -> list[_KeyIri]:
-        """Return the IRIs that have ``form``, among those that end in the digits of ``ending``.
+        """Return the column's IRIs indexed under ``form``: an address, identifier or local name.
 
-        Taking IRIs apart is slow, hence that filter. IRIs that end in no digit are searched too: an
-        accession may stand in the middle.
+        Taking IRIs apart is slow, so only those that end in the same digits as ``ending`` are
+        searched, and those that end in no digit, where an accession may stand in the middle.
         """
         alike = {_last_digits(ending), ""}
         return [iri for digits in alike for iri in self._index(digits).get(form, ())]
@@ -207,9 +214,9 @@ def _last_digits(text: str) -> str:
 
 
 def _outermost(iris: list[_KeyIri], name: str) -> list[_KeyIri]:
-    """Of IRIs that end in ``name``, keep the one whose namespace holds the rest; else all.
+    """Of IRIs that end in ``name``, keep only the shortest if the rest are within its namespace.
 
-    Beside ``resource/Off``, the name of ``resource/On/Off`` is ``On/Off``.
+    So ``Off`` means ``resource/Off``, and not ``resource/On/Off``, whose name is ``On/Off``.
     """
     if len(iris) < 2:
         return iris
@@ -239,9 +246,10 @@ def _is_another_kind(iri: _KeyIri, prefix: str, local: str) -> bool:
 
 
 def _is_elsewhere(iri: _KeyIri, prefix: str, local: str, database: Database) -> bool:
-    """Whether ``prefix:local`` names a thing of that database, which this IRI is not.
+    """Whether ``prefix:local`` is an id in ``database``, and so not ``iri``, which ends alike.
 
-    A query may bind any prefix to anything, so that takes more than a known prefix.
+    ``database`` is the one that the prefix usually stands for. A query may bind any prefix to
+    anything, so the prefix alone does not decide it.
     """
     words = re.findall("[a-z]{3,}", iri.address.lower())
     is_hinted = folded(prefix) in re.findall("[a-z]+", iri.address.lower())

@@ -113,8 +113,9 @@ def match_rows(links: Sequence[ColumnLink]) -> dict[int, int]:
 def _likeliest(loose: Sequence[ColumnLink], answer_size: int) -> list[tuple[int, ...]]:
     """Return, for each answer row, the codes of the key's values nearest to its cells.
 
-    The matching tries these first. The list is empty if a column has no measure of nearness, or if
-    there is only one column, which needs no hint.
+    ``loose`` are the columns in which a cell may match several values. Row matching tries these
+    codes first. The list is empty if a column has no measure of nearness, or if there is only one
+    column, which needs no hint.
     """
     columns = [link.closest() for link in loose if link.closest]
     return _rows(columns, answer_size) if len(columns) == len(loose) > 1 else []
@@ -145,11 +146,18 @@ class _Grid:
         self._strips = dict(strips)
 
     def order(self, box: Box) -> tuple[int, int]:
-        """Return a box's sort key: its first and last code in the column cut into strips."""
+        """Return a sort key for an answer row: the first and last code that one cell matches.
+
+        ``box`` has the codes that each cell matches. The cell used is in the most varied column.
+        """
         return box[self._across][0], box[self._across][-1]
 
     def inside(self, box: Box) -> Iterator[int]:
-        """Yield the keys in the box, lowest first. Each is removed when the next is asked for."""
+        """Yield the numbers of the key rows that an answer row matches, lowest values first.
+
+        ``box`` has the codes that each of its cells matches. A key row is removed from the grid
+        when the next is asked for.
+        """
         codes = box[self._across]
         if isinstance(codes, range):
             numbers: Sequence[int] = range(codes[0] // self._width, codes[-1] // self._width + 1)
@@ -166,9 +174,10 @@ class _Grid:
 
 
 def _at_random(queue: list[int]) -> Iterator[int]:
-    """Empty a growing queue in a seeded random order.
+    """Pop and yield the items of ``queue``, which may grow meanwhile, in a seeded random order.
 
-    Taken in order, each box would mostly repeat the one before it.
+    The items are answer rows. Taken in order, each would mostly match the same key rows as the
+    last.
     """
     chance = random.Random(0)
     while queue:
@@ -191,7 +200,7 @@ class Network:
     def solve(self, likeliest: Sequence[Point]) -> Iterator[tuple[int, int]]:
         """Yield a maximum matching, as pairs of key row and answer row.
 
-        ``likeliest`` is empty, or has a point to try first for each answer row.
+        ``likeliest`` is empty, or has for each answer row the codes of the key row to try first.
         """
         if likeliest:
             self._pair_likeliest(likeliest)
@@ -207,7 +216,10 @@ class Network:
                     yield key_rows.pop(), self._answer_rows[answer].pop()
 
     def _pair_likeliest(self, likeliest: Sequence[Point]) -> None:
-        """Pair each answer row with its likeliest point, which suffices if the values are equal."""
+        """Pair each answer row with the key row that ``likeliest`` suggests, if free and matching.
+
+        If the answer has exactly the key's values, this alone completes the matching.
+        """
         key_at = {point: key for key, point in enumerate(self._keys)}
         for answer, box in enumerate(self._answers):
             for row in self._answer_rows[answer]:
@@ -216,7 +228,10 @@ class Network:
                     self._send(answer, key, 1)
 
     def _pair_lowest(self, grid: _Grid) -> None:
-        """Give each answer row, in ascending order, the lowest free key: optimal for one column."""
+        """Pair each answer row, in ascending order, with the lowest free key row that it matches.
+
+        This greedy pass is optimal if there is only one column.
+        """
         grid.fill(key for key, room in enumerate(self._room) if room)
         waiting = (answer for answer, left in enumerate(self._left) if left)
         for answer in sorted(waiting, key=lambda answer: grid.order(self._answers[answer])):
@@ -226,9 +241,10 @@ class Network:
                     break
 
     def _paths_to_room(self, grid: _Grid) -> list[list[Move]]:
-        """Return disjoint augmenting paths, at most one from each answer with rows left.
+        """Return disjoint augmenting paths, each from an unpaired answer row to a free key row.
 
-        On a path, each move takes the place that the next one gives up.
+        Equal answer rows start at most one path. A path is a list of (answer, key) moves, in which
+        each takes the key row that the next one gives up.
         """
         grid.fill(range(len(self._keys)))
         queue = [answer for answer, left in enumerate(self._left) if left]

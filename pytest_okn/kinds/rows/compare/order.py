@@ -43,7 +43,10 @@ def in_order(
     comparison: Comparison,
     tolerance: float | None,
 ) -> Comparison:
-    """Return ``comparison``, with each row that is out of order counted as a miss."""
+    """Return ``comparison``, with each row that is out of order counted as missing and as extra.
+
+    ``ranks`` has each key row's place in the order. If it is empty, any order will do.
+    """
     if not (ranks and (wrong := _misplaced(key, ranks, comparison))):
         return comparison
     if comparison.f1 == 1 and _fit_their_places(key, ranks, answer, comparison, tolerance):

@@ -108,7 +108,7 @@ def are_equal(one: Table, other: Table, *, tolerance: float | None = None) -> bo
 
 
 def _about_widths(key: Table, answer: Answer, alignment: Alignment) -> str:
-    """Describe a miss between tables with different numbers of columns."""
+    """Say how an answer differs from a key that has another number of columns."""
     widths = f"{counted(len(answer.columns), 'column')} returned, {len(key.columns)} in the key"
     aligned = _sharing_values(alignment)
     if not aligned:
@@ -126,7 +126,7 @@ def _about_widths(key: Table, answer: Answer, alignment: Alignment) -> str:
 
 
 def _about_names(key: Table, answer: Answer, by_value: Alignment) -> str:
-    """Describe a miss whose columns pair better by their values than by their names."""
+    """Say what the answer would score if its columns were paired by value, and not by name."""
     score = _score(len(by_value.matched), key, answer)
     return f"columns pair by name; paired by their values they would score {score}"
 
@@ -134,7 +134,10 @@ def _about_names(key: Table, answer: Answer, by_value: Alignment) -> str:
 def _about_values(
     key: Table, answer: Answer, alignment: Alignment, missing: list[int], extra: list[int]
 ) -> str:
-    """Describe a miss between tables of equal width, given the rows left over on each side."""
+    """Say how an answer differs from a key that has as many columns.
+
+    ``missing`` and ``extra`` number the unmatched rows of the key and of the answer.
+    """
     pairs, matched = alignment.pairs, len(alignment.matched)
     header = [answer.columns[pair.answer_at] for pair in pairs]
     if any([term and term.value for term in key.rows[row]] == header for row in missing):

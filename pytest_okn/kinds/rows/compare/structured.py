@@ -48,7 +48,11 @@ class Structured:
 
     @classmethod
     def among(cls, codes: Mapping[str, int], *, is_exact: bool) -> Self | None:
-        """Index the texts, given with their codes. Return None if all of them are plain text."""
+        """Index the geometries and triple terms in a column, or return None if it has none.
+
+        ``codes`` maps the column's texts to their numbers. With ``is_exact``, coordinates must be
+        equal to match, and not just near.
+        """
         likely = (text for text in codes if text.endswith((")", "}", "EMPTY", "empty")))
         values = {codes[text]: value for text in likely if (value := _value_of(text))}
         return cls(codes, values, 0 if is_exact else _NEAR) if values else None

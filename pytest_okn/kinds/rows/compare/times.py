@@ -118,9 +118,9 @@ class Calendar:
         return [tuple(sorted(self._find(value))) if value else () for value in self._read(texts)]
 
     def _find(self, value: TimeValue) -> set[int]:
-        """Return the codes of the values that equal this one.
+        """Return the codes of the column's dates, times or durations that equal ``value``.
 
-        With a time zone on one side only, what the clocks show is all there is to compare.
+        If only one of two values has a time zone, their local times are compared.
         """
         if not value.in_utc:
             return self._shown.get(value.shown, set())
@@ -191,9 +191,10 @@ def _zoned(datatype: str, spelt: Sequence[str | None]) -> list[TimeValue | None]
 
 
 def _evaluated(spelt: Sequence[str | None], columns: str) -> list[TimeValue | None]:
-    """Evaluate the SPARQL ``columns`` on pyoxigraph, with each text as ``?text``.
+    """Convert each text to a time value, by evaluating the SELECT ``columns`` on pyoxigraph.
 
-    ``spelt`` has passed a pattern above, so it holds nothing that could end a string.
+    ``columns`` computes ``?shown``, and perhaps ``?utc``, from ``?text``. A text that fails gives
+    None. The texts are not escaped, so the caller must have ruled out quotes and backslashes.
     """
     distinct = " ".join(f'"{text}"' for text in set(filter(None, spelt)))
     if not distinct:
