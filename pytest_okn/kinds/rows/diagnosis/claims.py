@@ -82,19 +82,24 @@ class Claim:
 
     @property
     def is_whole(self) -> bool:
-        """Whether it accounts for all that is wrong, so that there is no need to search on."""
+        """Whether this diagnosis explains all that is wrong, so that no other need be sought."""
         return self.proof in _WHOLE or (self.proof == Proof.ABSENCE and not self.blames)
 
     @property
     def is_on_its_query(self) -> bool:
-        """Whether the claim is proved by the agent's own calls or query.
+        """Whether this diagnosis is proved by the agent's own calls or query.
 
-        Equal rows alone are no such proof, and neither is any ``Proof`` weaker than ``TWO_EDITS``.
+        Comparing the two tables is no such proof. Nor is any ``Proof`` weaker than ``TWO_EDITS``,
+        such as an edit of the key that gives the agent's rows.
         """
         return Proof.CALLS <= self.proof <= Proof.TWO_EDITS
 
     def refutes(self, other: "Claim") -> bool:
-        """Return whether this claim shows that ``other`` is not why the answer missed."""
+        """Return whether this diagnosis shows that ``other`` is not why the answer is wrong.
+
+        It does if its corrected query keeps all that ``other`` blames, or if it explains everything
+        and ``other`` rests only on comparing the queries' texts.
+        """
         if self.is_whole and other.proof == Proof.TEXT:
             return True
         if not (self.mended and other.blames):
@@ -104,7 +109,7 @@ class Claim:
         return kept.issuperset(other.blames)
 
     def as_diagnosis(self, *, is_first: bool = True) -> Diagnosis:
-        """Return the claim as a result stores it."""
+        """Return this diagnosis as a result stores it, with its hint only if ``is_first``."""
         evidence = f"{self.evidence}; {self.hint}" if self.hint and is_first else self.evidence
         return Diagnosis(
             id=self.id,
@@ -116,9 +121,10 @@ class Claim:
 
 
 def ranked(claims: Sequence[Claim]) -> list[Claim]:
-    """Return the claims that no other refutes, the best proved first, and one for each id.
+    """Return the diagnoses that no other refutes, the best proved first, and one for each id.
 
-    A mend that replaces just the term that is absent is told with it, as one claim.
+    If one says that the data lacks a term, and another that replacing just that term corrects the
+    query, the two are merged.
     """
     standing = [claim for claim in claims if not any(each.refutes(claim) for each in claims)]
     absent = next((each for each in standing if each.absent), None)

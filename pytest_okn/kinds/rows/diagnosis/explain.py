@@ -110,7 +110,10 @@ class Explainer:
         return explanation, notes
 
     def _log_of(self, answer: Answer | None, trace: Trace) -> Path | None:
-        """Return the file for a miss's probes, named for all that their findings depend on."""
+        """Return the file that caches the queries sent to diagnose this answer, if there is one.
+
+        Its name is a hash of all that their results depend on.
+        """
         if not (self._folder and self._most):
             return None
         key = self._expected
@@ -123,7 +126,7 @@ class Explainer:
         return not found_nothing(answer) and self._expected.lenient(answer).f1 == 1
 
     def _reading(self, miss: Miss) -> OtherReading | None:
-        """Return a summary and a hash of a wrong answer, to find models that gave the same.
+        """Return a summary and a hash of a wrong answer, to find other models that gave the same.
 
         The hash ignores repeated rows and the order of rows and columns. Return None for a table
         that many mistakes give, such as an empty one.

@@ -28,9 +28,9 @@ _MOST_GUESSES = 4  # for each of the key's terms
 def terms_behind(
     key: Tree, key_rows: Table, answer: Answer, probes: Probes
 ) -> tuple[list[Node], list[Node]]:
-    """Return the values, and the predicates, that could lead the key to the answer's rows.
+    """Return values, and predicates, that might make the key's query return the answer's rows.
 
-    Each of the key's terms is made a variable in turn, and the data is asked what it must be.
+    Each term of that query is made a variable in turn, and the data is asked what it must be.
     """
     values: list[Node] = []
     relations: list[Node] = []
@@ -53,7 +53,10 @@ def terms_behind(
 
 
 def _sample(key: Tree, key_rows: Table, answer: Answer) -> Values | None:
-    """Return a list that binds one of the key's variables to some of the answer's values."""
+    """Return a VALUES clause that binds a column of the key's query to some of the answer's values.
+
+    Return None if no column is suitable.
+    """
     if len(answer.columns) == len(key.query.columns):
         for at, column in enumerate(key.query.columns):
             like = next((row[at] for row in key_rows.rows if row[at]), None)
@@ -66,7 +69,10 @@ def _sample(key: Tree, key_rows: Table, answer: Answer) -> Values | None:
 
 
 def _left_open(key: Tree, use: Use) -> tuple[Var, Tree] | None:
-    """Return a variable, and the key with that variable in the term's place."""
+    """Return a variable, and the key's query with that variable in place of ``use.term``.
+
+    A VALUES clause is removed instead, which frees its own variable. Return None if neither works.
+    """
     clause = use.clause
     if isinstance(clause, Values) and len(clause.names) == 1:
         return clause.variables[0], key.replace(clause)

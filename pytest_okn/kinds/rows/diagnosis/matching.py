@@ -38,11 +38,14 @@ class Need(NamedTuple):
 
     @property
     def filled(self) -> Triple:
-        """The triple with ``term`` in place of ``variable``, or unchanged if there is no term."""
+        """The triple with ``term``, which a VALUES, BIND or FILTER gives, in place of ``variable``.
+
+        It is unchanged if there is no such term.
+        """
         return self.triple.substituted({self.variable: self.term} if self.term else {})
 
     def scoped(self, triple: Triple) -> Node:
-        """Return another triple in the GRAPH that this one is in."""
+        """Return ``triple`` inside the GRAPH clause, if any, that ``self.triple`` is in."""
         return Group((triple,), "GRAPH", graph) if (graph := self.triple.graph) else triple
 
 
@@ -54,7 +57,7 @@ class Matcher:
 
     @functools.cached_property
     def unmet(self) -> list[Need]:
-        """The triples, at any depth, that match nothing even alone. One probe asks for them all."""
+        """The query's triples, at any depth, that match nothing even alone, found in one query."""
         needs = list(self._needs())[:_MOST_ASKED]
         parts = (
             f"{{ SELECT ({at} AS ?okn_n) {{ {need.scoped(need.filled)} }} LIMIT 1 }}"
@@ -111,7 +114,7 @@ class Matcher:
 
     @functools.cached_property
     def dead_join(self) -> list[Node]:
-        """The fewest clauses that match nothing together. None, if the whole pattern matches."""
+        """The fewest of the query's clauses that together match nothing. Empty if it matches."""
         query = self._tree.query
         while len(found := self.conflict(members(query.where))) == 1:
             if not isinstance(inner := found[0], Select) or inner.graph:
@@ -122,8 +125,8 @@ class Matcher:
     def conflict(self, clauses: Sequence[Node], given: Values | None = None) -> list[Node]:
         """Return the fewest of ``clauses`` that have no solution with the ``given`` values.
 
-        The list is empty if all of them together have one, or if a probe failed. Only connected
-        parts are asked about, since an engine would pair all the rows of separate ones.
+        The list is empty if all of them together have one, or if a query to the graph failed. Only
+        connected parts are asked about, since an engine would pair all the rows of separate ones.
         """
         start = [given] if given else []
         unknown = False
@@ -159,7 +162,10 @@ def members(group: Group) -> list[Node]:
 
 
 def short_list(clause: Node) -> tuple[Var, list[Node]] | None:
-    """Return the clause's ``listed_terms``, if they are few enough to look up one by one."""
+    """Return the variable that a VALUES, BIND or FILTER limits to a few terms, and those terms.
+
+    Return None for any other clause, or if the terms are too many to look up one by one.
+    """
     found = listed_terms(clause)
     return found if found and len(found[1]) <= _LONGEST_LIST else None
 
@@ -207,7 +213,10 @@ def _inputs(clause: Node, whole: Sequence[Node]) -> set[Var]:
 
 
 def _complete(part: list[Node], whole: Sequence[Node], start: Sequence[Node]) -> list[Node]:
-    """Drop from ``part`` the clauses that have lost an input, and would fail for that alone."""
+    """Return ``part`` less the clauses that read a variable which only the rest of ``whole`` binds.
+
+    Such a FILTER, BIND or OPTIONAL would fail for that alone. What ``start`` binds counts as bound.
+    """
     for clause in part:
         if _inputs(clause, whole) - _inputs(clause, [*start, *part]):
             return _complete([each for each in part if each is not clause], whole, start)

@@ -55,7 +55,10 @@ class Miss:
 
     @functools.cached_property
     def source(self) -> Lookup | None:
-        """The query that the answer came from. With nothing handed in, the last, if it worked."""
+        """The agent's call whose query gave the answer, or None.
+
+        If no rows were handed in, its last query is taken, provided that it returned a table.
+        """
         if self.handed_in and (found := self.trace.source_of(self.handed_in)):
             return found
         if self.handed_in and self.handed_in.rows:
@@ -90,7 +93,7 @@ class Miss:
 
     @functools.cached_property
     def pair(self) -> QueryPair | None:
-        """The two queries side by side, if both can be read."""
+        """The agent's query paired with the key's for editing, if both can be parsed."""
         if not (self.query and self.key):
             return None
         return QueryPair(self.query, self.key, False, self.spell, self.same_columns)
@@ -101,12 +104,12 @@ class Miss:
 
     @functools.cached_property
     def matcher(self) -> Matcher | None:
-        """Says which parts of the agent's query match nothing."""
+        """A ``Matcher``, which finds the parts of the agent's query that match nothing, or None."""
         return Matcher(self.query, self.probes) if self.query else None
 
     @functools.cached_property
     def expected(self) -> Expected:
-        """The key's table, with looser rules than grading uses, for explaining the miss.
+        """The key's table, with looser rules than grading uses, for explaining a wrong answer.
 
         They allow any row order, extra columns, and labels that name several things. Such labels
         are not allowed if the answer has extra columns and IRIs, since those say which thing is
@@ -121,7 +124,7 @@ class Miss:
 
     @functools.cached_property
     def fit(self) -> Fit:
-        """How near the answer comes to the key in substance."""
+        """The answer's match to the key, forgiving row order, extra columns and labels for IRIs."""
         is_known = self.answer is self.handed_in and not self.graded.is_ordered
         return self.expected.lenient(self.answer, self.strict if is_known else None)
 

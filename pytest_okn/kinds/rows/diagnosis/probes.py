@@ -37,7 +37,10 @@ _SECONDS_FOR_A_PROBE = 4.0  # beside a few times what the key took
 
 
 def budget_for_a_miss(probes: int, key_duration_s: float) -> ProbeBudget:
-    """Return what one miss may spend: so many probes, each about as slow as the key at most."""
+    """Return the limits on diagnosing one wrong answer: ``probes`` queries, and their time.
+
+    Each query may take a few seconds more than three times what the key's query took.
+    """
     each_s = _SECONDS_FOR_A_PROBE + 3 * key_duration_s
     return ProbeBudget(probes, SECONDS_FOR_A_MISS, each_s=each_s, queries_option="--okn-probes")
 
@@ -57,9 +60,10 @@ class ProbeLog(Stored):
 
 @contextlib.contextmanager
 def cache_in(path: Path | None) -> Iterator[ProbeCache]:
-    """Yield a cache that starts from the log at ``path``, and save it there afterwards.
+    """Yield a cache of diagnostic queries' results, loaded from ``path`` and saved there after.
 
-    The file is locked meanwhile, so that equal misses in other processes send nothing.
+    The file is locked meanwhile, so that another process with the same wrong answer waits and sends
+    no queries of its own.
     """
     cache = ProbeCache()
     with contextlib.ExitStack() as stack:
@@ -96,19 +100,22 @@ class Probes:
 
     @property
     def per_search(self) -> int:
-        """How many edits one search may run. Those after the likeliest few seldom succeed."""
+        """How many edited queries one search may run. All but the likeliest few seldom succeed."""
         return max(int(self._prober.budget.queries) // 8, 6)
 
     def has_spent(self, share: float) -> bool:
-        """Return whether that share of the probes or of the time is gone, and if so note it."""
+        """Return whether ``share`` of the allowed queries or time is spent, or no more can be sent.
+
+        A limit that was reached is noted in ``gave_up``.
+        """
         why = self._prober.limit_reached(share)
         self.gave_up = why or self.gave_up
         return bool(why or self.stopped)
 
     def ask(self, query: str, name: str, read: Callable[[Table], T]) -> T | None:
-        """Return what ``read`` finds in a query's rows, or None if that is unknown.
+        """Run ``query``, and return ``read`` of its rows, or None if it fails or may not be sent.
 
-        The finding is stored under ``name`` and the query, so it must be plain JSON.
+        The value is cached under ``name`` and the query, so it must be plain JSON.
         """
         if self.first_check:
             (first, passes), self.first_check = self.first_check, None

@@ -74,7 +74,10 @@ class Target:
         return Nearness(*cast(Any, found or ()))
 
     def _estimate(self, tree: Tree) -> Nearness:
-        """Judge a long result by its first rows and their number, which is far quicker."""
+        """Estimate how near a query's result is to the target, from its first rows and row count.
+
+        For a long result, that is far quicker than comparing every row.
+        """
 
         def share_right(table: Table) -> float:
             rows = [set(texts_of(row)) for row in table.as_answer().rows]
@@ -102,9 +105,10 @@ class Target:
     def tried(
         self, pair: QueryPair, share: float, wanted: Callable[[Edit], bool], most: int = 0
     ) -> Iterator[tuple[Edit, Nearness]]:
-        """Run the wanted edits until that share of the probes is spent, and yield their results.
+        """Run the ``wanted`` edits of a query, and yield each with how near it comes to the target.
 
-        Those that make the two queries more alike go first, and only the first few are run.
+        Edits that make the two queries more alike go first. It stops once ``share`` of the query
+        budget is spent or, if the agent gave a query, after ``most`` edits (by default a few).
         """
         probes = self.miss.probes
         if probes.has_spent(share):
@@ -120,7 +124,10 @@ class Target:
 
 
 def _likeliest_first(pair: QueryPair, edits: Iterable[Edit]) -> Iterator[Edit]:
-    """Sort edits by their direction, but lazily: each is parsed, and an early one may succeed."""
+    """Yield the edits, starting with those that make the two queries more alike.
+
+    It is lazy, since each edit must be parsed and an early one may succeed.
+    """
     later = []
     for edit in edits:
         if direction(pair, edit) < 0:
@@ -137,7 +144,7 @@ def _differ(table: Answer, other: Answer) -> bool:
 def direction(pair: QueryPair, edit: Edit) -> int:
     """Return -1 if an edit makes the two queries more alike, 1 if less alike, and else 0.
 
-    To share more terms is enough, since a new term may bring operators with it.
+    Fewer differing terms give -1 even if more operators differ, since a new term may bring some.
     """
     if pair.is_blind:
         return 0

@@ -41,7 +41,8 @@ class Lookup(NamedTuple):
     def as_run(self) -> str | None:
         """The call's query with a FROM for each of ``graphs``, or None if it sent no query.
 
-        Probes and edits must start from this text, so that they read the graphs that the call did.
+        A diagnosis must start from this text, so that its queries read the graphs that the call
+        did.
         """
         return self.query and also_over(self.query, self.graphs)
 

@@ -55,7 +55,7 @@ PROBING_DETECTORS: tuple[Detector, ...] = (
 
 
 def diagnose(miss: Miss) -> list[Claim]:
-    """Return the reasons for a miss, the best proved first."""
+    """Return the diagnoses of a wrong or missing answer, the best proved first."""
     claims = [claim for detect in DETECTORS for claim in detect(miss)]
     for detect in PROBING_DETECTORS:
         if not any(claim.is_whole for claim in claims):

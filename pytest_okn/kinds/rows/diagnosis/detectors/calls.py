@@ -40,9 +40,10 @@ def withheld_answer(miss: Miss) -> Iterator[Claim]:
 
 
 def _is_on_the_way(lookup: Lookup, miss: Miss) -> bool:
-    """Return whether a call may only have looked up a thing that happens to be the answer too.
+    """Return whether a call that returned the right rows may only have been a preliminary look-up.
 
-    That is so if the agent went on asking, and the call lacks one of the key's relations.
+    That is so if the key has few rows, the agent went on asking, and the call lacks one of the
+    key's predicates.
     """
     if len(miss.key_rows.rows) > _FEW_ROWS or lookup is miss.trace.lookups[-1] or not miss.key:
         return False

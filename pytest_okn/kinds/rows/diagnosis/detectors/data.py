@@ -46,9 +46,9 @@ _TERM = Var("okn_term")
 
 
 def unmet_need(miss: Miss) -> Iterator[Claim]:
-    """Claim that a query found nothing because one term is absent, or one triple matches nothing.
+    """Diagnose an empty result as due to a term that the data lacks, or a triple with no match.
 
-    Example: it has ``?who :basedIn :york``, and the data has no ``:basedIn``.
+    Example: the query has ``?who :basedIn :york``, and the data has no ``:basedIn``.
     """
     if miss.is_empty and miss.query and miss.matcher:
         needs = miss.matcher.fatal(miss.query.query)
@@ -151,7 +151,10 @@ def _lets_in_too_much(miss: Miss) -> bool:
 
 
 def _faults(miss: Miss, tree: Tree, needs: Sequence[Need]) -> Iterator[Claim]:
-    """Claim that a term of these triples is absent, or else that the first matches nothing."""
+    """Yield one diagnosis of why ``needs``, triples of the agent's query, match nothing.
+
+    It names a term of theirs that the data lacks, or else just the first triple.
+    """
     in_key = {use.term for use in _key_uses(miss) if use.clause.is_required and use.must_occur}
     suspects = {use.term: (use, need) for need in reversed(needs) for use in _terms_of(need)[::-1]}
     suspects = {term: each for term, each in reversed(suspects.items()) if term not in in_key}
@@ -215,9 +218,10 @@ def _absent(miss: Miss, tree: Tree, use: Use, need: Need) -> Claim:
 
 
 def _suggestion(miss: Miss, tree: Tree, use: Use, need: Need) -> str:
-    """Name a term that the data has in the absent one's place, beside the triples around it.
+    """Return a hint at the term that was meant by ``use.term``, which the data lacks, or "".
 
-    The key's terms are tried first, and then the one in the data that is spelt most like it.
+    ``need`` is its triple in the agent's query, ``tree``. The key's terms are tried first, and then
+    the term in the data that is spelt most like it and fits the triples around it.
     """
     dead = [each.triple for each in miss.matcher.unmet if not each.listing] if miss.matcher else []
     around = [
@@ -252,7 +256,7 @@ def _suggestion(miss: Miss, tree: Tree, use: Use, need: Need) -> str:
 
 
 def _leads_to_the_key(miss: Miss, hinted: Tree) -> bool:
-    """Return whether a query that follows a hint finds any of the key's values."""
+    """Return whether ``hinted``, the agent's query with a suggested fix, finds any key value."""
 
     def has_some(table: Table) -> bool:
         return bool(shared_columns(miss.expected, table.as_answer()))
@@ -261,7 +265,11 @@ def _leads_to_the_key(miss: Miss, hinted: Tree) -> bool:
 
 
 def _spelt_alike(miss: Miss, tree: Tree, use: Use, need: Need) -> Node | None:
-    """Return the term most like an absent one, of those that its triple alone would match with."""
+    """Return the term in the data that is spelt most like ``use.term``, which the data lacks.
+
+    Only terms that would make its triple, ``need``, match are considered. Return None if none is
+    close.
+    """
     opened = need.filled.substituted({use.term: _TERM})
     if use.role == "graph" or (use.role == "predicate" and opened.path != (Step(_TERM),)):
         return None  # a path takes no variable
@@ -279,7 +287,7 @@ def _spelt_alike(miss: Miss, tree: Tree, use: Use, need: Need) -> Node | None:
 
 
 def _where_it_is(miss: Miss, tree: Tree, need: Need) -> tuple[str, str]:
-    """Return a hint and a general mistake for a triple pattern that matches nothing.
+    """Return a hint at why the triple ``need`` matches nothing, and the mistake in general terms.
 
     For example: "the data has it in another graph" and "it asks the wrong graph". Both are empty if
     no cause is found.
@@ -312,7 +320,11 @@ def _where_it_is(miss: Miss, tree: Tree, need: Need) -> tuple[str, str]:
 
 
 def _where_the_value_is(miss: Miss, tree: Tree, need: Need, value: Literal) -> tuple[str, str]:
-    """Return a hint and a habit for a literal that the data has, but not with that predicate."""
+    """Return a hint at how the data has ``value``, and the agent's mistake in general terms.
+
+    The triple ``need`` looks for that literal and matches nothing. The data may have it with
+    another datatype, language or predicate. If not, both texts are empty.
+    """
     if hint := _other_form(miss, tree, need, value):
         return hint, "it gives a value another datatype or language than the data does"
     triple = need.filled
@@ -326,9 +338,9 @@ def _where_the_value_is(miss: Miss, tree: Tree, need: Need, value: Literal) -> t
 
 
 def _other_form(miss: Miss, tree: Tree, need: Need, value: Literal) -> str:
-    """Return a hint if the data has a literal's value, with another datatype or language.
+    """Return a hint if the data has the literal ``value`` with another datatype or language, or "".
 
-    It is sought in the literal's place, and then as English text anywhere.
+    It is sought in its place in the triple ``need``, and then as English text anywhere.
     """
     opened = need.scoped(need.filled.substituted({value: _TERM}))
     test = f"FILTER({_TERM} = {value} || STR({_TERM}) = STR({value}))"

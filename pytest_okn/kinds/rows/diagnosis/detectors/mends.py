@@ -62,7 +62,7 @@ def mended_query(miss: Miss) -> Iterator[Claim]:
 
 
 def other_thing(miss: Miss) -> Iterator[Claim]:
-    """Claim that the query's route, though not the key's, is right, and starts at the wrong thing.
+    """Diagnose a query that takes a valid path, though not the key's, but from the wrong entity.
 
     Example: it has ``?town :code "BA"``, and returns the key with ``:york`` as that town.
     """
@@ -112,12 +112,15 @@ class _MendSearch:
 
     @property
     def is_worthwhile(self) -> bool:
-        """Whether to search: not if the rows already fit, or the query is beyond two edits."""
+        """Whether to search for edits that make the agent's query return the key's rows.
+
+        It is not worth it if the rows match already, or if two edits could not be enough.
+        """
         is_far = self._is_unrelated and len(self._miss.key_predicates) > _MOST_LACKED
         return self._start.f1 < 1 and not is_far and len(self._dead) <= 2
 
     def one_edit(self) -> _QueryMend | None:
-        """Return the first single edit that gives the key."""
+        """Return the first single edit that makes the agent's query give the key's rows, if any."""
         is_fair = functools.partial(self._is_fair, self._pair)
         for edit, nearness in self.target.tried(self._pair, 0.6, is_fair):
             if nearness.f1 == 1:
@@ -143,7 +146,11 @@ class _MendSearch:
         return next(filter(None, mends), None)
 
     def claims(self, mend: _QueryMend) -> Iterator[Claim]:
-        """Claim the smallest form of a mend, unless a server had changed the query's result."""
+        """Yield the diagnosis that the edits in ``mend`` correct the agent's query, simplified.
+
+        Yield nothing if the unedited query, run directly, does not give what the agent got. A
+        server may have changed its result.
+        """
         if _gives_its_answer(self._miss, self._pair.tree):
             *earlier, last = mend.edits
             before = replace(self._pair, tree=earlier[-1].tree) if earlier else self._pair
@@ -162,7 +169,7 @@ class _MendSearch:
 
     @property
     def _steps(self) -> list[tuple[Edit, Nearness]]:
-        """The edits tried so far that lead towards the key's query, and keep the columns."""
+        """The edits tried so far that make the query more like the key's, and keep its columns."""
         pair = self._pair
         return [
             (edit, nearness)
@@ -171,7 +178,10 @@ class _MendSearch:
         ]
 
     def _best_start(self) -> Edit | None:
-        """Return the step with the best F1, if it is clearly better and its recall is no worse."""
+        """Return the tried edit that came nearest to the key's rows, as the first of two, or None.
+
+        It must make the query more like the key's, clearly raise its F1, and not lower its recall.
+        """
         floor = self._start.f1 + _WORTH_FOLLOWING
         gains = [
             (e, n.f1) for e, n in self._steps if n.recall >= self._start.recall and n.f1 > floor
@@ -179,7 +189,7 @@ class _MendSearch:
         return max(gains, key=lambda each: each[1])[0] if gains else None
 
     def _is_partner(self, before: QueryPair, edit: Edit) -> bool:
-        """Return whether an edit may be the second of a two-edit mend.
+        """Return whether ``edit`` may be the second of two edits that correct the agent's query.
 
         It must already have been tried alone and failed, which shows that both edits are needed.
         """
@@ -231,10 +241,10 @@ class _MendSearch:
 
 
 def _loses_what_was_asked(miss: Miss, before: Tree, after: Tree) -> bool:
-    """Return whether an edit leaves no trace of a value that the question or the key names.
+    """Return whether an edit of the agent's query drops a value that the question or key names.
 
-    Such a query no longer asks the question, so it is only by luck if it returns the key. That is
-    not so if it still has every value that the key starts from.
+    Such a query no longer asks the question, so it is only by luck if it returns the key. The
+    result is False if ``after`` still has every entity and string of the key's query.
     """
     if miss.key and set() < set(values_in(miss.key)) <= set(values_in(after)):
         return False
@@ -252,9 +262,9 @@ def _affirms(before: QueryPair, edit: Edit) -> bool:
 
 
 def _only_blunts_a_negation(before: QueryPair, edit: Edit) -> bool:
-    """Return whether an edit changes a negation that the key has no counterpart of.
+    """Return whether an edit changes a MINUS or NOT EXISTS that the key has no counterpart of.
 
-    Any change that leaves it matching nothing would do, so the mend to tell is its removal.
+    Any change that stops it matching would work, so the correction to report is its removal.
     """
     old, new, keys = map(negations_of, (before.query, edit.tree.query, before.theirs))
     changed = [group for group in (*old, *new) if (group in old) != (group in new)]
@@ -263,7 +273,10 @@ def _only_blunts_a_negation(before: QueryPair, edit: Edit) -> bool:
 
 
 def _dead_parts(miss: Miss) -> list[set[Node]]:
-    """Return the sets of clauses that match nothing, of which a mend must leave none whole."""
+    """Return the sets of clauses that match nothing, and so leave the agent's result empty.
+
+    An edit can only correct the query if it changes some clause of every set.
+    """
     if not (miss.is_empty and miss.query and miss.matcher):
         return []
     needs = miss.matcher.fatal(miss.query.query)
@@ -274,9 +287,10 @@ def _dead_parts(miss: Miss) -> list[set[Node]]:
 
 
 def _least_width(miss: Miss) -> int:
-    """Return how many of the key's columns a mended query must fill.
+    """Return how many columns an edited query must fill to count as correcting the agent's.
 
-    An empty column is excused, unless it is all that is wrong.
+    That is as many as the answer has, up to the key's number. A column that the answer left empty
+    is not counted, unless it is all that is wrong.
     """
     excused = 0 if miss.needed_but_empty and miss.wrong_columns else len(miss.needed_but_empty)
     return min(len(miss.answer.columns) - excused, len(miss.key_rows.columns))
@@ -312,7 +326,10 @@ def _measure_against_key(miss: Miss) -> Callable[[Answer], Nearness]:
 
 
 def _pastes_the_key(pair: QueryPair, edit: Edit, is_unrelated: bool) -> bool:
-    """Return whether an edit brings in so much of the key that it would mend any query."""
+    """Return whether an edit copies in so much of the key's query that it would correct any query.
+
+    ``is_unrelated`` says that the agent's query uses none of the key's predicates.
+    """
     key, before, after = map(_names, (pair.other, pair.tree, edit.tree))
     brought, kept = key & after - before, key & after & before
     if len(brought) > max(2 * len(kept), 1):
@@ -332,10 +349,10 @@ def _names(tree: Tree) -> set[Node]:
 
 
 def _smallest(pair: QueryPair, edit: Edit, target: Target) -> tuple[Edit, Nearness] | None:
-    """Return a simpler edit that only adds the new conditions of a ``wrong-term`` edit.
+    """Simplify an edit that replaces a term to one that only adds the new conditions, if it can be.
 
-    It comes with its score. Return None for any other edit, or if adding them without removing the
-    old ones does not give the key's rows.
+    Return the simpler edit and its score. Return None unless ``edit`` has the id ``wrong-term``,
+    and adding its conditions without removing the old ones gives the key's rows.
     """
     old = {each.in_its_graph() for each in conditions(pair.query)}
     new = [c.in_its_graph() for c in conditions(edit.tree.query) if c.is_required]

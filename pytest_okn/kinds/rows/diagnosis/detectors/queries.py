@@ -203,7 +203,10 @@ def other_source(miss: Miss) -> Iterator[Claim]:
 
 
 def _route(query: Select, name: Var) -> PropertyPath:
-    """Return the last two triples' steps on the way to a variable."""
+    """Return the path that leads to the variable ``name``, going back at most two triples.
+
+    For ``?n`` in ``?b :author ?who . ?who :name ?n``, that is ``:author/:name``.
+    """
     path: PropertyPath = ()
     end: Node = name
     for _ in range(2):
@@ -213,7 +216,10 @@ def _route(query: Select, name: Var) -> PropertyPath:
 
 
 def makes_the_mistake(miss: Miss, control_query: str) -> bool:
-    """Return whether the agent's query differs from the key in the way that a control does."""
+    """Return whether the agent's query differs from the key's as ``control_query`` does.
+
+    ``control_query`` is the key's query with one known mistake put in on purpose.
+    """
     query, key, control = miss.query, miss.key, editable(control_query)
     if not (query and key and control):
         return miss.source is not None and miss.source.query == control_query
@@ -225,7 +231,7 @@ def makes_the_mistake(miss: Miss, control_query: str) -> bool:
 
 
 def _is_method(feature: object) -> bool:
-    """Return whether a query's term or operator counts when comparing it with a control.
+    """Return whether a term or operator counts in deciding if two queries make the same mistake.
 
     Quoted literals do not count, nor do VALUES, FILTER, BIND and ``=``, which are ways to name one
     term. Two queries can make the same mistake and still differ in those.

@@ -150,10 +150,10 @@ def _totalled(query: Select) -> Var | None:
 
 
 def _differing(dead: list[Node], unmatched: list[Node], shared: Iterable[Node]) -> list[Node]:
-    """Return the clauses in ``dead`` that set one query apart from the other.
+    """Of ``dead``, a query's clauses that reject a row, return those that the other query lacks.
 
     Those are the ones that hold a condition in ``unmatched``, which the other query has nothing
-    like. If none does, they are the ones that are not in ``shared``.
+    like. If none does, they are the ones that are not in ``shared``, the clauses of both.
     """
     others = set(shared)
     unlike = [clause for clause in dead if any(each in clause.nodes for each in unmatched)]

@@ -34,7 +34,7 @@ _MOSTLY_RIGHT = 0.5  # the F1 from which the form of a wrong answer is worth a r
 
 
 def other_form(miss: Miss) -> Iterator[Claim]:
-    """Claim that the answer has extra columns, another tie, labels for IRIs, or repeats.
+    """Diagnose extra columns, labels for IRIs, repeated rows, or other rows of a tie at a LIMIT.
 
     Example: the key has the IRI of each town, and the answer has its label and its population.
     """
@@ -90,9 +90,10 @@ def wrong_order(miss: Miss) -> Iterator[Claim]:
 
 
 def other_shape(miss: Miss) -> Iterator[Claim]:
-    """Claim that the answer tells the right finding as something else than was asked for.
+    """Diagnose an answer of the wrong shape, such as a count or a yes or no in place of a list.
 
-    Example: the key lists seven books, and the answer is 7.
+    Example: the key lists seven books, and the answer is 7. Right rows that lack a column, or that
+    keep more of a tie than the key's LIMIT, are diagnosed here too.
     """
     key, answer = miss.key_rows, miss.answer
     if miss.fit.f1 == 1:

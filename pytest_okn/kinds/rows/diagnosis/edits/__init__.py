@@ -46,9 +46,10 @@ _GENERATORS = (
 
 
 def edits_of(pair: QueryPair) -> Iterator[Edit]:
-    """Yield each single edit of one of the two queries that the other suggests, once.
+    """Yield each distinct single edit of the query ``pair.tree`` that the other query suggests.
 
-    One that would break SPARQL's rules is left out, unless the query broke them already.
+    An edit that breaks SPARQL's rules on variables is left out, unless the query broke them
+    already.
     """
     seen, is_lax = {pair.query}, not is_well_scoped(pair.query)
     for generate in _GENERATORS:

@@ -48,9 +48,9 @@ class Closure(NamedTuple):
         return Group((triple,), "GRAPH", self.graph) if self.graph else triple
 
     def first(self, variable: Var) -> Select:
-        """Return a sub-select that binds ``variable`` to each term under ``root``.
+        """Return a sub-select that binds ``variable`` to each term in the hierarchy below ``root``.
 
-        An engine works a sub-select out once, not for each row.
+        It is meant to go first in a pattern. An engine works it out once, and not for each row.
         """
         where = Group((self.on(variable),), "WHERE")
         return Select((Column(variable),), where=where, form="SELECT DISTINCT")
@@ -72,7 +72,10 @@ def hierarchy(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _depths(pair: QueryPair) -> Iterator[Edit]:
-    """Follow a step that the query has more or less far, or not at all."""
+    """Yield edits that change how far a path's step follows a hierarchy, or remove the step.
+
+    ``rdfs:subClassOf`` becomes ``rdfs:subClassOf*``.
+    """
     theirs = [step for triple in pair.theirs.triples for step in triple.path if step.modifier]
     for triple in pair.query.triples:
         for at, step in enumerate(triple.path):
@@ -102,7 +105,10 @@ def _without_step(triple: Triple, at: int) -> Node | None:
 
 
 def _from_terms(pair: QueryPair, theirs: list[Closure]) -> Iterator[Edit]:
-    """Widen a term that the query takes exactly to all that is under it."""
+    """Yield edits that widen a class or an entity to all the terms below it in a hierarchy.
+
+    ``theirs`` are the hierarchies that the other query follows.
+    """
     remark = _reach_remark(agent_expands=pair.edits_key)
     usual = (Step(SUBCLASS_OF, modifier="*"),)
     for role, term, clause in uses(pair.query):
@@ -121,7 +127,11 @@ def _from_terms(pair: QueryPair, theirs: list[Closure]) -> Iterator[Edit]:
 
 
 def _from_lists(pair: QueryPair, closure: Closure) -> Iterator[Edit]:
-    """Complete a list of terms that were pasted in, such as descendants that a call fetched."""
+    """Yield edits that complete a query's list of IRIs from the hierarchy ``closure``.
+
+    One adds the hierarchy's root to the list, and one replaces the list with the hierarchy. An
+    agent may have pasted in such a list from a call that fetched descendants.
+    """
     for clause in pair.query.clauses:
         if not (listed := _listed(clause)):
             continue
@@ -141,7 +151,10 @@ def _from_lists(pair: QueryPair, closure: Closure) -> Iterator[Edit]:
 
 
 def _from_label(pair: QueryPair, closure: Closure) -> Iterator[Edit]:
-    """Widen a term that the query found by its whole label."""
+    """Yield edits that replace a match on a whole label with the hierarchy ``closure``.
+
+    ``?g rdfs:label "fiction"`` becomes ``?g rdfs:subClassOf* :fiction``.
+    """
     for clause in pair.query.clauses:
         namings: list[tuple[Node, list[Node]]] = []
         if isinstance(clause, Triple) and _has_text(clause.object):
@@ -163,7 +176,10 @@ def _has_text(node: Node) -> bool:
 
 
 def _from_keywords(pair: QueryPair, closure: Closure) -> Iterator[Edit]:
-    """Choose terms by the hierarchy, where the query chose them by a word in their labels."""
+    """Yield edits that replace a text search in labels with the hierarchy ``closure``.
+
+    ``FILTER(CONTAINS(?label, "fiction"))`` becomes ``?g rdfs:subClassOf* :fiction``.
+    """
     for search in pair.query.clauses:
         if not (isinstance(search, Filter | Bind) and search.calls(*TEXT_SEARCHES)):
             continue
@@ -185,13 +201,13 @@ def _closures(query: Select) -> Iterator[Closure]:
 
 
 def _listed(clause: Node) -> tuple[Var, list[Node]] | None:
-    """Return the clause's ``listed_terms``, if all are IRIs."""
+    """Return the variable that a VALUES, BIND or FILTER limits to IRIs, and the IRIs, or None."""
     found = listed_terms(clause)
     return found if found and all(isinstance(term, Iri) for term in found[1]) else None
 
 
 def _with_first(tree: Tree, clause: Node, first: Select, *instead: Node) -> Tree:
-    """Replace a clause, and put ``first`` at the start of the select that it was in."""
+    """Replace ``clause`` with ``instead``, and put ``first`` at the start of its WHERE."""
     where = clause.select.where
     longer = replace(where, clauses=(first, *where.clauses))
     return tree.replace_all([(clause, instead), (where, [longer])])

@@ -55,7 +55,7 @@ class Edit(NamedTuple):
     habit: str = ""  # the mistake in words that fit other misses too, if the remark's do not
 
     def told(self, whose: str) -> str:
-        """Return the edit in words, such as "with :york in place of its :bath"."""
+        """Return the edit in words, as "with :york in place of its :bath" for ``whose="its"``."""
         if self.old and self.new:
             return f"with {self.new} in place of {whose} {self.old}"
         return f"without {whose} {self.old}" if self.old else f"with {self.new} added"
@@ -84,7 +84,7 @@ class QueryPair:
 
     @property
     def is_blind(self) -> bool:
-        """Whether the answer came with no query, so that nothing suggests an edit."""
+        """Whether the agent's answer came with no query, so that there is none to suggest edits."""
         return self.other is NO_QUERY
 
     def agent_and_key(self, before: T, after: T) -> tuple[T, T]:
@@ -95,17 +95,22 @@ class QueryPair:
         return (after, before) if self.edits_key else (before, after)
 
     def swap(self, name: str, tree: Tree, old: QueryPart, new: QueryPart, remark: str = "") -> Edit:
-        """Return the edit that gave ``tree`` by putting ``new`` in the place of ``old``."""
+        """Return an ``Edit`` recording that ``tree`` is the query with ``new`` in place of ``old``.
+
+        ``name`` is the id of the diagnosis that it would prove, and ``remark`` that mistake in
+        words.
+        """
         return Edit(name, tree, self.spell(old), self.spell(new), remark)
 
     def replacing(self, name: str, old: Node, new: Node, remark: str = "") -> Edit:
-        """Return the edit that puts one node in the place of another."""
+        """Return the edit that replaces ``old`` with ``new``, for the diagnosis ``name``."""
         return self.swap(name, self.tree.replace(old, new), old, new, remark)
 
     def rerouting(self, name: str, triple: Triple, at: int, *steps: Step, remark: str = "") -> Edit:
-        """Return the edit that puts ``steps`` in the place of one step of a triple's path.
+        """Return the edit that replaces step ``at`` of a triple's path with ``steps``.
 
-        The whole triple is told if the query takes that step elsewhere too, and else only the path.
+        ``name`` is the id of the diagnosis that it would prove. Its description quotes the whole
+        triple if the query takes that step elsewhere too, and otherwise only the step or the path.
         """
         new = with_steps(triple, at, *steps)
         if sum(triple.path[at] in each.path for each in self.query.triples) > 1:
@@ -116,7 +121,7 @@ class QueryPair:
         return self.swap(name, tree, triple.path, new.path, remark)
 
     def adding(self, name: str, clauses: Sequence[Node]) -> Edit:
-        """Return the edit that adds some of the other query's clauses."""
+        """Return the edit that adds the other query's ``clauses``, for the diagnosis ``name``."""
         edit = Edit(name, added(self.tree, clauses), "", self.shown(clauses))
         if self.edits_key or not (attempt := self.attempt_at(clauses)):
             return edit
@@ -163,9 +168,10 @@ class QueryPair:
         return _unmatched(self.theirs, self.query, self.shared)
 
     def attempt_at(self, clauses: Sequence[Node]) -> Node | None:
-        """Return this query's own test that was meant to do the job of the other's ``clauses``.
+        """Return this query's FILTER or negation that seems meant to do the job of ``clauses``.
 
-        To say only that those are missing would hide the test that has to be mended.
+        ``clauses`` are the other query's. To report only that they are missing would hide the
+        condition that has to be corrected.
         """
         own, theirs = (
             [each for each in query.clauses if only_tests(each)]
@@ -204,7 +210,10 @@ def with_steps(triple: Triple, at: int, *steps: Step) -> Triple:
 
 
 def added(tree: Tree, clauses: Sequence[Node]) -> Tree:
-    """Add clauses to the innermost select that has the variables which they hang on."""
+    """Return the query with ``clauses`` added to the SELECT that has most of their variables.
+
+    Among equals, the innermost is chosen.
+    """
     wanted = {name for clause in clauses for name in clause.variables}
     select = max(reversed(tree.query.selects), key=lambda s: len(wanted & {*s.where.variables}))
     return tree.add(select.where, *clauses)
@@ -254,7 +263,7 @@ def with_its_optional(test: Node) -> list[Node]:
 
 
 def _alike(test: Node, clauses: Iterable[Node]) -> list[Node]:
-    """Return the tests among ``clauses`` that, like ``test``, are about a language, or are not."""
+    """Return the FILTERs and negations in ``clauses`` that call LANG exactly if ``test`` does."""
     is_of_language = bool(test.calls("LANG"))
     return [c for c in clauses if only_tests(c) and bool(c.calls("LANG")) == is_of_language]
 

@@ -71,7 +71,7 @@ def _is_a_label(step: Step) -> bool:
 
 
 def anchors(pair: QueryPair) -> Iterator[Edit]:
-    """Hang one end of a triple on the variable that the other query hangs it on.
+    """Yield edits that change a triple's subject or object to the variable in the other query's.
 
     ``?book :phone ?phone`` becomes ``?who :phone ?phone``.
     """
@@ -124,10 +124,10 @@ def shortcuts(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _can_be_walked(triple: Triple, pair: QueryPair) -> bool:
-    """Return False for an edit's new triple if it is all but sure to match nothing.
+    """Return False if ``triple``, which an edit proposes, is all but sure to match nothing.
 
     That is so if its path continues from a literal, or it takes a class for a thing or the reverse.
-    To run it would waste a probe.
+    To run such an edit would waste one of the few queries allowed.
     """
     texts = {t.path[-1].link for t in pair.theirs.triples if isinstance(t.object, Literal)}
     from_text = (s.is_inverse and (s.link in texts or _is_a_label(s)) for s in triple.path[:1])
@@ -183,7 +183,7 @@ def _turns(query: Select) -> list[tuple[Step, Step]]:
 
 
 def terms(pair: QueryPair) -> Iterator[Edit]:
-    """Put the other query's predicate, value, filter or graph in the place of this one's.
+    """Yield edits that replace a predicate, value, filter or graph with the other query's.
 
     ``?who :livesIn :bath`` becomes ``?who :livesIn :york``.
     """
@@ -246,7 +246,10 @@ def _predicates(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _routes(pair: QueryPair) -> Iterator[Edit]:
-    """Put two steps of the other query's in the place of one that only this query takes."""
+    """Yield edits that swap a predicate that only this query has for two of the other's steps.
+
+    ``?b :town ?t`` becomes ``?b :author/:livesIn ?t``.
+    """
     theirs, lacked = set(predicates(pair.theirs)), pair.predicates_lacked
     routes = [turn for turn in _turns(pair.theirs) if all(step.link in lacked for step in turn)]
     for triple in pair.query.triples:
@@ -270,7 +273,10 @@ def _datasets(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _filters(pair: QueryPair) -> Iterator[Edit]:
-    """Put another threshold, operator or function on the same variable."""
+    """Yield edits that swap a FILTER, BIND or VALUES for the other query's on the same variable.
+
+    ``FILTER(?n > 3)`` becomes ``FILTER(?n >= 5)``.
+    """
     for old, other in itertools.product(pair.own_conditions, pair.other_conditions):
         if isinstance(old, Filter | Bind | Values) and type(old) is type(other):
             new = pair.adopt(other)
@@ -279,7 +285,10 @@ def _filters(pair: QueryPair) -> Iterator[Edit]:
 
 
 def _formulas(pair: QueryPair) -> Iterator[Edit]:
-    """Compute a value as the other query does, whether in a BIND or among the columns."""
+    """Yield edits that replace a BIND's or a column's expression with the other query's.
+
+    The two must use the same variables, and no aggregate.
+    """
 
     def computed(query: Select) -> list[Node]:
         return [

@@ -135,7 +135,7 @@ def names_for_things(pair: QueryPair) -> Iterator[Edit]:
 
 
 def last_steps(pair: QueryPair) -> Iterator[Edit]:
-    """Go on from the things that the agent's query selects to the values that the key does.
+    """Yield an edit that extends the agent's query from what it selects to what the key selects.
 
     ``SELECT ?b { ?b a :Book }`` becomes ``SELECT ?title { ?b a :Book . ?b :title ?title }``.
     """
