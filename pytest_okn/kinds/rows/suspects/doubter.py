@@ -66,9 +66,9 @@ class Doubter:
         offer: str | None,
         earlier: RowsGrade | None = None,
     ) -> list[Doubt]:
-        """Return the doubts that bear on a miss, those about the key first.
+        """Return reasons to suspect the question, given a wrong answer, those about its key first.
 
-        ``offer`` is the hash of the agent's tools. ``earlier`` is the miss's grade before a
+        ``offer`` is the hash of the agent's tools. ``earlier`` is the answer's grade before a
         rescoring, whose doubts stand if the graphs cannot be asked again.
         """
         found: list[Doubt] = []

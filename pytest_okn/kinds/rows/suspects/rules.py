@@ -51,7 +51,7 @@ class FailedRules:
         self._tree = variants.tree
 
     def bearing_on(self, answer: Answer, why: Explanation) -> Iterator[Doubt]:
-        """Yield a doubt for each finding whose fault may be all that is wrong with the answer."""
+        """Yield a doubt for each check that the key fails which alone may explain ``answer``."""
         key = self.variants.key
         # An agent that starts from the right thing, and leaves it out, may well find nothing.
         for finding in check_echo(self._tree.text, key):
@@ -98,14 +98,21 @@ class FailedRules:
         return rule in _CHOOSES_VALUES and self._has_the_plain_columns(answer)
 
     def _has_the_same_window(self, answer: Answer, query: str | None) -> bool:
-        """Return whether the agent took the key's LIMIT and OFFSET, though it was not told them."""
+        """Return whether the agent used the key's LIMIT and OFFSET, though the question omits them.
+
+        With no ``query``, the answer's number of rows is taken for its LIMIT.
+        """
         own = {(each.limit, each.offset) for each in cut_selects(self._tree)}
         if query:
             return own <= {(each.limit, each.offset) for each in parse(query).find_all(Select)}
         return own == {(len(answer.rows), 0)}
 
     def _is_another_cut(self, answer: Answer, why: Explanation) -> bool:
-        """Return whether the answer has only rows that the key finds before its LIMIT."""
+        """Return whether the answer may differ from the key only in which rows a LIMIT keeps.
+
+        It may if the key's query finds all its rows without the LIMIT, or ``why`` blames its
+        ranking.
+        """
         key, cuts = self.variants.key, cut_selects(self._tree)
         if not any(may_cut(each, len(key.rows)) for each in cuts):
             return False  # its LIMIT cuts nothing
@@ -117,7 +124,7 @@ class FailedRules:
         return self.variants.compare(uncut.text, answer).precision == 1
 
     def _is_another_side(self, answer: Answer) -> bool:
-        """Return whether the answer has all of a tie, or another side of it."""
+        """Return whether the answer differs from the key only in which tied rows a LIMIT keeps."""
         expected = self.variants.expected
         tied = [row for tie in expected.forms.order.ties for row in tie.rows]
         rows = [*self.variants.key.rows, *(r for r in tied if r not in self.variants.key.rows)]

@@ -17,12 +17,18 @@ _ABOUT_VALUES = {"wrong-term", "ranking", "constraint-dropped"}
 
 
 def with_shared_doubts(results: Sequence[RowsResult]) -> list[RowsResult]:
-    """Return the results, with the doubts that other answers to their questions raise."""
+    """Return the results, adding doubts about a key that show only when answers are compared.
+
+    Several models may give the same wrong table, or one answer may expose a wrong value in the key.
+    """
     return _with_agreement(_with_known_faults(results))
 
 
 def _with_known_faults(results: Sequence[RowsResult]) -> list[RowsResult]:
-    """Where one answer shows that a key has a wrong value, tell no other to copy that value."""
+    """Return the results, with the doubt shared where one answer shows a key to have a wrong value.
+
+    It goes to the question's other results whose diagnoses might advise copying that value.
+    """
     faults = {
         each.question: Doubt(id=doubt.id, evidence=f"in {each.label}, {doubt.evidence}")
         for each in reversed(results)
@@ -40,10 +46,10 @@ def _with_known_faults(results: Sequence[RowsResult]) -> list[RowsResult]:
 
 
 def _with_agreement(results: Sequence[RowsResult]) -> list[RowsResult]:
-    """Return the results, with a doubt on each miss whose table another model gave too.
+    """Return the results, with a doubt about the key wherever several models gave one wrong table.
 
-    If more models found the key's rows, it is only a common mistake. A baseline's table is the
-    author's own, so it is no opinion.
+    If more models found the key's rows, it is only a common mistake, and no doubt is added.
+    Baseline results do not count, since their tables come from the question's author.
     """
     doubts: dict[int, Doubt] = {}
     opinions = (each for each in results if not each.is_baseline)
@@ -59,18 +65,27 @@ def _with_agreement(results: Sequence[RowsResult]) -> list[RowsResult]:
 
 
 def _may_be_a_reading(result: RowsResult) -> bool:
-    """Return whether a result is a wrong table that is not known to be a plain mistake."""
+    """Return whether a wrong answer may be another fair interpretation of the question.
+
+    It may unless it is known to be a plain mistake, such as a term that the data lacks.
+    """
     is_plain = result.cause or any(each.id in _PLAIN_MISTAKES for each in result.diagnoses[:1])
     return result.verdict == "wrong" and not is_plain
 
 
 def _models(results: Sequence[RowsResult]) -> list[str]:
-    """Return the models' names. Two for one model, such as at two efforts, count as one."""
+    """Return the sorted names of the results' models, with one name for each underlying model.
+
+    So a model that ran at two reasoning efforts counts once.
+    """
     return sorted({each.resolved_model or each.model: each.model for each in results}.values())
 
 
 def _with(result: RowsResult, doubt: Doubt) -> RowsResult:
-    """Return a result with this doubt after its others, in place of any earlier agreement."""
+    """Return ``result`` with ``doubt`` added last, and its message rewritten to say so.
+
+    An earlier doubt that several models gave the same wrong table is dropped.
+    """
     if doubt in result.suspect:
         return result
     doubts = [*(each for each in result.suspect if each.id != MODELS_AGREE), doubt]

@@ -83,7 +83,7 @@ def departures(
 
 
 def _windows(question: str, agent: Tree, variants: KeyVariants, answer: Answer) -> Iterator[Doubt]:
-    """Find a LIMIT and OFFSET that are the question's, where the key's are not."""
+    """Yield a doubt if the agent's LIMIT and OFFSET follow the question, and the key's do not."""
     key = variants.tree
     cuts = [each for each in key.find_all(Select) if each.is_cut]
     asked = [each for each in agent.find_all(Select) if _is_asked_for(each, question)]
@@ -103,7 +103,10 @@ def _windows(question: str, agent: Tree, variants: KeyVariants, answer: Answer) 
 
 
 def _is_asked_for(select: Select, question: str) -> bool:
-    """Return whether a question has this window, as "6th to 10th" or "5 after the first 5" do."""
+    """Return whether the question states the query's LIMIT and OFFSET.
+
+    "6th to 10th" and "5 after the first 5" both state ``LIMIT 5 OFFSET 5``.
+    """
     limit, offset = select.limit, select.offset
     if not limit:
         return False
@@ -209,7 +212,10 @@ def _may_be_converted(asked: Decimal, own: Decimal, question: str) -> bool:
 
 
 def _names(question: str, agent: Tree, variants: KeyVariants, answer: Answer) -> Iterator[Doubt]:
-    """Find a thing or a string that the question names, where the key has one that it does not."""
+    """Yield a doubt if the key has another entity or string than the question and the agent do.
+
+    For example, the question says "York", the agent has ``:york``, and the key ``:bath``.
+    """
     key = variants.tree
     own, theirs = _named_in(key), _named_in(agent)
     unasked = [t for t in own if t not in theirs and not _is_named(question, [own_name(t)])]
@@ -240,7 +246,11 @@ def _proved_names(
     variants: KeyVariants,
     answer: Answer,
 ) -> Iterator[Doubt]:
-    """Find one of the agent's ``others`` that, put in the key, gives the agent's answer."""
+    """Yield a doubt if the key gives the agent's answer once it uses a term from the question.
+
+    One of ``others``, which only the agent's query has, replaces one of ``unasked``, the key's
+    terms that the question does not name.
+    """
     key = variants.tree
     facts = GraphFacts(variants.select, key)
     names = _names_of(facts, unasked, others)
@@ -278,9 +288,10 @@ def _named_in(tree: Tree) -> list[Iri | Literal]:
 def _names_of(
     facts: GraphFacts, keys: list[Iri | Literal], agents: list[Iri | Literal]
 ) -> dict[Iri | Literal, list[str]]:
-    """Return each term's labels, then its synonyms, and last its own spelling.
+    """Map each term to its labels, then its synonyms, and last its own local name or text.
 
-    The key's terms also get their partial names, since even those may be what a question meant.
+    ``keys`` and ``agents`` are terms of the two queries. The key's also get their partial names,
+    since even those may be what a question meant.
     """
     terms = [*keys, *agents]
     things = [Term("iri", each.value) for each in terms if isinstance(each, Iri)]
@@ -312,9 +323,10 @@ def _words(text: str) -> set[str]:
 
 
 def _in_place_of(term: Iri | Literal, other: Iri | Literal, facts: GraphFacts) -> Iterator[Node]:
-    """Yield what the key would name, had it meant ``other``.
+    """Yield terms to put in the key's query in place of ``term``, to mean the agent's ``other``.
 
-    Where the agent gave a string for a thing, that is whatever has the string, by any predicate.
+    If ``term`` is an IRI and ``other`` a string, they are the IRIs that have that string as the
+    value of any predicate.
     """
     if isinstance(term, Literal):
         yield from dict.fromkeys(
@@ -331,7 +343,10 @@ def _in_place_of(term: Iri | Literal, other: Iri | Literal, facts: GraphFacts) -
 
 
 def _matters(mended: Tree, variants: KeyVariants) -> bool:
-    """Return whether an edit changes the key's rows. With no probe to spare, it is taken to."""
+    """Return whether ``mended``, an edited copy of the key's query, gives other rows than the key.
+
+    If no more queries may be sent, it is assumed to.
+    """
     try:
         return bool(Drift.between(variants.key, variants.run(mended.text)))
     except OutOfBudget:
