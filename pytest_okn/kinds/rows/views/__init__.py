@@ -121,9 +121,9 @@ def _reasons(result: RowsResult) -> Iterator[tuple[str, str]]:
 
 
 def _matched(result: RowsResult, cause: Cause) -> tuple[str, str]:
-    """Return a heading and evidence for a control whose rows the answer has.
+    """Return a heading and evidence for an answer with the rows of the known mistake ``cause``.
 
-    Equal rows do not prove a mistake, so only the agent's query lets one be named.
+    Equal rows do not prove it, so the mistake is asserted only if the agent's query makes it too.
     """
     rows_of = f"control {cause.id}, which is the reference query with this one mistake put in"
     if cause == EXPANDED:

@@ -75,9 +75,10 @@ class _Side:
                 yield _Word(token.text.upper(), Span(token.start, token.end))
 
     def view(self, marked: set[Span]) -> View:
-        """Return the text in pieces, unmarked and marked by turns.
+        """Return the query's text for display, in pieces that are plain and ``marked`` by turns.
 
-        The prologue stands apart, unless the other query gives one of its prefixes another meaning.
+        The prologue is returned apart, unless the other query binds one of its prefixes
+        differently.
         """
         text, start = self.tree.text, self._body
         for prefix, namespace, span in self.tree.declarations:
@@ -129,7 +130,7 @@ def _laid_out(query: str) -> str:
 
 
 def _differences(ours: _Side, theirs: _Side) -> tuple[tuple[set[Span], set[Span]], str]:
-    """Return what to mark on each side, and a sentence that says what the marks mean."""
+    """Return the spans to highlight as differing in each of two queries, and a caption for them."""
     a, b = ours.words, theirs.words
     marks = _surplus(_terms(a), _terms(b)), _surplus(_terms(b), _terms(a))
     is_too_long = max(len(a), len(b)) > _MOST_ALIGNED
@@ -161,13 +162,19 @@ def _selected(side: _Side) -> list[Var]:
 
 
 def _in_their_words(side: _Side, pairs: Mapping[Var, Var]) -> dict[Node, Node]:
-    """Map a query's terms to the other's. A variable with no counterpart matches nothing."""
+    """Map one query's variables and undeclared prefixed names to the other query's spelling.
+
+    ``pairs`` has the variables that correspond. Any other gets a name that matches nothing.
+    """
     names = {name: pairs.get(name, Var(f"{name.name} alone")) for name in side.tree.find_all(Var)}
     return {**side.known, **names}
 
 
 def _used_otherwise(ours: _Side, theirs: _Side, pairs: Mapping[Var, Var]) -> Iterator[Span]:
-    """Yield the places of the terms that are joined, returned, grouped or sorted otherwise."""
+    """Yield the spans of terms that ``ours`` joins, returns, groups or sorts unlike ``theirs``.
+
+    ``pairs`` maps the variables of the first query to those of the second.
+    """
     names = _in_their_words(ours, pairs)
     in_clauses = set(_in_clauses(theirs.tree))
     selects_all = any(not (each.columns or each.is_ask) for each in theirs.tree.find_all(Select))
@@ -204,7 +211,7 @@ def _in_clauses(tree: Tree) -> Iterator[tuple[Var, str]]:
 
 
 def _shape(root: Node, names: Mapping[Node, Node]) -> str:
-    """Return the query's text with these names, and with each run of triples in one order."""
+    """Return the query's text for comparing: renamed by ``names``, with adjacent triples sorted."""
 
     def write(node: Node) -> str:
         if isinstance(node, Group):
@@ -246,7 +253,7 @@ def _surplus(words: Sequence[_Word], others: Sequence[_Word]) -> set[Span]:
 
 
 def _numbered(words: Sequence[_Word]) -> list[_Word]:
-    """Number the variables as they come, and drop the words that may be left out."""
+    """Rename a query's variables ``?0``, ``?1`` and so on in turn, and drop ``.`` and WHERE."""
     numbers: dict[Node, int] = {}
     return [
         word._replace(meaning=f"?{numbers.setdefault(word.meaning, len(numbers))}")

@@ -92,7 +92,10 @@ class _Sides:
         return set(self._of_key) - pairs.keys(), set(self._of_answer) - set(pairs.values())
 
     def on_both_sides(self, missing: set[int], extra: set[int]) -> tuple[set[int], set[int]]:
-        """Return the leftover rows that the other side does have, only not as often."""
+        """Return the unmatched rows that the other table has too, only fewer times.
+
+        They are the row numbers among the key's ``missing``, and among the answer's ``extra``.
+        """
         if len(missing) == len(self._of_key):
             return set(), set()
         return (
@@ -112,9 +115,10 @@ class _Sides:
 
 
 def _found(values: Mapping[int, Hashable], matched: Callable[[list[int]], Set[int]]) -> set[int]:
-    """Return the numbers of the rows that have a match on the other side.
+    """Return the numbers of the rows in ``values`` that match some row of the other table.
 
-    Nearly equal numbers compete for one match, so the rest are tried until none finds one.
+    ``matched`` pairs the given rows one to one, and returns those that found a partner. Nearly
+    equal numbers compete for one partner, so the rest are tried again until none finds one.
     """
     left = {value: number for number, value in values.items()}
     while left and (found := matched(list(left.values()))):
