@@ -58,7 +58,10 @@ class Use(NamedTuple):
 
 
 def uses(node: Node) -> Iterator[Use]:
-    """Yield the uses in a query's patterns, in order. Those inside a SERVICE are left out."""
+    """Yield each IRI and literal in a query's patterns, in order, with its role and its clause.
+
+    Those inside a SERVICE are left out.
+    """
     if isinstance(node, Group) and node.is_service:
         return
     if isinstance(node, Triple):
