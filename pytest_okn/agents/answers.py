@@ -55,11 +55,11 @@ class SavedReply:
         return content if isinstance(content, tuple) else ()
 
     def words(self, question: QuestionInfo) -> bool:
-        """Return whether the reply has the question's own wording."""
+        """Return whether this saved reply quotes the question's text, ignoring case and spacing."""
         return _plain(question.text) in self.wordings
 
     def rewords(self, question: QuestionInfo) -> bool:
-        """Return whether the reply has wordings, and none is the question's."""
+        """Return whether this saved reply quotes some question's text, but not ``question``'s."""
         return bool(self.wordings) and not self.words(question)
 
     def resembles(self, question: QuestionInfo) -> bool:
@@ -69,7 +69,10 @@ class SavedReply:
         return any(len(asked & each) > min(len(asked), len(each)) * 2 / 3 for each in others)
 
     def may_answer(self, question: QuestionInfo) -> bool:
-        """Return whether the dataset and language agree. Ids repeat from one to the next."""
+        """Return whether this reply's dataset and language, where known, match the question's.
+
+        An id alone is not enough, since ids repeat across datasets and languages.
+        """
         languages = [(each or "").partition("-")[0] for each in (self.language, question.language)]
         return _agree(self.dataset, question.dataset) and _agree(*languages)
 
@@ -78,7 +81,11 @@ class Answers:
     """The agent that hands in the replies saved in a file."""
 
     def __init__(self, path: Path, fields: Sequence[str] = ()) -> None:
-        """``fields`` are the values of ``--okn-field``."""
+        """Load the replies saved in the file ``path``.
+
+        ``fields`` are the ``NAME=COLUMN`` values of ``--okn-field``, which map its columns to
+        fields.
+        """
         self._path = path
         names = FieldNames("--okn-field", _FIELDS, fields)
         whole, entries = read_entries(path)
@@ -113,9 +120,9 @@ class Answers:
             hand_in_result(gateway, reply.queries, task.question.prefixes if task.question else {})
 
     def reply_to(self, question: QuestionInfo) -> SavedReply | None:
-        """Return the question's reply, found by id or else by wording.
+        """Return the saved reply to a question, found by id or else by the question's text.
 
-        A record with no id goes by its name, and a case by ``name[case]``.
+        A record with no id goes by its name, and an instance of a template by ``name[case]``.
         """
         name = question.id or question.record
         same_id = self._by_id[_plain_id(f"{name}[{question.case}]" if question.case else name)]
@@ -135,7 +142,10 @@ class Answers:
         return found[0] if found else None
 
     def check(self, questions: Sequence[QuestionInfo], *, has_graphs: bool = True) -> list[str]:
-        """Refuse a file that does not fit the records. Return any warnings."""
+        """Raise ``InputError`` if the saved replies are not for ``questions``, or return warnings.
+
+        ``has_graphs`` says that the user named data or a server for the replies' queries to run on.
+        """
         pairs = [(each, reply) for each in questions if (reply := self.reply_to(each))]
         if not pairs:
             first, asked = self.replies[0], questions[0]

@@ -75,9 +75,9 @@ def waited_too_long(failure: str, wait_s: float) -> EpisodeError:
 
 
 def still_failing(failure: str) -> EpisodeError:
-    """Return the error for a deadline that passed while the API was failing.
+    """Return the error for a deadline that passed while the API was failing with ``failure``.
 
-    That is not the model's timeout.
+    Such an episode counts as an outage, and not as the model running out of time.
     """
     return error(
         f"The model's API was still failing when time ran out ({failure}). "

@@ -29,7 +29,7 @@ class Pace:
         time.sleep(seconds)
 
     def _reserve(self) -> float:
-        """Take the next free moment, and return the seconds until it."""
+        """Book the next request that the rate limit allows, and return the seconds until it."""
         path = cache_folder() / "pace" / digest(self.api, self.model)
         try:
             with locked(path):

@@ -75,11 +75,12 @@ class Pricing:
         return Rates(source="profile", guess=guess, **tier.model_dump(exclude={"above", "tiers"}))
 
     def _listed(self, usage: Usage) -> Rates | None:
-        """Return the list price of the model that replied, at the provider that owns the address.
+        """Return the list price of the model that replied, or None if no price is known.
 
-        Any other address may be a local server, which can give its model any name. There only a
-        hosted-only model has a price. That is a guess, unless the reply names the dated snapshot
-        behind the name that was asked for, as a gateway's does and a local server's would not.
+        The provider that owns the API's URL sets the price. An unknown URL may be a local server,
+        which can give its model any name, so there only a model that cannot be self-hosted has a
+        price. That price is marked as a guess, unless the reply names a dated snapshot in place of
+        the name requested, as a proxy's does and a local server's would not.
         """
         replied = usage.model or self.model
         if self.base_url.startswith("https://"):
@@ -154,7 +155,10 @@ class Meter:
         self._total()
 
     def settle(self, usage: Usage, *, may_be_billed: bool = True) -> None:
-        """Record the open request's usage. Drop the request if it used nothing and was free."""
+        """Record the usage and cost of the request in flight, now that it has ended.
+
+        It is left out of the totals if ``usage`` is empty and ``may_be_billed`` is false.
+        """
         self._bills.pop()
         if may_be_billed or usage != Usage():
             self._bills.append(self._pricing.bill(usage))

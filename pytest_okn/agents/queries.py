@@ -32,10 +32,10 @@ def gateway_of(task: Task, system: str) -> Gateway:
 
 
 def hand_in_result(gateway: Gateway, replies: Sequence[str], prefixes: Mapping[str, str]) -> None:
-    """Run each query in turn, and submit the result of the last that worked.
+    """Run the queries in ``replies`` in turn, and submit the result of the last that worked.
 
-    A query loses its code fence, and gains those of ``prefixes`` that it lacks. A failure stays in
-    the trace.
+    A query loses its code fence, and gains those of ``prefixes`` that it lacks. A failed query
+    stays among the episode's recorded calls.
     """
     worked = 0  # the number of calls up to the last that did
     for reply in replies:
@@ -50,7 +50,7 @@ def hand_in_result(gateway: Gateway, replies: Sequence[str], prefixes: Mapping[s
 
 
 def _run(gateway: Gateway, query: str) -> bool:
-    """Send a query to the tool for queries, and return whether it worked."""
+    """Send a query to the gateway's tool that runs SPARQL, and return whether it worked."""
     tool, argument = _query_tool(gateway.tools)
     number = len(gateway.calls)
     result = gateway.call(tool.name, {argument: query})

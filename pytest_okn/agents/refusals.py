@@ -86,13 +86,17 @@ def says_history_unfit(message: str) -> bool:
 def names_the_content(message: str) -> bool:
     """Return whether an error mentions the request's content: its length, tool calls or safety.
 
-    Only such a server error is worth a stand-in request. Any other is the API's own trouble.
+    Only such a server error is worth testing with a harmless prompt, to see whether the content
+    caused it. Any other is the API's own trouble.
     """
     return _CONTENT_NAMED.search(message) is not None
 
 
 def stand_in(prompt: str) -> str:
-    """Return a harmless prompt, padded to take at least as many tokens as ``prompt``."""
+    """Return a harmless prompt, padded to take at least as many tokens as ``prompt``.
+
+    Sending it in place of ``prompt`` shows whether an API rejected the content or the settings.
+    """
     return _TRIVIAL + " ." * ((len(prompt.encode()) - len(_TRIVIAL) + 1) // 2)
 
 

@@ -108,7 +108,10 @@ class ClaudeAgent:
             _add_cost(log, stand_in)
 
     def _takes_a_stand_in(self, task: Task, log: Log) -> bool:
-        """Return whether the API accepts the task's opening request with a harmless prompt."""
+        """Return whether the API accepts the task's first request with a harmless prompt instead.
+
+        If it does, then the settings and tools did not cause the API to reject the real request.
+        """
         if gateway := copy.copy(task.gateway):
             gateway.close()  # it offers the same tools, and makes no call
         stand_in = replace(task, prompt=refusals.stand_in(task.prompt), gateway=gateway)

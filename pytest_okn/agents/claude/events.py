@@ -54,7 +54,10 @@ class Events:
         pricing: Pricing | None = None,
         budget_usd: float | None = None,
     ) -> None:
-        """With a ``pricing``, use that for the cost and the budget, and not claude's own prices."""
+        """Prepare to follow claude's event stream, which should list ``expected_tools`` tools.
+
+        With a ``pricing``, use that for the cost and the budget, and not claude's own prices.
+        """
         self.trouble: EpisodeError | OverBudget | None = None  # why the episode must not go on
         self.conversation = Conversation()
         self._expected_tools = expected_tools
@@ -134,7 +137,12 @@ class Events:
             log.cost_usd = None
 
     def conclude(self, log: Log, in_time: bool, last_words: str) -> None:
-        """Set ``log.stopped`` if the model ended the episode, or else raise what ended it."""
+        """Once claude has ended, raise if it failed, ran out of time or spent its budget.
+
+        If the model stopped early, as with a full context, put the reason in ``log.stopped``.
+        ``in_time`` says that the deadline was met. ``last_words`` is the end of claude's stderr or
+        its exit status, to quote if the stream gives no error.
+        """
         if self.trouble:
             raise self.trouble
         if not in_time and self._init is None:

@@ -76,9 +76,10 @@ class ApiConnection:
         self._client.close()
 
     def ask(self, api: Api, request: Json) -> tuple[ModelReply, Usage]:
-        """Send a request until it is answered, and return the reply and its usage.
+        """Send a request to the model, retrying failures, and return the reply and its usage.
 
-        A refusal is raised as an ``ApiFailure``, for the caller to say whose doing it is.
+        If the API rejects what the request holds, raise ``ApiFailure`` without retrying. The caller
+        decides whether the model is to blame.
         """
         seen: list[ApiFailure] = []
 

@@ -52,7 +52,10 @@ class ApiFailure(Exception):
 
     @property
     def may_be_refusal(self) -> bool:
-        """Whether a server error may really be a refusal, as from local servers and routers."""
+        """Whether this seeming server error may really be a rejection of the request's content.
+
+        Local servers and routers may report a prompt that is too long as HTTP 500, for example.
+        """
         return self.status in (None, 500, 502) and refusals.names_the_content(self.what)
 
     @property

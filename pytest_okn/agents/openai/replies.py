@@ -39,7 +39,10 @@ class RequestedCall:
 
     @property
     def echoed(self) -> str:
-        """The arguments to send back. Servers refuse a history with broken JSON in it."""
+        """The call's arguments for the chat history: as the model wrote them, or ``{}`` if invalid.
+
+        Servers refuse a history with broken JSON in it.
+        """
         return self.written if self.arguments else "{}"
 
 
