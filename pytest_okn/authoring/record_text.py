@@ -70,7 +70,10 @@ def _escape(character: str) -> str:
 
 
 def below_a_header(query: str) -> str:
-    """Return the same query, safe from a reader that drops ``#+`` lines and trims the others."""
+    """Return an equivalent query that survives being saved in a record's file and read back.
+
+    The file's reader takes ``#+`` lines for the header, and trims the ends of the others.
+    """
     tree = parse(query.replace("\r\n", "\n"))
     texts = ((span, tree.text[span.start : span.end]) for span in literal_spans(tree))
     query = tree.spliced(

@@ -59,7 +59,11 @@ class Candidates:
         prefixes: Mapping[str, str],
         context: CheckContext,
     ) -> None:
-        """``others`` are the queries of the record's other arm and its controls."""
+        """Prepare to find values that fill the parameters of the question template ``record``.
+
+        ``others`` are more queries that the values must fill: that of its -exact twin, and its
+        deliberately wrong ones. ``prefixes`` shorten the IRIs that are found.
+        """
         self._prefixes = prefixes
         self._record = record
         self._template = record.template
@@ -68,9 +72,10 @@ class Candidates:
         self._graphs = context.bench.source.name
 
     def find(self, wanted: Wanted, seed: int) -> list[CaseValues]:
-        """Return the candidates, shuffled by the seed and not by the engine.
+        """Return sets of values that could fill the template, from ``wanted``'s query or example.
 
-        A value that is unbound or a blank node is an empty string.
+        Their order depends on ``seed`` and not on the engine. A value that is unbound or a blank
+        node is an empty string.
         """
         try:
             table = self._like(wanted.like, seed) if wanted.like else self._ask(wanted.query or "")
@@ -97,7 +102,10 @@ class Candidates:
         return [each for query in self._queries for each in parameters(query, names)]
 
     def _names(self, columns: Sequence[str]) -> list[str]:
-        """Return the columns that fill a parameter or a placeholder. Raise if one is missing."""
+        """Return the ``columns`` that fill a query's parameter or a ``{placeholder}`` in the text.
+
+        Raise ``InputError`` if the template needs a value that no column supplies.
+        """
         found = self._parameters(columns)
         used = [each.name for each in found if each.name in columns or not each.is_optional]
         names = list(dict.fromkeys([*used, *self._template.placeholders]))
@@ -141,7 +149,11 @@ class Candidates:
         return Table((term, label) if label else (term,), table.rows)
 
     def _term_and_label(self) -> tuple[str, str | None]:
-        """Return the names of the template's one term, and of its label if it has one."""
+        """Return the names of the template's one IRI parameter, and of its label's placeholder.
+
+        For ``?_term_iri`` and ``{label}``, they are "term" and "label". The second is None if there
+        is no label. Raise ``HeaderError`` if the template needs any other values.
+        """
         own = [each.variable[1:].strip("_").removesuffix("_iri") for each in self._template.terms]
         found = self._parameters([*own, *self._template.placeholders])
         needed = {each.name for each in found if not each.is_optional}

@@ -42,7 +42,10 @@ class Request:
 
 
 def fill_template(search: Search, request: Request, bench: Bench) -> None:
-    """Try candidates until the template has enough cases, and write those kept to its file."""
+    """Find values that make sound questions from a template, and add them to the template's file.
+
+    The search ends at ``request.count`` questions, or when the candidates or the budget run out.
+    """
     name = os.path.relpath(search.path)
     if len(search.kept) >= request.count:
         say(f"{name} has {counted(len(search.kept), 'case')} already. Raise --count for more.")

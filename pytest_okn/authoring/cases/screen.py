@@ -63,10 +63,11 @@ class Screen:
         kept: Sequence[RowsRecord] = (),
         doubts: Iterable[Drop] = (),
     ) -> Drop | None:
-        """Return the first reason to drop a candidate, or None if it is sound.
+        """Return the first reason to drop a candidate question, or None if it is sound.
 
-        ``arms`` are the candidate's records, the -expand one first. ``doubts`` are the caller's own
-        objections, which are read only once the key and the controls have passed.
+        ``arms`` holds its record, or its -expand and -exact records in that order. It must not
+        overlap the questions already ``kept``. ``doubts`` are the caller's own objections, which
+        are read only once the key and its deliberately wrong variants have passed.
         """
         try:
             return next(self._objections(arms, kept, doubts), None)
@@ -120,9 +121,11 @@ class Screen:
             yield Drop("many-rows", f"the key has more rows than --max-rows {most}")
 
     def _controls(self, question: RowsQuestion, exact: Sequence[RowsRecord]) -> Iterator[Drop]:
-        """Yield an objection for each control, or exact arm, that scores over ``--max-f1``.
+        """Yield an objection for each wrong query whose rows score over ``--max-f1`` on the key.
 
-        ``--okn-check`` objects only to a near miss, but a case should leave no doubt.
+        The wrong queries are the question's known mistakes, and the keys of ``exact``, which leave
+        out narrower terms. ``--okn-check`` objects only to a nearly perfect score, but a generated
+        question should tell right from wrong clearly.
         """
         record, context = question.record, self._context
         if "weak-control" in record.waive:

@@ -35,7 +35,11 @@ class Search:
     """The search for one template's cases, with those kept so far."""
 
     def __init__(self, path: Path, root: Path, apart_from: Sequence[Path] = ()) -> None:
-        """``path`` is the template, or either arm of it."""
+        """Read the question template at ``path``, with its -expand or -exact twin if it has one.
+
+        ``root`` is the project's folder. New questions must not overlap those of the templates in
+        ``apart_from``.
+        """
         self._arms = _read_arms(path, corpus_of(path, root))
         listing = [each for each in self._arms if each.awaits_cases]
         if sum(bool(each.cases) for each in listing) > 1:
@@ -54,10 +58,10 @@ class Search:
         ]
 
     def wanted(self, query: str | None, like: str | None) -> Wanted:
-        """Return where to look for candidates and which to exclude, as the headers say.
+        """Return how to find values for the template and which to exclude, as its headers say.
 
-        A ``query`` or ``like`` given here overrides the headers'. Raises ``InputError`` if nothing
-        says where to look.
+        A ``query`` that selects values, or an example term that they should be ``like``, overrides
+        the headers'. Raises ``InputError`` if there is neither a query nor an example.
         """
         said = [Wanted.read(each.record.path) for each in self._arms]
         exclude = [value for each in said for value in each.exclude]
@@ -79,7 +83,10 @@ class Search:
         return Candidates(first, queries, written, context).find(wanted, seed)
 
     def attempt(self, values: CaseValues, screen: Screen) -> CandidateTrial | None:
-        """Screen a candidate, and keep it if sound. Return None if it is a case already."""
+        """Fill the template with ``values``, and keep the question if ``screen`` finds it sound.
+
+        Return the outcome, with the reason if it was dropped, or None if it was kept already.
+        """
         shown = self._home.template.placeholders or values
         name = ", ".join(values[each] for each in shown)
         if odd := [each for each, value in values.items() if not _is_one_line(value)]:
@@ -114,7 +121,10 @@ def _is_one_line(value: str) -> bool:
 
 
 def _read_arms(path: Path, corpus: str) -> list[RowsFile]:
-    """Read a template, and its twin if it is one of an -expand and -exact pair, -expand first."""
+    """Read a question template, or both files if it is one of an -expand and -exact pair.
+
+    The -expand one, whose key includes narrower terms, comes first.
+    """
     file = _read_template(path, corpus)
     if file.record.arm is None:
         return [file]
@@ -136,7 +146,11 @@ def _read_template(path: Path, corpus: str) -> RowsFile:
 
 
 def _require_sound_wording(expand: RowsRecord, exact: RowsRecord) -> None:
-    """Raise if a tier's summaries break a rule, which would fail every candidate."""
+    """Raise ``InputError`` if a pair of templates is worded so that no values could pass.
+
+    ``expand`` must not hint that narrower terms count. ``exact`` must have the same tags, and the
+    same text plus one sentence.
+    """
 
     def errors() -> Iterator[str]:
         for record, findings in ((expand, check_hint(expand)), (exact, check_pair(expand, exact))):

@@ -43,7 +43,7 @@ def add_cases(path: Path, cases: _Cases) -> None:
 
 
 def _read(path: Path, lines: list[str]) -> tuple[_Cases, object]:
-    """Parse a record's lines, and return its cases and a pair of its header and query."""
+    """Parse a template's lines, and return its ``#+ cases:`` list and its ``(header, query)``."""
     with open_rq(path, _text(lines)) as rq:
         cases = rq.data("cases") or []
         return cases, ({key: entry.text() for key, entry in rq.header.items()}, rq.query)

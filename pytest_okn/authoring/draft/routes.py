@@ -34,12 +34,15 @@ _SAYS_NOTHING = {
 
 
 def of_one_hop(survey: Survey) -> list[Hops]:
-    """Return the one-hop routes whose answers can be listed, including by rdf:type."""
+    """Return the one-predicate paths, rdf:type included, whose results an answer can list."""
     return _listable([*_singles(survey), *((Hop(link, True),) for link in survey.class_links())])
 
 
 def to_categories(survey: Survey) -> list[Hops]:
-    """Return the hops to a term that is in a hierarchy of kinds."""
+    """Return the one-predicate paths whose objects are terms in a taxonomy.
+
+    A hierarchy of parts does not count as one.
+    """
     return [
         (hop,)
         for (hop,) in of_one_hop(survey)
@@ -49,7 +52,10 @@ def to_categories(survey: Survey) -> list[Hops]:
 
 
 def along_shared_predicates(survey: Survey) -> list[Hops]:
-    """Return the hops whose predicate leads from the same sort of value to other classes too."""
+    """Return the one-predicate paths whose results need a class to tell them from others.
+
+    For example, both loans and reservations have a book, so the predicate alone finds both.
+    """
     uses = {(h.link.predicate, h.is_forwards, h.far.type, h.near.type) for h in _hops(survey)}
     classes = Counter(each[:3] for each in uses)
     return [
@@ -60,12 +66,15 @@ def along_shared_predicates(survey: Survey) -> list[Hops]:
 
 
 def through_several(survey: Survey) -> list[Hops]:
-    """Return the two-hop routes whose first hop fans out, as from an author to many books."""
+    """Return the two-predicate paths whose first step is one-to-many, as from author to books."""
     return _listable(_fans(survey))
 
 
 def that_merge(survey: Survey) -> list[Hops]:
-    """Return the routes that lead to several things, some of which then lead to the same one."""
+    """Return the two-predicate paths that can reach one result through several things.
+
+    For example, a category has many products, and several of those share a supplier.
+    """
     return [
         (first, last)
         for first, last in _fans(survey)
@@ -74,7 +83,7 @@ def that_merge(survey: Survey) -> list[Hops]:
 
 
 def that_turn(survey: Survey) -> list[Hops]:
-    """Return the routes of two or three hops that are hard to follow.
+    """Return the paths of two or three predicates that are hard to follow.
 
     Each goes from a triple's object to its subject, or passes through a node with no name.
     """
@@ -87,7 +96,10 @@ def that_turn(survey: Survey) -> list[Hops]:
 
 
 def to_measures(survey: Survey) -> list[Hops]:
-    """Return the hops to what things can be ranked by: a number, or several things to count."""
+    """Return the one-predicate paths from things to a number, or to several things to count.
+
+    These are what a top-N question can rank the things by.
+    """
     hops = (hop for hop in _hops(survey) if hop.near.form == "thing" and hop.near.can_be_listed)
     return [
         (hop,)
@@ -98,7 +110,10 @@ def to_measures(survey: Survey) -> list[Hops]:
 
 
 def across_graphs(survey: Survey) -> list[Hops]:
-    """Return the routes from one graph or namespace to another: by IRI, or by a thing's code."""
+    """Return the predicate paths that cross from one graph or namespace to another.
+
+    The two sides join on an IRI, or on a literal that identifies a thing.
+    """
     singles = _singles(survey)
     by_iri = [
         (first, last)
@@ -115,7 +130,11 @@ def across_graphs(survey: Survey) -> list[Hops]:
 
 
 def conditions_on(survey: Survey, sort: Sort) -> list[Hop]:
-    """Return the hops by which some things of a sort can be told from others, in plain words."""
+    """Return the predicates of ``sort``'s things that a question could filter them by.
+
+    A predicate is left out if it links to things and is hard to word, or if its values are text
+    that no two things share.
+    """
     return [
         hop
         for hop in _hops(survey)
@@ -137,7 +156,7 @@ def _hops(survey: Survey) -> list[Hop]:
 
 
 def _singles(survey: Survey) -> list[Hops]:
-    """Return the hops whose far end a question can name."""
+    """Return the one-predicate paths that start from a value which a question can name."""
     return [
         (hop,)
         for hop in _hops(survey)
@@ -155,16 +174,16 @@ def _listable(routes: Iterable[Hops]) -> list[Hops]:
 
 
 def _meet(one: Sort, other: Sort) -> bool:
-    """Return whether both sorts are things, not literals, of one class and namespace.
+    """Return whether two ends of predicates hold resources of the same class and namespace.
 
-    If so, two links may join on them.
+    If so, a query can join the predicates there. Literals never count.
     """
     is_alike = one.type == other.type and one.namespace == other.namespace
     return is_alike and one.form == other.form == "thing"
 
 
 def _nearly_meet(one: Sort, other: Sort) -> bool:
-    """Return whether two ends may be the same things, under other classes or other IRIs."""
+    """Return whether two ends of predicates may be the same things, under other classes or IRIs."""
     if not (one.namespace and other.namespace):
         return False
     if one.noun == other.noun != "thing":
@@ -182,7 +201,7 @@ def _are_apart(one: Hop, other: Hop) -> bool:
 
 
 def _leads_on(route: Hops, hop: Hop) -> bool:
-    """Return whether ``hop`` can extend ``route`` without going back over it.
+    """Return whether the step ``hop`` can extend the predicate path ``route`` without a loop.
 
     No class may repeat, nor may a predicate, except in a join on a literal. Otherwise it is unclear
     whether the starting value counts as an answer.
@@ -195,9 +214,9 @@ def _leads_on(route: Hops, hop: Hop) -> bool:
 def _longer(
     survey: Survey, routes: Iterable[Hops], meet: Callable[[Sort, Sort], bool] = _meet
 ) -> list[Hops]:
-    """Return a sample of the routes made by adding one hop to each of ``routes``.
+    """Return a sample of the predicate paths made by adding one step to each of ``routes``.
 
-    ``meet`` says whether a route's end can join a hop's start.
+    ``meet`` says whether the things at a path's end can join those at a step's start.
     """
     hops = [hop for hop in _hops(survey) if hop.near.form != "flag"]
     after = functools.cache(lambda sort: [hop for hop in hops if meet(sort, hop.far)])

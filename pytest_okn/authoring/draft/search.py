@@ -71,12 +71,12 @@ class _Route:
 
     @functools.cached_property
     def topics(self) -> list[str]:
-        """Its classes and predicates, over which the questions are spread."""
+        """The classes and predicates along this path, which are tallied to vary the questions."""
         return [each for hop in self.hops for each in (hop.near.noun, hop.link.predicate.value)]
 
     @functools.cached_property
     def awkwardness(self) -> float:
-        """Count what makes its questions read badly. Plainer routes are tried first."""
+        """A score for how badly questions along this predicate path read. Low is tried first."""
         first, last = self.hops[0], self.hops[-1]
         ends = (end for end in (first.far, last.near) if end.form == "thing")
         unclear = sum(hop.link.relation.form == "unclear" for hop in self.hops)
@@ -96,9 +96,10 @@ class _Route:
 
 
 def _is_hopeless(trial: DraftTrial) -> bool:
-    """Return whether a top-N question was dropped for any reason but a weak control.
+    """Return whether a top-N question was dropped for a reason that rules out its variants too.
 
-    The route's other questions rank the same things, so they would fail too.
+    They all rank the same things, so any reason does, except that the deliberately wrong query
+    scored too well.
     """
     return trial.shape.sketches is top and bool(trial.drop and trial.drop.reason != "weak-control")
 
@@ -116,7 +117,11 @@ class DraftSearch:
         *,
         sees_all: bool,
     ) -> None:
-        """``sees_all`` says that the survey left out none of the source's graphs."""
+        """List the predicate paths in ``survey`` that each type of question could be drafted along.
+
+        ``graphs`` are the source's named graphs, and ``sees_all`` says that the survey sampled them
+        all. Drafts are checked in the folder ``scratch``.
+        """
         self._survey, self._writer, self._context, self._scratch = survey, writer, context, scratch
         self._screen = Screen(_STANDARD, (), context)
         self._sees_all = sees_all
@@ -145,7 +150,10 @@ class DraftSearch:
         self._tried = 0
 
     def trials(self, count: int) -> Iterator[DraftTrial]:
-        """Yield each trial, until ``count`` records are kept or no shape has more to try."""
+        """Draft and check questions, and yield each with the reason if it was dropped.
+
+        Stop when ``count`` records are kept, or no type of question has more to try.
+        """
         while (room := count - self.kept.total()) > 0:
             # The first shape's records come in pairs.
             shapes = [s for s in SHAPES[room < 2 :] if s in self.unfinished]
@@ -172,14 +180,18 @@ class DraftSearch:
                 self.unfinished.remove(shape)
 
     def _staleness(self, route: _Route) -> float:
-        """Return a score that is lowest for a plain route about something not yet asked."""
+        """Return a score for choosing the predicate path to draft along next. The lowest wins.
+
+        It rises with awkward wording, with failed tries, and with questions kept on the same
+        topics.
+        """
         used = sum(map(self._used.__getitem__, route.topics)) / len(route.hops)
         return 3 * route.kept + used + route.misses // 3 + 5 * route.awkwardness
 
     def _try_next(self, shape: Shape, route: _Route) -> DraftTrial | None:
-        """Draft and screen the route's next question, and return the trial.
+        """Draft and check the next question of type ``shape`` along a path, and return the outcome.
 
-        Return None if the route has no more questions, or a query to draft one fails.
+        Return None if the path has no more questions, or a query to draft one fails.
         """
         try:
             sketch = next(route.sketches, None)
@@ -210,8 +222,8 @@ class DraftSearch:
     def _doubts(self, sketch: Sketch) -> Iterator[Drop]:
         """Yield reasons to drop a drafted question that ``--okn-check`` cannot find.
 
-        They are a trivial or huge count, too few things to rank, unclear names, and a second fair
-        reading with another answer.
+        They are a trivial or huge count, too few things to rank, unclear names, and another fair
+        interpretation of the question that has a different answer.
         """
         key, rows = sketch.key, self._rows(sketch.key)
         if (
@@ -244,7 +256,10 @@ class DraftSearch:
         return table.rows
 
     def _loosely(self, clause: C) -> C:
-        """Return a clause in its widest reading: with subclasses, or with the parts of parts."""
+        """Return a triple pattern widened to match subclasses, or parts of parts, where that fits.
+
+        For example, ``?x a ex:C`` may become ``?x a/rdfs:subClassOf* ex:C``. Other clauses stay.
+        """
         if not isinstance(clause, Triple):
             return clause
         (step,) = clause.path

@@ -51,8 +51,8 @@ def lookup(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 def narrower_terms(survey: Survey, hops: Hops) -> Iterator[Sketch]:
     """Yield questions about a term whose narrower terms count too.
 
-    For example: Which diseases have the phenotype "Cholestasis"? The control matches that term
-    alone, and misses the diseases that have only a narrower one.
+    For example: Which diseases have the phenotype "Cholestasis"? Each comes with a wrong query that
+    matches that term alone, and misses the diseases that have only a narrower one.
     """
     (hop,), term = hops, variable_for(hops[0].far.noun, [variable_for(hops[0].near.noun)])
     kinds = [each for each in survey.hierarchies_of(hop.far.examples) if not each.is_of_parts]
@@ -73,8 +73,8 @@ def narrower_terms(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 def shared_predicate(survey: Survey, hops: Hops) -> Iterator[Sketch]:
     """Yield questions that need a class, since other classes use the same predicate.
 
-    For example: How many loans have the book "Kim"? Reservations have a book too, and the control
-    leaves out the class.
+    For example: How many loans have the book "Kim"? Reservations have a book too. Each question
+    comes with a wrong query that leaves out the class.
     """
     (hop,) = hops
     for anchor in anchors(survey, hop):
@@ -196,9 +196,10 @@ def cross_graph(survey: Survey, hops: Hops) -> Iterator[Sketch]:
 
 
 def _narrowed(survey: Survey, walk: Walk, test: Hop, start: Anchor) -> Iterator[Walk]:
-    """Yield copies of ``walk``, each with one more condition, on the hop ``test``.
+    """Yield copies of the partial question ``walk``, each filtered on the predicate of ``test``.
 
-    The condition is a named value or a numeric threshold, and some of the walk's things meet it.
+    The filter is a numeric threshold, or a named value other than ``start``, which the question
+    names already. Some of the things that ``walk`` finds pass it.
     """
     thing, graphs = walk.key.thing, test.link.needs
     if test.far.form != "number":
@@ -228,11 +229,11 @@ def _threshold(low: Decimal, high: Decimal) -> str:
 
 
 def _overlap(survey: Survey, first: Hop, last: Hop) -> str | None:
-    """Return a sentence on how many sampled things join two hops, or None if too few do.
+    """Return a sentence on how many sampled results of ``first`` join with ``last``, or None.
 
-    It is also None if rewriting their IRIs would lose some that join as they are. Two namespaces
-    may both number their things from 1, so a rewrite needs more evidence: equal names, or else
-    similar namespaces or identifiers that are not plain numbers.
+    It is None if too few do, or if rewriting their IRIs into ``last``'s namespace would lose some
+    that join as they are. Two namespaces may both number their things from 1, so a rewrite needs
+    more support: equal names, or else similar namespaces or identifiers that are not plain numbers.
     """
     old, new = first.near.namespace, last.far.namespace
     own, theirs, other = Var("own"), Var("thing"), Var("other")

@@ -56,7 +56,7 @@ def variable_for(words: str, taken: Iterable[Node] = ()) -> Var:
 
 
 def typed(sort: Sort, thing: Node) -> list[Triple]:
-    """Return the clause that keeps ``thing`` to its class, if it has one."""
+    """Return ``[thing a <class>]`` for the class of ``sort``, or ``[]`` if it has no class."""
     return [triple(thing, RDF_TYPE, sort.type)] if sort.type else []
 
 
@@ -65,7 +65,10 @@ def as_filter(clause: Triple) -> Group:
 
 
 def named(sort: Sort, thing: Var, name: Var) -> list[Clause]:
-    """Return the clauses that bind a thing's name, if its sort has names."""
+    """Return the clauses that bind ``name`` to the name of ``thing``, a member of ``sort``.
+
+    There are none if such things have no predicate for their names.
+    """
     if (naming := sort.naming) is None:
         return []
     keeps_to = [f'FILTER(LANG({name}) = "{naming.language}")'] if naming.language else []
@@ -104,7 +107,7 @@ class Hop:
 
     @property
     def fans_out(self) -> bool:
-        """Whether, in the samples, some known value leads to several of the things asked for."""
+        """Whether this step is one-to-many in the samples, as from an author to books."""
         return self.link.spread[self.is_forwards] > 1
 
     def reversed(self) -> "Hop":
@@ -115,9 +118,10 @@ class Hop:
         return triple(ends[0], self.link.predicate, ends[1])
 
     def wording(self, far: Anchor | str) -> Wording:
-        """Return the hop in English, such as 'that participate in "Sleep"'.
+        """Return this predicate step as an English clause, such as 'that participate in "Sleep"'.
 
-        ``far`` is the known value, or a phrase such as "any of those suppliers".
+        ``far`` is the value that the step starts from, or a phrase such as "any of those
+        suppliers".
         """
         form, one, many = self.link.relation
         them = far if isinstance(far, str) else f'the {self.far.noun} "{far.text}"'
@@ -175,7 +179,7 @@ class KeySketch:
 
     @property
     def shown(self) -> Var:
-        """The variable that stands for a thing in the answer."""
+        """The variable to select for each result: that of its name, or with no name, its own."""
         if self.sort.naming is None:
             return self.thing
         nodes = (each.variables for each in self.where if isinstance(each, Triple))
@@ -183,7 +187,7 @@ class KeySketch:
         return variable_for(self.sort.naming.word.split()[-1], taken)
 
     def of_class(self, sort: Sort, thing: Var) -> Self:
-        """Return a copy that requires ``thing`` to be of the sort's class, if it has one.
+        """Return a copy of this query in which ``thing`` must have ``sort``'s class, if any.
 
         Where the predicate already implies the class, the triple goes in ``implied``, not in the
         query.
@@ -229,10 +233,10 @@ class Walk(NamedTuple):
         return functools.reduce(Walk.then, hops[1:], cls.start(hops[0], anchor))
 
     def then(self, hop: Hop, via: Var | None = None) -> "Walk":
-        """Return the walk extended by one hop.
+        """Return this partial question and its query, extended along one more predicate.
 
-        The hop starts from the things reached so far, or from ``via``, a variable that holds their
-        rewritten IRIs.
+        The step ``hop`` starts from the things reached so far, or from ``via``, a variable that
+        holds their rewritten IRIs.
         """
         key = self.key
         taken = [name for c in key.where if isinstance(c, Triple) for name in c.variables]
@@ -245,13 +249,20 @@ class Walk(NamedTuple):
         return Walk(further, wording, lead, as_stated(key.sort) or self.note)
 
     def narrowed(self, clause: str, *where: Clause, graphs: Graphs) -> "Walk":
-        """Keep only the things that meet one more condition."""
+        """Return this partial question and its query, with one more condition on the results.
+
+        ``clause`` is the condition in English, ``where`` is its SPARQL, and ``graphs`` hold its
+        data.
+        """
         key = replace(self.key.plus(*where), graphs=self.key.graphs | graphs)
         both = " " if self.wording.clause.startswith("of ") else " and "
         return Walk(key, Wording(both.join([self.wording.clause, clause])), self.lead)
 
     def listed(self, *, is_one: bool = False) -> str:
-        """Return the question that asks for the things, or with ``is_one``, for the only one."""
+        """Return the English question that asks to list this query's results.
+
+        With ``is_one``, it is put in the singular where the wording allows.
+        """
         sort, (clause, asks) = self.key.sort, self.wording
         nouns = plural(sort.noun)
         question = f"Which {nouns} {asks}?" if asks else f"What are the {nouns} {clause}?"
@@ -265,7 +276,7 @@ class Walk(NamedTuple):
         return f"{self.lead} {question}{self.note} Return one column: {column}.".strip()
 
     def counted(self) -> tuple[str, KeySketch]:
-        """Return the question that asks how many things there are, and its key."""
+        """Return the English question that asks how many results there are, and its COUNT query."""
         key, (clause, asks) = self.key, self.wording
         nouns = plural(key.sort.noun)
         question = f"How many {nouns} {asks or f'are there {clause}'}?"
@@ -281,21 +292,21 @@ class Walk(NamedTuple):
 
 
 def as_stated(*sorts: Sort) -> str:
-    """Return a sentence that limits a question to what the data states directly.
+    """Return a sentence that tells an agent to use only what the data states directly.
 
-    It starts with a space, and keeps narrower terms from counting. Return "" if none of ``sorts``
-    is in a hierarchy.
+    It starts with a space, and keeps narrower terms from counting. Return "" if none of ``sorts``,
+    the kinds of thing in the question, is in a hierarchy.
     """
     return " Use only what the data states directly." * any(s.is_in_a_hierarchy for s in sorts)
 
 
 def name_for(sort: Sort) -> str:
-    """Return what an answer shows of a thing: its "label", "title" or "IRI"."""
+    """Return the word for how an answer should identify such things, such as "title" or "IRI"."""
     return sort.naming.word if sort.naming else "IRI"
 
 
 def column_for(sort: Sort) -> str:
-    """Return the words for the column that shows some things."""
+    """Return a description of the answer's column for such things: "the title of each book"."""
     return f"the {name_for(sort)} of each {sort.noun}"
 
 
@@ -307,11 +318,11 @@ def anchors(
     least: int = 1,
     is_broad: bool = False,
 ) -> Iterator[Anchor]:
-    """Yield values at the hop's far end that a question can name without ambiguity.
+    """Yield values that a question can name without ambiguity, to start the step ``hop`` from.
 
-    Each is linked to a few things (``least`` or more), counting only those of ``among`` if it is
-    given. A term with narrower terms can be read in two ways, so it is yielded only if
-    ``is_broad``.
+    Each leads to a few things (``least`` or more), counting only results of the query ``among`` if
+    it is given. A term with narrower terms can be read in two ways, so it is left out. With
+    ``is_broad``, only such terms are yielded.
     """
     far, name = Var("okn_far"), Var("okn_name")
     near = among.thing if among else Var("okn_near")
@@ -359,7 +370,10 @@ def _text(term: Term, label: Term | None) -> str:
 
 
 def _is_sayable(sort: Sort, term: Term, label: Term | None) -> bool:
-    """Return whether a question can quote a value, so that an agent can find it again."""
+    """Return whether a question can quote ``term``, so that an agent can find it again.
+
+    It is quoted by its ``label``, or else by its local name or its text.
+    """
     text = _text(term, label)
     if term.kind == "iri" and not can_be_asked_for(term):
         return False

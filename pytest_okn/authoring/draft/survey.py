@@ -138,7 +138,7 @@ class _SampledTriple(NamedTuple):
 
 
 def upwards(hierarchies: Sequence[Hierarchy]) -> Step:
-    """Return the step from a term to those directly above it, in any of some hierarchies."""
+    """Return the property path from a term to its direct parents in any of ``hierarchies``."""
     first, *others = (each.step for each in hierarchies)
     return Step(PathChoice(tuple((each,) for each in (first, *others)))) if others else first
 
@@ -182,7 +182,10 @@ class Survey:
             return []
 
     def sample(self, graph: Iri | None) -> None:
-        """Sample one graph. The default graph comes last, and adds only what is new."""
+        """Sample the classes, predicates and triples of a graph. None is the default graph.
+
+        The default graph is to be sampled last, and adds only what is new.
+        """
         known = set() if graph else set(self._homes)
         classes = self._census("?s a ?term", graph, known)
         predicates = self._census("?s ?term ?o", graph, known)
@@ -198,7 +201,10 @@ class Survey:
             self._describe(f"?s {each} ?o BIND({each} AS ?p)", graph, 60, None)
 
     def conclude(self) -> None:
-        """Turn the samples into links and hierarchies, once every graph has been sampled."""
+        """Work out ``links`` (which predicate joins which classes) and ``hierarchies``.
+
+        Call it once every graph has been sampled.
+        """
         ends = {(use, side): self._examples(use, side) for use in self._pairs for side in (0, 1)}
         vocabulary = (Term("iri", each.value) for each in self._homes)
         examples = [term for each in ends.values() for term in each]
@@ -247,7 +253,10 @@ class Survey:
             self._parents[Iri(each.value)] = {Iri(parent.value) for parent in found - {each}}
 
     def _describe(self, pattern: str, graph: Iri | None, most: int, type: Iri | None) -> set[Iri]:
-        """Note the first triples that match a pattern, and return their predicates."""
+        """Add the first ``most`` triples that match to the sample, and return their predicates.
+
+        ``type`` is the class of their subjects, if ``pattern`` fixes it.
+        """
         first = f"{{ SELECT ?s ?p ?o {{ {in_graphs(pattern, [graph])} }} LIMIT {most} }}"
         typed = "OPTIONAL { ?o a ?ot }" + ("" if type else " OPTIONAL { ?s a ?st }")
         rows = self.rows(f"SELECT ?s ?p ?o ?st ?ot {{ {first} {typed} }} LIMIT 9999")
@@ -273,7 +282,10 @@ class Survey:
         return {p for _, p, _ in triples}
 
     def _end(self, form: Form, types: set[Iri]) -> _End:
-        """Return the narrowest of a thing's classes: no parent of another, and then the rarest."""
+        """Describe a subject or an object by its ``form`` (thing, text and so on) and one class.
+
+        Of its ``types``, that is one that is no superclass of another, and then the rarest.
+        """
         own = {each for each in types if not _SCHEMA.match(each.value)}
         own -= {parent for each in own for parent in self._parents[each]}
         return _End(form, min(own, key=lambda c: (self._sizes[c], c.value), default=None))
@@ -312,10 +324,10 @@ class Survey:
                 yield Hierarchy(Step(predicate, words == "has part"), graphs, is_of_parts=True)
 
     def _is_clear(self, use: _SampledTriple) -> bool:
-        """Return whether a question could name this use of a predicate, and be understood.
+        """Return whether a question could name this predicate between these classes unambiguously.
 
-        "Country" is unclear beside "address country". So is an end with no class to call it by,
-        where the predicate's other subjects or values have one.
+        "Country" is unclear beside "address country". So is a subject or a value with no class to
+        call it by, where the predicate's other subjects or values have one.
         """
         words = self.words(use.predicate).removeprefix("has ")
         for other in self._pairs:
@@ -400,7 +412,7 @@ class Survey:
         return self._root_of(self._examples(use, side)) if self.hierarchies_of(terms) else "thing"
 
     def _root_of(self, terms: Sequence[Term]) -> str:
-        """Return the label of the one term at the top of some terms' hierarchy, or else "term"."""
+        """Return the label of the single root term above ``terms``, or else the word "term"."""
         step = upwards(self.hierarchies)
         starts = [constant(each) for each in terms if each.kind == "iri" and can_be_asked_for(each)]
         paths = " UNION ".join(f"{{ {each} {step}+ ?root }}" for each in starts[:3])
@@ -423,11 +435,11 @@ class Survey:
         return Naming(best, self.words(best).removeprefix("has "), None)
 
     def hierarchies_of(self, examples: Collection[Term]) -> list[Hierarchy]:
-        """Return the hierarchies in which any of some examples has a term above or below it."""
+        """Return the hierarchies in which any of the terms ``examples`` has a parent or a child."""
         return [each for each, things in self._ranked.items() if not things.isdisjoint(examples)]
 
     def has_parts(self, whole: Var, *clauses: Node) -> bool:
-        """Return whether anything is a part of a term that some clauses find."""
+        """Return whether anything is "part of" a term that ``clauses`` bind to ``whole``."""
         steps = "|".join(str(each.step) for each in self.hierarchies if each.is_of_parts)
         pattern = f"{' '.join(map(str, clauses))} FILTER EXISTS {{ ?okn_part {steps} {whole} }}"
         return bool(steps and self.select(f"SELECT {whole} {{ {pattern} }} LIMIT 1").rows)
@@ -450,7 +462,11 @@ class Survey:
         return things
 
     def class_links(self) -> list[Link]:
-        """Return rdf:type as a link, for each way in which the members of classes are named."""
+        """Return rdf:type as links from members to classes, so that questions can use it too.
+
+        Classes share one link if they are in the same graphs, and they and their members are named
+        by the same predicates.
+        """
         is_a, links = Relation("verb", "is classed as", "are classed as"), {}
         for child, members in sorted(self._members.items(), key=lambda each: each[0].value):
             examples = sorted(members, key=str)[:_EXAMPLES]
@@ -467,7 +483,10 @@ class Survey:
 
 
 def _nearest(homes: Collection[Iri | None], graphs: Graphs) -> set[Iri | None]:
-    """Return the graphs to add to ``graphs``, so that they include one of ``homes``."""
+    """Return the graphs to add to ``graphs``, so that they include one of ``homes``.
+
+    ``homes`` are the graphs that hold some needed triples. None is the default graph.
+    """
     if not homes or not graphs.isdisjoint(homes):
         return set()
     return {min(filter(None, homes), key=str, default=None)}

@@ -41,7 +41,10 @@ class RecordWriter:
     def __init__(
         self, declared: Mapping[str, Sequence[str]], vocabulary: Iterable[Iri], *, is_scoped: bool
     ) -> None:
-        """With ``is_scoped``, each query says which named graphs it reads."""
+        """Take the data's ``declared`` prefixes, and make up those that ``vocabulary`` still needs.
+
+        With ``is_scoped``, each query has FROM clauses for the named graphs that it reads.
+        """
         self._is_scoped = is_scoped
         known = {prefix: each[0] for prefix, each in declared.items()}
         for prefix, namespace in standard_prefixes().items():
@@ -55,7 +58,10 @@ class RecordWriter:
         self._namespaces, self._prefixes = known, Prefixes(known)
 
     def files(self, sketch: Sketch, shape: str) -> DraftedFiles:
-        """Return the records and the control of a sketch."""
+        """Return the text of a drafted question's records, and of its deliberately wrong query.
+
+        ``shape`` is the type of question, which becomes its category and starts its records' names.
+        """
         nouns, about = _slug(plural(sketch.key.sort.noun)), _slug(sketch.about)
         tags = sorted(graph.local_name for graph in self.graphs(sketch.key))
         header = [header_entry("category", shape), *[list_entry("tags", tags)] * bool(tags)]
@@ -73,9 +79,10 @@ class RecordWriter:
         )
 
     def query(self, key: KeySketch, *, is_audit: bool = False) -> str:
-        """Return a key's SPARQL.
+        """Return the SPARQL text of a drafted answer key.
 
-        An audit has the things themselves, each with any name it has, in place of the answer.
+        With ``is_audit``, select each thing and any name that it has, in place of the answer, so
+        that missing or shared names can be found.
         """
         naming = named(key.sort, key.thing, key.shown)
         shown = list(dict.fromkeys([key.thing, key.shown])) if is_audit else [key.shown]
@@ -105,7 +112,10 @@ class RecordWriter:
         return "\n".join([folded_entry("summary", summary), *header, "", self.query(key)])
 
     def graphs(self, key: KeySketch) -> list[Iri]:
-        """Return the graphs that a key names. It names none if there is no choice."""
+        """Return the graphs for a key's FROM clauses.
+
+        There are none if the data has at most one named graph, or the key needs the default graph.
+        """
         if not self._is_scoped or None in key.graphs:
             return []
         return sorted(filter(None, key.graphs), key=str)

@@ -53,7 +53,7 @@ class Draft:
     def name(self) -> str:
         """A file name for the record: safe, but not unique.
 
-        It has no dot or underscore, so it is never taken for an arm of a tier.
+        It has no dot or underscore, so it is never taken for one of an -expand and -exact pair.
         """
         id = self.question.id
         wanted = self.question.name or (f"q{id}" if id and id.isdigit() else id)
@@ -88,14 +88,18 @@ class Conventions:
     def among(
         cls, questions: Sequence[Published], match: str, graph_prefixes: Mapping[str, str]
     ) -> Self:
-        """Find the prefixes that a benchmark's keys declare, and those that they take as given."""
+        """Return the settings that all of an import's records share, given its ``questions``.
+
+        They are the grading mode ``match``, the graph's prefixes, the prefixes that the benchmark's
+        keys declare, and those that the keys use without declaring.
+        """
         declared = (parse(_plain_query(each)).prefixes for each in questions)
         conventions = cls(match, graph_prefixes, agreed_prefixes(declared))
         given = agreed_prefixes(map(conventions.lacking_in, questions))
         return replace(conventions, reply_prefixes=given)
 
     def lacking_in(self, question: Published) -> dict[str, str]:
-        """Return the prefixes to declare for a question's key."""
+        """Return the namespace of each prefix that a question's key leaves undeclared, if known."""
         stated = {**self.graph_prefixes, **question.prefixes}
         return lacking_prefixes(_plain_query(question), stated, self.agreed_prefixes)
 

@@ -53,7 +53,10 @@ class Folder:
         self._added: set[str] = set()
 
     def add(self, draft: Draft) -> tuple[Path, FileOutcome]:
-        """Write a draft's record, unless a person has edited it. Return its path and outcome."""
+        """Write an imported question's record file, unless a person has edited it.
+
+        Return its path, and whether it was "new", "updated", "unchanged" or "edited".
+        """
         question = draft.question
         benchmark = question.dataset or os.path.relpath(question.file, self._path)
         identity = digest(benchmark, question.id or draft.wording, draft.language)
@@ -80,7 +83,7 @@ class Folder:
         return path, outcome
 
     def save(self) -> None:
-        """Write the ledger."""
+        """Save the list of what was imported, by which a later import spots a person's edits."""
         if self._written:
             ledger = _ImportLog(questions=self._written)
             write_atomically(self._path / _LEDGER, ledger.model_dump_json(indent=1) + "\n")
@@ -97,7 +100,11 @@ class Folder:
         raise AssertionError("the numbers never run out")
 
     def _freeze(self, draft: Draft, name: str, before: _ImportedQuestion | None) -> str | None:
-        """Save the published answer. Rows that the user froze or edited since then stay."""
+        """Save the benchmark's published answer as the record's key, and return its rows' hash.
+
+        Return None if there is no such answer. A key that the user has saved or edited since the
+        last import, ``before``, is not overwritten.
+        """
         if (answer := draft.question.answer) is None:
             return None
         key = Key(
@@ -115,7 +122,10 @@ class Folder:
 
 
 def _is_outdated(path: Path, key: Key, before: _ImportedQuestion | None) -> bool:
-    """Return whether a saved key has the last import's rows, and the rows or query have changed."""
+    """Return whether the key saved at ``path`` should be replaced by the newly imported ``key``.
+
+    It should if it still has the rows of the last import, ``before``, and the rows or query differ.
+    """
     try:
         saved = Key.load(path)
         has_changed = (saved.query_hash, saved.rows_hash) != (key.query_hash, key.rows_hash)

@@ -64,10 +64,10 @@ def agreed_prefixes(declarations: Iterable[Mapping[str, str]]) -> dict[str, str]
 def lacking_prefixes(
     query: str, stated: Mapping[str, str], agreed: Mapping[str, str]
 ) -> dict[str, str]:
-    """Return the namespace of each prefix that ``query`` lacks, where that is known.
+    """Return the namespace of each prefix that ``query`` uses but does not declare, if known.
 
-    What the benchmark or its graph states outranks what is well known, which outranks the
-    benchmark's other queries.
+    ``stated``, from the benchmark or its graph, outranks the well-known prefixes. Those outrank
+    ``agreed``, which the benchmark's other queries declare.
     """
     standard = {prefix: standard_prefixes()[prefix] for prefix in _STANDARD.split()}
     known = {**agreed, **standard, **_COMMON}

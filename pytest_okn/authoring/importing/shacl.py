@@ -93,7 +93,10 @@ class Examples:
 
 
 def _name(iri: str) -> str:
-    """``uniprot-12`` for ``https://sparql.uniprot.org/.well-known/sparql-examples/12``."""
+    """Return a record's name for an example's IRI, from the host and the last segment.
+
+    ``https://sparql.uniprot.org/.well-known/sparql-examples/12`` gives ``uniprot-12``.
+    """
     host = re.sub(r"^((www|sparql|purl)\.)+", "", urlsplit(iri).hostname or "")
     return f"{host.partition('.')[0]}-{re.split('[/#:]', iri.rstrip('/'))[-1]}"
 

@@ -50,7 +50,10 @@ class WrongAnswer:
         return any(each.suspect for each in self.results)
 
     def id(self, *, in_order: bool) -> str:
-        """Return an id for its control, which the same rows get in any run."""
+        """Return a short hash of the answer's rows, to name the file of the decision on it.
+
+        The same rows get the same id in any run. Their order counts only with ``in_order``.
+        """
         rows = [sorted(texts_of(row)) for row in self.table.rows]
         return f"r{digest(self.result.case, rows if in_order else sorted(rows))[:6]}"
 
@@ -66,10 +69,11 @@ def rows_results(run: Run) -> list[RowsResult]:
 
 
 def wrong_answers(run: Run, ordered: set[str]) -> tuple[list[WrongAnswer], list[str]]:
-    """Return the answers to review, and a line for each that could not be read.
+    """Return a run's distinct wrong answers to review, and a message for each unreadable one.
 
-    Suspect questions come first, and then the answers that the most models share. A baseline and
-    the rows of a control need no review. Order counts in the questions that are ``ordered``.
+    Questions whose key is in doubt come first, and then the answers that the most models share.
+    Answers from a scripted baseline, or that match a known mistake, are left out. Row order counts
+    in the questions that are in ``ordered``.
     """
     read, problems = [], []
     for result in rows_results(run):
@@ -90,8 +94,8 @@ def wrong_answers(run: Run, ordered: set[str]) -> tuple[list[WrongAnswer], list[
 def _joined(same: list[WrongAnswer]) -> WrongAnswer:
     """Merge the wrong answers that have the same table into one.
 
-    The episode shown is the one with the most doubts about its key, and among equals, one that has
-    a query.
+    The episode shown is the one whose grade has the most signs that the key is wrong, and among
+    equals, one that has a query.
     """
     same.sort(key=lambda each: (-len(each.result.suspect), not each.result.query))
     return WrongAnswer([each.result for each in same], same[0].episode, same[0].table)
@@ -103,7 +107,10 @@ def _urgency(answer: WrongAnswer) -> tuple[bool, int, int, bool]:
 
 
 def answer_named(item: str, run: Run) -> WrongAnswer:
-    """Return the answer of the episode that ``item`` names. Raises ``InputError``."""
+    """Return the wrong answer of the test that ``item`` names, such as ``birds[opus-1]``.
+
+    Raise ``InputError`` unless the name fits exactly one test, and that has a wrong answer.
+    """
     results = rows_results(run)
     found = [each for each in results if item.strip() in _names(each)]
     if not found:
@@ -119,7 +126,7 @@ def answer_named(item: str, run: Run) -> WrongAnswer:
 
 
 def _names(result: Result) -> Iterator[str]:
-    """Yield an item's name, with and without its folder and its file."""
+    """Yield each name that a user may give a result's test, with or without its folder and file."""
     folder = f"{result.corpus}/".removeprefix("./")
     for label in (result.label, result.full_label):
         for start in ("", folder, f"{result.record}.rq::", f"{folder}{result.record}.rq::"):

@@ -37,7 +37,10 @@ class RunReview:
     """Goes through a run's wrong answers. Leaving its block prints the command to rescore."""
 
     def __init__(self, path: Path, graphs: dict[str, object]) -> None:
-        """``graphs`` holds any options that replace the run's own graphs."""
+        """Load the run saved at ``path``, to review its wrong answers.
+
+        ``graphs`` holds any options, such as ``endpoint`` or ``data``, that override the run's own.
+        """
         self._run = load_run(path)
         saved = SavedRun(self._run.folder)
         self._root = _project_of(saved)
@@ -61,7 +64,10 @@ class RunReview:
             say(f"To grade the run again, which calls no model:\n  {self._rescoring()}")
 
     def decide(self, accepted: Sequence[str], keys: Sequence[str]) -> None:
-        """Accept the items ``accepted``, and make the queries of ``keys`` their records' keys."""
+        """Accept the answers of the tests ``accepted``, and adopt the queries of ``keys`` as keys.
+
+        Both hold tests' names, such as ``birds[opus-1]``.
+        """
         steps = [(item, self._project.replace_key) for item in keys]
         steps += [(item, self._project.accept) for item in accepted]
         answers = [answer_named(item, self._run) for item, _ in steps]  # before anything is written
@@ -73,7 +79,10 @@ class RunReview:
             self._needs_rescoring = True
 
     def go_through(self, items: Sequence[str]) -> None:
-        """Ask about those items, or about every undecided answer. With no terminal, list them."""
+        """Have the user judge the answers of the tests ``items``, or else all undecided ones.
+
+        With no terminal, only list them.
+        """
         if items:
             answers = [answer_named(item, self._run) for item in items]
         else:
@@ -124,7 +133,10 @@ class RunReview:
                     return
 
     def _take_a_decision(self, answer: WrongAnswer) -> bool:
-        """Read keys until one of them has its effect. Return whether the review goes on."""
+        """Read key presses until the user decides on the answer, skips it or quits.
+
+        Carry out the decision, and return whether the review goes on.
+        """
         project = self._project
         steps: dict[str, Callable[[WrongAnswer], str]]
         steps = {"a": project.accept, "k": project.replace_key, "w": project.reject}

@@ -78,7 +78,10 @@ class ReviewedProject:
                     self.ordered |= {question} if record.ordered else set()
 
     def record_of(self, answer: WrongAnswer) -> RowsRecord:
-        """Return an answer's record. Raises ``InputError`` if it no longer asks that question."""
+        """Return the record of the question that was answered, as its file is now.
+
+        Raise ``InputError`` if the record is gone, or its question has changed since the run.
+        """
         question = answer.result.question
         path = self._files.get(question)
         if not path or not (record := self._records_in(path).get(question)):
@@ -88,7 +91,7 @@ class ReviewedProject:
         return record
 
     def is_decided(self, answer: WrongAnswer) -> bool:
-        """Return whether an answer has its control, or passes by a reading accepted since the run.
+        """Return whether a wrong answer has been judged, or is settled by a decision since the run.
 
         Raises ``InputError`` if its record has changed, so that its grade is out of date.
         """
@@ -106,7 +109,7 @@ class ReviewedProject:
         return False
 
     def accept(self, answer: WrongAnswer) -> str:
-        """Make an answer another right reading of its question. Return what was done."""
+        """Save an answer as another correct one for its question. Return a message for the user."""
         if not answer.table.rows:
             raise InputError(
                 "an empty answer cannot be accepted, or finding nothing would pass. If nothing is "
@@ -116,12 +119,12 @@ class ReviewedProject:
         return self._write_control(answer, summary, is_accepted=True)
 
     def reject(self, answer: WrongAnswer) -> str:
-        """Record an answer as a known mistake. Return what was done."""
+        """Save an answer as a known mistake for its question. Return a message for the user."""
         names = [each.name for each in answer.result.diagnoses]
         return self._write_control(answer, next(iter(names), "judged wrong"), is_accepted=False)
 
     def replace_key(self, answer: WrongAnswer) -> str:
-        """Make an answer's query the key of its record. Return what was done."""
+        """Make an answer's query the answer key of its question. Return a message for the user."""
         record, result = self._writable(answer), answer.result
         if not result.query:
             raise InputError("it has no query to make the key. Accept it, which keeps its rows.")
@@ -146,7 +149,10 @@ class ReviewedProject:
         return f"Made its query the key of {name}{others}."
 
     def _write_control(self, answer: WrongAnswer, summary: str, *, is_accepted: bool) -> str:
-        """Write an answer's query as a control; or its rows, if no query gives them."""
+        """Save an answer's query as an accepted alternative or a known mistake. Return a message.
+
+        If it has no query that reproduces its rows, save the rows themselves.
+        """
         record = self._writable(answer)
         path = self._control_path(record, answer)
         done = "Accepted" if is_accepted else "Recorded as wrong"
@@ -187,7 +193,7 @@ class ReviewedProject:
                 raise _NoEffect(f"a control in {path.parent} would not match it, so none was kept.")
 
     def _run_once(self, query: str, record: RowsRecord, source: Source | None = None) -> None:
-        """Run a query as a test, and raise if it fails or has a SERVICE clause.
+        """Run an agent's query before it is saved, and raise if it fails or has a SERVICE clause.
 
         A SERVICE clause would send each later run to another server.
         """
@@ -202,7 +208,11 @@ class ReviewedProject:
     def _freeze(
         self, record: RowsRecord, file: Path, query: str, source: Source, keep: _Keep
     ) -> None:
-        """Freeze a new key or control if its record is frozen, or a rescoring would refuse it."""
+        """Store the rows of ``query``, the new query in ``file``, if ``record``'s key is stored.
+
+        Rescoring would refuse the new query otherwise. ``keep`` notes the path, for undoing the
+        write.
+        """
         root = self._options.root
         if FrozenKey(root, record.corpus, record.path, record.case).path.exists():
             query, prober = as_run(query, record.tags, self._spec), Prober(source)
@@ -253,7 +263,10 @@ class ReviewedProject:
         return record
 
     def _control_path(self, record: RowsRecord, answer: WrongAnswer) -> Path:
-        """Return where an answer's control belongs: with the record's others, if it has any."""
+        """Return the path of the file that records the decision on an answer.
+
+        It lies with the record's other known mistakes and accepted alternatives, if it has any.
+        """
         name = f"{record.name}.{answer.id(in_order=record.ordered)}.rq"
         if others := self._controls().controls_of(record):
             return others[0].path.with_name(name)
@@ -288,7 +301,7 @@ class ReviewedProject:
 
     @functools.cached_property
     def _scratch(self) -> Path:
-        """A run folder with a copy of the run's keys, so that the run's own is left as it is."""
+        """A temporary folder with a copy of the run's keys, so that regrading leaves them alone."""
         folder = Path(self._resources.enter_context(scratch_folder()))
         with contextlib.suppress(FileNotFoundError):
             shutil.copytree(self._run.folder.path / "keys", folder / "keys")

@@ -43,7 +43,10 @@ class AnswerScreen:
         self._views = RowDiffs(Caps(words=0, replies=0, rows=_ROWS))
 
     def lines(self, answer: WrongAnswer, key: str, place: str) -> Iterator[str]:
-        """Yield the lines for an answer. ``place`` says how far the review has come."""
+        """Yield the terminal lines that set a wrong answer beside the answer key's query, ``key``.
+
+        ``place`` says how far the review has come, such as "2 of 7".
+        """
         result = answer.result
         shown = self._views.view(result, answer.episode, KeyText(query=key), self._folder)
         yield self._painted(

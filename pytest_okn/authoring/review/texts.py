@@ -23,7 +23,10 @@ from pytest_okn.util.text import says
 
 
 def control_text(record: RowsRecord, summary: str, query: str, *, is_accepted: bool) -> str:
-    """Return a control's file. For a template, it is about the reviewed case alone."""
+    """Return the text of a file that marks ``query`` as an accepted answer or a known mistake.
+
+    If ``record`` is an instance of a template, the file applies to that instance alone.
+    """
     header = [header_entry("summary", summary), "#+ reviewed: true"]
     header += ["#+ accepted: true"] * is_accepted
     if record.case:
@@ -32,7 +35,10 @@ def control_text(record: RowsRecord, summary: str, query: str, *, is_accepted: b
 
 
 def as_written(query: str, record: RowsRecord) -> str:
-    """Return an agent's query for a file, declaring the prefixes that its server supplied."""
+    """Return an agent's query ready to save in a file, with its missing prefixes declared.
+
+    The agent's server may have supplied them. They are taken from the record's key.
+    """
     query = below_a_header(textwrap.dedent(query))
     return with_declared(query, parse(record.query).prefixes)
 
@@ -56,9 +62,10 @@ def query_of_rows(answer: Answer, *, in_order: bool) -> str:
 
 
 def as_template(query: str, record: RowsRecord) -> str:
-    """Return a query for one case with the template's parameters in place of that case's values.
+    """Return ``query`` with the template's parameters in place of the values that fill ``record``.
 
-    Raises ``InputError`` if it could then be wrong for the other cases.
+    It is unchanged if ``record`` is no instance of a template. Raises ``InputError`` if it could be
+    wrong for the template's other instances.
     """
     if (case := record.filled_with) is None:
         return query
@@ -85,7 +92,10 @@ def as_template(query: str, record: RowsRecord) -> str:
 
 
 def _particulars(query: str, record: RowsRecord) -> Iterator[str]:
-    """Yield the things and values in a query that neither the template's key nor its text has."""
+    """Yield the entities and literals in ``query`` that neither the template's key nor text has.
+
+    They may fit only one instance of the template.
+    """
     known = parse(record.template.query).root.constants
     for use in uses(parse(query).root):
         name = getattr(use.term, "local_name", use.term.value)
