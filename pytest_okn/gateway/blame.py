@@ -83,7 +83,10 @@ Classify = Callable[[ToolCall], Fault | None]
 
 
 def classify(call: ToolCall) -> Fault | None:
-    """Return the call's fault, or None if it was fine. Of several, an upstream one wins."""
+    """Return what went wrong in a tool call and who is to blame, or None if it was fine.
+
+    Of several faults, one of the server or its endpoint outranks one of the agent.
+    """
     if call.tool == SUBMIT_ANSWER.name and not call.result.is_error:
         return None  # the gateway's own reply
     fault = call.result.fault or max(
@@ -102,7 +105,8 @@ def faults_of_calls(
 ) -> list[Fault | None]:
     """Return the fault of each of an episode's calls, or None for one that was fine.
 
-    A tool's schema and the other calls settle what one exception's words leave open.
+    Where an error's text does not show who is to blame, the tool's schema in ``offer`` and the
+    arguments that worked in other calls decide.
     """
     faults = list(map(classify, calls))
     fine = (call for call, fault in zip(calls, faults, strict=True) if not fault)
@@ -125,7 +129,7 @@ def faults_of_calls(
 
 
 def doubtful_fault(call: ToolCall) -> Fault | None:
-    """Return the call's fault if it could be either the agent's or upstream, or else None."""
+    """Return the call's fault if either the agent or the server could be to blame, or else None."""
     fault = classify(call)
     if fault and fault.kind == "bad-query" and not call.result.fault:
         # Our parser's opinion is no proof: the endpoint may have prefixes and syntax of its own.

@@ -99,9 +99,9 @@ def _schema(call: type[explore.BuiltinCall]) -> dict[str, Any]:
 
 
 def _result(payload: Payload) -> ToolResult:
-    """Return the payload as a result.
+    """Return a built-in tool's output as a tool result.
 
-    One that would fill a model's context is shown in part, and kept whole.
+    If it would fill a model's context, the model is shown only part, and ``whole`` keeps it all.
     """
     result, room = ToolResult.of(payload), limits.SHOWN_CHARACTERS
     if len(result.text) <= room:

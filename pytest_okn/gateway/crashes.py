@@ -49,7 +49,7 @@ def is_bug(message: str) -> bool:
 
 
 def was_raised(message: str) -> bool:
-    """Return whether an error is an exception that a tool let out."""
+    """Return whether an error's text shows that a tool raised an exception and did not catch it."""
     return bool(_RAISED.match(message))
 
 

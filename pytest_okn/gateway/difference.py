@@ -95,7 +95,7 @@ class Reply:
 
     @property
     def columns(self) -> list[str]:
-        """The table's columns that are compared, sorted."""
+        """The sorted names of the table's columns, without those that the comparison ignores."""
         names = self.table.columns if self.table else []
         return sorted(name for name in names if name not in self._ignore)
 
@@ -120,7 +120,7 @@ class Reply:
         return lines + [f"{block.get('type')} {digest(block)}" for block in images]
 
     def steady(self, text: str) -> str:
-        """Return ``text`` without its timings, request ids and the date of the request."""
+        """Return ``text`` without what varies between calls: timings, request ids and the date."""
         return _TIME_TAKEN.sub("...", self._passing.sub("...", text))
 
     @cached_property
@@ -241,7 +241,7 @@ def _sorted_select(reply: Reply) -> Select | None:
 
 
 def _may_be_another_tie(query: Select, before: Reply, now: Reply) -> bool:
-    """Return whether two results could differ only in which tied rows the LIMIT kept."""
+    """Return whether two results of ``query`` could differ only in the tied rows its LIMIT kept."""
     keys = sort_columns(query, before.columns)
     if len(keys) < len(query.order_by):
         return False

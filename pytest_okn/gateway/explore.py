@@ -142,7 +142,10 @@ class GetSchema(BuiltinCall):
     def _counts(
         self, select: RunQuery, columns: Sequence[str], rows: list[list[Any]], counted: str
     ) -> Payload:
-        """Return a table, with a warning if ``counted`` has more matches than were read for it."""
+        """Return a table of counts, with a warning if they came from only a sample of the data.
+
+        ``counted`` is the graph pattern whose matches were counted, after any FROM clause.
+        """
         table = _first_rows(columns, rows, _SCHEMA_ROWS)
         may_be_more = table.get("truncated") or (
             sum(int(row[1] or 0) for row in table["rows"]) >= _SCHEMA_TRIPLES
@@ -243,9 +246,10 @@ def _iri_of(identifier: str) -> str:
 
 
 def _names(select: RunQuery, found: Sequence[Sequence[str]]) -> list[tuple[str | None, str | None]]:
-    """Return each IRI's best name of any sort, and its label, which grading takes in its place.
+    """Return a name of any kind and a true label for each ``(IRI, matched text)`` in ``found``.
 
-    The label is the name that matched if that is one, or else an English one.
+    Grading takes only a true label in place of the IRI. Each is the matched text if that qualifies,
+    or else an English one where possible, and None if there is none.
     """
     things = [Term("iri", iri) for iri in dict.fromkeys(iri for iri, _ in found) if is_iri(iri)]
     facts = GraphFacts(select)
@@ -288,7 +292,10 @@ def _first_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], most: int
 def _for_each(
     select: RunQuery, dataset: str, pattern: Template, predicates: Sequence[str]
 ) -> dict[str, list[str]]:
-    """Return what ``pattern`` binds to ``?found`` for each predicate, if anything."""
+    """Run ``pattern`` with each predicate as ``$predicate``, and return the values of ``?found``.
+
+    They are listed by predicate. ``dataset`` is a FROM clause, or is empty.
+    """
     found, iris = defaultdict(list), list(filter(is_iri, predicates))
     for start in range(0, len(iris), _PREDICATES_AT_ONCE):
         branches = " UNION ".join(

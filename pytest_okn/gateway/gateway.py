@@ -63,7 +63,7 @@ class ServerBudget:
 
     @contextlib.contextmanager
     def spending(self, deadline: Deadline) -> Iterator[Deadline]:
-        """Time one call, and give it a deadline that the budget can afford."""
+        """Charge the block's time to the budget, and yield ``deadline`` capped at the time left."""
         started = time.monotonic()
         if self.limit_s is not None:
             deadline = min(deadline, Deadline.after(self.limit_s - self.spent_s))
@@ -139,7 +139,10 @@ class Gateway:
                 raise
 
     def close(self) -> None:
-        """Wait for the call in flight, refuse all later ones, and mark the doubtful failures."""
+        """Wait for the call in flight, and refuse all later ones.
+
+        Failures that could be the agent's or the server's fault are marked for ``gather_evidence``.
+        """
         self._closed = True
         if self._turnstile.acquire(timeout=_CLOSING_S):
             self._turnstile.release()
@@ -147,11 +150,17 @@ class Gateway:
         self._on_call = _ignore  # it refers to our owner, and the cycle would keep every result
 
     def calls_with_doubts(self) -> list[ToolCall]:
-        """Return the calls so far, marked so that no doubtful failure is blamed on the agent."""
+        """Return the calls so far, with each failure of unclear cause marked as yet to be checked.
+
+        A failure with that mark is not blamed on the agent.
+        """
         return Inquiry(self._backend, list(self.calls)).with_doubts(self._cut_short)
 
     def gather_evidence(self) -> None:
-        """Find out whose fault each doubtful failure was, and store it. Call after ``close``."""
+        """Send test queries to learn whether the agent or the server caused each unclear failure.
+
+        The findings are stored on the calls. Call this after ``close``.
+        """
         if not self._turnstile.locked():  # or a call that never ended still has the backend
             self.calls = Inquiry(self._backend, self.calls).with_evidence()
 

@@ -44,9 +44,10 @@ class Inquiry:
         self._dead: dict[str, Fault] = {}  # a trivial query that hangs is waited for only once
 
     def with_doubts(self, cut_short: Collection[int]) -> list[ToolCall]:
-        """Return the calls, with evidence marked as pending on each doubtful failure.
+        """Return the calls, with each failure of unclear cause marked as yet to be checked.
 
-        Those that the run's own limits ``cut_short`` are not to be repeated.
+        ``cut_short`` has the indexes of the calls that the deadline or the budget ended. The check
+        will not repeat those.
         """
         if isinstance(self._backend, BuiltinTools) and not isinstance(self._backend.source, Remote):
             return self._calls  # a store knows whose fault a failure is
@@ -58,7 +59,7 @@ class Inquiry:
         ]
 
     def with_evidence(self) -> list[ToolCall]:
-        """Return the calls, with each doubtful failure looked into.
+        """Check each failure that is marked as unclear, and return the calls with the findings.
 
         The failed query is sent again, beside a trivial one, to tell an outage from a bad query.
         """
@@ -85,9 +86,10 @@ class Inquiry:
         return self._found[key]
 
     def _trivial_request(self, call: ToolCall, fault: Fault) -> _ToolAndArguments | None:
-        """Return a request like ``call`` that has a trivial query, and so ought to work.
+        """Return a tool and arguments like those of ``call``, but with a query that ought to work.
 
-        Return None if the call ran no query, or no such request is known.
+        Sending them tests whether the server is up. Return None if the call ran no query, or no
+        such request is known.
         """
         if self._is_builtin:
             return "query", {"sparql": evidence.TRIVIAL_QUERY}
@@ -122,7 +124,7 @@ class Inquiry:
 
 
 def awaits_evidence(calls: Sequence[ToolCall]) -> bool:
-    """Return whether any call's evidence has yet to be gathered."""
+    """Return whether any failed call still awaits the test queries that show whose fault it was."""
     return any(call.evidence and call.evidence.pending for call in calls)
 
 

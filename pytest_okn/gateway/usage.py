@@ -42,7 +42,10 @@ class ToolUsage(Frozen):
 
 
 def usage_of(episode: Episode, faults: Sequence[Fault | None], offer: Offer | None) -> ToolUsage:
-    """Return how an episode used its tools. ``faults`` has the fault of each call, or None."""
+    """Return each tool's calls, errors, time and size of results in an episode.
+
+    ``faults`` has the fault of each call, or None. ``offer`` has the schemas of the agent's tools.
+    """
     turns, turn_of = _turns(episode)
     numbers, malformed = defaultdict(list), defaultdict(list)
     for number, call in enumerate(episode.calls):

@@ -120,9 +120,9 @@ class _Visit:
         return result
 
     def end(self, keep: bool) -> ServerConnection | None:
-        """End the visit.
+        """End this episode's use of the MCP server.
 
-        Return the connection if ``keep`` is set and it is idle, or else close it.
+        Return the connection for reuse if ``keep`` is set and no call is running, or else close it.
         """
         with self._lock:
             self._has_ended = True

@@ -21,7 +21,7 @@ def has_failed(reading: CallReading) -> bool:
 
 
 def table_in(reading: CallReading) -> Answer | None:
-    """Return the table in the call's reply, in a known server's form or a common one."""
+    """Return the table in a tool call's reply, in a known server's format or a common one."""
     tables = (dialect.table(reading) for dialect in DIALECTS)
     return next(filter(None, tables), None) or reading.table
 

@@ -41,7 +41,7 @@ class Dialect:
         return ()
 
     def explain(self, failure: CallFailure, reading: CallReading) -> Fault | None:
-        """Return the fault that made the server refuse a valid query, if it is known."""
+        """Return why a valid query failed and who is to blame, if the server's reply shows it."""
         return None
 
     def faults(self, reading: CallReading) -> Iterable[Fault]:
@@ -65,11 +65,11 @@ class Dialect:
         return ()
 
     def queries(self, reading: CallReading) -> Iterable[str]:
-        """Return those of ``queries_sent`` that gave rows."""
+        """Return the queries that gave rows, of those in arguments peculiar to this server."""
         return ()
 
     def graphs(self, reading: CallReading) -> Iterable[str]:
-        """Return the names of the graphs for the last of ``queries_sent``."""
+        """Return the graphs for the call's last query, from arguments peculiar to this server."""
         return ()
 
     def expansion(self, reading: CallReading) -> DeclaredExpansion | None:

@@ -106,10 +106,11 @@ class McpProtoOkn(Dialect):
 
 
 def _unharmed_by_batches(reading: CallReading) -> set[str]:
-    """Return the keywords of a batched query whose effect is the same as without batches.
+    """Return the query's keywords that still act correctly when the server runs it in batches.
 
-    A LIMIT is unharmed if all the batches' rows are within it. An aggregate is unharmed if it is
-    grouped by the expanded term, since each group is then in one batch.
+    The server splits a term's descendants into batches. A LIMIT is unharmed if all the batches'
+    rows are within it. An aggregate is unharmed if it is grouped by the expanded term, since each
+    group is then in one batch.
     """
     query = parse(reading.query or "").root
     if not isinstance(query, Select) or len(query.find_all(Select)) > 1:
@@ -124,7 +125,7 @@ def _unharmed_by_batches(reading: CallReading) -> set[str]:
 
 
 def _bound_variable(reading: CallReading) -> str | None:
-    """Return the variable that the call has the server put in an expanded term's place."""
+    """Return the variable that the call asks the server to bind to a term and its descendants."""
     names = reading.call.sent.get(_BINDING)
     return str(names[0]).removeprefix("?") if isinstance(names, list) and names else None
 
@@ -143,7 +144,7 @@ def _has_rows_from(reading: CallReading, graph: str) -> bool:
 
 
 def _expanded_sizes(reading: CallReading) -> dict[str, int]:
-    """Return how many terms the server put in each IRI's place, the IRI itself included."""
+    """Return how many terms the server expanded each IRI to: itself and its descendants."""
     sizes = _dict(_dict(reading.fields.get(_EXPANSION)).get("expanded_uris"))
     return {iri: size for iri, size in sizes.items() if isinstance(size, int)}
 
