@@ -18,7 +18,7 @@ NO_GRAPH = MissingData("no graph", "This run has no graph. Give --okn-data or --
 
 
 def connect(spec: SparqlSpec) -> Source:
-    """Return the source that a profile names: an endpoint, files, or else the embedded data."""
+    """Return what to query for ``spec``: its endpoint, its RDF files, or else the bundled data."""
     if spec.endpoint:
         from pytest_okn.graph.endpoint import Endpoint
 
@@ -30,7 +30,10 @@ def connect(spec: SparqlSpec) -> Source:
 
 
 def as_run(query: str, tags: list[str], spec: SparqlSpec) -> str:
-    """Return a key or a control as it is sent: FROM its record's tags, if the profile says so."""
+    """Return a record's query as it is sent, with a FROM clause for the graph of each tag.
+
+    It is unchanged unless ``spec.scope_by_tags`` is set and it has no FROM or GRAPH of its own.
+    """
     if not spec.scope_by_tags or has_from(query) or reads_named_graphs(parse(query).root):
         return query
     # A frozen key is known by the hash of this text, so not even its spaces may change.

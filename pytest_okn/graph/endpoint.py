@@ -115,10 +115,10 @@ class Endpoint(Remote):
         self.timeout = timeout or DEFAULT_TIMEOUT_S
 
     def open(self) -> None:
-        """Each query makes a connection of its own."""
+        """Do nothing, since each query makes a connection of its own."""
 
     def close(self) -> None:
-        """Each query closes its connection."""
+        """Do nothing, since each query closes its connection."""
 
     def select(self, query: str, deadline: Deadline | None = None) -> Table:
         try:
@@ -129,7 +129,10 @@ class Endpoint(Remote):
             return self._look_into(error, query, deadline)
 
     def attempt(self, query: str, deadline: Deadline) -> Table:
-        """Run a query, retrying transient failures, but send nothing to find out whose they are."""
+        """Run a query, retrying transient failures.
+
+        Unlike ``select``, send no test queries to learn whether a failure is the query's fault.
+        """
         require_table_query(query)
         deadline = min(deadline, Deadline.after(self.timeout))
         failed_at: list[float] = []
@@ -179,10 +182,10 @@ class Endpoint(Remote):
         raise blamed(fault.kind, fault.message) from error
 
     def _try_until(self, query: str, deadline: Deadline) -> Table:
-        """Run ``query`` once, over all the data.
+        """Run ``query`` with no retries, over all the named graphs if the default graph is empty.
 
-        The default graph is examined after the first query that works, so that an endpoint which
-        is down is not waited for twice. If it is empty, that query is sent again.
+        The default graph is examined after the first query that works, so that an endpoint which is
+        down is not waited for twice. If it is empty, that query is sent again.
         """
         if self._graphs is None and not has_from(query):
             table = self._ask(query, deadline)

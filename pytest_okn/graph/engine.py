@@ -126,7 +126,7 @@ def _respelt(query: str) -> str:
 
 
 def _cap_memory() -> None:
-    """Have a runaway sort end this process before the system picks another to end."""
+    """Limit this process's memory, so that a runaway query ends it and not some other process."""
     with contextlib.suppress(OSError, ValueError):  # macOS refuses, and so does a lower cap
         resource.setrlimit(resource.RLIMIT_DATA, (limits.STORE_BYTES, limits.STORE_BYTES))
 

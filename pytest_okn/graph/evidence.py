@@ -28,7 +28,10 @@ _AS_THE_QUERYS = {
 
 
 def gather(fault: Fault, trivial: SendQuery, repeat: SendQuery | None) -> Evidence:
-    """Return the evidence on a failure, by sending a trivial query and then repeating its own."""
+    """Test whether a query's failure, ``fault``, was an outage, and return what the tests showed.
+
+    ``trivial`` sends a query that ought to work. If it does, ``repeat`` resends the failed one.
+    """
     if outage := _outage_shown_by(trivial):
         return Evidence(trivial_error=outage)
     if repeat is None:
@@ -52,13 +55,17 @@ def shows_an_outage(failure: Fault | None) -> bool:
 
 
 def _outage_shown_by(trivial: SendQuery) -> str | None:
-    """Send the trivial query, and return its error if that shows an outage."""
+    """Call ``trivial``, which sends a trivial query, and return any error that shows an outage."""
     failure = trivial()
     return failure.message if failure and shows_an_outage(failure) else None
 
 
 def weigh(fault: Fault, evidence: Evidence) -> Fault:
-    """Return ``fault``, with the party and the kind that the evidence shows."""
+    """Return ``fault`` blamed on the agent or the server, by what the test queries showed.
+
+    It is the agent's if a trivial query worked and the failed one failed alike again. It is
+    unchanged if only the trivial query was sent and that worked, and is otherwise an outage.
+    """
     if evidence.pending:
         return _outage(fault, "The run ended before this was looked into.")
     if evidence.trivial_error is not None:

@@ -103,7 +103,7 @@ def is_synonym(predicate: Iri) -> bool:
 
 
 def may_name(variable: str) -> str:
-    """Return a SPARQL test that passes each predicate which is a name or a synonym."""
+    """Return a SPARQL expression that tests whether ``variable`` is a name or synonym predicate."""
     return f'REGEX(STR({variable}), "({_NAME_WORDS}|{_SYNONYMS})$", "i")'
 
 
@@ -175,7 +175,10 @@ class GraphFacts:
         return in_graphs(pattern, self._graphs)
 
     def has(self, term: Node, role: TermRole, graphs: Iterable[Node | None] | None = None) -> bool:
-        """Return whether the data has a term in that role. An entity may be in any place."""
+        """Return whether the data uses ``term`` as ``role``, such as "predicate" or "class".
+
+        An "entity" may be in any position of a triple. ``graphs`` overrides where to look.
+        """
         if role == "graph":  # not among the query's own FROM clauses, which hide named graphs
             return bool(self.select(f"SELECT ?s {{ GRAPH {term} {{ ?s ?p ?o }} }} LIMIT 1").rows)
         pattern = " UNION ".join(f"{{ {each.format(term)} }}" for each in _PLACES[role])
@@ -213,7 +216,10 @@ class GraphFacts:
         return self.labels_among(self.names_of(things))
 
     def labels_among(self, names: Sequence["Named"]) -> list["Named"]:
-        """Return the labels among all the names of some things, asking for types if need be."""
+        """Return those of ``names`` that are true labels, querying for types where needed.
+
+        For example, ``productName`` is a label only on a product.
+        """
         qualified = {each.thing for each in names if each.is_qualified}
         return true_labels(names, self.types_of(sorted(qualified, key=str)))
 
@@ -262,7 +268,7 @@ class GraphFacts:
     def namings(self) -> list[Iri]:
         """Return the predicates that may name a thing or give its synonyms.
 
-        They are the usual ones, and those among the graph's first triples.
+        They are the standard ones, such as rdfs:label, and any found in a sample of the graph.
         """
         used = (Iri(term.value) for term in self.distinct("?p", sampled("?s ?p ?o"), _MOST_ROWS))
         own = (each for each in used if is_synonym(each) or what_it_names(each) is not None)
@@ -278,7 +284,7 @@ class Named(NamedTuple):
 
     @property
     def is_qualified(self) -> bool:
-        """Whether the predicate says what sort of thing it names, as ``productName`` does."""
+        """Whether the predicate says what class of thing it names, as ``productName`` does."""
         return bool(what_it_names(self.naming)) and not is_synonym(self.naming)
 
     @property
@@ -303,7 +309,10 @@ class Named(NamedTuple):
 
 
 def true_labels(names: Iterable[Named], types: Mapping[Term, Iterable[Term]]) -> list[Named]:
-    """Return the names that are labels. A title is one only for a thing with no other."""
+    """Return those of ``names`` that name the thing itself, given each thing's ``types``.
+
+    A title, which may be just "Dr", counts only for a thing with no other label.
+    """
     own = [each for each in names if each.is_its_own(types.get(each.thing, ()))]
     named = {each.thing for each in own if not each.is_title}
     return [each for each in own if not (each.is_title and each.thing in named)]

@@ -29,7 +29,7 @@ class Order(Frozen):
 
     @property
     def other_rows(self) -> Rows:
-        """The rows that an answer may have in place of the key's, or beside them."""
+        """The rows that an answer could have by keeping other rows that tie at the key's LIMIT."""
         tied = (tie.rows for tie in self.ties)
         return list(itertools.chain(*tied, *self.other_results, *self.widened_results))
 
@@ -51,11 +51,14 @@ class Forms(Frozen):
     met_outage: bool = False  # whether the endpoint failed whatever the query
 
     def failed(self, look_up: str) -> str | None:
-        """Return the message that says why ``look_up`` failed, or None if it did not fail."""
+        """Return why the query for a key's ``look_up``, such as "labels", failed, or else None."""
         return _about(look_up, self.gaps)
 
     def unknown(self, look_up: str) -> str | None:
-        """Return why ``look_up`` has no result, whether it failed or met a limit."""
+        """Return why a key's ``look_up``, such as "labels", is unknown, or None if it is known.
+
+        Its query may have failed, or met a limit such as the key's size.
+        """
         return _about(look_up, [*self.gaps, *self.limits])
 
 

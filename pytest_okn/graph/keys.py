@@ -71,10 +71,10 @@ class Key(Stored):
         )
 
     def with_forms(self, query: str, select: RunQuery) -> Self:
-        """Return this key with its order, ties and labels, which show a right answer's other forms.
+        """Return this key with its order, ties and labels, for grading equivalent answers.
 
-        Only the queries for what it lacks are sent. One that fails leaves a gap, not an error,
-        since most scores can do without it.
+        ``query`` is the key's own. Only the queries for what the key lacks are sent. A failure is
+        noted in the key and not raised, since most scores can do without the result.
         """
         old = self.forms or Forms()
         order, columns, limits = old.order, old.columns, list(old.limits)
@@ -228,8 +228,8 @@ class FrozenKey:
     def holds(self, key: Key) -> bool:
         """Return whether the saved file already has ``key``, so it need not be saved again.
 
-        A new date or duration is no reason to save, nor is a key whose look-ups failed if the file
-        has earlier results for them.
+        A new date or duration is no reason to save. Nor is a key whose queries for labels or ties
+        failed, if the file has earlier results for them.
         """
         try:
             old = Key.load(self.path)
@@ -267,7 +267,7 @@ class Drift:
         return f"{counted(len(self.gone), 'row')} gone, {len(self.new)} new"
 
     def lines(self, most: int) -> list[str]:
-        """Return the rows as a diff shows them, up to ``most`` of each sign."""
+        """Return the lost rows after "-" and the gained rows after "+", up to ``most`` of each."""
         return marked_lines({"-": map(" ".join, self.gone), "+": map(" ".join, self.new)}, most)
 
 

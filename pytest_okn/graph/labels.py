@@ -50,7 +50,10 @@ class LabelFinder:
         self.rivals_error: SparqlError | None = None  # the labels are of use without the rivals
 
     def of_columns(self, names: Sequence[str], rows: Sequence[Row]) -> list[ColumnForms]:
-        """Return each column's stand-ins (labels for IRIs, and the reverse) and its rivals."""
+        """Return the acceptable substitutes and likely wrong guesses for each column of a key.
+
+        A label may substitute for its IRI, and the reverse. The wrong guesses are similar things.
+        """
         found = [set(filter(None, (row[at] for row in rows))) for at in range(len(names))]
         values = set(filter(can_be_asked_for, itertools.chain(*found)))
         if len(values) > _MOST_VALUES:
@@ -111,10 +114,10 @@ class LabelFinder:
         return ColumnForms(stand_ins=stand_ins, ambiguous=ambiguous, rivals=rivals)
 
     def _names_only(self, thing: Term, label: Term) -> bool:
-        """Return whether no like thing has that label too.
+        """Return whether ``label`` identifies ``thing``, in that no similar thing has it too.
 
-        Two things are alike if they share a narrowest type, or if one has no type that the other
-        lacks. So a thing with no type may be like anything.
+        Two things are similar if they share a narrowest type, or if one has no type that the other
+        lacks. So a thing with no type is similar to anything.
         """
         own = self._types[thing]
         others = (self._types[other] for other in self._things[label.value] - {thing})
@@ -129,9 +132,9 @@ class LabelFinder:
         return self._facts.narrowest(named) if len(named) <= _MOST_TRAITS else set(named)
 
     def _things_meant(self, name: str, column: Sequence[Term]) -> Collection[Term | None]:
-        """Return the things that a column's labels are of, by the key's own pattern.
+        """Return the things whose labels the key's query selects in the column ``name``.
 
-        That is asked only where a label names several things.
+        Return nothing, and send no query, unless some label in ``column`` names several things.
         """
         if not any(is_text(each) and len(self._things.get(each.value, ())) > 1 for each in column):
             return ()
@@ -147,17 +150,18 @@ class LabelFinder:
         return root.triples if isinstance(root, Select) else []
 
     def _subject_of(self, name: str) -> Node | None:
-        """Return what a column is a property of, in the key's pattern."""
+        """Return the subject of the key's triple pattern whose object is ``?name``, if any."""
         found = (t.subject for t in self._triples if t.object == Var(name) and not t.path[1:])
         return next(found, None)
 
     def _rivals(
         self, name: str, column: Sequence[Term], meant: Collection[Term | None]
     ) -> list[list[str]] | None:
-        """Return the values that an answer could give in mistake for the column's.
+        """Return the values that an answer could give in mistake for those of the key's ``column``.
 
         Each is a list: a similar thing and its labels, or another value of the same predicate.
-        Return None if there are too many, or no way to find them.
+        ``meant`` has the things that the column's ambiguous labels refer to. Return None if there
+        are too many, or no way to find them.
         """
         if not column or (most := _MOST_RIVALS // len(column)) < len(column):
             return None
@@ -183,11 +187,11 @@ class LabelFinder:
         return [sorted(set(map(format_term, terms))) for terms in rivals.values()]
 
     def _like_by_type(self, things: Sequence[Term], variable: Node | None) -> list[str]:
-        """Return patterns for what is like these things by its types, or by its part in the key.
+        """Return patterns that bind ``?other`` to things similar in type to ``things``.
 
-        A superclass alone makes nothing alike: a pier is no rival berth. A manager's rivals are
-        other managers, people of no narrower class, and people who play the same part, such as
-        an intern who is also someone's boss.
+        A shared superclass is not enough: a pier is not like a berth. A manager is like other
+        managers, people of no narrower class, and people whom the key's triples about ``variable``
+        would match, such as an intern who is also someone's boss.
         """
         anywhere = self._facts.anywhere
         types = [set(filter(_is_named, each)) for each in self._facts.types_of(things).values()]
@@ -206,10 +210,10 @@ class LabelFinder:
         return patterns
 
     def _part_played(self, variable: Node | None) -> Iterator[str]:
-        """Yield patterns that match an ``?other`` used as the key uses ``variable``.
+        """Yield patterns that match an ``?other`` used as the key's query uses ``variable``.
 
-        Each keeps the class or the predicate of one of the key's triples. Predicates that give
-        names are left out.
+        For ``?boss ex:manages ?team``, that is ``?other ex:manages ?any0``. Each keeps the class or
+        the predicate of one triple. Predicates that give names are left out.
         """
         for number, triple in enumerate(self._triples):
             if variable in (triple.subject, triple.object):
@@ -221,7 +225,10 @@ class LabelFinder:
                     yield f"?other {replace(step, modifier='')} ?any{number}"
 
     def _like_untyped(self, thing: Term) -> list[str]:
-        """Return patterns for what shares a property with a thing, or else a link to it."""
+        """Return patterns that bind ``?other`` to things similar to ``thing``, which has no type.
+
+        They share a predicate with it as subjects or, if it has only names, as objects.
+        """
         anywhere, iri = self._facts.anywhere, constant(thing)
         has = self._traits(f"{iri} ?trait ?any")
         properties = [each for each in has if what_it_names(each) is None]

@@ -59,7 +59,7 @@ class ProbeCache:
         self.known: dict[str, Probe] = {}
 
     def get(self, query: str, send: Callable[[], Probe]) -> Probe:
-        """Return the probe of ``query``, calling ``send`` only if no process has done so."""
+        """Return the cached outcome of ``query``, calling ``send`` only if no process has yet."""
         if query not in self.known:
             if len(self.known) >= _MOST_REMEMBERED:
                 self.known.clear()
@@ -139,7 +139,7 @@ class Prober:
 
     @property
     def count(self) -> int:
-        """How many queries have been charged."""
+        """How many distinct queries have counted against the budget, cached ones included."""
         return len(self._asked)
 
     @property
@@ -152,13 +152,13 @@ class Prober:
         return self.probe(query, deadline).table
 
     def probe(self, query: str, deadline: Deadline | None = None) -> Probe:
-        """Like ``select``, but return the time that the query took as well."""
+        """Run a query within the budget, unless it is cached. Return its rows and its duration."""
         return self._charged(query, functools.partial(self._send, query, deadline))
 
     def finding(self, query: str, name: str, read: Callable[[Table], JsonValue]) -> JsonValue:
-        """Return what ``read`` finds in a query's rows, and keep only that.
+        """Return what ``read`` makes of a query's rows, and cache that in place of the rows.
 
-        ``name`` tells one reading of a query from another. The time to read is charged as well.
+        ``name`` identifies ``read`` in the cache. Its time counts against the budget as well.
         """
         send = functools.partial(self._send, query, None, read)
         return self._charged(digest(name, query), send).showed
@@ -191,14 +191,15 @@ class Prober:
 
     @functools.cached_property
     def _reserve_s(self) -> float:
-        """The time to leave to the caller: twice what it took before its first probe.
+        """The seconds of budget to hold back: twice what the caller took before its first query.
 
-        A diagnosis spends that time on comparing the tables, which a grade does twice more.
+        Diagnosing a wrong answer spends that time on comparing the tables, and grading compares
+        them twice more.
         """
         return 2 * self.seconds
 
     def require_more(self) -> None:
-        """Raise ``OutOfBudget`` if no new query may be sent."""
+        """Raise ``OutOfBudget`` if the budget of queries or of time allows no new query."""
         if why := self.limit_reached():
             raise OutOfBudget(why)
         if self._heavy >= _MOST_HEAVY_QUERIES:
@@ -215,7 +216,10 @@ class Prober:
         deadline: Deadline | None,
         read: Callable[[Table], JsonValue] | None = None,
     ) -> Probe:
-        """Send a query. An outage is raised and not kept, since it says nothing of the query."""
+        """Send a query, and return what to cache: its rows, ``read`` of its rows, or its error.
+
+        An outage is raised and not cached, since it says nothing of the query.
+        """
         is_paced = self._is_gentle and isinstance(self._source, Remote)
         self._source.open()
         if is_paced:

@@ -62,7 +62,10 @@ class Remote(abc.ABC):
 
     @abc.abstractmethod
     def attempt(self, query: str, deadline: Deadline) -> Table:
-        """Like ``select``, but a doubtful failure is left to the caller, with a guess at blame."""
+        """Like ``select``, but send no test queries to learn whose fault a failure is.
+
+        The error that is raised has only a guess at who is to blame.
+        """
 
 
 CUT_OFF = "!!!!>>#"  # what QLever appends to a result that failed on the way

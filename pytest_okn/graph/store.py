@@ -109,7 +109,10 @@ def cache_folder() -> Path:
 
 
 def _how_to_finish(query: str) -> str:
-    """Say how to speed up a query: the store follows a path anew for each row so far."""
+    """Return advice on rewriting a query that timed out, by moving a ``*`` or ``+`` path first.
+
+    The store follows such a path anew for each row that it has matched so far.
+    """
     tree = parse(query)
     for triple in tree.find_all(Triple):
         is_closure = triple.path[-1].modifier in ("*", "+") and isinstance(triple.object, Iri)
@@ -129,10 +132,10 @@ class MissingData:
     timeout: float = DEFAULT_TIMEOUT_S
 
     def open(self) -> None:
-        """There is nothing to start."""
+        """Do nothing, since there is no data to load."""
 
     def select(self, query: str, deadline: Deadline | None = None) -> Table:
         raise EndpointError("unreachable", self.reason)
 
     def close(self) -> None:
-        """There is nothing to stop."""
+        """Do nothing, since nothing was opened."""

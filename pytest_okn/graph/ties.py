@@ -186,9 +186,10 @@ def _split_where_equal(up: Rows, down: Rows) -> Iterator[Rows]:
 def _with_tie_broken(
     tree: Tree, part: Select, columns: Sequence[str], run: RunQuery
 ) -> Iterator[tuple[Rows, bool]]:
-    """Yield the query's rows for each side of a sub-select's tie, and then for the whole tie.
+    """Yield the query's rows for each way that its sub-select ``part`` could break a LIMIT's tie.
 
-    With each comes whether it has the whole tie. Of many sides, only the first and last are run.
+    Each comes with a flag, which is true if all the tied rows were kept, as they may be in the
+    last. If there are many ways, only the ascending and the descending one are run before that.
     """
     own = run(tree.alone(part))
     first, last = (
@@ -203,10 +204,11 @@ def _with_tie_broken(
 
 
 def _sides(query: str, table: Table, run: RunQuery) -> Iterator[tuple[Select, bool]]:
-    """Yield a VALUES sub-select for each way that a query's LIMIT could break its tie.
+    """Yield a VALUES sub-select for each choice of tied rows that a query's LIMIT could keep.
 
-    Each comes with a flag, which is true only for the last one: that keeps all the tied rows. If
-    there are too many ways, only the last is yielded, and if the rows cannot be listed, none is.
+    ``table`` is the query's result. Each comes with a flag, which is true only for the last one:
+    that keeps all the tied rows. If there are too many choices, only the last is yielded, and if
+    the rows cannot be listed, none is.
     """
     rows = _rows(table, table.columns)
     order = find_order(query, table.columns, rows, run)

@@ -61,9 +61,10 @@ class Worker:
             return self._exchange(request, deadline)
 
     def work(self, request: Mapping[str, object], cpu_s: float, deadline: Deadline | None) -> bytes:
-        """Like ``ask``, but limit the request's processor time, which a busy machine leaves alone.
+        """Have the store's process answer a request in ``cpu_s`` of CPU time. Return the reply.
 
-        Raise ``EndpointError`` if the wait ran out while the process was starved.
+        Unlike a limit on elapsed time, that is not used up by a busy machine. Raise
+        ``EndpointError`` if the wait ran out while the process was starved of CPU.
         """
         with self._lock:
             self.start()
