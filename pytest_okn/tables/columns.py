@@ -79,7 +79,11 @@ class FieldNames:
     def refusal(
         self, problem: str, entries: Sequence[FileEntry], *wanted: str, is_reply: bool = False
     ) -> InputError:
-        """Return the error for a file that lacks fields, with the options that would mend it."""
+        """Return the error for a file that lacks the fields ``wanted``, with options to map them.
+
+        The message starts with ``problem``. ``is_reply`` says that the file holds a system's
+        answers.
+        """
         guesses = _guesses(entries, is_reply)
         if "query" in wanted and "query" not in guesses and is_reply:
             wanted = tuple("answer" if name == "query" else name for name in wanted)
@@ -130,7 +134,10 @@ def _listed(entries: Sequence[FileEntry]) -> str:
 
 
 def _guesses(entries: Sequence[FileEntry], is_reply: bool) -> dict[str, str]:
-    """Return the likeliest column for each field, by its values and then by its name."""
+    """Guess which column holds the query, the question, the id and the answer in ``entries``.
+
+    Values decide first, and then names. ``is_reply`` prefers a system's query to the answer key's.
+    """
     columns = _values_by_column(entries)
     queries = [name for name, values in columns.items() if any(map(holds_sparql, values))]
     liked, disliked = (_OF_A_SYSTEM, _OF_THE_KEY) if is_reply else (_OF_THE_KEY, _OF_A_SYSTEM)

@@ -188,7 +188,10 @@ def _tables_within(value: object, room: int = limits.JSON_DEPTH) -> Iterator[Ans
 
 
 def _wrapped(wrapper: dict[str, Any]) -> list[object]:
-    """Return the fields that may hold the table: ``answer`` or ``arguments`` alone, if present."""
+    """Return the values in a JSON object that may hold a table.
+
+    That is ``answer`` or ``arguments`` alone if present, or else each non-empty list or object.
+    """
     for name in ("answer", "arguments"):
         if isinstance(named := unquoted(wrapper.get(name)), dict | list):
             return [named]

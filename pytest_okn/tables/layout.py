@@ -14,7 +14,7 @@ _ROUNDING = 0.01  # the figures that were added up may have been rounded since
 
 
 def without_title(answer: Answer, types: KeyTypes) -> Answer:
-    """Return a one-column answer with its first row as the header, if a title was above.
+    """Return a one-column answer with its first row as the header, if its header is really a title.
 
     That is so if the row names one of the key's columns and is not one of its values, and the
     present header names none. Any other answer is returned unchanged.
