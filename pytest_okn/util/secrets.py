@@ -65,7 +65,7 @@ _remembered_after: set[tuple[str, str]] = set()  # a pattern for what comes befo
 
 
 def new_token() -> str:
-    """Return a random token that ``redact`` knows by its shape, with no list of them to search."""
+    """Return a random secret token whose prefix lets ``redact`` hide it without storing it."""
     return _TOKEN_PREFIX + token_hex(32)
 
 
@@ -140,7 +140,7 @@ def _remember_urls(text: str) -> None:
 
 
 def _remember_login(user: str, password: str) -> None:
-    """Remember a login's secrets.
+    """Have ``redact`` hide a login's password and its Basic encoding.
 
     With no password, the user is taken for a token. A password that repeats the user is hidden only
     as part of the login.
