@@ -22,7 +22,10 @@ ItemsFor = Callable[["RecordFile", list[Record]], Iterable[pytest.Item]]
 def collect_records(
     path: Path, parent: pytest.Collector, controls: Path | None, items_for: ItemsFor
 ) -> "RecordFile | None":
-    """Return a collector for a record file, or None for a control or any other file."""
+    """Return a pytest collector for a question's file, or None for any other file.
+
+    The deliberately wrong queries under ``controls``, or any ``controls/``, are not questions.
+    """
     if not is_record(path) or _is_control(path, parent.session, controls):
         return None
     corpus = corpus_of(path, parent.config.rootpath)
@@ -31,9 +34,9 @@ def collect_records(
 
 
 def _is_control(path: Path, session: pytest.Session, controls: Path | None) -> bool:
-    """Return whether ``path`` is a control.
+    """Return whether ``path`` holds a control: a deliberately wrong variant of a key's query.
 
-    Controls look like records, and `pytest .` must not pay for an episode on each.
+    Controls look like question files, and `pytest .` must not pay for an episode on each.
     """
     if session.isinitpath(path) or "." not in path.stem:
         return False

@@ -61,7 +61,7 @@ class Tally:
             self.broken[report.nodeid] = None
 
     def objections(self, session: pytest.Session) -> Iterator[str]:
-        """Yield the reasons to fail the gate, other than the episodes' verdicts."""
+        """Yield the reasons to fail the whole run, other than the episodes' verdicts."""
         # The session's count also has collection errors, and what plugins add, such as coverage.
         if others := max(session.testsfailed, self.failures) - self._episode_failures:
             yield f"broken records or ordinary tests failed: {others}"
@@ -219,7 +219,7 @@ class Controller:
         return run.with_info(unreported=Spend.total(unreported)) if unreported else run
 
     def _compared(self, run: Run) -> Run:
-        """Return the run with what is found by comparing its results with each other.
+        """Return the run after cross-checking its answers, which may cast doubt on an answer key.
 
         Each result that changes is also updated in the JSON report and in pytest's list of
         failures.

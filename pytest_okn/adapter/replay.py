@@ -83,7 +83,10 @@ class Replay:
         return pytest.CollectReport(collector.nodeid, "passed", None, files)
 
     def _is_asked_for(self, path: Path, name: str) -> bool:
-        """Return whether the paths and node ids on the command line, if any, take in an item."""
+        """Return whether the command line selects the test ``name`` in the file ``path``.
+
+        A command line with no paths or node ids selects every test.
+        """
         if self._config.args_source is not pytest.Config.ArgsSource.ARGS:
             return True
         here = self._config.invocation_params.dir
