@@ -64,11 +64,17 @@ class CheckContext(KeyRunner):
         self._scratch = scratch
 
     def check(self, questions: Sequence[Question[Any]]) -> Outcome:
-        """Check one question; or all the cases of a file, if their kind checks them together."""
+        """Validate a question and its answer key, and return the problems found.
+
+        ``questions`` has one, or all those of a templated file if their type checks them together.
+        """
         return kind_named(questions[0].record.kind).check(questions, self)
 
     def as_run(self, record: Record, query: str) -> str:
-        """Return ``query`` as a run would send it, scoped to the record's graphs if need be."""
+        """Return ``query`` as a run would send it, with FROM clauses for the record's graphs.
+
+        They are added only if the settings ask for that, and the query names no graph itself.
+        """
         return as_run(query, record.tags, self.bench.profile.sparql)
 
     @functools.cached_property

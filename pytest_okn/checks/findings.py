@@ -86,7 +86,10 @@ class Finding(Frozen):
 
 
 def unchecked(doubt: str, error: Exception) -> Finding:
-    """Return the warning that ``doubt`` is not ruled out, because a rule's own query failed."""
+    """Return a warning that a check of the answer key could not be made, as its query failed.
+
+    ``doubt`` names the defect that the check would have ruled out.
+    """
     return Finding(
         rule="key-unchecked",
         problem=f"{doubt} is not ruled out: {one_line(str(error))}",

@@ -16,7 +16,10 @@ from pytest_okn.util.errors import suggest
 
 
 def find_orphans(checked: Iterable[Path], profile: Profile, project: Path) -> dict[Path, Finding]:
-    """Return a finding for each unused control, beside those of the ``checked`` records."""
+    """Return a finding for each control (a deliberately wrong query) that no question uses.
+
+    It looks in the folders of controls that serve the question files in ``checked``.
+    """
     corpora = sorted({path.parent for path in checked})
     roots = set(filter(None, (profile.controls or nearest_controls(each) for each in corpora)))
     unclaimed = {path for root in roots for path in _rq_files(root) if _is_control(path)}

@@ -26,9 +26,10 @@ from pytest_okn.util.errors import InputError
 def check_references(
     questions: Sequence[Question[Any]], context: CheckContext, more: Iterable[Finding] = ()
 ) -> Outcome:
-    """Check each case's reference answer, and return the record's outcome.
+    """Check that each question's reference answer passes, and return the problems found.
 
-    The findings in ``more`` are read and added only if every case can be graded.
+    ``questions`` all come from one file. The findings in ``more`` are read and added only if every
+    question can be graded.
     """
     started = time.monotonic()
     findings = [finding for question in questions for finding in _check_reference(question)]

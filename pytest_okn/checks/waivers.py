@@ -15,7 +15,10 @@ _WAIVABLE = (RULES.keys() - NEVER_WAIVED) | OF_A_MISS
 
 
 def outcome_of(record: Record, findings: list[Finding], **facts: Any) -> Outcome:
-    """Return a record's outcome: its findings less the waived ones, plus any invalid waivers."""
+    """Return the result of checking a question file: ``findings``, less those that it waives.
+
+    An invalid waiver adds a finding. ``facts`` are further fields of the ``Outcome``.
+    """
     findings = [*findings, *_check_waivers(record)]
     waived = _WAIVABLE & record.waive.keys()
     return Outcome(
