@@ -51,7 +51,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Fill the template. Return 0 if it then has ``--count`` cases, and 1 if it has fewer."""
+    """Search the graph for values of a question template's placeholders, and write them into it.
+
+    Return 0 if the template then has ``--count`` sets of values, and 1 if it has fewer.
+    """
     from pytest_okn.authoring.cases.command import Request
     from pytest_okn.authoring.cases.command import fill_template
     from pytest_okn.authoring.cases.screen import Standard

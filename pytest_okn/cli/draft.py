@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Draft the records. Return 1 if the graph gave none, and otherwise 0."""
+    """Generate question files from a graph. Return 1 if it gave none, and otherwise 0."""
     from pytest_okn.authoring.draft.command import DraftRequest
     from pytest_okn.authoring.draft.command import draft_records
 
