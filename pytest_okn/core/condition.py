@@ -40,7 +40,10 @@ class Condition(Frozen):
     @classmethod
     @functools.cache
     def axes(cls) -> dict[str, Axis]:
-        """Return the axes by name: this class's fields, and a subclass's that have an ``Axis``."""
+        """Return the settings that a run can vary, such as the toolset and the prompt, by name.
+
+        They are this class's fields, and those of a subclass that are annotated with an ``Axis``.
+        """
         axes = dict.fromkeys(Condition.model_fields, Axis())
         for name, field in cls.model_fields.items():
             for each in field.metadata:
@@ -50,14 +53,20 @@ class Condition(Frozen):
 
     @classmethod
     def combinations(cls, options: object, *, has_tools: bool) -> Iterator[Self]:
-        """Yield a condition for each combination of the values that the options give."""
+        """Yield each combination of the toolsets, graph hints and prompts that ``options`` lists.
+
+        Without ``has_tools``, the settings that matter only with tools keep their defaults.
+        """
         varied = [name for name, axis in cls.axes().items() if has_tools or not axis.needs_tools]
         for values in itertools.product(*(getattr(options, name) for name in varied)):
             yield cls(**dict(zip(varied, values, strict=True)))
 
     @property
     def condition(self) -> tuple[tuple[str, object], ...]:
-        """The axes that are not at their defaults. Episodes pool only where this is equal."""
+        """The (name, value) of each of toolset, graph hint and prompt that is not the default.
+
+        Episodes are pooled only where this is equal.
+        """
         values = vars(self)
         return tuple(
             (name, values[name]) for name, default in self._defaults() if values[name] != default

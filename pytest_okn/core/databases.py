@@ -50,7 +50,10 @@ class Database(NamedTuple):
         return local.lower() if self.name == "doi" else local  # DOIs have no case
 
     def identifiers(self, accession: str) -> Iterator[Identifier]:
-        """Yield the accession's identifier here, and in the parent database if unique there."""
+        """Yield ``accession`` as an identifier in this database, and perhaps in its parent too.
+
+        The parent counts only if the accession is unique there, as CHEMBL25 is in all of ChEMBL.
+        """
         yield Identifier(self.name, accession)
         # CHEMBL25 is one thing in all of ChEMBL, but each part of AOP-Wiki has its own number 3.
         if self.part_of and re.search("[A-Za-z].*[0-9]", accession):
@@ -74,7 +77,10 @@ def database_of(prefix: str) -> Database | None:
 
 
 def identifiers_at(address: str) -> list[Identifier]:
-    """Return the identifiers that an address spells. Some namespaces serve several databases."""
+    """Return each (database, accession) that an IRI may denote, given its ``address_of`` form.
+
+    There can be several, since some namespaces serve several databases.
+    """
     found: list[Identifier] = []
     if resolved := RESOLVER.fullmatch(address):
         prefix, local = filter(None, resolved.groups())

@@ -52,9 +52,10 @@ class EpisodeId(Condition):
 
     @property
     def label(self) -> str:
-        """The case, model, conditions and attempt, as they stand in brackets in the item's id.
+        """The text in brackets in the episode's pytest id, with hyphens between its parts.
 
-        A condition that has its default is left out.
+        They are the id of any template values, the model, any toolset, graph hint or prompt that is
+        not the default, and the attempt's number.
         """
         axes = Condition.axes()
         condition = (axes[name].in_id.format(v) for name, v in self.condition if name in axes)
@@ -62,7 +63,7 @@ class EpisodeId(Condition):
 
     @property
     def full_label(self) -> str:
-        """The label with each part named, for when hyphens would give two episodes one label."""
+        """A longer ``label``, such as ``model:m/prompt:p/1``, for when two labels would collide."""
         parts = {"case": self.case, "model": self.model, **dict(self.condition)}
         named = (f"{name}:{value}" for name, value in parts.items() if value is not None)
         return "/".join([*named, str(self.attempt)])
@@ -109,7 +110,7 @@ class Episode(Stored):
 
     @property
     def agent_spend(self) -> Spend:
-        """What this try paid for the model under test."""
+        """What was paid for the model under test, which is nothing if a saved reply was reused."""
         return FREE if self.reply_reused else self.spend
 
     @property

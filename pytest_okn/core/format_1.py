@@ -36,7 +36,10 @@ _LATER_FIELDS: dict[str, object] = {
 
 
 def as_first_stored(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Return ``fields`` without those that the first release lacked, if they are at the default."""
+    """Return ``fields`` without those that later releases added, if they are at their defaults.
+
+    That keeps hashes of the fields equal to those in runs that the first release saved.
+    """
     return {k: v for k, v in fields.items() if k not in _LATER_FIELDS or v != _LATER_FIELDS[k]}
 
 

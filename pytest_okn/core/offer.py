@@ -38,12 +38,12 @@ class Offer(Stored):
 
     @functools.cached_property
     def hash(self) -> str:
-        """A digest that is equal for two offers with no ``changes`` between them."""
+        """A digest of the server's details, its instructions and its tools, in any order."""
         tools = {tool.name: tool.model_dump() for tool in self.tools}
         return digest(self.server and self.server.model_dump(), self.instructions or "", tools)
 
     def changes(self, now: "Offer") -> Iterator[str]:
-        """Yield a line for each way in which ``now`` differs from this offer."""
+        """Yield a line for each change in ``now`` to the server, its instructions or its tools."""
         was, is_now = (each.server or ServerInfo(name="built in") for each in (self, now))
         for (field, old), (_, new) in zip(was, is_now, strict=True):
             if old != new:

@@ -21,8 +21,9 @@ _STARTS_AS_AN_ANSWER = re.compile(
 def reply_of(episode: Episode) -> str:
     """Return the final message, or "" if it may be reasoning that was cut off.
 
-    Where the opening tag was in the prompt, such reasoning has no mark at all. So a cut-off
-    message counts only if the reasoning is seen to be elsewhere, or it is all answer.
+    If a chat template put ``<think>`` in the prompt, such reasoning has no tag at all. So a cut-off
+    message counts only if it has a reasoning tag, the turn has separate reasoning, or it looks like
+    a bare answer, such as JSON or a table.
     """
     text = episode.final_message
     if episode.reason != CUT_OFF or _TAG.search(text) or _STARTS_AS_AN_ANSWER.match(text):

@@ -81,7 +81,7 @@ class ToolResult(Frozen):
 
     @classmethod
     def mistake(cls, kind: str, message: str) -> Self:
-        """Return the error result for a call that the agent got wrong."""
+        """Return an error result that blames the agent, with a ``kind`` such as "bad-argument"."""
         return cls.failed(Fault(party="agent", kind=kind, message=message))
 
     @property
