@@ -68,10 +68,10 @@ def shipped_authorities() -> dict[str, AuthoritySpec]:
 
 
 def known_authorities(own: Mapping[str, AuthoritySpec]) -> dict[str, AuthoritySpec]:
-    """Return the shipped authorities and a profile's ``own``, by lower-case name.
+    """Return the bundled vocabularies (files of valid terms) and ``own``, by lower-case name.
 
-    One that replaces a shipped authority inherits its ``title``, ``prefixes``, ``denotes`` and
-    ``ontology``, unless it sets them. The other fields describe the shipped file, so they are not
+    One of ``own`` that replaces a bundled one inherits its ``title``, ``prefixes``, ``denotes`` and
+    ``ontology``, unless it sets them. The other fields describe the bundled file, so they are not
     inherited.
     """
     known = dict(shipped_authorities())

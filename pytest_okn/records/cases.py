@@ -23,7 +23,10 @@ def fill(template: str, values: Mapping[str, str]) -> str:
 
 
 def as_cases(data: object, example: str) -> list[dict[str, str]]:
-    """Check and return the list in ``#+ cases:``. ``example`` shows a valid case in errors."""
+    """Validate and return a ``#+ cases:`` list, whose items map placeholders to their values.
+
+    Raises ``HeaderError`` for a bad list, with ``example`` in the message to show a valid item.
+    """
     if not isinstance(data, list) or not all(isinstance(case, dict) for case in data):
         raise HeaderError(f"`#+ cases:` is not a list of values. {example}")
     for number, case in enumerate(data, 1):
@@ -41,9 +44,9 @@ def tidied(value: str) -> str:
 
 
 def case_id(values: Iterable[str]) -> str:
-    """Return a readable id for a case's values.
+    """Return a readable id for one set of a template's values, such as ``heart_attack+BRCA1``.
 
-    A hash is added wherever the readable part loses something, so the id depends on no other case.
+    A hash is added if the readable part loses something, so the id depends on no other set.
     """
     values = list(values)
     readable = "+".join(re.sub(r"[^A-Za-z0-9.-]+", "_", value) for value in values)

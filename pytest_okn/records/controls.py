@@ -30,9 +30,9 @@ class Control(Frozen):
     reviewed: bool = False  # it is an agent's answer, and was not made by breaking the key
 
     def serves(self, record: Record) -> bool:
-        """Return whether this control applies to the record's case.
+        """Return whether this wrong query applies to the values that fill the record's template.
 
-        A control that names no case applies to all of them.
+        One that names no set of values applies to all of them.
         """
         return self.for_case in (None, record.case)
 
@@ -61,12 +61,18 @@ class ControlFinder:
     """Finds records' controls. Each folder is listed once, so a file added later is not seen."""
 
     def __init__(self, root: Path | None = None) -> None:
-        """Look under ``root`` if given, and otherwise under each record's nearest ``controls/``."""
+        """Set where to look for controls, the deliberately wrong variants of answer keys.
+
+        That is under ``root`` if given, and otherwise under each question's nearest ``controls/``.
+        """
         self._root = root
         self._listings: dict[Path, list[dict[str, list[Path]]]] = {}
 
     def controls_of(self, record: Record) -> list[Control]:
-        """Return the record's and its tier's controls, sorted by id."""
+        """Return the deliberately wrong variants of the record's answer key, sorted by id.
+
+        They include those that the ``expand`` and ``exact`` versions of a question share.
+        """
         corpus = record.path.parent
         if corpus not in self._listings:
             self._listings[corpus] = list(map(_by_owner, _mirrors(corpus, self._root)))
@@ -89,7 +95,10 @@ def _by_owner(folder: Path) -> dict[str, list[Path]]:
 
 
 def nearest_controls(corpus: Path) -> Path | None:
-    """Return the nearest ``controls/`` in or above ``corpus``, unless the corpus lies inside it."""
+    """Return the nearest ``controls/`` folder in or above the question folder ``corpus``, or None.
+
+    One that contains ``corpus`` itself does not count.
+    """
     folders = (folder / CONTROLS for folder in (corpus, *corpus.parents))
     return next(
         (each for each in folders if each.is_dir() and not corpus.is_relative_to(each)), None
@@ -97,7 +106,11 @@ def nearest_controls(corpus: Path) -> Path | None:
 
 
 def _mirrors(corpus: Path, root: Path | None) -> Iterator[Path]:
-    """Yield the folders under ``root`` that repeat the end of the corpus's path, longest first."""
+    """Yield the folders under ``root`` that repeat the end of ``corpus``'s path, longest first.
+
+    For ``a/b`` they are ``root/a/b``, ``root/b`` and ``root``, if they exist. ``root`` defaults to
+    the nearest ``controls/``.
+    """
     if root := root or nearest_controls(corpus):
         mirrors = (root.joinpath(*corpus.parts[n:]) for n in range(1, len(corpus.parts) + 1))
         yield from filter(Path.is_dir, mirrors)

@@ -17,7 +17,10 @@ _TIERED = re.compile(r"(?P<graph>.+)-(?P<arm>expand|exact)_(?P<tier>.+)")
 
 
 def tier_and_arm(name: str) -> tuple[str | None, Arm | None]:
-    """Return the tier and arm in a name like ``GRAPH-expand_TIER``, or two Nones."""
+    """Return ``(TOPIC, "expand")`` for a name like ``GRAPH-expand_TOPIC``, or else two Nones.
+
+    An "expand" question includes an ontology term's descendants. Its "exact" twin excludes them.
+    """
     match = _TIERED.fullmatch(name)
     return (match["tier"], cast(Arm, match["arm"])) if match else (None, None)
 
@@ -63,7 +66,7 @@ class Record(Frozen):
         )
 
     def path_of_arm(self, arm: Arm) -> Path:
-        """Return where the given arm of this record's tier would be."""
+        """Return where the file of this question's "expand" or "exact" version would be."""
         return self.path.with_stem(_TIERED.sub(rf"\g<graph>-{arm}_\g<tier>", self.name))
 
     def fingerprint(self) -> dict[str, str]:

@@ -36,7 +36,7 @@ class RqFile:
         return entry.data() if entry else None
 
     def word(self, key: str) -> Any:
-        """Take a value that is one word or number, and return it in lower case."""
+        """Remove ``key`` from the header, and return its one word or number in lower case."""
         value = self.data(key)
         return value.lower() if isinstance(value, str) else value
 
@@ -51,12 +51,15 @@ class RqFile:
         return self.names(key)
 
     def names(self, key: str) -> Any:
-        """Take a value that is a YAML list or comma-separated names, and return it as a list."""
+        """Remove ``key`` from the header, and return its YAML or comma-separated list of names."""
         value = self.data(key) or []
         return _split(value) if isinstance(value, str) else value
 
     def summary(self, meaning: str) -> str:
-        """Take the required summary. ``meaning`` says in the error what it should hold."""
+        """Remove the required summary from the header and return it, or raise ``HeaderError``.
+
+        ``meaning`` says in the error what the summary should hold.
+        """
         if summary := self.text("summary"):
             return summary
         raise HeaderError(f"there is no summary. Add a line `#+ summary: <{meaning}>`.")
