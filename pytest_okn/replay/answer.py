@@ -44,7 +44,7 @@ class KeyPair:
 
     @property
     def expected(self) -> list[Expected]:
-        """Both keys, with the rules by which the episode was graded."""
+        """The recorded answer key and today's, each with the rules that graded the episode."""
         return [
             Expected(with_booleans(key, self.query), forms, self.tolerance, is_generous=True)
             for key in (self.before, self.now)
@@ -57,7 +57,7 @@ class KeyPair:
 
 
 def gains_the_key(exchanges: Sequence[Exchange], keys: KeyPair) -> Exchange | None:
-    """Return a call that did not give the key, and now does."""
+    """Return the last replayed call whose result now matches the answer key and did not before."""
     before, now = keys.expected
     changed = (each for each in reversed(exchanges) if each.difference)
     return next((e for e in changed if _gives(e.now, now) and not _gives(e.before, before)), None)
@@ -79,7 +79,10 @@ def lets_down(exchanges: Sequence[Exchange], answer: Answer, keys: KeyPair) -> E
 
 
 def _still_gives(exchange: Exchange, answer: Answer, keys: KeyPair) -> bool | None:
-    """Return whether a call that gave the answer still does, or None if it never gave it."""
+    """Return whether a replayed call still returns the episode's answer, or None if it never did.
+
+    If the answer key's rows have changed since the recording, returning the new rows counts.
+    """
     before, now = exchange.before, exchange.now
     old_key, new_key = keys.expected
     if _gives(before, old_key):
@@ -125,7 +128,7 @@ def _loses_values(exchanges: Sequence[Exchange], answer: Answer, keys: KeyPair) 
 
 
 def _loses_terms(exchanges: Sequence[Exchange]) -> Exchange | None:
-    """Return a look-up that gave the agent IRIs for its later calls, and now gives none of them."""
+    """Return a replayed look-up whose IRIs the agent used later, if it now gives none of them."""
     sent = [set(_LOCAL_NAME.findall(json.dumps(each.before.call.sent))) for each in exchanges]
     for at, each in enumerate(exchanges):
         if each.difference and not each.before.reading.query:

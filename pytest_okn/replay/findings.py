@@ -56,7 +56,10 @@ class Replayed(Frozen):
         return [min(each, key=_length) for each in by_fault]
 
     def message(self, *, in_full: bool) -> str:
-        """Return each main finding with its call, and ``in_full`` with all its details."""
+        """Return the main differences that the replay found, each with its tool call.
+
+        With ``in_full``, each also has its details, such as how the results differ.
+        """
         lines = []
         for each in self.main_findings:
             details = each.details() if in_full else each.details()[:1]
@@ -65,7 +68,10 @@ class Replayed(Frozen):
 
 
 def summary(items: Mapping[str, Replayed]) -> str:
-    """Return the counts, the changes to the tools, and each finding once with its items."""
+    """Return a replay's summary, given the outcome of each test by the test's name.
+
+    It counts the outcomes, lists changes to the tools, and gives each fault once with its tests.
+    """
     states = Counter(each.state for each in items.values())
     counts = ", ".join(f"{states[state]} {state}" for state in STATES if states[state])
     calls = counted(sum(each.calls for each in items.values()), "call")

@@ -51,7 +51,11 @@ class Recording:
         return options.model_copy(update=own | {"data": data})
 
     def scripts(self, profile: Profile) -> list[Script]:
-        """Return the run's distinct episodes. Raises ``InputError`` if none suits the profile."""
+        """Return the episodes to replay, grouping attempts at a question that made the same calls.
+
+        Raises ``InputError`` if there are none, if their files are gone, or if only one of the run
+        and ``profile`` uses an MCP server.
+        """
         folder, server = self.run.folder, self.manifest.settings.server
         results = [r for r in self.run.results if r.tool_calls and not (server and r.is_baseline)]
         if server and not profile.server:
@@ -81,7 +85,10 @@ class Recording:
         return Episode.load(self.run.folder / str(result.episode_file))
 
     def offer(self, result: Result) -> tuple[Offer | None, Toolset]:
-        """Return the tools that the episode was offered, if known, and the toolset behind them."""
+        """Return the tool definitions that an episode was shown, if known, and its toolset.
+
+        The toolset is the configuration that withheld, pinned or reworded the server's tools.
+        """
         toolset = Toolset.model_validate(self.manifest.settings.toolsets.get(result.tools, {}))
         return self.run.info.offers.get(result.offer or ""), toolset
 
@@ -106,7 +113,7 @@ class Recording:
                 yield Script(attempts, usual if usual in named else named[0])
 
     def _requests(self, result: Result) -> tuple[str, str]:
-        """Return an episode's question and a hash of its calls, which is empty if it has none."""
+        """Return an episode's question and a hash of its tool calls, or "" if it made none."""
         try:
             calls = answered_calls(self.episode(result))
         except InputError:  # it becomes an item of its own, which reports the damage

@@ -130,7 +130,7 @@ class Replayer:
         return Reply(send(backend, call.tool, call.sent), now(), self._ignore)
 
     def _is_an_outage(self, backend: Backend, exchange: Exchange) -> bool:
-        """Return whether a call newly fails because something is down, whatever the build."""
+        """Return whether a replayed call newly fails from an outage, and not from a server bug."""
         if not exchange.difference or exchange.difference.way != "fails":
             return False
         call, fault = exchange.now.call, classify(exchange.now.call)
@@ -157,7 +157,11 @@ class Replayer:
     def _judge(
         self, script: Script, episode: Episode, exchanges: list[Exchange], *, is_whole: bool
     ) -> list[CallFinding]:
-        """Return a finding for each call whose result differs."""
+        """Return a finding for each replayed call whose result differs: broken, mended or changed.
+
+        If every call was replayed (``is_whole``), a result that would spoil a correct answer is
+        also "broken", and one that newly matches the key of a failed episode is "mended".
+        """
         ways = {at: each.difference.way for at, each in enumerate(exchanges) if each.difference}
         by_way: dict[str, ReplayState] = {"fails": "broken", "works": "mended"}
         states = {at: by_way.get(way, "changed") for at, way in ways.items()}
@@ -188,7 +192,7 @@ class Replayer:
         return findings + outages
 
     def _key_pair(self, script: Script) -> tuple[KeyPair, str]:
-        """Return the saved key paired with today's, and a phrase on whether it has changed.
+        """Return the saved answer key paired with today's, and a phrase on whether it has changed.
 
         If the key's query is unknown, the saved key stands for both. Raises ``InputError`` if the
         query fails, or has lost all its rows.
