@@ -81,9 +81,9 @@ def graph_and_side(record: str) -> tuple[str, str | None]:
 
 
 def template_of(result: Result) -> str | None:
-    """Return the corpus and name of a result's template, or None if its question is no case.
+    """Return the folder and name of the template behind a result's question, or else None.
 
-    The two arms of a tier are one template.
+    A question's ``expand`` and ``exact`` versions count as one template.
     """
     if not result.case:
         return None
@@ -119,15 +119,15 @@ def look_of(result: Result) -> str:
 
 
 def symbol_of(result: Result) -> str:
-    """Return a result's symbol: its cause's if it is wrong and has one, or else its mark's."""
+    """Return a result's symbol in the grid: that of its known mistake, or else of its verdict."""
     named = result.symbol if result.verdict == "wrong" else None
     return named or MARKS[look_of(result)].symbol
 
 
 def legend_of(results: Iterable[Result]) -> list[tuple[str, Mark]]:
-    """Return the marks that these results use, each with its key in ``MARKS``.
+    """Return the legend for a grid of these results: each mark used, with its key in ``MARKS``.
 
-    One symbol may stand for different mistakes in different tiers. Its meaning is then generic.
+    One symbol may stand for different mistakes in different questions. Its meaning is then generic.
     """
     looks = set()
     causes: dict[str, dict[str, str]] = defaultdict(dict)

@@ -63,12 +63,12 @@ _THE_REST = "The rest is in index.html, and every table in tables/."
 
 
 def particulars(kind: str, results: Sequence[Result]) -> list[Section]:
-    """Return the sections that only this kind of record has."""
+    """Return the report's sections that are specific to one type of question, such as "prose"."""
     return kind_named(kind).sections(results)
 
 
 def other_scores(kind: str, results: Sequence[Result]) -> list[Section]:
-    """Return the sections on the scores that a kind of record has beside its main one."""
+    """Return the report's sections on the secondary scores of one type of question, if any."""
     build = kind_named(kind).other_scores
     return build(results) if build else []
 
@@ -179,7 +179,7 @@ class Report:
             self.problems.append(one_line(f"{what} failed: {type(error).__name__}: {error}"))
 
     def _confessing(self, sections: list[Section]) -> list[Section]:
-        """Return the sections, with a list of the parts that failed inserted after the overview."""
+        """Return the sections, with a list of any that could not be built after the overview."""
         if not self.problems:
             return sections
         remedy = Paragraph("No result is lost. `pytest-okn report RUN` writes the report again.")

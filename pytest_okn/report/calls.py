@@ -30,8 +30,8 @@ def changed_calls(
 ) -> list[ChangedCall]:
     """Return the shortest call for each way in which a tool's results differ between two runs.
 
-    Calls for the ``dropped`` questions come first. A result that the earlier run also got at some
-    point is no difference.
+    Calls for the ``dropped`` questions, whose scores fell, come first. A result that the earlier
+    run also got at some point is no difference, nor is a change to a field named in ``ignore``.
     """
     before: dict[str, dict[str, Reply]] = defaultdict(dict)
     for _, request, reply in _replies(earlier, ignore):

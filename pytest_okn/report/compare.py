@@ -129,7 +129,7 @@ class RunComparison:
         return "\n  ".join([f"{self.group}: {headline}", *more, *agent, *lines])
 
     def describe_drop(self, most: int) -> list[str]:
-        """Return a line for the drop, each of the ``most`` worst questions, and the rest."""
+        """Return lines on a fall in score: its test, the ``most`` worst questions, and the rest."""
         fell = sorted(
             (each for each in self.same_question if each.change < -ROUNDING),
             key=lambda each: each.change,
@@ -182,9 +182,9 @@ def _findings(questions: list[QuestionPair]) -> list[DropTest]:
 
 
 def data_facts(run: Run) -> Facts:
-    """Return what a run shows of its data, for ``changes``: the rows that each key's query got.
+    """Return a hash of the rows that each answer key's query got, as input for ``changes``.
 
-    The query is part of the topic, so that other rows from another query are no change of data.
+    Each is filed under its question and its query, so an edited query is no change of data.
     """
     questions = run.info.manifest.plan.questions
     return {

@@ -74,9 +74,10 @@ def drafting() -> Iterator[Path]:
 
 
 def publish(draft: Path, folder: Path, what: str) -> str:
-    """Replace the ``what`` in ``folder`` by the files of ``draft``. Return lines for the user.
+    """Replace the output in ``folder`` by the files of ``draft``. Return lines for the user.
 
-    A file that the user wrote or edited stays, and the new one goes beside it.
+    ``what`` is "report", "trend" or "calibration". A file that the user wrote or edited stays, and
+    the new one goes beside it.
     """
     new = {name: _hash(draft / name) for name in _files_in(draft)}
     ledger = _read_ledger(folder)
@@ -124,7 +125,10 @@ def _hash(path: Path) -> str:
 
 
 def _is_free(path: Path, new_hash: str) -> bool:
-    """Return whether writing there loses nothing. A power cut can leave our own file empty."""
+    """Return whether writing a file with ``new_hash`` to ``path`` would lose nothing.
+
+    An empty file may be overwritten, since a power cut can leave one of ours empty.
+    """
     if path.is_symlink() or path.is_dir():
         return False
     return not path.exists() or not path.stat().st_size or _hash(path) == new_hash
@@ -152,9 +156,10 @@ def _recognised(folder: Path, what: str) -> dict[str, bytes]:
 
 
 def _set_aside(folder: Path, what: str, new: dict[str, str]) -> list[str]:
-    """Move away a report that has no ledger, since nothing shows whether it has been edited.
+    """Move an old report to a hidden subfolder of ``folder``, and return a note if anything moved.
 
-    An earlier release wrote it, or it was copied without its hidden files.
+    It is for a report with no saved hashes to show whether it was edited: an earlier release wrote
+    it, or it was copied without its hidden files. Files whose hash is the same in ``new`` stay.
     """
     pages = _recognised(folder, what)
     named = set(pages)

@@ -98,7 +98,7 @@ class ReportTable:
 
     @property
     def stacked(self) -> "ReportTable":
-        """The table with a row in place of each column that is ``one_for_each``, as in CSV."""
+        """The table in long form, as in CSV: columns made by ``one_for_each`` become rows."""
         series = {at: getattr(heading, "series", None) for at, heading in enumerate(self.header)}
         fixed = [at for at, names in series.items() if not names]
         if not (names := next(filter(None, series.values()), None)):

@@ -47,10 +47,10 @@ class Gate:
         objections: list[str],
         ignore: Sequence[str] = (),
     ) -> Self:
-        """Judge a run's soundness, its scores against ``--okn-fail-under``, and any drop.
+        """Judge a whole run on its soundness, ``--okn-fail-under`` and any drop in score.
 
         A drop is measured from ``earlier``. ``objections`` are further failures, found by the
-        caller. ``ignore`` names the fields that are no difference between two results of a call.
+        caller. ``ignore`` names the fields to skip when comparing two results of a tool call.
         """
         gate = cls([*_unsound(run, options.max_outage), *objections], [])
         if options.fail_under is not None:
@@ -61,20 +61,21 @@ class Gate:
 
     @classmethod
     def on_outages(cls, run: Run, options: Options) -> Self | None:
-        """Return a failed gate if too many episodes met an outage, or else None.
+        """Return a failing verdict on the run if too many episodes met an outage, or else None.
 
-        This applies even to a run that asked for no gate, since xfails alone would let it pass.
+        This applies even without ``--okn-fail-under`` or ``--okn-compare``, since such episodes are
+        xfails, which alone would let the run pass.
         """
         failures = list(_too_many_outages(run, options.max_outage))
         return cls(failures, []) if failures else None
 
     @property
     def headlines(self) -> list[str]:
-        """The first line of each failure."""
+        """The first line of each reason why the run failed."""
         return [each.partition("\n")[0] for each in self.failures]
 
     def lines(self) -> list[str]:
-        """Return a line that says whether the gate passed, then each failure and remark."""
+        """Return a line that says whether the run passed, then each failure and remark."""
         findings = [
             *(f"  FAIL {each}" for each in self.failures),
             *(f"  {r}" for r in self.remarks),
@@ -86,9 +87,9 @@ class Gate:
         ]
 
     def short_lines(self) -> list[str]:
-        """Return the gate's verdict for the terminal, with its failures or remarks cut short.
+        """Return whether the run passed, as terminal lines with failures or remarks cut short.
 
-        A failure gets only its first line, since the summary has the details of a drop.
+        A failure gets only its first line, since the summary has the details of a drop in score.
         """
         if self.failures:
             return Gate(at_most(self.headlines, _MOST_LINES), []).lines()
@@ -148,7 +149,7 @@ class Gate:
 
 
 def _in_words(changed: Iterable[RunChange]) -> list[str]:
-    """Return a line for each change to the build, the tools or a model, and then a setting."""
+    """Return a line for each change to the server's build, tools or models, then to settings."""
     lines = []
     for change in sorted(changed, key=lambda each: each.what == "setting"):
         if change.what in ("build", "tools"):
@@ -161,7 +162,7 @@ def _in_words(changed: Iterable[RunChange]) -> list[str]:
 
 
 def ended_in_errors(run: Run) -> str:
-    """Return the gate's failure for a run that has errors."""
+    """Return a reason to fail the run, such as "3 episodes ended in an error"."""
     return f"{counted(run.errors, 'episode')} ended in an error"
 
 

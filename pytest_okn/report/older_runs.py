@@ -27,7 +27,7 @@ _FAILURE = "  FAIL "
 
 
 def gate_failures(lines: list[str]) -> list[str]:
-    """Return a gate's failures, from the lines that it printed."""
+    """Return the reasons why a run failed, from the lines of its printed verdict."""
     return [line.removeprefix(_FAILURE) for line in lines if line.startswith(_FAILURE)]
 
 
@@ -62,8 +62,8 @@ def key_query(result: Result, key: Key, record_path: Path, graphs: SparqlSpec) -
 def key_rows_hash(result: Result, key: Key, text: KeyText | None) -> str | None:
     """Return the hash of the rows that a table was graded against, or None if that is unknown.
 
-    It is the result's ``key_hash``, unless the record may have been lenient or ordered, or had a
-    tolerance or an accepted reading.
+    It is the result's ``key_hash``, unless that may also cover grading rules: lenient or ordered
+    matching, a tolerance, or an alternative query whose answer is accepted.
     """
     fields = vars(result)
     mistakes = sum(cause.id != "expand" for cause in fields["controls_tested"])

@@ -70,7 +70,7 @@ class RunInfo(Stored):
 
     @property
     def failures(self) -> list[str]:
-        """Why the run failed its gate, in a line for each reason."""
+        """Why the run as a whole failed, in a line for each reason."""
         stored = self.gate_failures
         return older_runs.gate_failures(self.gate) if stored is None else stored
 
@@ -107,7 +107,7 @@ class Run:
 
     @property
     def offers(self) -> dict[str, list[Offer]]:
-        """The tools that models were offered, by toolset. Several offers mean a change mid-run."""
+        """The tool definitions shown to models, by toolset. Several mean a change mid-run."""
         hashes: dict[str, dict[str, None]] = defaultdict(dict)
         for result in self.results:
             if result.offer and result.offer in self.info.offers and not result.is_baseline:

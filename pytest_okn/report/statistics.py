@@ -47,10 +47,10 @@ def clustered(
     *,
     errors_as: float = 0.0,
 ) -> Clusters:
-    """Return each question's mean ``value`` over its attempts, grouped into clusters.
+    """Return each question's mean ``value`` over its attempts, grouped into independent clusters.
 
-    A tier's arms are one cluster, and any other question is its own. An episode that ended in an
-    error counts as ``errors_as``.
+    The ``expand`` and ``exact`` versions of a question are one cluster, and any other question is
+    its own. An episode that ended in an error counts as ``errors_as``.
     """
     values: dict[tuple[str, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
@@ -66,9 +66,9 @@ def clustered(
 def mean_interval(clusters: Clusters) -> Interval | None:
     """Return a 95% interval for the mean over questions of a score in [0, 1]; None for one cluster.
 
-    Each end is a quantile of the Bayesian bootstrap over clusters, after adding one cluster at
-    that end's extreme, so six perfect tiers do not rule out a seventh that fails. A beta
-    distribution with the bootstrap's moments stands in for sampling. For clusters that score
+    Each end is a quantile of the Bayesian bootstrap over clusters of related questions, after
+    adding one at that end's extreme, so six perfect clusters do not rule out a seventh that fails.
+    A beta distribution with the bootstrap's moments stands in for sampling. For clusters that score
     0 or 1 this is the Clopper-Pearson interval.
     """
     if len(clusters) < 2:
@@ -90,11 +90,12 @@ def _lower_end(means: Sequence[float], sizes: Sequence[int]) -> float:
 
 
 def paired_difference(first: Clusters, second: Clusters) -> PairedDifference | None:
-    """Return ``first`` minus ``second`` on the questions that both have, or None if there are none.
+    """Return the mean of ``first`` minus ``second`` on shared questions, or None if none is shared.
 
-    The interval is Student's, on clusters, with the variance of one more cluster that is 1 away,
-    so that agreement among a few is not taken for certainty. The sign-flip test settles the end
-    that faces 0. If it rejects, that end's extra cluster is a tie; if not, the end reaches 0.
+    Its interval is Student's, over clusters of related questions. The variance includes an
+    imaginary cluster that is 1 from the mean, so that agreement among a few is not taken for
+    certainty. If the sign-flip test is significant, the end nearer 0 uses an imaginary tie instead.
+    If not, the interval includes 0.
     """
     from pytest_okn.report.permutation import sign_flip_p  # numpy is slow to import
 
@@ -146,8 +147,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def fewest_clusters(pairs: int) -> int:
     """Return the fewest clusters with which a paired test can be significant.
 
-    A cluster is an independent question, or a tier. ``pairs`` is the number of tests that the
-    p-value is corrected for.
+    A cluster is one question, or its ``expand`` and ``exact`` versions together. ``pairs`` is the
+    number of tests that the p-value is corrected for.
     """
     return math.ceil(math.log2(2 * pairs / ALPHA))
 

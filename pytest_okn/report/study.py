@@ -60,7 +60,11 @@ class Study:
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> Self:
-        """Merge runs: count each episode once, rename what differs, and pool repeated attempts."""
+        """Merge runs for one report, counting each episode once and pooling repeated attempts.
+
+        A question, model, toolset or prompt that differs between runs is renamed, and so not
+        pooled.
+        """
         if len(runs) == 1:
             (run,) = runs
             entries = [StudyEntry(result, result, run.folder, 1) for result in run.results]
@@ -109,9 +113,10 @@ def _compared(entries: list[StudyEntry]) -> list[StudyEntry]:
 
 
 def _each_once(runs: Sequence[Run], plans: dict[str, dict[EpisodeId, None]]) -> list[StudyEntry]:
-    """Return one entry for each episode, keeping the last try and then the newest grade.
+    """Return one entry for each episode, keeping its latest retry and then its newest grade.
 
-    An episode can occur twice because a rescored run shares its source's episodes.
+    An episode can occur twice because a rescored run shares its source's episodes. ``plans`` has
+    the planned episodes by run id, and gives the order.
     """
 
     def age(entry: StudyEntry) -> tuple[int, str]:
@@ -192,7 +197,10 @@ def _some_of(questions: Sequence[str]) -> str:
 def _named_apart(
     entries: list[StudyEntry], runs: Sequence[Run]
 ) -> tuple[list[StudyEntry], list[str]]:
-    """Rename a model, or an axis's value, that stands for different things in different runs."""
+    """Rename a model, toolset or prompt whose name means different things in different runs.
+
+    Return the entries, and remarks that explain the new names.
+    """
     remarks: list[str] = []
     models = _model_setups(entries, runs)
     model_names = {key: _names(key[1], setups, remarks) for key, setups in models.items()}
@@ -255,7 +263,7 @@ def _values_of(entry: StudyEntry, runs: Sequence[Run]) -> Iterator[_AxisValue]:
 
 
 def _fill_in(trait: str, setups: Setups) -> None:
-    """Fill in ``trait`` where it is None, if all the runs that know it agree on its value.
+    """Fill in the setting ``trait`` for runs where it is None, if all the others agree on it.
 
     A run that never learnt a model's name, or a server's tools, must not count as different.
     """
@@ -266,7 +274,10 @@ def _fill_in(trait: str, setups: Setups) -> None:
 
 
 def _names(name: str, setups: Setups, remarks: list[str]) -> dict[int, str]:
-    """Return the label for ``name`` in each run. If its setups differ, add to ``remarks``."""
+    """Return a label for a model, toolset or prompt in each run, given its settings by run number.
+
+    It is ``name``, with a suffix if the settings differ. A line in ``remarks`` then explains that.
+    """
     found = changes_in_turn({Topic("model", name): setup} for setup in setups.values())
     changed = {change.trait.partition(".")[0] for each in found for change in each}
     traits = dict.fromkeys(trait for setup in setups.values() for trait in setup)

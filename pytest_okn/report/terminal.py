@@ -36,7 +36,7 @@ def short_form(sections: Iterable[Section]) -> Iterator[Section]:
 
 
 def fitted(sections: Iterable[Section], most_words: int) -> list[Section]:
-    """Return the short form, with its lists cut as far as it takes to fit in ``most_words``.
+    """Return the sections meant for the terminal, with lists cut to fit in ``most_words``.
 
     No table, paragraph or line of an alert is left out, so a run of many models may not fit.
     """

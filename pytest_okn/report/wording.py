@@ -37,18 +37,21 @@ _LONGEST_WHOLE_NAME = 24
 
 
 def name_of(group: ModelGroup) -> TableCell:
-    """Return a group's model and condition, for where a title has named the kind already."""
+    """Return a cell with a model's name, and any toolset, hint or prompt that is not the default.
+
+    It leaves out the type of question, for use under a title that already gives it.
+    """
     name = f"{group.model} ({group.condition})" if group.condition else group.model
     return named(name, model=str(group))
 
 
 def full_name_of(group: ModelGroup) -> TableCell:
-    """Return a group's model and condition, with its kind of record unless that is rows."""
+    """Return ``name_of(group)``, plus the type of question unless that is the default, "rows"."""
     return name_of(group).worded(str(group))
 
 
 def record_of(result: Result) -> TableCell:
-    """Return the name of a result's record and case, without its corpus."""
+    """Return a cell with the name of a result's question, less its folder, linked to episodes."""
     return named(result.record_and_case, record=result.question)
 
 
@@ -86,7 +89,7 @@ def at_most(lines: Sequence[str], most: int) -> list[str]:
 
 
 def reason_of(result: Result) -> str | None:
-    """Return in a few words why an episode missed, or None if it did not."""
+    """Return in a few words why an episode failed, or None if it was correct or an error."""
     if result.verdict in ("correct", "error"):
         return None
     unnamed = UNEXPLAINED if result.verdict == "wrong" else result.verdict.replace("_", " ")
@@ -94,17 +97,17 @@ def reason_of(result: Result) -> str | None:
 
 
 def titled(title: str, kind: str) -> str:
-    """Return a section's title, with the kind of record added unless that is rows."""
+    """Return a section's title, plus the type of question unless that is the default, "rows"."""
     return title if kind == DEFAULT_KIND else f"{title}: {kind} records"
 
 
 def figure_name(name: str, kind: str) -> str:
-    """Return a figure's or table's file name, with the kind of record added unless that is rows."""
+    """Return a figure's or table's file name, plus the type of question unless that is "rows"."""
     return name if kind == DEFAULT_KIND else f"{name}-{kind}"
 
 
 def score_name(kind: str, of: str = "mean") -> str:
-    """Return the name of a kind's score with ``of`` before it: "mean F1", "expand F1"."""
+    """Return the name of the score for a type of question, after the word ``of``: "mean F1"."""
     return f"{of} {kind_named(kind).partial_score or 'score'}".lstrip()
 
 
@@ -123,14 +126,17 @@ def show_correct(results: Sequence[Result]) -> TableCell:
 
 
 def show_error_range(results: Sequence[Result]) -> TableCell:
-    """Return the mean scores that the errors leave possible, or a dash if there is no error."""
+    """Return the range of the mean score with errors counted as 0 and as 1, or a dash if none."""
     return show_range(score_range(results) if count_errors(results) else None)
 
 
 def with_error_ranges(
     table: ReportTable, behind_rows: Iterable[Sequence[Result]], heading: str = ERROR_RANGE
 ) -> ReportTable:
-    """Add a column of error ranges, which shows if the results behind any row include an error."""
+    """Add a column with the range of each row's mean score, with errors counted as 0 and as 1.
+
+    ``behind_rows`` has each row's results. The column is hidden if none of them is an error.
+    """
     ranges = map(show_error_range, behind_rows)
     rows = [[*row, cell] for row, cell in zip(table.rows, ranges, strict=True)]
     return replace(table, header=[*table.header, optional(heading)], rows=rows)

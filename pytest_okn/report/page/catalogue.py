@@ -49,7 +49,10 @@ class Catalogue:
         return digest(run_id, entry.original.question, entry.original.full_label)[:12]
 
     def as_view(self) -> View:
-        """Return the models, questions, searchable words and evidence, as grid.js reads them."""
+        """Return the data for grid.js: the models, and the questions with their episodes.
+
+        An episode refers by index to its searchable words, and to the evidence for why it failed.
+        """
         group_at = {group: place for place, group in enumerate(self.groups)}
         words: dict[str, int] = {}
         evidence = {"": 0}
@@ -108,7 +111,7 @@ def _question(results: Sequence[Result]) -> View:
 
 
 def _evidence(result: Result) -> str:
-    """Return what a reader can check a miss's reason against, or "" if it is no miss."""
+    """Return a line of evidence for why an episode failed, or "" if it was correct or an error."""
     if not reason_of(result):
         return ""
     said = getattr(result, "evidence", result.reason)

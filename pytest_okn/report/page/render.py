@@ -102,7 +102,10 @@ def render_page(
 
 
 def _uncapped(section: Section) -> Section:
-    """Give a capped table all its rows, in place of the note after it that says it is cut."""
+    """Return the section with each truncated table in full, and without its note about the cut.
+
+    A table that left out more than ``_MOST_ROWS`` rows stays truncated.
+    """
     blocks: list[Block] = []
     for block in section.blocks:
         table = blocks[-1] if blocks and isinstance(block, Note) else None
@@ -114,7 +117,7 @@ def _uncapped(section: Section) -> Section:
 
 
 def _elements(catalogue: Catalogue, folder: Path) -> Iterator[str]:
-    """Yield a script element for the catalogue, then one for each question's episodes.
+    """Yield ``<script>`` elements of JSON: the episodes' index, then each question's transcripts.
 
     Only one question at a time need then be in memory here, or be unpacked by the page.
     """

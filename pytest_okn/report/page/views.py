@@ -64,7 +64,7 @@ class AnswerViews(Protocol[ResultT_contra]):
 
 
 def notice(text: str) -> View:
-    """Return the view of a short warning."""
+    """Return the data from which the HTML report draws a short warning."""
     return {"type": "notice", "text": clean(text)}
 
 

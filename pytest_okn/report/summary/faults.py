@@ -33,7 +33,7 @@ _NOTE = (
 
 
 def whose_fault(study: Study) -> list[Section]:
-    """Return the section that counts the misses by who is to blame, with the commonest causes."""
+    """Return the section that counts failed episodes by who is to blame, with common causes."""
     misses = [result for result in study.results if reason_of(result)]
     if not misses:
         return []
@@ -56,10 +56,10 @@ def _party(miss: Result) -> str:
 
 
 def _linked(party: str, misses: Sequence[Result]) -> str:
-    """Return a cell that names who is to blame for ``misses``, and links to them.
+    """Return a table cell that names ``party`` and links to the failed episodes blamed on it.
 
     If they share one reason, the link lists the episodes with that reason. Otherwise it leads to
-    the section on misses.
+    the section on all failed episodes.
     """
     reasons = set(filter(None, map(reason_of, misses)))
     if len(reasons) == 1:
@@ -68,7 +68,10 @@ def _linked(party: str, misses: Sequence[Result]) -> str:
 
 
 def _commonest(party: str, misses: Sequence[Result]) -> str:
-    """Return the commonest reasons for a party's misses, or else the questions that have most."""
+    """Return the commonest causes of the failed episodes blamed on ``party``, with counts.
+
+    If neither the agent nor an upstream fault is the cause, the questions are counted instead.
+    """
 
     def causes(miss: Result) -> set[str]:
         if miss.upstream:

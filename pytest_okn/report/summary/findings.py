@@ -71,7 +71,7 @@ def findings(study: Study) -> list[Section]:
 
 
 def _examples(sightings: Sequence[_Sighting]) -> Iterator[Block]:
-    """Yield blocks that show the shortest failing call for each of a few distinct messages."""
+    """Yield report blocks with the shortest failing tool call for each of a few error messages."""
     shortest: dict[str, _Sighting] = {}
     for sighting in sorted(sightings, key=_length_of_call):
         shortest.setdefault(sighting.fault.message, sighting)

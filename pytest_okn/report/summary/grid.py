@@ -76,7 +76,10 @@ def _draw(
 
 
 def _plot(axes: Any, mark: Mark, places: list[tuple[float, int]], scale: float = 1) -> Any:
-    """Plot a mark's square, ``scale`` times as tall, and its symbol. Return both, for a legend."""
+    """Draw a coloured square with its symbol at each of ``places``, enlarged by ``scale``.
+
+    The square grows only in height. Return both artists, for a legend.
+    """
     from matplotlib.textpath import TextPath
     from matplotlib.transforms import Affine2D
 

@@ -105,7 +105,10 @@ def overview(study: Study) -> list[Section]:
 
 
 def red_night(study: Study) -> list[Section]:
-    """Return what dropped, what changed and the call that shows it, if a compared run failed."""
+    """Return the section on why a run that was compared with an earlier one failed, if it did.
+
+    It says which scores dropped, what changed, and which tool calls now give other results.
+    """
     info = study.runs[0].info
     if not (len(study.runs) == 1 and (lines := _opening_lines(info)) and info.since_earlier):
         return []
@@ -126,9 +129,9 @@ def red_night(study: Study) -> list[Section]:
 
 
 def _opening_lines(info: RunInfo) -> list[str]:
-    """Return a failed run's drops since the earlier run, or else its gate's failures.
+    """Return a failed run's drops in score since the earlier run, or else why it failed.
 
-    The list is empty if the run passed its gate, or was not compared with an earlier one.
+    The list is empty if the run passed, or was not compared with an earlier one.
     """
     if not (info.failures and info.since_earlier):
         return []
@@ -136,9 +139,9 @@ def _opening_lines(info: RunInfo) -> list[str]:
 
 
 def notes_of(study: Study) -> list[str]:
-    """Return the notes on the grades of rows records, the commonest first.
+    """Return the notes on the grades of questions answered by a table, the commonest first.
 
-    Other kinds' notes are about one reply each, and are shown with that reply.
+    The notes on an RDF or prose answer are about that one reply, and are shown with it.
     """
     results = study.by_kind.get(DEFAULT_KIND, [])
     counts = Counter(note for result in results for note in dict.fromkeys(result.notes))
@@ -234,7 +237,7 @@ def ranking(kind: str, results: Sequence[Result]) -> list[Section]:
 
 
 def main_reasons(kind: str, results: Sequence[Result]) -> list[Section]:
-    """Return the section that counts the commonest reasons for a miss."""
+    """Return the section that counts the commonest reasons why episodes were not correct."""
     counts = Counter(filter(None, map(reason_of, results)))
     if not (misses := counts.total()):
         return []

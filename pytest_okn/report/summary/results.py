@@ -53,7 +53,10 @@ Groups = Mapping[ModelGroup, Sequence[Result]]
 
 
 def by_arm(kind: str, results: Sequence[Result]) -> list[Section]:
-    """Return the section that scores expand and exact questions apart, if there are any."""
+    """Return the section that scores "expand" and "exact" questions apart, if there are any.
+
+    The first sort includes an ontology term's descendants, and the second excludes them.
+    """
     if not any(result.arm for result in results):
         return []
     arms, header = get_args(Arm), ["model"]

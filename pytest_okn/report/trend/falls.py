@@ -49,7 +49,7 @@ class Fall:
         return self.usual - self.now
 
     def describe(self) -> str:
-        """Return the fall in one sentence."""
+        """Return a sentence on how far the model's score fell, since when, and on what."""
         first, *later = (with_changes(night, self.group) for night in self.nights)
         again = f", and again on {later[-1]}" if later else ""
         worst = listed([each.latest.record_and_case for each in self.questions])
@@ -61,10 +61,10 @@ class Fall:
 
 
 def fall_of(group: ModelGroup, nights: Sequence[Night]) -> Fall | None:
-    """Return a group's significant drops in score that have lasted, or None if none has.
+    """Return a model's significant drops in score that have lasted, or None if none has.
 
-    ``nights`` are those on which the group ran. A drop has lasted if every score since is below the
-    median of the nights just before it.
+    ``nights`` are the nightly runs that include the model. A drop has lasted if every score since
+    is below the median of the runs just before it.
     """
     scored = [(night, s) for night in nights if (s := mean_score(night.groups[group])) is not None]
     scores = [score for _, score in scored]
@@ -85,9 +85,9 @@ def fall_of(group: ModelGroup, nights: Sequence[Night]) -> Fall | None:
 
 
 def _lost(before: Iterable[list[Result]], since: Iterable[list[Result]]) -> list[LostQuestion]:
-    """Return the questions that lost most.
+    """Return the questions whose mean score fell most from the runs ``before`` to those ``since``.
 
-    One that lost less than half as much as the worst is left out, since every night has noise.
+    One that lost less than half as much as the worst is left out, since every run has noise.
     """
     was, now = (
         grouped((result for night in nights for result in night), lambda each: each.question)
@@ -103,7 +103,10 @@ def _lost(before: Iterable[list[Result]], since: Iterable[list[Result]]) -> list
 
 
 def with_changes(night: Night, group: ModelGroup) -> str:
-    """Return a night's name, with what changed for a group and what trouble it met."""
+    """Return a nightly run's name, with what changed for a model and any faults or errors it met.
+
+    For example: "2025-03-01, when the build changed and 2 episodes ended in an error".
+    """
     changed = listed(kinds_of(night.changes), 7)
     label = night.run.info.manifest.settings.label
     to = f" to {label}" if changed == "build" and label else ""

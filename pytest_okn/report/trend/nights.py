@@ -57,9 +57,9 @@ class Night:
     page: str | None = None  # the address of its report from the trend's, if that was kept
 
     def linked(self, text: str, **filters: str) -> str:
-        """Return a cell that links to the episodes matching ``filters`` in this night's report.
+        """Return a table cell that links to the episodes matching ``filters`` in this run's report.
 
-        With no filters it links to the report itself. If the night has no report, return plain
+        With no filters it links to the report itself. If the run has no report, return plain
         ``text``.
         """
         if not self.page:
@@ -91,7 +91,7 @@ def _concerns(change: RunChange, result: Result) -> bool:
 
 
 def marks(changes: Iterable[RunChange]) -> str:
-    """Return the first letter of each thing that changed."""
+    """Return an initial for each sort of change, such as "MK" for a model and an answer key."""
     return "".join(what[0].upper() for what in kinds_of(changes))
 
 
@@ -102,7 +102,7 @@ def kinds_of(changes: Iterable[RunChange]) -> list[str]:
 
 
 def nights_with(group: ModelGroup, nights: Sequence[Night]) -> list[Night]:
-    """Return the nights on which a group ran, each with what had changed since its night before."""
+    """Return the nightly runs that include a model, each with the changes since its last one."""
     own: list[Night] = []
     since: list[RunChange] = []
     new_keys: set[str] = set()
@@ -117,10 +117,10 @@ def nights_with(group: ModelGroup, nights: Sequence[Night]) -> list[Night]:
 
 
 def nights_of(runs: Sequence[Run], out: Path | None = None) -> list[Night]:
-    """Return a night for each run, oldest first, with its changes and its drops in score.
+    """Return the runs as points of a trend, oldest first, each with its changes and drops in score.
 
-    A run that is given twice, as when it was rescored, counts once, in its latest state.
-    ``out`` is the trend's folder, from which links lead to the nights' reports.
+    A run that is given twice, as when it was rescored, counts once, in its latest state. ``out`` is
+    the trend's folder, from which links lead to the runs' reports.
     """
     latest = {run.info.manifest.run_id: run for run in sorted(runs, key=_progress)}
     in_order = sorted(latest.values(), key=lambda run: (_started(run), run.folder))
@@ -198,7 +198,10 @@ def _names(runs: Sequence[Run]) -> Iterator[str]:
 
 
 def _drops(night: Night, graded: Mapping[ModelGroup, Run]) -> set[ModelGroup]:
-    """Return the groups that dropped beyond noise since their own last night with a grade."""
+    """Return the models whose score in this nightly run dropped significantly.
+
+    Each is compared with its last run that has a grade, which ``graded`` gives.
+    """
     before = {group: graded[group] for group in night.groups if group in graded}
     return {
         each.group

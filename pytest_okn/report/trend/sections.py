@@ -67,7 +67,10 @@ _MOST_TICKS = 7
 
 
 def trend_sections(nights: Sequence[Night]) -> Iterator[Section]:
-    """Yield a trend's sections: what fell, the latest night, the chart, the changes and tables."""
+    """Yield the sections of the report on scores across nightly runs.
+
+    They cover lasting drops, the latest run, a chart, what changed, and the scores in each run.
+    """
     groups = list(dict.fromkeys(group for night in reversed(nights) for group in night.groups))
     histories = {group: nights_with(group, nights) for group in groups}
     falls = [fall for group, own in histories.items() if (fall := fall_of(group, own))]
@@ -122,7 +125,10 @@ def _overview(nights: Sequence[Night], falls: Sequence[Fall]) -> Iterator[Block]
 def _latest(
     histories: Mapping[ModelGroup, Sequence[Night]], falls: Sequence[Fall]
 ) -> Iterator[Block]:
-    """Yield a table of each group's latest score. Its fall comes first, where a phone shows it."""
+    """Yield a table of each model's score in its latest nightly run, with notes.
+
+    The size of any lasting drop comes right after the model's name, where a phone shows it.
+    """
     fallen = {fall.group: fall for fall in falls}
     rows = []
     for group, nights in histories.items():
@@ -156,7 +162,7 @@ def _latest(
 
 
 def _drops(nights: Sequence[Night], group: ModelGroup, fall: Fall | None) -> str:
-    """Describe a group's drops in score that have lasted, or else its latest drop."""
+    """Say in which nightly runs a model's score fell and stayed down, or else when it last fell."""
     if fall:
         return "; ".join(with_changes(night, group) for night in fall.nights)
     dropped = [night for night in nights if group in night.drops]
@@ -164,7 +170,7 @@ def _drops(nights: Sequence[Night], group: ModelGroup, fall: Fall | None) -> str
 
 
 def _questions_that_fell(falls: Sequence[Fall]) -> Iterator[Section]:
-    """Yield the section on the questions that lost most, each linked to the night of the drop."""
+    """Yield the section on the questions whose scores fell most, linked to the run of the drop."""
     rows = [
         [
             night.linked(latest.record_and_case, model=str(fall.group), record=latest.question),
@@ -186,7 +192,7 @@ def _questions_that_fell(falls: Sequence[Fall]) -> Iterator[Section]:
 
 
 def _emptied_keys(nights: Sequence[Night]) -> Iterator[Section]:
-    """Yield the section on keys that had rows, and then had none."""
+    """Yield the section on answer keys that had rows in one nightly run, and none in a later."""
     last = {result.question: result for night in nights for result in night.run.results}
     rows = [
         [
@@ -208,7 +214,7 @@ def _words(result: Result) -> str:
 
 
 def _questions(nights: Sequence[Night], group: ModelGroup) -> list[Block]:
-    """Return a table of a group's score on each question, night by night.
+    """Return a table of a model's score on each question in each nightly run.
 
     Questions that have started to fail come first, the worst at the top, and then those that were
     never right.
