@@ -41,7 +41,11 @@ class Bench:
         custom_agent: Callable[[str], Agent | None] = lambda name: None,
         source: Source | None = None,
     ) -> None:
-        """Set up from ``options``. ``source``, if given, replaces the graphs that they name."""
+        """Load the configuration, models, graphs and tools that ``options`` names.
+
+        ``source``, if given, replaces the graphs. ``custom_agent`` returns a plugin's agent for a
+        model's name, or None.
+        """
         self.profile = options.load_profile()
         self.models = Models(options, self.profile, custom_agent)
         options = options.model_copy(update={"model": self.models.names})
@@ -64,7 +68,10 @@ class Bench:
         folder: RunFolder | None = None,
         earlier: Mapping[EpisodeId, Grade] | None = None,
     ) -> Question[Any]:
-        """Make a record ready to be asked and graded. With no ``folder``, it saves nothing."""
+        """Make a parsed question file ready to be asked and graded.
+
+        With no ``folder``, it saves nothing. ``earlier`` has the grades from before a rescoring.
+        """
         context = Context(
             options=self.options,
             profile=self.profile,
@@ -79,7 +86,7 @@ class Bench:
         return question
 
     def episode_ids(self, question: Question[Any]) -> list[EpisodeId]:
-        """Return an episode of the question for each model, condition and attempt."""
+        """Return an episode id for each model, toolset, graph hint, prompt and attempt to run."""
         options, record = self.options, question.record
         conditions = Condition.combinations(options, has_tools=question.uses_tools)
         return [
@@ -123,9 +130,9 @@ class Bench:
         return self.backends.under_test(episode_id.tools, another_follows=another_follows)
 
     def _needs_no_graph(self, options: Options) -> bool:
-        """Return whether saved tables are graded against frozen keys, with no graph named.
+        """Return whether the run only grades saved tables against saved keys, and names no graph.
 
-        The report must not then name the embedded data as their graph.
+        The report must not then name the bundled default data as their graph.
         """
         names_a_graph = options.endpoint or options.data or "profile" in options.model_fields_set
         return options.keys == "frozen" and not names_a_graph and self.models.only_replay_tables()

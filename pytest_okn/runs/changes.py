@@ -63,7 +63,10 @@ def facts_of(
     results: Iterable[Result] = (),
     offers: Mapping[str, Sequence[Offer]] | None = None,
 ) -> Facts:
-    """Return a run's settings, questions, keys, models and tools by topic, for ``changes``."""
+    """Return a run's settings, questions, answer keys, models and tools as one flat mapping.
+
+    ``changes`` compares two of these. ``offers`` has the tool definitions shown, by toolset.
+    """
     facts: Facts = {}
     for name, value in settings.model_dump().items():
         what: What = "build" if name == "label" else "setting"
@@ -87,7 +90,7 @@ def facts_of(
 
 
 def changes(before: Facts, now: Facts) -> list[RunChange]:
-    """Return how two runs differ. A topic that only one has, such as a new record, is no change."""
+    """Return how two runs differ, ignoring what only one of them has, such as a new question."""
     return [
         change
         for topic in now
@@ -108,7 +111,7 @@ def changes_in_turn(runs: Iterable[Facts]) -> Iterator[list[RunChange]]:
 
 
 def offer_changes(offers: Sequence[Offer]) -> list[str]:
-    """Return how each offer of tools differs from the one before."""
+    """Return the distinct changes between successive versions of a server's tool definitions."""
     found = (change for old, new in itertools.pairwise(offers) for change in old.changes(new))
     return list(dict.fromkeys(found))
 

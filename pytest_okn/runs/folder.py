@@ -50,12 +50,12 @@ class Try(NamedTuple):
 
     @property
     def file(self) -> str:
-        """The file's path, relative to the run folder."""
+        """The path of the saved episode's file, relative to the run folder."""
         return f"{self.path.parent.name}/{self.path.name}"
 
     @property
     def is_final(self) -> bool:
-        """Whether the try is readable and did not end in an error."""
+        """Whether the saved episode is readable and did not end in an error."""
         return self.episode is not None and self.episode.status != "error"
 
 
@@ -143,7 +143,10 @@ class RunFolder:
                 shutil.copytree(other.path / name, self.path / name, dirs_exist_ok=True)
 
     def tries(self, episode_id: EpisodeId, as_type: type[Episode] = Episode) -> list[Try]:
-        """Return an episode's saved tries, oldest first, including unfinished ones."""
+        """Return each saved execution of an episode, oldest first, including unfinished ones.
+
+        There are several if a resumed run retried the episode.
+        """
         tries: list[Try] = []
         while True:
             places = _places(self.path, episode_id, len(tries) + 1)
@@ -152,7 +155,10 @@ class RunFolder:
             tries.append(_read(path, episode_id, as_type))
 
     def save(self, episode: Episode, number: int) -> Try:
-        """Write the ``number``th try, and return it as stored, since that is what is graded."""
+        """Save an episode's ``number``th execution, and delete its drafts.
+
+        Return it as read back from the stored text, since that is what is graded.
+        """
         (path, *drafts), text = _places(self.path, episode.id, number), _as_text(episode)
         write_atomically(path, text, overwrite=False, durable=_is_costly(episode))
         for draft in drafts:
@@ -160,7 +166,7 @@ class RunFolder:
         return Try(path, type(episode).model_validate(json.loads(text)))
 
     def save_unfinished(self, episode: Episode, number: int) -> None:
-        """Write a draft of the ``number``th try, which stands if the run is killed."""
+        """Save a draft of an episode's ``number``th execution, to be used if the run is killed."""
         _, answered, started = _places(self.path, episode.id, number)
         path = answered if episode.submission or episode.review_spend else started
         write_atomically(path, _as_text(episode), durable=False)
@@ -170,9 +176,9 @@ class RunFolder:
             self._save_once(f"offers/{offer.hash}.json", offer)
 
     def offers(self, hashes: Iterable[str | None]) -> dict[str, Offer]:
-        """Return the saved offers by hash, skipping damaged ones.
+        """Return the saved sets of tool definitions that have these hashes, skipping damaged files.
 
-        A damaged offer hides a change, but costs no result.
+        A damaged file can hide a change to the tools, but loses no result.
         """
         found = {}
         for name in filter(None, dict.fromkeys(hashes)):
@@ -181,13 +187,16 @@ class RunFolder:
         return found
 
     def offer_of(self, episode: Episode) -> Offer | None:
-        """Return what an episode was offered, or None if that was not saved."""
+        """Return the tools and instructions that an episode was given, or None if not saved."""
         if episode.offer not in self._offers:
             self._offers |= self.offers([episode.offer])
         return self._offers.get(episode.offer or "")
 
     def save_key_text(self, record: str, text: KeyText) -> str:
-        """Save a record's key and controls. Return the file's path, relative to the run folder."""
+        """Save the text of a question's answer key, and of its deliberately wrong variants.
+
+        Return the file's path, relative to the run folder.
+        """
         name = f"records/{safe_name(record)}.{digest(text.model_dump())[:8]}.json"
         self._save_once(name, text)
         return name
@@ -213,7 +222,7 @@ def _is_costly(episode: Episode) -> bool:
 
 @functools.lru_cache(maxsize=4)  # asked for at each step of an episode
 def _places(run: Path, id: EpisodeId, number: int) -> tuple[Path, Path, Path]:
-    """Return the paths of a try's final file, its answered draft and its first draft.
+    """Return the paths for an episode's ``number``th execution: final, answered and just started.
 
     Each stage has its own file, since replacing one file again and again would make ext4 go to the
     disk.

@@ -49,7 +49,7 @@ class Grader:
             self._record_files[question] = self._folder.save_key_text(name, text)
 
     def graded(self, question: Question[Any], episode_id: EpisodeId, tries: list[Try]) -> Result:
-        """Return the result of an episode's latest try."""
+        """Grade the last of an episode's saved executions. Any exception gives an error result."""
         episode = tries[-1].episode
         assert episode
         faults: list[Fault | None] | None = None

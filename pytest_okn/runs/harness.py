@@ -47,7 +47,7 @@ class Harness:
         self._grader = Grader(bench.options, folder, self.stop_rules, classify)
 
     def result(self, question: Question[Any], episode_id: EpisodeId, alarm: Alarm) -> Result:
-        """Grade an episode, which is run first unless the folder has it."""
+        """Return an episode's graded result, running it first unless it is already saved."""
         tries = self.folder.tries(episode_id, question.episode_type)
         if tries:
             tries[-1] = self._with_evidence(tries[-1], len(tries))
@@ -69,7 +69,11 @@ class Harness:
         return result
 
     def is_finished(self, tries: list[Try]) -> bool:
-        """Return whether an episode's latest try stands, so that the episode is not run again."""
+        """Return whether an episode's last saved execution counts, so that it is not run again.
+
+        It does not if it is damaged, ended in an error, or met an outage in a run that retries
+        those.
+        """
         if not (tries and tries[-1].episode and tries[-1].is_final):
             return False
         if self._options.rerun_outages:
@@ -140,10 +144,11 @@ class Harness:
         return saved
 
     def _with_evidence(self, latest: Try, number: int) -> Try:
-        """Return the try, after checking the failed calls that a stopped run left unchecked.
+        """Return a saved episode, after checking failed calls that a stopped run left unchecked.
 
-        The checks tell an outage from a bad query, call no model, and are saved with the try. If
-        the tools do not start, the failures count as outages until the next resume.
+        The checks tell an outage from a bad query, call no model, and are saved with the episode's
+        ``number``th execution. If the tools do not start, the failures count as outages until the
+        next resume.
         """
         episode = latest.episode
         is_draft = latest.path.parent.name != "episodes"

@@ -30,7 +30,10 @@ class Settings(Frozen):
     judge: str | None = None
 
     def definition(self, axis: Axis, value: str) -> dict[str, Any]:
-        """Return what a value of an axis, such as a toolset's name, stood for in this run."""
+        """Return this run's definition of the toolset or prompt named ``value``, or else {}.
+
+        ``axis`` says which of the two it is.
+        """
         definitions = getattr(self, axis.defined_in) if axis.defined_in else {}
         return dict(definitions.get(value, {}))
 

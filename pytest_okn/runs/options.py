@@ -92,7 +92,10 @@ class Options(Frozen):
         return all(names_a_baseline(name) for name in self.model)
 
     def load_profile(self) -> Profile:
-        """Read the profile, and override its graphs and controls with any that the options name."""
+        """Read the TOML configuration, and override it with any graphs that the options name.
+
+        The options can also override ``controls``, the folder of deliberately wrong queries.
+        """
         if self.endpoint and self.data:
             raise InputError("an endpoint and data files were both given. Give one or the other.")
         profile = read_profile(self._profile_path())

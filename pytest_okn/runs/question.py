@@ -55,7 +55,7 @@ class Context:
 
     @property
     def probes_folder(self) -> Path | None:
-        """The folder for the run's saved probes, or None if the run has no folder.
+        """The folder for the results of queries that diagnose wrong answers, or None if unsaved.
 
         A rescoring reads them, so it gets the same results without the graphs.
         """
@@ -63,7 +63,7 @@ class Context:
 
     @property
     def most_probes(self) -> int:
-        """How many extra queries one miss may send."""
+        """How many extra queries may be sent to diagnose one wrong answer."""
         usual = REMOTE_PROBES if self.profile.sparql.endpoint else LOCAL_PROBES
         return usual if self.options.probes is None else self.options.probes
 
@@ -98,7 +98,10 @@ class Question(ABC, Generic[RecordT]):
 
     @abstractmethod
     def baseline(self, name: str) -> Agent | None:
-        """Return the agent for ``baseline:<name>``, if this record has one."""
+        """Return the scripted agent for ``baseline:<name>``, or None if this question has none.
+
+        It hands in a prepared answer, such as the key's or a known wrong one, and calls no model.
+        """
 
     def review(self, episode: Episode) -> Episode:
         """Return a finished episode with what the extractor and the judge make of its reply.
@@ -110,12 +113,15 @@ class Question(ABC, Generic[RecordT]):
     def interrupted(self, episode: Episode) -> Episode:
         """Return the episode to save if the run stops before ``review`` has read its reply.
 
-        It is unchanged, unless a kind marks it as not yet reviewed.
+        It is unchanged, unless a subclass marks it as not yet reviewed.
         """
         return episode
 
     def reusable_reply(self, failed: Episode) -> Episode | None:
-        """Return a failed try's reply if only its review failed, so as not to pay for it again."""
+        """Return ``failed`` ready to be reviewed again if only its review failed, or else None.
+
+        The review is the extractor's and judge's work. A retry then need not pay for a new reply.
+        """
         return None
 
     @abstractmethod
@@ -123,7 +129,7 @@ class Question(ABC, Generic[RecordT]):
         """Grade the episode's answer, whatever the episode's status. No model is called."""
 
     def who_expanded(self, episode: Episode) -> Expander:
-        """Return who expanded an ontology term to its descendants, for a kind that has tools."""
+        """Return who expanded an ontology term to its descendants: "agent", "server" or "none"."""
         return "none"
 
     @abstractmethod

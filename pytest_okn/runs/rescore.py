@@ -47,9 +47,9 @@ class SavedRun:
             self.ids[each.corpus, each.record, each.case].append(each)
 
     def bench(self, options: Options) -> Bench:
-        """Return a bench with the saved run's settings.
+        """Return the models, graphs and tools for a rescoring, with the saved run's settings.
 
-        Saved keys are reused, so only a new query needs the graphs.
+        Saved answer keys are reused, so only a new query needs the graphs.
         """
         options, endpoint = _as_it_was_run(options, self.manifest), self.manifest.settings.endpoint
         graphs = options.load_profile().sparql

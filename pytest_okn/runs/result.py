@@ -123,35 +123,35 @@ class Result(EpisodeFacts, Grade, EpisodeId, Stored):
 
     @property
     def symbol(self) -> str | None:
-        """What marks a wrong answer in a grid, if its cause is known."""
+        """The short symbol of the known mistake that a wrong answer matches, or None."""
         return self.cause.id[:2] if self.cause else None
 
     @property
     def cause_label(self) -> str | None:
-        """A label for the control that the answer matches, or None if it matches none.
+        """A label for the deliberately wrong query whose result the answer matches, or None.
 
-        For a rows record it says only that the rows match, unless the agent's query shows the same
+        For a table it says only that the rows match, unless the agent's query shows the same
         mistake.
         """
         return self.cause.name if self.cause else None
 
     @property
     def miss_reason(self) -> str | None:
-        """In a few words, the most telling explanation of a miss. None if there is none."""
+        """In a few words, the best explanation of why the answer was wrong, or None."""
         return self.cause.name if self.cause else None
 
     @property
     def has_faulty_key(self) -> bool:
-        """Whether the answer key may have caused this miss, for a kind that looks for that."""
+        """Whether a flaw in the answer key may have failed this answer. False unless overridden."""
         return False
 
     @property
     def key_size(self) -> str | None:
-        """How large the key is, for a kind that has a measure of that."""
+        """The answer key's size in words, such as "12 rows", or None if it has no such measure."""
         return None
 
     def spreadsheet_fields(self) -> dict[str, object]:
-        """Columns of episodes.csv that are this kind's own, and are not plain fields."""
+        """The computed columns that this type of result adds to episodes.csv, by heading."""
         return {}
 
     @property
@@ -184,9 +184,9 @@ def results_in(report: Mapping[str, Any], path: Path) -> Iterator[Result]:
 
 
 def compared(results: Sequence[Result]) -> list[Result]:
-    """Return the results in order, after each kind of record has compared its own.
+    """Return the results in order, after cross-checking those of each type of question.
 
-    For rows records, that adds the doubts about a key that other answers to its question raise.
+    For tables, that adds the doubts about an answer key that other answers to its question raise.
     """
     found = {
         name: iter(kind_named(name).compared([each for each in results if each.kind == name]))
@@ -232,7 +232,10 @@ class Ruling(NamedTuple):
     is_forfeit: bool = False
 
     def applied_to(self, grade: Grade) -> dict[str, Any]:
-        """Return the fields that a result takes from its grade."""
+        """Return the grade's fields, with this verdict, message and notes in place of its own.
+
+        If the answer is forfeit, as when it came too late, it scores 0.
+        """
         own = {"verdict": self.verdict, "message": self.message, "notes": self.notes}
         return vars(grade) | (grade.forfeit if self.is_forfeit else {}) | own
 

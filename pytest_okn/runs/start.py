@@ -154,9 +154,10 @@ def _resume(harness: Harness, settings: Settings, plan: Plan) -> RunStart:
 
 
 def _refuse_a_changed_server(harness: Harness, toolset: str, offers: Iterable[Offer]) -> None:
-    """Raise ``InputError`` if the MCP server's offer matches none of the run's earlier ones.
+    """Raise ``InputError`` on resuming if the MCP server's tools, instructions or version changed.
 
-    The built-in tools are not compared, or no run could be resumed after an upgrade.
+    ``offers`` has what the run saw of the server, and one match is enough. The built-in tools are
+    not compared, or no run could be resumed after an upgrade.
     """
     if not (earlier := [offer for offer in offers if offer.server]):
         return

@@ -31,7 +31,7 @@ class StopRules:
         self._max_errors = max_errors
 
     def release(self, spent_usd: float) -> None:
-        """Let episodes start: clear all errors and any stop, and count from ``spent_usd``."""
+        """Let episodes start: clear any error counts and stop, and set the run's cost so far."""
         self._path.write_text(_StopState(spent_usd=spent_usd).model_dump_json().ljust(_SIZE))
 
     def reason_to_stop(self) -> str | None:
@@ -66,10 +66,11 @@ class StopRules:
             state.stopped = state.stopped or reason[:500]
 
     def count(self, lane: str, attempt: Path, trouble: str | None, usd: float | None = 0) -> None:
-        """Add an attempt's cost to the run's, and count its lane's errors in a row.
+        """Add ``usd`` to the run's cost, and stop the run after too many errors in a row.
 
-        ``trouble`` is what went wrong, and None ends the streak. A lane is a model's name, or
-        ``KEYS``. ``attempt`` is the episode's file, or the record's.
+        Errors are counted for each ``lane``: a model's name, or ``KEYS`` for answer keys' queries.
+        ``trouble`` is what went wrong, and None ends the streak. ``attempt`` is the episode's file,
+        or the question's, and each counts once.
         """
         with self._state() as state:
             state.spent_usd += usd or 0
