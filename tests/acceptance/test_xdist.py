@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -42,10 +43,14 @@ def test_the_same_report_as_a_serial_run_and_each_key_once(project):
     with SparqlServer() as server:
         options = (RUN, f"--okn-endpoint={server.url}")
         project.run(*options, out="serial")
-        serial_queries = sorted(server.queries)
+        serial_queries = Counter(server.queries)
         server.queries.clear()
         project.run(*options, "-n 2").stdout.fnmatch_lines(["okn: 2 records * 12 episodes*"])
-    assert sorted(server.queries) == serial_queries
+    sent = Counter(server.queries)
+    assert sent.keys() == serial_queries.keys()
+    # Keys, which alone have a PREFIX, are shared by all workers; look-ups, only within each.
+    for query, times in serial_queries.items():
+        assert sent[query] in ([times] if "PREFIX" in query else range(times, 2 * times + 1))
     assert grades(project, "run") == grades(project, "serial")
     parallel, serial = project.path / "run", project.path / "serial"
     assert report_without_times(parallel) == report_without_times(serial)
