@@ -21,6 +21,8 @@ from support.virtuoso import PASSWORD
 from support.virtuoso import USER
 from support.virtuoso import virtuoso
 
+pytestmark = pytest.mark.slow  # the server is first loaded with all the embedded data
+
 ROOT = Path(__file__).parents[2]
 TYPE_ERROR = "SELECT ?n { ?animal <http://example.org/legs> ?n FILTER(CONTAINS(?n, '2')) }"
 
@@ -37,18 +39,17 @@ def gateway_to(source):
     return Gateway(BuiltinTools(source), Deadline.after(300))
 
 
-@pytest.mark.parametrize("some", ["aneurysm", pytest.param("rq", marks=pytest.mark.slow)])
-def test_embedded_records_pass_their_checks_with_the_stores_own_rows(project, address, some):
+def test_embedded_records_pass_their_checks_with_the_stores_own_rows(project, address):
     project.write("pytest.ini", "[pytest]\naddopts = -p no_figures\npythonpath = .")
     for folder in ("corpora", "controls"):
         shutil.rmtree(project.path / folder)
         shutil.copytree(ROOT / folder / "embedded", project.path / folder / "embedded")
     endpoint = f"--okn-endpoint={address}/sparql"
-    checked = project.run("corpora", f"--okn-check --okn-freeze -k {some}", endpoint, out=None)
+    checked = project.run("corpora", "--okn-check --okn-freeze", endpoint, out=None)
     assert checked.ret == 0
     # The keys are now Virtuoso's, and the answers come from the embedded store.
-    done = project.run("corpora", f"--okn-model baseline:key --okn-keys frozen -k {some}")
-    done.assert_outcomes(passed=len(list(project.path.glob(f"corpora/**/*{some}*"))))
+    done = project.run("corpora", "--okn-model baseline:key --okn-keys frozen")
+    done.assert_outcomes(passed=len(list(project.path.glob("corpora/**/*.rq"))))
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ def test_an_argument_that_nobody_gave_is_no_miss(backend, make_task):
         hand_in_result(make_task().gateway, ["ASK {}"], {})
 
 
+@pytest.mark.slow
 def test_through_the_real_mcp_proto_okn(project):
     pattern = "?d <https://w3id.org/biolink/vocab/has_phenotype> <http://purl.obolibrary.org/obo/HP_0004942>"
     project.record("kg", f"SELECT DISTINCT ?d {{ GRAPH <{KG}disease-phenotype> {{ {pattern} }} }}")
