@@ -51,7 +51,7 @@ class KeyRunner:
         return Key.fetch(query, self.prober)
 
     def run_in_order(self, query: str) -> Key:
-        """Return a query's result, with its rows as the engine gave them."""
+        """Return a query's result, with its rows in the engine's order, and not sorted."""
         return Key.fetch(query, self.prober, keep_order=True)
 
 

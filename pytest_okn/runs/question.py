@@ -94,7 +94,10 @@ class Question(ABC, Generic[RecordT]):
 
     @abstractmethod
     def key_text(self) -> KeyText:
-        """Return the record's text to store, so that grades can be read without the project."""
+        """Return the record's queries or reference answer, to be saved with the run.
+
+        With them, the run's grades can be read without the project's files.
+        """
 
     @abstractmethod
     def baseline(self, name: str) -> Agent | None:

@@ -146,7 +146,7 @@ def _read_template(path: Path, corpus: str) -> RowsFile:
 
 
 def _require_sound_wording(expand: RowsRecord, exact: RowsRecord) -> None:
-    """Raise ``InputError`` if a pair of templates is worded so that no values could pass.
+    """Raise ``InputError`` if every question made from two templates would fail the checks.
 
     ``expand`` must not hint that narrower terms count. ``exact`` must have the same tags, and the
     same text plus one sentence.

@@ -228,7 +228,10 @@ class Survey:
         return self._words[term]
 
     def _census(self, pattern: str, graph: Iri | None, known: set[Iri]) -> dict[Iri, int]:
-        """Count the values of ``?term`` among a pattern's first matches, the commonest first."""
+        """Count the values of ``?term`` among a pattern's first matches, the commonest first.
+
+        The ``known`` terms are left out. The others are noted as occurring in ``graph``.
+        """
         counts = f"SELECT ?term (COUNT(*) AS ?n) {{ {sampled(in_graphs(pattern, [graph]))} }}"
         rows = self.select(f"{counts} GROUP BY ?term ORDER BY DESC(?n) ?term LIMIT 500").rows
         found = {Iri(t.value): int(n.value) for t, n in rows if t and n and can_be_asked_for(t)}

@@ -46,9 +46,10 @@ class RowsRecord(Record):
 
     @property
     def tier(self) -> str | None:
-        """The name that this record shares with its -expand or -exact partner, or None.
+        """The name shared by a pair of questions on one term: with its subclasses, and without.
 
-        A filled template gives ``name[case]``, since each case is about another term.
+        It is ``birds`` for zoo-expand_birds.rq and zoo-exact_birds.rq, and None for a record of no
+        such pair. A filled template gives ``name[case]``, since each case is about another term.
         """
         tier = super().tier
         return f"{tier}[{self.case}]" if tier and self.case else tier

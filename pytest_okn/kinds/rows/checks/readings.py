@@ -66,9 +66,10 @@ class SortReading(NamedTuple):
 
 
 def readings(values: Sequence[Term | None], *, as_text: bool) -> Iterator[SortReading]:
-    """Yield the orders that a person might expect for most of ``values``, the plainest first.
+    """Yield the orders in which a person might expect ``values`` to sort, the plainest first.
 
-    Examples are numbers by size and dates by time. ``as_text`` rules out all such parsing of text.
+    Examples are numbers by size and dates by time. A few values, such as "n/a", may have no place
+    in such an order. ``as_text`` rules out reading text as numbers or dates.
     """
     if None in values:
         yield SortReading(

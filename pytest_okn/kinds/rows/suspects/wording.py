@@ -234,7 +234,7 @@ def _names(question: str, agent: Tree, variants: KeyVariants, answer: Answer) ->
 
 
 def _links(tree: Tree, term: Node) -> set[Iri]:
-    """Return the predicates of the triples that have a term, but for ``rdf:type``."""
+    """Return the predicates, but for ``rdf:type``, with ``term`` as their subject or object."""
     triples = (each for each in tree.find_all(Triple) if term in (each.subject, each.object))
     return {link for each in triples for link in each.predicates} - {RDF_TYPE}
 

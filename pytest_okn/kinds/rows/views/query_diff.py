@@ -112,7 +112,7 @@ def query_diff(query: str | None, key: str | None) -> View:
 
 
 def _laid_out(query: str) -> str:
-    """Give a long query that came on one line a line for each pattern."""
+    """Return a long one-line query with each pattern on a line of its own."""
     pattern = next((token.start for token in tokens(query) if token.text == "{"), len(query))
     if "\n" in query[pattern:] or len(query) <= _LONGEST_LINE:
         return query

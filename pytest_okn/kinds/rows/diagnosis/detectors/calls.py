@@ -20,7 +20,7 @@ _FEW_ROWS = 2  # a look-up of one thing gives no more
 
 
 def withheld_answer(miss: Miss) -> Iterator[Claim]:
-    """Claim that a call returned the key's rows, and the agent did not hand them in.
+    """Yield a diagnosis if a call returned the key's rows, and the agent did not hand them in.
 
     Example: its second query gives the right table, and it submits the result of its third.
     """
@@ -56,7 +56,7 @@ def _is_on_the_way(lookup: Lookup, miss: Miss) -> bool:
 
 
 def no_result(miss: Miss) -> Iterator[Claim]:
-    """Claim that the agent ran no query, or that its last one failed.
+    """Yield a diagnosis if the agent ran no query, or that its last one failed.
 
     Example: it only searches for a label, and then answers from memory.
     """

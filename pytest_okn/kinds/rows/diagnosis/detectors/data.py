@@ -57,7 +57,7 @@ def unmet_need(miss: Miss) -> Iterator[Claim]:
 
 
 def dead_join(miss: Miss) -> Iterator[Claim]:
-    """Claim that a query found nothing because a few of its clauses match nothing together.
+    """Yield a diagnosis if a query found nothing because a few of its clauses never join.
 
     Example: ``?b :author ?who . ?who :pages ?n``, where each triple alone has matches.
     """
@@ -91,8 +91,9 @@ def _flaws(miss: Miss, clauses: Sequence[Node]) -> Iterator[str]:
 
 
 def dead_optional(miss: Miss) -> Iterator[Claim]:
-    """Claim that a column is empty, or a test of BOUND is idle, because an OPTIONAL never matches.
+    """Yield a diagnosis if an OPTIONAL in the agent's query never matches, and so spoils it.
 
+    It leaves a column empty, or makes a test of BOUND give the same for every row.
     Example: the data lacks the predicate of ``OPTIONAL { ?who :tel ?tel }``.
     """
     if not (miss.query and miss.matcher and miss.answer.rows):
@@ -109,7 +110,7 @@ def dead_optional(miss: Miss) -> Iterator[Claim]:
 
 
 def dead_negation(miss: Miss) -> Iterator[Claim]:
-    """Claim that the answer has too many rows, and its query's negation rules nothing out.
+    """Yield a diagnosis if there are too many rows, and the agent's negation rules none out.
 
     Example: the data lacks the predicate of ``FILTER NOT EXISTS { ?b :editedBy ?who }``.
     """
@@ -128,7 +129,7 @@ def dead_negation(miss: Miss) -> Iterator[Claim]:
 
 
 def dead_alternative(miss: Miss) -> Iterator[Claim]:
-    """Claim that rows are missing because one term of a UNION or a list is misspelt.
+    """Yield a diagnosis if rows are missing because one term of a UNION or a list is misspelt.
 
     Example: it has ``VALUES ?town { :bath :York }``, and the key ``:york``. A guess that finds
     nothing does no harm beside others that do, so the key must have the term that was meant.

@@ -28,7 +28,9 @@ _OBO_CURIE = re.compile(r"\b([A-Z][A-Za-z]+)[:_]([0-9]{5,})\b")
 
 
 def edited_key(miss: Miss) -> Iterator[Claim]:
-    """Claim that one edit of the key gives the agent's rows. That needs no query of the agent's.
+    """Yield a diagnosis if one edit of the key's query gives the agent's rows.
+
+    This needs no query of the agent's.
 
     Example: with ``rdfs:subClassOf+`` in place of its ``rdfs:subClassOf*``, the key gives them.
     """

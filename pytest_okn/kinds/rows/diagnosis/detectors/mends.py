@@ -50,7 +50,7 @@ _WORTH_FOLLOWING = 0.02  # a gain in F1
 
 
 def mended_query(miss: Miss) -> Iterator[Claim]:
-    """Claim that one edit of the agent's query, or two, make it return the key.
+    """Yield a diagnosis if one edit of the agent's query, or two, make it return the key.
 
     Example: with ``:author`` in place of its ``:editor``, its query returns the key.
     """

@@ -33,7 +33,7 @@ _TOTALS = ("COUNT", "SUM", "AVG")  # a MIN or MAX can be had by sorting
 
 
 def unrelated_query(miss: Miss) -> Iterator[Claim]:
-    """Claim that the query behind the answer uses none of the key's predicates.
+    """Yield a diagnosis if the query behind the answer uses none of the key's predicates.
 
     Example: the key has ``?b :author/:livesIn :york``, and the query only ``?b :pages ?n``.
     """
@@ -57,7 +57,7 @@ def unrelated_query(miss: Miss) -> Iterator[Claim]:
 
 
 def side_query(miss: Miss) -> Iterator[Claim]:
-    """Claim that the query behind the answer only looks up something about the right answer.
+    """Yield a diagnosis if the answer's query only looks up something about the right answer.
 
     Example: the key gives :ann, and the agent's last query is ``SELECT ?n { :ann :phone ?n }``.
     """
@@ -71,7 +71,7 @@ def side_query(miss: Miss) -> Iterator[Claim]:
 
 
 def limit_too_low(miss: Miss) -> Iterator[Claim]:
-    """Claim that the query's LIMIT, which the answer fills, is less than the key's rows.
+    """Yield a diagnosis if the query's LIMIT, which the answer fills, is less than the key's rows.
 
     Example: ``LIMIT 10`` gives 10 rows, and the key has 93.
     """
@@ -82,7 +82,7 @@ def limit_too_low(miss: Miss) -> Iterator[Claim]:
 
 
 def unsorted_limit(miss: Miss) -> Iterator[Claim]:
-    """Claim that the query keeps arbitrary rows, where the key keeps the first by some order.
+    """Yield a diagnosis if the agent's LIMIT keeps arbitrary rows, where the key's sorts first.
 
     Example: the key has ``ORDER BY ?year LIMIT 1``, and the query only ``LIMIT 1``.
     """
@@ -98,7 +98,7 @@ def unsorted_limit(miss: Miss) -> Iterator[Claim]:
 
 
 def unjoined_patterns(miss: Miss) -> Iterator[Claim]:
-    """Claim that two parts of the query share no variable, where the key's hang together.
+    """Yield a diagnosis if two parts of the query share no variable, where the key's hang together.
 
     Example: ``?b :author ?who . ?someone :livesIn :york``, which pairs everyone with everyone.
     """
@@ -117,7 +117,7 @@ def unjoined_patterns(miss: Miss) -> Iterator[Claim]:
 
 
 def other_aggregate(miss: Miss) -> Iterator[Claim]:
-    """Claim that the answer's one wrong column comes from another aggregate than the key's.
+    """Yield a diagnosis if the one wrong column comes from another aggregate than the key's.
 
     Example: the groups are right, but it has ``AVG(?pages)`` and the key ``SUM(?pages * 2)``.
     """
@@ -137,7 +137,7 @@ def other_aggregate(miss: Miss) -> Iterator[Claim]:
 
 
 def no_aggregate(miss: Miss) -> Iterator[Claim]:
-    """Claim that the agent's only query computes no total, where the key does.
+    """Yield a diagnosis if the agent's only query computes no total, where the key does.
 
     Example: the key has ``SUM(?pages)`` for each author, and the query lists their books.
     """
@@ -155,7 +155,7 @@ def no_aggregate(miss: Miss) -> Iterator[Claim]:
 
 
 def aggregate_in_filter(miss: Miss) -> Iterator[Claim]:
-    """Claim that a FILTER tests an aggregate, which SPARQL allows only in HAVING.
+    """Yield a diagnosis if a FILTER tests an aggregate, which SPARQL allows only in HAVING.
 
     Example: ``{ ?b :author ?who FILTER(COUNT(?b) > 2) } GROUP BY ?who``, which some engines run.
     """
@@ -167,7 +167,7 @@ def aggregate_in_filter(miss: Miss) -> Iterator[Claim]:
 
 
 def idle_optional(miss: Miss) -> Iterator[Claim]:
-    """Claim that a condition of the key stands in an OPTIONAL, where it rules nothing out.
+    """Yield a diagnosis if the agent put a condition in an OPTIONAL, where it rules nothing out.
 
     Example: ``ASK { ?b :author :ann OPTIONAL { ?b :genre :crime } }``.
     """
@@ -188,7 +188,7 @@ def idle_optional(miss: Miss) -> Iterator[Claim]:
 
 
 def other_source(miss: Miss) -> Iterator[Claim]:
-    """Claim that the answer's one wrong column is filled by another route than the key's.
+    """Yield a diagnosis if the answer's one wrong column is filled by another route than the key's.
 
     Example: the titles are right, but beside each it has ``:genre`` where the key has ``:year``.
     """

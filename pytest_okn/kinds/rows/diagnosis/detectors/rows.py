@@ -33,7 +33,7 @@ _AGENTS, _KEYS = 1, 2  # which side counts a thing; the sum is for both
 
 
 def missing_row(miss: Miss) -> Iterator[Claim]:
-    """Claim that a clause of the agent's query rejects a row of the key.
+    """Yield a diagnosis if a clause of the agent's query rejects a row of the key.
 
     Example: the key has :Maps, and ``?b :year ?y FILTER(?y < 2000)`` has no solution for it.
     """
@@ -70,7 +70,7 @@ def missing_row(miss: Miss) -> Iterator[Claim]:
 
 
 def unexpected_row(miss: Miss) -> Iterator[Claim]:
-    """Claim that a clause which only the key has rejects a row of the answer.
+    """Yield a diagnosis if a clause which only the key has rejects a row of the answer.
 
     Example: the answer has :Motive, for which the key's ``?who :livesIn :york`` has no match.
     """
@@ -95,7 +95,7 @@ def unexpected_row(miss: Miss) -> Iterator[Claim]:
 
 
 def miscounted_thing(miss: Miss) -> Iterator[Claim]:
-    """Claim that a total takes in a thing that the key's leaves out, or the other way round.
+    """Yield a diagnosis if a total takes in a thing that the key's leaves out, or the reverse.
 
     Example: both count books, and the key's ``?b :genre :crime`` rejects :Maps, which it counts.
     """

@@ -76,7 +76,7 @@ def other_form(miss: Miss) -> Iterator[Claim]:
 
 
 def wrong_order(miss: Miss) -> Iterator[Claim]:
-    """Claim that the rows are right, but not in the order that the record asks for.
+    """Yield a diagnosis if the rows are right, but not in the order that the record asks for.
 
     Example: the key ranks the books from the dearest, and the answer from the cheapest.
     """
@@ -116,7 +116,7 @@ def other_shape(miss: Miss) -> Iterator[Claim]:
 
 
 def other_rounding(miss: Miss) -> Iterator[Claim]:
-    """Claim that the figures differ only because one side rounds them.
+    """Yield a diagnosis if the figures differ only because one side rounds them.
 
     Example: the key has 311.67, and the query has ``ROUND(AVG(?pages))`` and gives 312.
     """
@@ -143,7 +143,7 @@ def other_rounding(miss: Miss) -> Iterator[Claim]:
 
 
 def rows_for_boolean(miss: Miss) -> Iterator[Claim]:
-    """Claim that the answer is a table, where the key is a yes or no.
+    """Yield a diagnosis if the answer is a table, where the key is a yes or no.
 
     Example: the key is ``ASK { ?who :livesIn :bath }``, and the answer lists who lives there.
     """
@@ -153,7 +153,7 @@ def rows_for_boolean(miss: Miss) -> Iterator[Claim]:
 
 
 def unbound_column(miss: Miss) -> Iterator[Claim]:
-    """Claim that a column which the answer needs is empty in every row.
+    """Yield a diagnosis if a column which the answer needs is empty in every row.
 
     Example: ``SELECT ?tel { ?who :phone ?phone }``.
     """
@@ -168,7 +168,7 @@ def unbound_column(miss: Miss) -> Iterator[Claim]:
 
 
 def too_few_columns(miss: Miss) -> Iterator[Claim]:
-    """Claim that the answer has some of the key's columns, and nothing for the others.
+    """Yield a diagnosis if the answer has some of the key's columns, and nothing for the others.
 
     Example: the key has titles and authors, and the answer only some of the titles.
     """

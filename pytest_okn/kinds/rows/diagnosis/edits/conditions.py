@@ -27,7 +27,7 @@ from pytest_okn.query.uses import predicates
 
 
 def constraints(pair: QueryPair) -> Iterator[Edit]:
-    """Add a condition that only the other query has, or remove one that only this one has.
+    """Yield edits that add or remove a condition which only one query of the pair has.
 
     ``?b :pages ?p`` becomes ``?b :pages ?p FILTER(?p > 300)``.
     """
@@ -85,7 +85,7 @@ def _is_a_branch(clause: Node) -> bool:
 
 
 def joins(pair: QueryPair) -> Iterator[Edit]:
-    """Make two variables one, where the agent's patterns do not hang together and the key's do.
+    """Yield edits that make two variables one, where only the key's patterns are connected.
 
     ``?b :author ?who . ?one :livesIn :york`` becomes ``?b :author ?who . ?who :livesIn :york``.
     """
@@ -112,7 +112,7 @@ def _bound(tree: Tree) -> set[Var]:
 
 
 def negations(pair: QueryPair) -> Iterator[Edit]:
-    """Rule out what only this query asks for, or ask for what only this query rules out.
+    """Yield edits that negate a pattern, or undo a negation, where the two queries differ so.
 
     ``?b :editor ?e`` becomes ``FILTER NOT EXISTS { ?b :editor ?e }``.
     """
@@ -161,7 +161,7 @@ def _names_a_value(clause: Node) -> bool:
 
 
 def optionals(pair: QueryPair) -> Iterator[Edit]:
-    """Make a triple optional if the other query has it so, or require what is in an OPTIONAL.
+    """Yield edits that make a triple OPTIONAL as the other query has it, or make one required.
 
     ``?who :phone ?phone`` becomes ``OPTIONAL { ?who :phone ?phone }``.
     """

@@ -57,7 +57,7 @@ class Closure(NamedTuple):
 
 
 def hierarchy(pair: QueryPair) -> Iterator[Edit]:
-    """Follow a hierarchy further or less far, however the query names its terms.
+    """Yield edits that follow a hierarchy further or less far, however its terms are named.
 
     ``VALUES ?genre { :fiction }`` becomes ``?genre rdfs:subClassOf* :fiction``.
     """

@@ -38,7 +38,7 @@ _SAME_SORT = {"class": "entity"}
 
 
 def directions(pair: QueryPair) -> Iterator[Edit]:
-    """Turn a triple, or one step of a path, the other way round.
+    """Yield edits that turn a triple, or one step of a path, the other way round.
 
     ``:york :livesIn ?who`` becomes ``?who :livesIn :york``.
     """
@@ -92,8 +92,9 @@ def anchors(pair: QueryPair) -> Iterator[Edit]:
 
 
 def hops(pair: QueryPair) -> Iterator[Edit]:
-    """Take a step more or a step fewer. It is a missing hop only if the key has the step.
+    """Yield edits that give a property path a step more or a step fewer.
 
+    One counts as a missing hop only if the key has that step.
     ``?b :price ?cost`` becomes ``?b :price/:amount ?cost``.
     """
     longer, shorter = pair.agent_and_key("missing-hop", "wrong-term")
@@ -107,7 +108,7 @@ def hops(pair: QueryPair) -> Iterator[Edit]:
 
 
 def shortcuts(pair: QueryPair) -> Iterator[Edit]:
-    """Leave out a step between two variables, by making them one.
+    """Yield edits that leave out a step between two variables, by making them one.
 
     ``?b :price ?p . ?p :amount ?n FILTER(?n > 9)`` becomes ``?b :price ?p FILTER(?p > 9)``.
     """

@@ -33,7 +33,7 @@ _MOST_COUNTED = 6  # other variables, to count in one's place
 
 
 def counting(pair: QueryPair) -> Iterator[Edit]:
-    """Change an aggregate, a grouping, or the DISTINCT of a sub-select.
+    """Yield edits that change an aggregate, a grouping, or the DISTINCT of a sub-select.
 
     ``COUNT(?who)`` becomes ``COUNT(DISTINCT ?who)``.
     """
@@ -98,7 +98,7 @@ def _groupings(pair: QueryPair, select: Select) -> Iterator[Edit]:
 
 
 def selections(pair: QueryPair) -> Iterator[Edit]:
-    """Select from this query's pattern what the other query selects.
+    """Yield edits that make one query of the pair select what the other selects.
 
     ``SELECT ?pages`` becomes ``SELECT ?title``.
     """
@@ -117,7 +117,7 @@ def selections(pair: QueryPair) -> Iterator[Edit]:
 
 
 def names_for_things(pair: QueryPair) -> Iterator[Edit]:
-    """Select the thing whose name the agent's query selects.
+    """Yield edits that select a thing, where the agent's query selects the thing's name.
 
     ``SELECT ?name { ?who :name ?name }`` becomes ``SELECT ?who { ?who :name ?name }``.
     """
@@ -180,7 +180,7 @@ def _computes_aggregates(columns: tuple[Column, ...]) -> bool:
 
 
 def ranking(pair: QueryPair) -> Iterator[Edit]:
-    """Change an ORDER BY, a LIMIT or an OFFSET.
+    """Yield edits of one query's ORDER BY, LIMIT or OFFSET that may give the other's rows.
 
     ``ORDER BY ?cost`` becomes ``ORDER BY DESC(?cost)``.
     """
