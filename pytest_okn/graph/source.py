@@ -62,7 +62,7 @@ class Remote(abc.ABC):
 
     @abc.abstractmethod
     def attempt(self, query: str, deadline: Deadline) -> Table:
-        """Like ``select``, but send no test queries to learn whose fault a failure is.
+        """Run a query, and if it fails, send no test queries to learn whose fault that is.
 
         The error that is raised has only a guess at who is to blame.
         """

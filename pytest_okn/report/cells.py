@@ -119,7 +119,7 @@ def show_p(p: float | None) -> TableCell:
 
 
 def show_seconds(seconds: float | None, complete: bool = True) -> TableCell:
-    """Return a time. One that is not ``complete`` is a lower bound, and None is unknown."""
+    """Return a table cell for a duration: a lower bound unless ``complete``, unknown if None."""
     if seconds is None:
         return _amount(UNKNOWN, "seconds", None, complete)
     text = f"{seconds:,.1f} s" if seconds >= 1 or not seconds else f"{max(seconds, 0.001):.3f} s"

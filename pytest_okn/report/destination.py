@@ -68,7 +68,7 @@ def make_room(out: Path, what: str) -> None:
 
 @contextlib.contextmanager
 def drafting() -> Iterator[Path]:
-    """Yield an empty folder in which to write what will be published."""
+    """Yield a temporary folder in which to write a report, before it is moved into place."""
     with tempfile.TemporaryDirectory(prefix="okn-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 

@@ -56,7 +56,7 @@ class FileEntry:
         return next((each for each in stripped if each not in (None, "", [], {})), None)
 
     def data(self, *names: str) -> Any:
-        """Like ``get``, but read a cell of CSV that holds a list or an object as one.
+        """Return the first of these fields that is set, parsing a CSV cell's list or object.
 
         A data frame saves a list in Python's spelling, and other programs in JSON's.
         """
@@ -156,7 +156,10 @@ def _with_true_columns(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_entries(path: Path) -> tuple[FileEntry | None, list[FileEntry]]:
-    """Return the object around a file's ``questions`` (None if it has none), and the entries."""
+    """Read a file of questions or answers, and return an entry for each.
+
+    Before the entries comes the object around the file's ``questions``, or None if it has none.
+    """
     text = read_text(path, _LARGEST_FILE)
     if not text.strip():
         raise InputError(f"{path} is empty. Check that it was saved whole.")
@@ -174,8 +177,9 @@ def read_entries(path: Path) -> tuple[FileEntry | None, list[FileEntry]]:
 
 
 def entries_in(path: Path, document: object) -> tuple[FileEntry | None, list[FileEntry]]:
-    """Like ``read_entries``, for a file that has been parsed.
+    """Return an entry for each question or answer in ``document``, the parsed file ``path``.
 
+    Before the entries comes the object around the file's ``questions``, or None if it has none.
     The entries may be a list, the only list of objects in an object, or an object keyed by id.
     """
     if isinstance(document, list):

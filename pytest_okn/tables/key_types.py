@@ -36,7 +36,7 @@ class KeyTypes:
         return cell.strip().removeprefix("?").lower() in map(str.lower, self._key.columns)
 
     def is_text(self, cell: str) -> bool:
-        """Whether the cell, as it stands, is one of the key's values other than numbers."""
+        """Return whether the answer key has this very text as a value that is not a number."""
         return cell.strip() in self._texts
 
     @cached_property

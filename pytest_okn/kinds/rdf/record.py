@@ -54,7 +54,10 @@ class RdfRecord(Record):
 
 
 def read_rdf_records(path: Path, corpus: str, values: Mapping[str, str] | None) -> list[RdfRecord]:
-    """Return a record for each case in the file, or one record for ``values`` if they are given."""
+    """Read a question template, and return a record for each set of values that it lists.
+
+    With ``values``, return just one record, whose placeholders are filled with those.
+    """
     with open_rq(path) as rq:
         return _records(_fields(rq) | common_fields(rq, path, corpus), values)
 

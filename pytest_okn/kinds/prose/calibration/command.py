@@ -39,7 +39,10 @@ _FOR_MODELS = ("extractor", "judge", "editor", "from_run", "accept", "max_usd")
 
 
 def calibrate(arguments: argparse.Namespace) -> int:
-    """Run a calibration, print its report, and return the exit status."""
+    """Measure how many defects, planted in clean prose, the checks and a judge catch.
+
+    Print the report, and return the exit status.
+    """
     if arguments.offline:
         return _offline(arguments)
     if not arguments.extractor:

@@ -131,7 +131,7 @@ class Lookups:
         return self._select("?role", " UNION ".join(branches))
 
     def description_of(self, example: str) -> str:
-        """Return a query for the example's types, and its names with their predicates."""
+        """Return a query for the types and names of the IRI ``example``, with their predicates."""
         pattern = self._anywhere(f"<{example}> ?predicate ?value")
         wanted = f"FILTER (?predicate = {RDF_TYPE} || {may_name('?predicate')})"
         return self._select("?predicate ?value", pattern, wanted)

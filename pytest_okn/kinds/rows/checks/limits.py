@@ -30,7 +30,7 @@ _ONLY_ONE = r"single|first|last|top|most|least|best|worst|maximum|minimum|\w{3,}
 def check_limits(
     query: str, summary: str, context: KeyRunner, tolerance: float | None = None
 ) -> Iterator[Finding]:
-    """Check that the summary states each LIMIT and OFFSET, and that none cuts through a tie."""
+    """Check that the question, ``summary``, states each LIMIT and OFFSET, and none cuts a tie."""
     yield from check_cuts(query, context, tolerance)
     yield from check_stated(query, summary)
 

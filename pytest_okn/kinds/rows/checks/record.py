@@ -95,7 +95,8 @@ def _shortened(term: str) -> str:
 def _own(record: RowsRecord, controls: list[Control]) -> list[Control]:
     """Return those ``controls`` (variants of the key's query) to check and save with ``record``.
 
-    Those that an -expand and an -exact record share vary the -expand query, so they go with it.
+    A question may be asked twice: with subclasses (-expand) and without (-exact). Controls that
+    serve both are variants of the first query, so they go with the first record.
     """
     if record.arm != "exact":
         return controls

@@ -139,10 +139,10 @@ class _Ranking:
         return bool(self._difference([row for _, tied in ties for row in reversed(list(tied))]))
 
     def check(self, at: int, name: str, as_text: bool) -> Finding | None:
-        """Return a finding if sorting ORDER BY key ``at`` as a person would changes the result.
+        """Return a finding if the result changes when ORDER BY key ``at`` sorts by its meaning.
 
-        ``name`` is that key's text, for the message. With ``as_text``, text is not parsed as
-        numbers or dates.
+        That is numbers by size, dates by time, and words alphabetically. With ``as_text``, text is
+        not parsed as numbers or dates. ``name`` is the key's text, for the message.
         """
         for reading in readings([row.keys[at] for row in self._rows], as_text=as_text):
             differences = [self._difference(self._sorted_again(at, rank)) for rank in reading.ranks]

@@ -378,7 +378,10 @@ class Expected:
 
     @functools.cached_property
     def _whole_ties(self) -> list[list[_Ranked]]:
-        """Versions of the key's rows that keep all the rows tied at a LIMIT. Empty with no tie."""
+        """The answer key's rows, widened to all that are tied at a LIMIT. Empty with no tie.
+
+        There is one version for the outer query's ties, and one for each tie in a sub-select.
+        """
         order = self.forms.order
         cut = {tie.rank for tie in order.ties}
         sure = [each for each in self._ranked if each.rank not in cut]

@@ -170,7 +170,10 @@ def _extensions(triple: Triple, step: Step, pair: QueryPair) -> Iterator[tuple[S
 
 
 def _turns(query: Select) -> list[tuple[Step, Step]]:
-    """Return each two steps that follow one another in the query, both ways round."""
+    """Return each pair of predicates that the query walks one after the other, both ways round.
+
+    They are neighbours in a property path, or belong to triples that share a variable.
+    """
     turns: list[tuple[Step, Step]] = []
     arriving: dict[Node, list[Step]] = defaultdict(list)
     for triple in query.triples:
