@@ -34,7 +34,7 @@ tools: $(VENV)/.dev  ## The real programs that some tests drive; without them, t
 check-install: | $(BIN)/python  ## From a wheel and from git, outside the checkout.
 	scripts/check-install $(BIN)/python
 
-bench: $(VENV)/.dev tools .tools/inspect/.installed  ## Takes about 15 minutes; ARGS=scorer runs one.
+bench: $(VENV)/.dev tools .tools/inspect/.installed  ## Takes about half an hour; ARGS=scorer runs one.
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:

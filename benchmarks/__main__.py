@@ -22,6 +22,7 @@ from benchmarks.redaction import time_a_line
 
 INSPECT = str(Path(__file__).parent.parent / ".tools/inspect/bin/python")
 REPEATS = 3
+REPEATS_WITH_INSPECT = 9  # a median of three moves by more than these targets' margins
 
 
 def shown(seconds: float) -> str:
@@ -65,7 +66,9 @@ def in_turns(
 @benchmark
 def in_process() -> Iterator[Row]:
     ours, peer = in_turns(
-        lambda: workloads.okn(1080).seconds, lambda: workloads.inspect(INSPECT, 1080).seconds
+        lambda: workloads.okn(1080).seconds,
+        lambda: workloads.inspect(INSPECT, 1080).seconds,
+        repeats=REPEATS_WITH_INSPECT,
     )
     yield Row.of("1,080 episodes, one in-process call", ours, "Inspect AI", peer, 0.2)
 
@@ -77,6 +80,7 @@ def stdio() -> Iterator[Row]:
         lambda: workloads.okn(108, server=True, prestart=3).seconds,
         lambda: workloads.inspect(INSPECT, 108, server=True).seconds,
         lambda: workloads.inspect(INSPECT, 108, server=True, at_once=1).seconds,
+        repeats=REPEATS_WITH_INSPECT,
     )
     yield Row.of("108 episodes, a fresh stdio server each", ours, "Inspect AI", peer, 0.7)
     yield Row.of("The same, with `prestart = 3`", prestarted, "Inspect AI", peer, 0.7)
