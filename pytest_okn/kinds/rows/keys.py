@@ -84,12 +84,12 @@ class AnswerKeys:
         check that is an error only if the key ``is_new``, that is, has just been fetched.
         """
         budget = ProbeBudget(each_s=_LOOK_UP_TIMEOUT_S + 2 * key.duration_s)
-        select = Prober(self._source, budget, self._look_ups).select
         if not key.rows or self._source is NO_GRAPH:
             return key
         is_its_source, is_live = key.endpoint == self._source.name, self._options.keys == "live"
         if is_its_source and not key.has_its_terms and is_in_doubt(key.table, self._record.waive):
-            absent = absent_terms(query, select, only_needed=True)
+            # Not from the shared cache: the term may have gone since an earlier key saw it.
+            absent = absent_terms(query, Prober(self._source, budget).select, only_needed=True)
             if absent.lines:
                 raise StaleKey(key, absent.lines)
             if not absent.error:
@@ -103,7 +103,7 @@ class AnswerKeys:
             key.forms.gaps if key.forms else is_live or self._is_lenient or key.is_published
         )
         if lacks_forms and (is_of_this_graph or is_live):
-            key = key.with_forms(query, select)
+            key = key.with_forms(query, Prober(self._source, budget, self._look_ups).select)
             if key.forms and key.forms.gaps:  # a reply that was refused must reach no other key
                 self._look_ups.known.clear()
         return key.with_prefixes(self._spec) if key.prefixes is None and is_its_source else key

@@ -110,6 +110,20 @@ def test_a_runs_keys_share_the_look_ups_that_worked(run, bad):
         assert queries_sent_for("third.rq") == []
 
 
+def test_a_zero_is_checked_against_the_data_as_it_is_now(run):
+    query = f"{bookshop.PREFIXES}SELECT (COUNT(*) AS ?n) {{ ?who :livesIn ?who }}"
+    with contextlib.closing(Bench(Options(root=run.folder, endpoint=run.server.url))) as bench:
+
+        def prepare(name):
+            (path := run.folder / name).write_text(f"#+ summary: How many?\n{query}")
+            bench.question(read_record(path, {})).prepare()
+
+        prepare("first.rq")
+        run.server.load(bookshop.GRAPH.replace(":livesIn", ":dwellsIn"))
+        with pytest.raises(EpisodeError, match="livesIn"):
+            prepare("second.rq")
+
+
 def test_shared_look_ups_are_forgotten_once_they_are_many():
     cache, large = SharedLookUps(), Probe(duration_s=0, columns=["n"], rows=[["1"]] * 9999)
     for query in "abcd":
