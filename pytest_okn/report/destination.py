@@ -15,6 +15,7 @@ from pytest_okn.core.stored import DamagedFile
 from pytest_okn.core.stored import Stored
 from pytest_okn.runs.folder import RunFolder
 from pytest_okn.util.errors import InputError
+from pytest_okn.util.files import scratch_folder
 from pytest_okn.util.files import write_atomically
 from pytest_okn.util.text import printable
 
@@ -69,7 +70,7 @@ def make_room(out: Path, what: str) -> None:
 @contextlib.contextmanager
 def drafting() -> Iterator[Path]:
     """Yield a temporary folder in which to write a report, before it is moved into place."""
-    with tempfile.TemporaryDirectory(prefix="okn-", ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:
         yield Path(folder)
 
 

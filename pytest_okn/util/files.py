@@ -45,7 +45,7 @@ def safe_name(text: str) -> str:
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    """Return a temporary folder for a child process. A failure to remove it is ignored."""
+    """Return a temporary folder. A failure to remove it is ignored."""
     return tempfile.TemporaryDirectory(prefix="okn-", ignore_cleanup_errors=True)
 
 
