@@ -179,7 +179,7 @@ class KeySketch:
 
     @property
     def shown(self) -> Var:
-        """The variable to select: the one for each thing's name, or for the thing if it has none."""
+        """The variable to select: that of each thing's name, or of the thing if it has none."""
         if self.sort.naming is None:
             return self.thing
         nodes = (each.variables for each in self.where if isinstance(each, Triple))

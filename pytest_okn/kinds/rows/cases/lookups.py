@@ -108,7 +108,7 @@ class Lookups:
 
     @functools.cached_property
     def _roles(self) -> list[Node]:
-        """For each predicate in the key's query, patterns with ``?term`` as subject and as object."""
+        """Two patterns for each of the key's predicates: ``?term`` as subject, and as object."""
         patterns = (
             in_scopes_of(triple, Triple(subject, (Step(step.link),), value))
             for triple in self._triples
